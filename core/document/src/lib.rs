@@ -1,0 +1,1 @@
+//! Files, diagnostics, and YAML to a tree with origins and back.
