@@ -1,1 +1,22 @@
 //! Files, diagnostics, and YAML to a tree with origins and back.
+//!
+//! Every stage of `pkg` works on one model, the [`Node`]. Each node carries an [`Origin`], which the run's
+//! [`Sources`] turn into a file and line. Origins take no part in equality or output.
+
+mod diagnostic;
+mod files;
+mod json;
+mod map;
+mod node;
+mod origin;
+mod report;
+mod sources;
+pub mod yaml;
+
+pub use diagnostic::{Diagnostic, Severity, nearest};
+pub use files::FileSet;
+pub use map::{Entry, Map};
+pub use node::{Node, Str, Value};
+pub use origin::{Op, Origin, Step};
+pub use report::Report;
+pub use sources::{Location, Source, Sources};

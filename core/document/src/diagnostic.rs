@@ -1,0 +1,143 @@
+//! Errors and warnings that point into the user's files.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::{Origin, Report, Sources};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+/// What went wrong, where, and what to do. [`Diagnostic::report`] turns its origins into files and lines.
+#[derive(Clone, Debug)]
+pub struct Diagnostic(pub(crate) Box<Details>);
+
+#[derive(Clone, Debug)]
+pub(crate) struct Details {
+    pub(crate) severity: Severity,
+    pub(crate) message: String,
+    pub(crate) at: Origin,
+    pub(crate) labels: Vec<(Origin, String)>,
+    pub(crate) notes: Vec<String>,
+    pub(crate) hints: Vec<String>,
+    pub(crate) excerpts: bool,
+}
+
+impl Diagnostic {
+    pub fn error(message: impl Into<String>) -> Self {
+        Self::new(Severity::Error, message.into())
+    }
+
+    pub fn warning(message: impl Into<String>) -> Self {
+        Self::new(Severity::Warning, message.into())
+    }
+
+    fn new(severity: Severity, message: String) -> Self {
+        let (labels, notes, hints) = Default::default();
+        Self(Box::new(Details { severity, message, at: Origin::NONE, labels, notes, hints, excerpts: true }))
+    }
+
+    /// Sets the main position.
+    pub fn at(mut self, origin: Origin) -> Self {
+        self.0.at = origin;
+        self
+    }
+
+    /// Sets the main position unless there is one.
+    pub fn or_at(mut self, origin: Origin) -> Self {
+        self.0.at = self.0.at.or(origin);
+        self
+    }
+
+    /// Adds a related position, such as a caller or a candidate. It is shown as `file:line: text`, never quoted.
+    pub fn label(mut self, origin: Origin, text: impl Into<String>) -> Self {
+        self.0.labels.push((origin, text.into()));
+        self
+    }
+
+    /// Adds a fact that helps to understand the cause.
+    pub fn note(mut self, text: impl Into<String>) -> Self {
+        self.0.notes.push(text.into());
+        self
+    }
+
+    /// Adds a next step.
+    pub fn hint(mut self, text: impl Into<String>) -> Self {
+        self.0.hints.push(text.into());
+        self
+    }
+
+    /// Adds "did you mean" if one of `candidates` is close to `name`.
+    pub fn suggest<S: AsRef<str>>(self, name: &str, candidates: impl IntoIterator<Item = S>) -> Self {
+        match nearest(name, candidates) {
+            Some(found) => self.hint(format!("did you mean `{}`?", found.as_ref())),
+            None => self,
+        }
+    }
+
+    /// Puts `context: ` before the message.
+    pub fn context(mut self, context: impl fmt::Display) -> Self {
+        self.0.message = format!("{context}: {}", self.0.message);
+        self
+    }
+
+    /// Shows the position but not the line, which may hold a secret.
+    pub fn without_excerpt(mut self) -> Self {
+        self.0.excerpts = false;
+        self
+    }
+
+    pub fn with_severity(mut self, severity: Severity) -> Self {
+        self.0.severity = severity;
+        self
+    }
+
+    pub fn severity(&self) -> Severity {
+        self.0.severity
+    }
+
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    pub fn origin(&self) -> Origin {
+        self.0.at
+    }
+
+    pub fn report(&self, sources: &Sources) -> Report {
+        Report::new(&self.0, sources)
+    }
+}
+
+/// The message with its notes and hints, without positions.
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.message)?;
+        self.0.notes.iter().try_for_each(|note| write!(f, "\nnote: {note}"))?;
+        self.0.hints.iter().try_for_each(|hint| write!(f, "\nhint: {hint}"))
+    }
+}
+
+impl std::error::Error for Diagnostic {}
+
+/// The candidate that `name` is most likely a slip for, if any is close.
+pub fn nearest<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
+    const LONGEST_NAME: usize = 256;
+    if name.len() > LONGEST_NAME {
+        return None;
+    }
+    let wanted = name.to_lowercase();
+    let allowed = name.len().div_ceil(3);
+    candidates
+        .into_iter()
+        .filter(|candidate| candidate.as_ref().len().abs_diff(name.len()) <= allowed)
+        .map(|candidate| (strsim::osa_distance(&wanted, &candidate.as_ref().to_lowercase()), candidate))
+        .filter(|(distance, _)| *distance <= allowed && *distance < name.len())
+        .min_by_key(|(distance, _)| *distance)
+        .map(|(_, candidate)| candidate)
+}

@@ -1,0 +1,101 @@
+//! A diagnostic with its positions resolved, ready to show without the run's sources.
+
+use std::fmt;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use serde::Serialize;
+
+use crate::diagnostic::Details;
+use crate::{Diagnostic, Location, Severity, Source, Sources};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Report {
+    pub severity: Severity,
+    pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub location: Option<Location>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hints: Vec<String>,
+    #[serde(skip)]
+    excerpt: Option<Excerpt>,
+}
+
+/// One line, and the offset in it to point at.
+#[derive(Clone, Debug)]
+struct Excerpt {
+    line: String,
+    offset: usize,
+}
+
+impl Excerpt {
+    fn new(source: &Source, offset: usize) -> Option<Self> {
+        let (_, start) = source.line_of(offset);
+        let line = source.text()[start..].lines().next()?;
+        Some(Self { line: line.to_owned(), offset: (offset - start).min(line.len()) })
+    }
+
+    fn word(&self) -> std::ops::Range<usize> {
+        let rest = &self.line[self.offset..];
+        self.offset..self.offset + rest.find([' ', ',', '(', ')', ']', '}']).unwrap_or(rest.len())
+    }
+}
+
+impl Report {
+    pub(crate) fn new(details: &Details, sources: &Sources) -> Self {
+        let position = sources.resolve(details.at);
+        let quotable = position.as_ref().filter(|(source, _)| details.excerpts && !source.is_secret());
+        let labels = details.labels.iter().map(|(origin, text)| match sources.locate(*origin) {
+            Some(location) => format!("{location}: {text}"),
+            None => text.clone(),
+        });
+        Self {
+            severity: details.severity,
+            message: details.message.clone(),
+            excerpt: quotable.and_then(|(source, offset)| Excerpt::new(source, *offset)),
+            location: position.map(|(source, offset)| source.location(offset)),
+            notes: labels.chain(details.notes.iter().cloned()).collect(),
+            hints: details.hints.clone(),
+        }
+    }
+
+    /// The text for a terminal, with colour codes if `styled`.
+    pub fn render(&self, styled: bool) -> String {
+        let level = match self.severity {
+            Severity::Error => Level::ERROR,
+            Severity::Warning => Level::WARNING,
+        };
+        let mut group = Group::with_title(level.primary_title(&self.message));
+        if let Some(location) = &self.location {
+            group = match &self.excerpt {
+                Some(excerpt) => group.element(
+                    Snippet::source(&excerpt.line)
+                        .path(&location.file)
+                        .line_start(location.line)
+                        .annotation(AnnotationKind::Primary.span(excerpt.word())),
+                ),
+                None => group.element(annotate_snippets::Origin::path(location.to_string())),
+            };
+        }
+        let group = group
+            .elements(self.notes.iter().map(|note| Level::NOTE.message(note)))
+            .elements(self.hints.iter().map(|hint| Level::HELP.with_name("hint").message(hint)));
+        if styled { Renderer::styled() } else { Renderer::plain() }.render(&[group])
+    }
+}
+
+/// For a diagnostic that has no positions.
+impl From<Diagnostic> for Report {
+    fn from(diagnostic: Diagnostic) -> Self {
+        diagnostic.report(&Sources::new())
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.render(false))
+    }
+}
+
+impl std::error::Error for Report {}

@@ -1,0 +1,195 @@
+//! The texts of one run, and the table that gives origins their meaning.
+
+use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Diagnostic, Op, Origin, Step};
+
+/// History beyond this many steps (256 MiB) is dropped: nodes keep only the place where they were written.
+const MAX_STEPS: usize = 1 << 24;
+
+/// Every text that one run has read. It only grows, and threads can share it.
+#[derive(Default)]
+pub struct Sources {
+    table: Mutex<Table>,
+}
+
+#[derive(Default)]
+struct Table {
+    /// Sorted by base.
+    sources: Vec<Source>,
+    used: u32,
+    steps: Vec<Step>,
+}
+
+/// A named text. Cloning is cheap.
+#[derive(Clone)]
+pub struct Source(Arc<Text>);
+
+struct Text {
+    name: String,
+    text: Arc<str>,
+    /// Zero if the address space was used up; such a source has no positions.
+    base: u32,
+    secret: bool,
+    line_starts: OnceLock<Vec<usize>>,
+}
+
+/// A position as people read it. It displays as `file:line`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Location {
+    pub file: String,
+    pub line: usize,
+    pub column: usize,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // A flag such as `--set size` is its own position.
+        if self.file.starts_with("--") { f.write_str(&self.file) } else { write!(f, "{}:{}", self.file, self.line) }
+    }
+}
+
+impl Sources {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a text, without its byte-order mark.
+    pub fn add(&self, name: impl Into<String>, text: &str) -> Source {
+        self.insert(name.into(), text, false)
+    }
+
+    /// Adds a text that diagnostics point into but never quote, such as a Secret's content or a `--set` flag.
+    pub fn add_secret(&self, name: impl Into<String>, text: &str) -> Source {
+        self.insert(name.into(), text, true)
+    }
+
+    /// Adds a file's content, which must be UTF-8.
+    pub fn add_bytes(&self, name: impl Into<String>, bytes: &[u8]) -> Result<Source, Diagnostic> {
+        let name = name.into();
+        let text = Source::decode(&name, bytes)?;
+        Ok(self.add(name, text))
+    }
+
+    fn insert(&self, name: String, text: &str, secret: bool) -> Source {
+        let text: Arc<str> = text.strip_prefix('\u{feff}').unwrap_or(text).into();
+        let mut table = self.table();
+        let end = u64::from(table.used) + text.len() as u64 + 1;
+        let base = if end < u64::from(Origin::FIRST_STEP) { table.used + 1 } else { 0 };
+        let source = Source(Arc::new(Text { name, text, base, secret, line_starts: OnceLock::new() }));
+        if base != 0 {
+            table.used = end as u32;
+            table.sources.push(source.clone());
+        }
+        source
+    }
+
+    /// Records a step, and returns the origin that stands for it.
+    pub fn derive(&self, step: Step) -> Origin {
+        if step.from.is_none() && step.previous.is_none() {
+            return step.at;
+        }
+        let mut table = self.table();
+        if table.steps.len() >= MAX_STEPS {
+            return step.at;
+        }
+        table.steps.push(step);
+        Origin(Origin::FIRST_STEP + (table.steps.len() - 1) as u32)
+    }
+
+    /// The origin of a node written at `at` in place of one from `previous`.
+    pub fn replaced(&self, at: Origin, op: Op, previous: Origin) -> Origin {
+        self.derive(Step { at, op, from: Origin::NONE, previous })
+    }
+
+    /// The step that an origin stands for; `None` for a plain position.
+    pub fn step(&self, origin: Origin) -> Option<Step> {
+        self.table().steps.get(origin.step_index()?).copied()
+    }
+
+    /// The source and byte offset at which a node was last written.
+    pub fn resolve(&self, mut origin: Origin) -> Option<(Source, usize)> {
+        let table = self.table();
+        while let Some(index) = origin.step_index() {
+            let step = table.steps.get(index)?;
+            origin = step.at.or(step.from);
+        }
+        let after = table.sources.partition_point(|source| source.0.base <= origin.0);
+        let source = &table.sources[after.checked_sub(1)?];
+        let offset = (origin.0 - source.0.base) as usize;
+        Some((source.clone(), source.text().floor_char_boundary(offset)))
+    }
+
+    /// The file and line at which a node was last written.
+    pub fn locate(&self, origin: Origin) -> Option<Location> {
+        self.resolve(origin).map(|(source, offset)| source.location(offset))
+    }
+
+    /// The file and line of the value that supplied a node, if a value did.
+    pub fn locate_supplier(&self, origin: Origin) -> Option<Location> {
+        let mut step = self.step(origin)?;
+        while step.from.is_none() {
+            step = self.step(step.at)?;
+        }
+        self.locate_supplier(step.from).or_else(|| self.locate(step.from))
+    }
+
+    fn table(&self) -> MutexGuard<'_, Table> {
+        self.table.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Source {
+    /// Reads a file's bytes as UTF-8.
+    pub fn decode<'a>(name: &str, bytes: &'a [u8]) -> Result<&'a str, Diagnostic> {
+        str::from_utf8(bytes).map_err(|error| {
+            let line = bytes[..error.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count() + 1;
+            Diagnostic::error(format!("{name}:{line}: the file is not UTF-8 text"))
+                .hint("save it as UTF-8; some Windows tools write UTF-16 or a code page")
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    pub fn text(&self) -> &str {
+        &self.0.text
+    }
+
+    pub fn is_secret(&self) -> bool {
+        self.0.secret
+    }
+
+    /// The origin of the byte at `offset`.
+    pub fn at(&self, offset: usize) -> Origin {
+        match self.0.base {
+            0 => Origin::NONE,
+            base => Origin(base + offset.min(self.0.text.len()) as u32),
+        }
+    }
+
+    pub fn location(&self, offset: usize) -> Location {
+        let (line, start) = self.line_of(offset);
+        let column = self.text().get(start..offset).map_or(0, |before| before.chars().count()) + 1;
+        Location { file: self.0.name.clone(), line, column }
+    }
+
+    /// The number (from 1) and first offset of the line that holds `offset`.
+    pub(crate) fn line_of(&self, offset: usize) -> (usize, usize) {
+        let starts = self.0.line_starts.get_or_init(|| {
+            std::iter::once(0).chain(self.text().match_indices('\n').map(|(index, _)| index + 1)).collect()
+        });
+        let line = starts.partition_point(|&start| start <= offset);
+        (line, starts[line - 1])
+    }
+}
+
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
