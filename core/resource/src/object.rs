@@ -63,7 +63,8 @@ pub fn split_api_version(api_version: &str) -> (&str, &str) {
 }
 
 /// A document that is known to have an API version, a kind and a name.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Node", into = "Node")]
 pub struct Resource {
     id: ObjectId,
     node: Node,
@@ -132,6 +133,20 @@ impl Resource {
         let result = change(&mut self.node);
         self.id = ObjectId::of(&self.node);
         result
+    }
+}
+
+impl TryFrom<Node> for Resource {
+    type Error = Diagnostic;
+
+    fn try_from(node: Node) -> Result<Self, Diagnostic> {
+        Self::new(node)
+    }
+}
+
+impl From<Resource> for Node {
+    fn from(resource: Resource) -> Self {
+        resource.node
     }
 }
 
