@@ -1,0 +1,163 @@
+//! Classic Helm repositories: an `index.yaml` and archives, over HTTP.
+
+mod index;
+mod parse;
+
+use pkg_document::Diagnostic;
+use pkg_version::Range;
+use reqwest::header::{AUTHORIZATION, ETAG, HeaderValue, IF_NONE_MATCH};
+use reqwest::{StatusCode, Url};
+
+pub use self::index::{ChartIndex, ChartVersion};
+use crate::http::{Request, parse_url, shown};
+use crate::{Artifact, Client, Digest, Login, Package, Reference, Result, Selector, blocking};
+
+/// The cache's directory, which is renamed when the form of its entries changes.
+const CACHE: &str = "chart-indexes-1";
+
+#[derive(Clone, Debug)]
+pub struct ChartRepository {
+    /// Ends in `/`.
+    base: Url,
+    login: Option<Login>,
+}
+
+/// A cached index, with what tells whether the repository still serves it.
+struct Stored {
+    etag: String,
+    source_digest: String,
+    index: ChartIndex,
+}
+
+impl ChartRepository {
+    /// The login is sent to the repository's own host only, wherever its index points.
+    pub fn new(url: &str, login: Option<Login>) -> Result<Self> {
+        let mut base = parse_url(url)?;
+        if base.password().is_some() {
+            let error = Diagnostic::error("a repository's URL cannot hold a password");
+            return Err(error.hint("give the user's name and password apart from it"));
+        }
+        base.set_path(&format!("{}/", base.path().trim_end_matches("/index.yaml").trim_end_matches('/')));
+        Ok(Self { base, login })
+    }
+
+    /// As in Helm, a relative URL keeps the repository's query, which may hold an access key.
+    fn join(&self, target: &str) -> Result<Url> {
+        let joined = self
+            .base
+            .join(target)
+            .map_err(|error| Diagnostic::error(format!("the index holds an invalid URL: {error}")))?;
+        let mut url = parse_url(joined.as_str())?;
+        if Url::parse(target).is_err() && url.origin() == self.base.origin() && url.query().is_none() {
+            url.set_query(self.base.query());
+        }
+        Ok(url)
+    }
+
+    fn authorization(&self, url: &Url) -> Option<HeaderValue> {
+        self.login.as_ref().filter(|_| url.origin() == self.base.origin()).and_then(Login::header)
+    }
+
+    fn index_name(&self) -> String {
+        format!("{}index.yaml", shown(&self.base))
+    }
+}
+
+impl Client {
+    /// The repository's index as it is now. An unchanged one is neither parsed nor, given an ETag, downloaded again.
+    pub async fn chart_index(&self, repository: &ChartRepository) -> Result<ChartIndex> {
+        self.refresh_index(repository, self.stored_index(repository)).await
+    }
+
+    /// The index as it was last fetched, if it was.
+    pub fn cached_chart_index(&self, repository: &ChartRepository) -> Option<ChartIndex> {
+        self.stored_index(repository).map(|stored| stored.index)
+    }
+
+    /// An exact version, or an archive's digest, that was pulled before needs no network.
+    pub async fn pull_chart(&self, repository: &ChartRepository, chart: &str, selector: &Selector) -> Result<Package> {
+        let stored = self.stored_index(repository);
+        let is_fixed = match selector {
+            Selector::Stable => false,
+            Selector::Range(range) => range.exact().is_some(),
+            Selector::Tag(_) | Selector::Digest(_) => true,
+        };
+        let is_cached =
+            |entry: &ChartVersion| Digest::parse(&entry.digest).is_ok_and(|digest| self.cached_blob(digest).is_some());
+        let known = stored.as_ref().filter(|_| is_fixed).and_then(|stored| find(&stored.index, chart, selector).ok());
+        let entry = match known.filter(is_cached) {
+            Some(entry) => entry,
+            None => find(&self.refresh_index(repository, stored).await?, chart, selector)?,
+        };
+        if entry.deprecated {
+            self.warn(format!("the chart {chart} is deprecated"));
+        }
+        let context = format!("cannot pull {chart} {}", entry.version);
+        self.fetch_chart(repository, entry).await.map_err(|error| error.context(context))
+    }
+
+    async fn fetch_chart(&self, repository: &ChartRepository, entry: ChartVersion) -> Result<Package> {
+        if entry.url.is_empty() {
+            return Err(Diagnostic::error("the index gives no URL for it"));
+        }
+        if entry.url.starts_with("oci://")
+            && let Reference::Oci { repository, selector } = Reference::parse(&entry.url)?
+        {
+            let selector = if selector == Selector::Stable { Selector::parse(&entry.version)? } else { selector };
+            return self.pull(&repository, &selector).await;
+        }
+        let url = repository.join(&entry.url)?;
+        let digest = (!entry.digest.is_empty()).then(|| Digest::parse(&entry.digest)).transpose()?;
+        let archive = self.download_as(url.clone(), digest, repository.authorization(&url)).await?;
+        let package =
+            blocking(move || Package::from_archive(&archive, &format!("{}@{}", entry.name, entry.version))).await?;
+        if package.artifact == Artifact::Archive {
+            return Err(Diagnostic::error(format!("{} holds no Chart.yaml", shown(&url))));
+        }
+        Ok(package)
+    }
+
+    async fn refresh_index(&self, repository: &ChartRepository, stored: Option<Stored>) -> Result<ChartIndex> {
+        let (url, name) = (repository.join("index.yaml")?, repository.index_name());
+        let etag = stored.as_ref().filter(|stored| !stored.etag.is_empty()).and_then(|stored| stored.etag.parse().ok());
+        let request = Request::download(url.clone(), &name).header(AUTHORIZATION, repository.authorization(&url));
+        let response = self.send(&request.header(IF_NONE_MATCH, etag)).await?;
+        let (etag, source_digest) =
+            (response.header(ETAG).unwrap_or_default().to_owned(), Digest::of(&response.body).hex());
+        let index = match (response.status, stored) {
+            (StatusCode::NOT_MODIFIED, Some(stored)) => return Ok(stored.index),
+            (StatusCode::OK, Some(stored)) if stored.source_digest == source_digest => stored.index,
+            (StatusCode::OK, _) => blocking(move || ChartIndex::parse(&name, &response.body)).await?,
+            (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, _) => {
+                return Err(response.refusal().hint("give `pkg repo add` a user's name and password that it takes"));
+            }
+            _ => return Err(response.refusal().hint("check the repository's URL")),
+        };
+        self.cache_entry(
+            CACHE,
+            repository.base.as_str(),
+            format!("{etag}\n{source_digest}\n{}", index.lines).as_bytes(),
+        );
+        Ok(index)
+    }
+
+    fn stored_index(&self, repository: &ChartRepository) -> Option<Stored> {
+        let entry = self.cached_entry(CACHE, repository.base.as_str())?;
+        let mut parts = str::from_utf8(&entry).ok()?.splitn(3, '\n').map(String::from);
+        let (etag, source_digest, lines) = (parts.next()?, parts.next()?, parts.next()?);
+        Some(Stored { etag, source_digest, index: ChartIndex { name: repository.index_name(), lines } })
+    }
+}
+
+fn find(index: &ChartIndex, chart: &str, selector: &Selector) -> Result<ChartVersion> {
+    let search = |matches: &dyn Fn(&ChartVersion) -> bool| {
+        let missing = || Diagnostic::error(format!("{} does not list {chart}{selector}", index.name));
+        index.versions(chart)?.into_iter().find(matches).ok_or_else(missing)
+    };
+    match selector {
+        Selector::Stable => index.resolve(chart, &Range::stable()),
+        Selector::Range(range) => index.resolve(chart, range),
+        Selector::Tag(tag) => search(&|entry| entry.version.replace('+', "_") == *tag),
+        Selector::Digest(digest) => search(&|entry| Digest::parse(&entry.digest).is_ok_and(|found| found == *digest)),
+    }
+}

@@ -1,0 +1,90 @@
+//! The handle through which packages are fetched and pushed, its settings and its progress events.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+use crate::oci::Server;
+use crate::{Login, Result};
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub cache: PathBuf,
+    /// Docker's `config.json`; see [`crate::docker_config_path`]. Without it, only `logins` are known.
+    pub docker_config: Option<PathBuf>,
+    /// Logins by `host[:port]`, which come before Docker's.
+    pub logins: Vec<(String, Login)>,
+    /// Lets a registry that is not on loopback speak HTTP without TLS.
+    pub plain_http: bool,
+    /// PEM files of authorities to trust beside the system's.
+    pub ca_files: Vec<PathBuf>,
+    /// The wait before the first retry. It doubles with each further one.
+    pub retry_wait: Duration,
+}
+
+impl Settings {
+    pub fn new(cache: impl Into<PathBuf>) -> Self {
+        Self {
+            cache: cache.into(),
+            docker_config: None,
+            logins: Vec::new(),
+            plain_http: false,
+            ca_files: Vec::new(),
+            retry_wait: Duration::from_millis(250),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Event {
+    /// A transfer starts with `done` at 0, again after a retry, and ends with `done` equal to `total`.
+    Transfer {
+        name: String,
+        direction: Direction,
+        done: u64,
+        total: Option<u64>,
+    },
+    Retry {
+        reason: String,
+        wait: Duration,
+    },
+    Warning(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    Download,
+    Upload,
+}
+
+/// Creating one is cheap. Clones share connections and tokens.
+#[derive(Clone)]
+pub struct Client(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    settings: Settings,
+    on_event: Box<dyn Fn(Event) + Send + Sync>,
+    /// For other hosts and for loopback, which no proxy can reach.
+    pub(crate) http: [OnceLock<Result<reqwest::Client>>; 2],
+    pub(crate) servers: Mutex<HashMap<String, Arc<Server>>>,
+}
+
+impl Client {
+    pub fn new(settings: Settings, on_event: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        let (http, servers) = Default::default();
+        Self(Arc::new(Shared { settings, on_event: Box::new(on_event), http, servers }))
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.0.settings
+    }
+
+    pub(crate) fn emit(&self, event: Event) {
+        (self.0.on_event)(event);
+    }
+
+    pub(crate) fn warn(&self, message: String) {
+        self.emit(Event::Warning(message));
+    }
+}

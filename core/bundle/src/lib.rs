@@ -1,0 +1,44 @@
+//! Where packages come from and go to: archives, OCI registries, chart repositories, URLs and Git.
+//!
+//! [`select_files`] and [`Bundle`] make a package's archive. A [`Client`] does all that needs the network or the
+//! cache. Whatever is fetched is checked against its digest, and arrives as a `FileSet` in memory.
+//! This crate never looks at what the files mean, apart from a chart's `Chart.yaml`.
+
+mod archive;
+mod bundle;
+mod cache;
+mod charts;
+mod client;
+mod credentials;
+mod digest;
+mod disk;
+mod git;
+mod http;
+mod location;
+mod oci;
+mod reference;
+mod select;
+
+pub use archive::{pack, unpack};
+pub use bundle::{Artifact, Bundle, FORMAT_VERSION, Metadata, Package};
+pub use charts::{ChartIndex, ChartRepository, ChartVersion};
+pub use client::{Client, Direction, Event, Settings};
+pub use credentials::{Login, docker_config_path};
+pub use digest::Digest;
+pub use disk::{write_directory, write_file};
+pub use git::Checkout;
+pub use location::{Registry, Repository};
+pub use oci::{Pinned, PushOutcome, Pushed};
+pub use reference::{GitSource, Reference, Selector};
+pub use select::select_files;
+
+type Result<T> = std::result::Result<T, pkg_document::Diagnostic>;
+
+/// Runs work that holds a thread for long, such as unpacking, off the runtime's own threads.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
+        Ok(result) => result,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        Err(Err(_)) => Err(pkg_document::Diagnostic::error("interrupted")),
+    }
+}

@@ -1,0 +1,78 @@
+//! Chooses which files of a directory belong to the package.
+
+use std::path::Path;
+
+use ignore::Match;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use pkg_document::{Diagnostic, FileSet, Source};
+
+use crate::Result;
+
+const IGNORE_FILE: &str = ".pkgignore";
+
+/// Reads a package's directory, without dotfiles and without what a `.pkgignore` lists.
+///
+/// `dotfiles` names those to keep: a bare name (`.helmignore`) at any depth, or a path from `root` (`base/.env`).
+/// A line such as `!.env` in a `.pkgignore` keeps one too. A symbolic link is read as a copy of its target,
+/// which must be inside `root`.
+pub fn select_files(root: &Path, dotfiles: &[&str]) -> Result<FileSet> {
+    if !root.is_dir() {
+        return Err(Diagnostic::error(format!("{} is not a directory", root.display())));
+    }
+    let mut rules = Rules { root, dotfiles, open: Vec::new() };
+    rules.enter("")?;
+    let mut failure = None;
+    let files = FileSet::load(root, |path, is_directory| {
+        let keep = failure.is_none() && rules.keeps(path, is_directory);
+        if keep && is_directory {
+            failure = rules.enter(&format!("{path}/")).err();
+        }
+        keep
+    });
+    failure.map_or(files, Err)
+}
+
+struct Rules<'a> {
+    root: &'a Path,
+    dotfiles: &'a [&'a str],
+    /// The ignore files of the directories now being read, outermost first.
+    open: Vec<(String, Gitignore)>,
+}
+
+impl Rules<'_> {
+    fn enter(&mut self, prefix: &str) -> Result<()> {
+        let path = self.root.join(prefix).join(IGNORE_FILE);
+        if !path.is_file() {
+            return Ok(());
+        }
+        let (name, bytes) = (path.display().to_string(), FileSet::read_file(&path)?);
+        let mut builder = GitignoreBuilder::new(".");
+        for (index, line) in Source::decode(&name, &bytes)?.trim_start_matches('\u{feff}').lines().enumerate() {
+            builder
+                .add_line(None, line)
+                .map_err(|error| Diagnostic::error(format!("{name}:{}: {error}", index + 1)))?;
+        }
+        let patterns = builder.build().map_err(|error| Diagnostic::error(format!("{name}: {error}")))?;
+        self.open.push((prefix.into(), patterns));
+        Ok(())
+    }
+
+    fn keeps(&mut self, path: &str, is_directory: bool) -> bool {
+        self.open.retain(|(prefix, _)| path.starts_with(prefix));
+        let verdicts = self.open.iter().map(|(prefix, patterns)| patterns.matched(&path[prefix.len()..], is_directory));
+        match verdicts.rev().find(|verdict| !verdict.is_none()) {
+            Some(Match::Ignore(_)) => false,
+            // `!*/` must not let `.git` in: only a pattern that spells the dot keeps a dotfile.
+            Some(Match::Whitelist(glob)) if base_name(&glob.original()[1..]).starts_with('.') => true,
+            _ => !base_name(path).starts_with('.') || self.dotfiles.iter().any(|named| names(named, path)),
+        }
+    }
+}
+
+fn base_name(path: &str) -> &str {
+    path.trim_end_matches('/').rsplit('/').next().unwrap_or(path)
+}
+
+fn names(named: &str, path: &str) -> bool {
+    named == base_name(path) || Path::new(named.trim_start_matches("./")).starts_with(path)
+}

@@ -1,0 +1,90 @@
+//! Git sources, from a repository on disk.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::Path;
+use std::process::Command;
+use std::sync::mpsc;
+
+use pkg_bundle::{Client, Event, GitSource, Settings, write_directory};
+
+use crate::{fails, files, listing};
+
+fn git(repository: &Path, line: &str) -> String {
+    let mut command = Command::new("git");
+    command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).current_dir(repository);
+    let output = command
+        .args(["-c", "user.name=test", "-c", "user.email=test@localhost"])
+        .args(line.split(' '))
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{output:?}");
+    String::from_utf8(output.stdout).unwrap().trim().into()
+}
+
+fn commit(repository: &Path) -> String {
+    git(repository, "add -A");
+    git(repository, "commit -m change");
+    git(repository, "rev-parse HEAD")
+}
+
+#[tokio::test]
+async fn refs_are_pinned_and_commits_are_cached() {
+    let (cache, origin) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let root = origin.path();
+    write_directory(root, &files(&[("app/a", "1"), ("other", "")])).unwrap();
+    git(root, "init -b main");
+    let first = commit(root);
+    git(root, "tag -a v1 -m v1");
+    fs::write(root.join("app/a"), "2").unwrap();
+    let second = commit(root);
+
+    let client = Client::new(Settings::new(cache.path()), drop);
+    let url = format!("file://{}", root.display());
+    let fetch =
+        async |directory, reference| client.fetch_git(&GitSource::new(&url, directory, reference).unwrap()).await;
+    let cases = [
+        (Some(&first[..]), &first, "1"),
+        (Some("v1"), &first, "1"),
+        (Some(&first[..8]), &first, "1"),
+        (None, &second, "2"),
+        (Some("main"), &second, "2"),
+    ];
+    for (reference, commit, content) in cases {
+        let checkout = fetch("app", reference).await.unwrap();
+        assert_eq!((&checkout.commit, listing(&checkout.files)), (commit, vec![("a", content)]));
+    }
+    assert_eq!(listing(&fetch("", Some("v1")).await.unwrap().files), [("app/a", "1"), ("other", "")]);
+    fails(fetch("app", Some("v2")).await, "no branch, tag or commit `v2`");
+    fails(fetch("absent", None).await, "no directory `absent`");
+
+    fs::remove_dir_all(root.join(".git")).unwrap();
+    assert_eq!(listing(&fetch("app", Some(&first)).await.unwrap().files), [("a", "1")]);
+    fails(fetch("app", Some("main")).await, "`git ls-remote` failed");
+}
+
+#[tokio::test]
+async fn links_are_followed_within_the_repository_only() {
+    let (cache, origin) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let root = origin.path();
+    write_directory(root, &files(&[("app/.env", "0"), ("shared/a", "1")])).unwrap();
+    for (target, link) in [("../shared", "app/dir"), ("../shared/a", "app/file"), ("../../a", "app/out")] {
+        symlink(target, root.join(link)).unwrap();
+    }
+    git(root, "init");
+    commit(root);
+
+    let (sender, events) = mpsc::channel();
+    let client = Client::new(Settings::new(cache.path()), move |event| sender.send(event).unwrap());
+    let source = GitSource::new(&format!("file://{}", root.display()), "app", None).unwrap();
+    for _ in ["fetched", "cached"] {
+        assert_eq!(
+            listing(&client.fetch_git(&source).await.unwrap().files),
+            [(".env", "0"), ("dir/a", "1"), ("file", "1")]
+        );
+        assert!(matches!(events.try_recv(), Ok(Event::Warning(text)) if text.starts_with("app/out is left out")));
+    }
+    symlink("../app", root.join("app/loop")).unwrap();
+    commit(root);
+    fails(client.fetch_git(&source).await, "a link to a directory that holds it");
+}
