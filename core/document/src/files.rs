@@ -60,6 +60,10 @@ impl FileSet {
         Ok(bytes)
     }
 
+    pub fn is_secret(&self) -> bool {
+        self.secret
+    }
+
     pub fn label(&self) -> &str {
         &self.label
     }
