@@ -1,0 +1,132 @@
+//! The kinds of value that ytt adds to Starlark: YAML fragments and structs.
+
+use std::cell::RefCell;
+
+use pkg_document::Str;
+use pkg_starlark::{Dict, Object, Result, Value};
+
+use crate::convert::{Form, key_of, key_value, to_value};
+use crate::tree::{Shape, Tree};
+
+/// A piece of YAML, as a function of a template returns it.
+pub(crate) struct Fragment {
+    /// `overlay.apply` changes its first argument in place.
+    pub(crate) tree: RefCell<Tree>,
+    /// How code gets its parts.
+    pub(crate) form: Form,
+}
+
+impl Fragment {
+    pub(crate) fn value(tree: Tree, form: Form) -> Value {
+        Value::object(Self { tree: RefCell::new(tree), form })
+    }
+}
+
+impl Object for Fragment {
+    fn type_name(&self) -> &'static str {
+        "yamlfragment"
+    }
+
+    fn repr(&self) -> String {
+        let kind = match self.tree.borrow().shape() {
+            Some(Shape::Map) => "*yamlmeta.Map",
+            Some(Shape::List) => "*yamlmeta.Array",
+            Some(Shape::Documents) => "*yamlmeta.DocumentSet",
+            None => "<nil>",
+        };
+        format!("yamlfragment({kind})")
+    }
+
+    fn size(&self) -> Option<usize> {
+        Some(self.tree.borrow().size())
+    }
+
+    fn get(&self, key: &Value) -> Result<Option<Value>> {
+        let tree = self.tree.borrow();
+        let found = match tree.shape() {
+            Some(Shape::Map) => tree.get(&key_of(key)?.text),
+            Some(_) => usize::try_from(key.as_int()?).ok().and_then(|index| tree.nth(index)),
+            None => None,
+        };
+        Ok(found.map(|found| to_value(&found, self.form)))
+    }
+
+    fn elements(&self) -> Option<Vec<Value>> {
+        let tree = self.tree.borrow();
+        let (items, is_map) = (tree.items(), tree.shape() == Some(Shape::Map));
+        Some(
+            items
+                .iter()
+                .map(|item| if is_map { key_value(&item.key) } else { to_value(&item.value, self.form) })
+                .collect(),
+        )
+    }
+
+    fn entries(&self) -> Option<Vec<(Value, Value)>> {
+        let tree = self.tree.borrow();
+        let entries =
+            || tree.items().iter().map(|item| (key_value(&item.key), to_value(&item.value, self.form))).collect();
+        tree.shape().is_none_or(|shape| shape == Shape::Map).then(entries)
+    }
+
+    fn has_identity(&self) -> bool {
+        false
+    }
+}
+
+/// Named fields: `data.values`, a module, or an object such as a parsed URL.
+pub(crate) struct Struct {
+    /// Only a `"struct"` is data that can be written as YAML.
+    pub(crate) type_name: &'static str,
+    pub(crate) fields: Dict,
+}
+
+impl Struct {
+    pub(crate) const DATA: &str = "struct";
+    pub(crate) const MODULE: &str = "module";
+
+    pub(crate) fn value<K: Into<Value>>(
+        type_name: &'static str,
+        fields: impl IntoIterator<Item = (K, Value)>,
+    ) -> Value {
+        Value::object(Self { type_name, fields: fields.into_iter().map(|(key, value)| (key.into(), value)).collect() })
+    }
+
+    fn is_collection(&self) -> bool {
+        self.type_name != Self::MODULE
+    }
+}
+
+impl Object for Struct {
+    fn type_name(&self) -> &'static str {
+        self.type_name
+    }
+
+    fn repr(&self) -> String {
+        if self.is_collection() { "struct(...)" } else { "<module>" }.into()
+    }
+
+    fn size(&self) -> Option<usize> {
+        self.is_collection().then(|| self.fields.size())
+    }
+
+    fn attribute(&self, name: &str) -> Option<Value> {
+        self.fields.field(name)
+    }
+
+    fn attribute_names(&self) -> Vec<Str> {
+        self.fields.keys().iter().filter_map(|key| key.as_str().ok().map(Str::from)).collect()
+    }
+
+    fn get(&self, key: &Value) -> Result<Option<Value>> {
+        Ok(self.fields.field(key.as_str()?))
+    }
+
+    fn elements(&self) -> Option<Vec<Value>> {
+        self.is_collection().then(|| self.fields.keys())
+    }
+
+    fn entries(&self) -> Option<Vec<(Value, Value)>> {
+        self.is_collection().then(|| self.fields.entries())
+    }
+}
