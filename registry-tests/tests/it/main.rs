@@ -1,0 +1,3 @@
+//! Tests against a real API server and real registries. They share one sandbox; each has a namespace of its own.
+
+mod sandbox;
