@@ -193,7 +193,7 @@ impl Frame<'_> {
             ExprKind::Unary(operator, operand) => operators::unary(*operator, &self.eval(operand)?),
             ExprKind::Binary(operator, operands) => self.binary(*operator, operands),
             ExprKind::Conditional(parts) => self.eval(&parts[if self.eval(&parts[0])?.is_true() { 1 } else { 2 }]),
-            ExprKind::Attribute(operand, name) => library::attribute(&self.eval(operand)?, name),
+            ExprKind::Attribute(operand, name) => library::attribute(thread, &self.eval(operand)?, name),
             ExprKind::Index(parts) => index::get(thread, &self.eval(&parts[0])?, &self.eval(&parts[1])?),
             ExprKind::Slice(parts) => self.slice(parts),
             ExprKind::Call(callee, arguments) => self.call(callee, arguments, expr.at),
@@ -270,7 +270,7 @@ impl Frame<'_> {
                 if let Some(method) = library::method(&receiver, name) {
                     return method.call(self.thread, &receiver, &self.arguments(arguments)?);
                 }
-                library::attribute(&receiver, name)?
+                library::attribute(self.thread, &receiver, name)?
             }
             _ => self.eval(callee)?,
         };
@@ -286,7 +286,9 @@ impl Frame<'_> {
                 Argument::Spread(values) => args.positional.extend(self.eval(values)?.elements(self.thread)?),
                 Argument::SpreadNamed(mapping) => {
                     let mapping = self.eval(mapping)?;
-                    let Some(entries) = mapping.entries() else { return mapping.mismatch("a mapping after **") };
+                    let Some(entries) = mapping.entries(self.thread)? else {
+                        return mapping.mismatch("a mapping after **");
+                    };
                     self.thread.spend(entries.len())?;
                     for (name, value) in entries {
                         args.named.push((name.as_str()?.into(), value));

@@ -11,7 +11,7 @@ use crate::{Kind, Result, Thread, Value, fail};
 pub(crate) fn get(thread: &Thread, collection: &Value, key: &Value) -> Result<Value> {
     let found = match &collection.kind {
         Kind::Dict(dict) => dict.get(thread, key)?,
-        Kind::Object(object) => object.get(key)?,
+        Kind::Object(object) => object.get(thread, key)?,
         Kind::List(list) | Kind::Tuple(list) => Some(list.items()[position(collection, key)?].clone()),
         Kind::Range(range) => Some(range.nth(position(collection, key)?).into()),
         Kind::Str(_) | Kind::Bytes(_) => {
@@ -25,7 +25,7 @@ pub(crate) fn get(thread: &Thread, collection: &Value, key: &Value) -> Result<Va
 
 fn missing_key(thread: &Thread, mapping: &Value, key: &Value) -> Diagnostic {
     let error = Diagnostic::error(format!("key {} not in {}", key.shown(thread), mapping.type_name()));
-    let entries = mapping.entries().unwrap_or_default();
+    let entries = mapping.entries(thread).ok().flatten().unwrap_or_default();
     match key.as_str() {
         Ok(name) => error.suggest(name, entries.iter().filter_map(|entry| entry.0.as_str().ok())),
         Err(_) => error,

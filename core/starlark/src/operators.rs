@@ -60,7 +60,7 @@ fn contains(thread: &Thread, collection: &Value, item: &Value) -> Result<bool> {
         Kind::List(list) | Kind::Tuple(list) => Ok(position(thread, &list.items(), item)?.is_some()),
         // What cannot be a key is not in a mapping.
         Kind::Dict(dict) => Ok(matches!(dict.get(thread, item), Ok(Some(_)))),
-        Kind::Object(object) if object.size().is_some() => Ok(matches!(object.get(item), Ok(Some(_)))),
+        Kind::Object(object) if object.size().is_some() => Ok(matches!(object.get(thread, item), Ok(Some(_)))),
         Kind::Set(set) => Ok(set.get(thread, item)?.is_some()),
         Kind::Str(text) => thread.scan(collection).and_then(|()| Ok(text.contains(item.as_str()?))),
         Kind::Range(range) => Ok(item.truncated()?.as_int().is_ok_and(|value| range.contains(value))),

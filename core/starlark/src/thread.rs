@@ -95,8 +95,9 @@ impl<'a> Thread<'a> {
         Ok(())
     }
 
+    /// Fails because of a limit.
     #[cold]
-    pub(crate) fn stop<T>(&self, message: String) -> Result<T> {
+    pub fn stop<T>(&self, message: String) -> Result<T> {
         self.stopped.set(true);
         Err(Diagnostic::error(message))
     }

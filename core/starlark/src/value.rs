@@ -62,18 +62,18 @@ pub trait Object: Any {
     }
 
     /// The value of `self[key]`, if there is one.
-    fn get(&self, _key: &Value) -> Result<Option<Value>> {
+    fn get(&self, _thread: &Thread, _key: &Value) -> Result<Option<Value>> {
         fail(format!("a {} cannot be indexed", self.type_name()))
     }
 
     /// What a `for` loop goes through.
-    fn elements(&self) -> Option<Vec<Value>> {
-        None
+    fn elements(&self, _thread: &Thread) -> Result<Option<Vec<Value>>> {
+        Ok(None)
     }
 
     /// Keys with their values, as `dict()` and `**` read them.
-    fn entries(&self) -> Option<Vec<(Value, Value)>> {
-        None
+    fn entries(&self, _thread: &Thread) -> Result<Option<Vec<(Value, Value)>>> {
+        Ok(None)
     }
 
     /// Whether `==` with another of its type compares identity. If not, it is an error.
@@ -234,11 +234,11 @@ impl Value {
     }
 
     /// A mapping's keys and values.
-    pub fn entries(&self) -> Option<Vec<(Value, Value)>> {
+    pub fn entries(&self, thread: &Thread) -> Result<Option<Vec<(Value, Value)>>> {
         match &self.kind {
-            Kind::Dict(dict) => Some(dict.entries()),
-            Kind::Object(object) => object.entries(),
-            _ => None,
+            Kind::Dict(dict) => Ok(Some(dict.entries())),
+            Kind::Object(object) => object.entries(thread),
+            _ => Ok(None),
         }
     }
 
@@ -251,7 +251,7 @@ impl Value {
                 thread.check_items(range.size())?;
                 Some(range.values().collect())
             }
-            Kind::Object(object) => object.elements(),
+            Kind::Object(object) => object.elements(thread)?,
             _ => None,
         };
         let Some(elements) = elements else { return fail(format!("{} value is not iterable", self.type_name())) };

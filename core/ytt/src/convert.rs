@@ -7,7 +7,7 @@ use pkg_document::{Node, Op, Origin, Step, Value as Data};
 use pkg_starlark::{Dict, Kind, Result, Thread, Value, fail};
 
 use crate::objects::{Fragment, Struct};
-use crate::tree::{Collection, Item, Key, Shape, Tree};
+use crate::tree::{Collection, Item, Key, Shape, Tree, written_size};
 
 /// What the maps and lists of a tree become in code.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,8 +23,7 @@ pub(crate) fn to_value(tree: &Tree, form: Form) -> Value {
     if let Some(scalar) = tree.scalar() {
         return scalar_value(scalar).with_origin(tree.origin());
     }
-    let is_computed = matches!(tree, Tree::Open(Collection { computed: true, .. }));
-    if form == Form::Fragments || (form == Form::AsWritten && !is_computed) {
+    if form == Form::Fragments || (form == Form::AsWritten && !tree.is_computed()) {
         return Fragment::value(tree.clone(), form);
     }
     let items = tree.items();
@@ -118,7 +117,7 @@ fn place_whole(thread: &Thread, value: &Value, at: Origin, depth: usize) -> Resu
         locate(thread, &mut tree, at);
         return Ok(tree);
     }
-    thread.allocate(value.size().unwrap_or_default())?;
+    thread.allocate(written_size(if let Kind::Str(text) = &value.kind { text } else { "" }, depth))?;
     Ok(Tree::Plain(Node::new(scalar_of(value)?, used_at(thread, at, value.origin))))
 }
 

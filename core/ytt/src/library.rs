@@ -1,5 +1,6 @@
 //! Evaluates a directory of templates: first its schema, then its values, then its templates, then its overlays.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use pkg_document::{Diagnostic, Node, Op, Source};
@@ -111,15 +112,18 @@ impl Library {
 
     pub(crate) fn evaluate(&self, thread: &Thread, settled: &Settled) -> Result<Rendered> {
         let context = self.context(settled.values.value.clone(), settled.forwarded.clone());
-        let (mut documents, mut exports) = (Vec::new(), Vec::new());
-        for file in self.workspace.list(&self.directory) {
+        let (mut outputs, mut exports) = (BTreeMap::new(), Vec::new());
+        // Output is in the order of paths, but a directory's own files run first: packages put their checks there.
+        let mut files: Vec<_> = self.workspace.list(&self.directory).enumerate().collect();
+        files.sort_by_key(|(_, file)| file.directory());
+        for (position, file) in files {
             match file.language() {
                 _ if file.is_module() => {
                     exports
                         .push((file.path[self.directory.len()..].to_owned(), context.run_file(thread, file)?.exports));
                 }
                 Some(Language::Yaml) if self.role(thread, file)?.is_none() => {
-                    documents.extend(context.run_file(thread, file)?.documents);
+                    outputs.insert(position, context.run_file(thread, file)?.documents);
                 }
                 Some(Language::Text) if file.content.windows(2).any(|pair| pair == b"(@") => {
                     context.run_file(thread, file)?;
@@ -130,7 +134,7 @@ impl Library {
             }
         }
         settled.forwarded.iter().try_for_each(Layer::check_delivered)?;
-        Ok(Rendered { documents: self.apply_overlays(thread, documents)?, exports })
+        Ok(Rendered { documents: self.apply_overlays(thread, outputs.into_values().flatten().collect())?, exports })
     }
 
     fn apply_overlays(&self, thread: &Thread, documents: Vec<Item>) -> Result<Vec<Item>> {

@@ -3,10 +3,10 @@
 use std::cell::RefCell;
 
 use pkg_document::Str;
-use pkg_starlark::{Dict, Object, Result, Value};
+use pkg_starlark::{Dict, Object, Result, Thread, Value};
 
 use crate::convert::{Form, key_of, key_value, to_value};
-use crate::tree::{Shape, Tree};
+use crate::tree::{Item, Shape, Tree};
 
 /// A piece of YAML, as a function of a template returns it.
 pub(crate) struct Fragment {
@@ -19,6 +19,13 @@ pub(crate) struct Fragment {
 impl Fragment {
     pub(crate) fn value(tree: Tree, form: Form) -> Value {
         Value::object(Self { tree: RefCell::new(tree), form })
+    }
+
+    fn part(&self, thread: &Thread, part: &Tree) -> Result<Value> {
+        if self.form == Form::AsWritten && part.is_computed() {
+            part.charge(thread, 0)?;
+        }
+        Ok(to_value(part, self.form))
     }
 }
 
@@ -41,32 +48,30 @@ impl Object for Fragment {
         Some(self.tree.borrow().size())
     }
 
-    fn get(&self, key: &Value) -> Result<Option<Value>> {
+    fn get(&self, thread: &Thread, key: &Value) -> Result<Option<Value>> {
         let tree = self.tree.borrow();
         let found = match tree.shape() {
             Some(Shape::Map) => tree.get(&key_of(key)?.text),
             Some(_) => usize::try_from(key.as_int()?).ok().and_then(|index| tree.nth(index)),
             None => None,
         };
-        Ok(found.map(|found| to_value(&found, self.form)))
+        found.map(|found| self.part(thread, &found)).transpose()
     }
 
-    fn elements(&self) -> Option<Vec<Value>> {
+    fn elements(&self, thread: &Thread) -> Result<Option<Vec<Value>>> {
         let tree = self.tree.borrow();
-        let (items, is_map) = (tree.items(), tree.shape() == Some(Shape::Map));
-        Some(
-            items
-                .iter()
-                .map(|item| if is_map { key_value(&item.key) } else { to_value(&item.value, self.form) })
-                .collect(),
-        )
+        let is_map = tree.shape() == Some(Shape::Map);
+        let element = |item: &Item| if is_map { Ok(key_value(&item.key)) } else { self.part(thread, &item.value) };
+        tree.items().iter().map(|item| thread.account(element(item)?)).collect::<Result<_>>().map(Some)
     }
 
-    fn entries(&self) -> Option<Vec<(Value, Value)>> {
+    fn entries(&self, thread: &Thread) -> Result<Option<Vec<(Value, Value)>>> {
         let tree = self.tree.borrow();
-        let entries =
-            || tree.items().iter().map(|item| (key_value(&item.key), to_value(&item.value, self.form))).collect();
-        tree.shape().is_none_or(|shape| shape == Shape::Map).then(entries)
+        let entry = |item: &Item| Ok((key_value(&item.key), thread.account(self.part(thread, &item.value)?)?));
+        tree.shape()
+            .is_none_or(|shape| shape == Shape::Map)
+            .then(|| tree.items().iter().map(entry).collect())
+            .transpose()
     }
 
     fn has_identity(&self) -> bool {
@@ -118,15 +123,15 @@ impl Object for Struct {
         self.fields.keys().iter().filter_map(|key| key.as_str().ok().map(Str::from)).collect()
     }
 
-    fn get(&self, key: &Value) -> Result<Option<Value>> {
+    fn get(&self, _: &Thread, key: &Value) -> Result<Option<Value>> {
         Ok(self.fields.field(key.as_str()?))
     }
 
-    fn elements(&self) -> Option<Vec<Value>> {
-        self.is_collection().then(|| self.fields.keys())
+    fn elements(&self, _: &Thread) -> Result<Option<Vec<Value>>> {
+        Ok(self.is_collection().then(|| self.fields.keys()))
     }
 
-    fn entries(&self) -> Option<Vec<(Value, Value)>> {
-        self.is_collection().then(|| self.fields.entries())
+    fn entries(&self, _: &Thread) -> Result<Option<Vec<(Value, Value)>>> {
+        Ok(self.is_collection().then(|| self.fields.entries()))
     }
 }

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use std::rc::Rc;
 
 use pkg_document::{Diagnostic, Entry, Map, Node, Origin, Str, Value as Data};
-use pkg_starlark::{Args, Result, Thread};
+use pkg_starlark::{Args, Result, Thread, Value};
 
 #[derive(Clone)]
 pub(crate) enum Tree {
@@ -57,6 +57,15 @@ impl Annotation {
     /// Reads the arguments. An error gets the annotation's name and position.
     pub(crate) fn read<'a, T>(&'a self, read: impl FnOnce(&'a Args) -> Result<T>) -> Result<T> {
         read(&self.args).map_err(|error| error.context(format!("invalid @{}", self.name)).or_at(self.at))
+    }
+}
+
+/// Arguments may hold fragments with annotations, to any depth. A list is dropped without deep recursion.
+impl Drop for Annotation {
+    fn drop(&mut self) {
+        let Args { mut positional, named } = std::mem::take(&mut self.args);
+        positional.extend(named.into_iter().map(|named| named.1));
+        drop(Value::from(positional));
     }
 }
 
@@ -133,6 +142,10 @@ impl Tree {
             Self::Plain(node) if self.shape().is_none() => Some(&node.value),
             _ => None,
         }
+    }
+
+    pub(crate) fn is_computed(&self) -> bool {
+        matches!(self, Self::Open(Collection { computed: true, .. }))
     }
 
     pub(crate) fn is_null(&self) -> bool {
@@ -248,9 +261,16 @@ impl Tree {
     }
 }
 
+/// The bytes that a scalar takes as YAML, where each of its lines is indented.
+pub(crate) fn written_size(text: &str, depth: usize) -> usize {
+    text.len() + 2 * depth * (1 + text.bytes().filter(|&byte| byte == b'\n').count())
+}
+
 fn charge_node(thread: &Thread, node: &Node, depth: usize) -> Result<()> {
     thread.visit(depth)?;
-    thread.allocate(size_of::<Node>() + node.text().len() + node.fields().map(|field| field.0.len()).sum::<usize>())?;
+    thread.allocate(
+        size_of::<Node>() + written_size(node.text(), depth) + node.fields().map(|field| field.0.len()).sum::<usize>(),
+    )?;
     let mut children = node.items().iter().chain(node.fields().map(|field| field.1));
     children.try_for_each(|child| charge_node(thread, child, depth + 1))
 }

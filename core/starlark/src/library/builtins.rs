@@ -31,11 +31,11 @@ const FUNCTIONS: &[(&str, Function)] = &[
     ("enumerate", enumerate),
     ("fail", |thread, args| fail(joined(thread, args)?)),
     ("float", float),
-    ("getattr", |_, args| match args.optional()? {
+    ("getattr", |thread, args| match args.optional()? {
         ([value, name], [Some(default)]) => {
             Ok(find_attribute(value, name.as_str()?).unwrap_or_else(|| default.clone()))
         }
-        ([value, name], [None]) => attribute(value, name.as_str()?),
+        ([value, name], [None]) => attribute(thread, value, name.as_str()?),
     }),
     ("hasattr", |_, args| {
         let [value, name] = args.exactly()?;

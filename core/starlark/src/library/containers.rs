@@ -86,7 +86,7 @@ fn dict_method(thread: &Thread, dict: &Dict, name: &str, args: &Args) -> Result<
 pub(super) fn update(thread: &Thread, dict: &Dict, args: &Args) -> Result<()> {
     let entries = match &args.positional[..] {
         [] => Vec::new(),
-        [source] => source.entries().map_or_else(|| pairs(thread, source), Ok)?,
+        [source] => source.entries(thread)?.map_or_else(|| pairs(thread, source), Ok)?,
         more => return fail(format!("got {} arguments, want at most 1", more.len())),
     };
     thread.spend(entries.len() / 4)?;

@@ -8,7 +8,7 @@ mod strings;
 use pkg_document::{Diagnostic, Str};
 
 use crate::call::finish_builtin;
-use crate::{Args, Kind, Result, Thread, Value};
+use crate::{Args, Kind, Result, Thread, Value, index};
 
 /// Carries out the method of the given name.
 type Dispatch = fn(&Thread, &Value, &str, &Args) -> Result<Value>;
@@ -57,11 +57,10 @@ fn find_attribute(value: &Value, name: &str) -> Option<Value> {
     Some(Value::builtin("", move |thread, args| method.call(thread, &receiver, args)))
 }
 
-pub(crate) fn attribute(value: &Value, name: &str) -> Result<Value> {
+pub(crate) fn attribute(thread: &Thread, value: &Value, name: &str) -> Result<Value> {
     find_attribute(value, name).ok_or_else(|| {
         let error = Diagnostic::error(format!("{} has no .{name} field or method", value.type_name()));
-        if value.entries().is_some_and(|entries| entries.iter().any(|entry| entry.0.as_str().is_ok_and(|k| k == name)))
-        {
+        if index::get(thread, value, &name.into()).is_ok() {
             return error.hint(format!("read its key with [\"{name}\"]"));
         }
         error.suggest(name, attribute_names(value))

@@ -169,7 +169,7 @@ fn is_among(thread: &Thread, value: &Value, options: &Value) -> Result<bool> {
 }
 
 fn one_not_null(thread: &Thread, keys: Option<&Value>, map: &Value) -> Result<()> {
-    let Some(entries) = map.entries() else {
+    let Some(entries) = map.entries(thread)? else {
         return fail(format!("value must be a map or dict, but was '{}'", map.type_name()));
     };
     let mut set = Vec::new();

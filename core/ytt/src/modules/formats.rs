@@ -7,15 +7,25 @@ use pkg_starlark::{Args, Dict, Result, Thread, Value, fail};
 use super::{Member, function};
 use crate::convert::{Form, place, single, to_value};
 use crate::template::parse_plain;
-use crate::tree::{Collection, Key, Shape, Tree};
+use crate::tree::{Key, Shape, Tree};
+
+/// A decoder builds its whole tree, many times the size of the text, before the thread can count it.
+const MAX_DECODED_BYTES: usize = 8 << 20;
+
+pub(super) fn decodable<'a>(thread: &Thread, text: &'a Value) -> Result<&'a str> {
+    let text = text.as_str()?;
+    if text.len() > MAX_DECODED_BYTES {
+        return thread.stop(format!("the text to decode is past the limit of {} MiB", MAX_DECODED_BYTES >> 20));
+    }
+    thread.spend(text.len() / 8).map(|()| text)
+}
 
 pub(super) fn yaml() -> Vec<Member> {
     vec![
         function("yaml.encode", |thread, args| Ok(encode_yaml(thread, &args.exactly::<1>()?[0])?.into())),
         function("yaml.decode", |thread, args| {
             let [text] = args.exactly()?;
-            thread.spend(text.as_str()?.len() / 4)?;
-            let documents = parse_plain(text.as_str()?, text.origin)?;
+            let documents = parse_plain(decodable(thread, text)?, text.origin)?;
             match &documents[..] {
                 [] => Ok(Value::NONE),
                 [only] => only.value.charge(thread, 0).map(|()| to_value(&only.value, Form::Dicts)),
@@ -34,7 +44,7 @@ pub(super) fn encode_yaml(thread: &Thread, value: &Value) -> Result<String> {
         Some(Shape::Documents) => tree.items().iter().map(|document| document.value.clone()).collect(),
         _ => vec![tree],
     };
-    let is_written = |tree: &&Tree| !tree.is_empty() || matches!(tree, Tree::Open(Collection { computed: true, .. }));
+    let is_written = |tree: &&Tree| !tree.is_empty() || tree.is_computed();
     let emit = |tree: &Tree| Ok(yaml::emit_with(&tree.to_node_with(&key_text)?, Style::Go { width: None }));
     Ok(documents.iter().filter(is_written).map(emit).collect::<Result<Vec<_>>>()?.join("---\n").replace(BARE, ""))
 }
@@ -44,8 +54,7 @@ pub(super) fn json() -> Vec<Member> {
         function("json.encode", encode_json),
         function("json.decode", |thread, args| {
             let [text] = args.exactly()?;
-            thread.spend(text.as_str()?.len() / 4)?;
-            let json = text.as_str()?;
+            let json = decodable(thread, text)?;
             let parsed = serde_json::from_str(json).or_else(|error| fail(json_error(json, &error)))?;
             from_json(thread, parsed, text.origin)
         }),

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 use pkg_starlark::{Args, Dict, Result, Thread, Value, fail};
 
+use super::formats::decodable;
 use super::{Member, function, getter};
 use crate::objects::Struct;
 
@@ -65,7 +66,7 @@ pub(super) fn url() -> Vec<Member> {
         of_text("url.path_segment_decode", |text| Ok(Value::from_bytes(unescape(text)?))),
         of_text("url.query_param_value_encode", |text| Ok(escape_query(text).into())),
         of_text("url.query_param_value_decode", |text| Ok(Value::from_bytes(unescape_query(text)?))),
-        of_text("url.query_params_decode", decode_query),
+        function("url.query_params_decode", decode_query),
         function("url.query_params_encode", encode_query),
         of_text("url.parse", |text| Ok(Url::parse(text)?.into_value())),
     ]
@@ -89,7 +90,7 @@ fn unescape_query(text: &str) -> Result<Vec<u8>> {
 
 fn encode_query(thread: &Thread, args: &Args) -> Result<Value> {
     let [parameters] = args.exactly()?;
-    let Some(entries) = parameters.entries() else { return parameters.mismatch("a dict of lists of strings") };
+    let Some(entries) = parameters.entries(thread)? else { return parameters.mismatch("a dict of lists of strings") };
     let mut sorted = BTreeMap::new();
     for (key, values) in &entries {
         sorted.insert(key.as_str()?, values.elements(thread)?);
@@ -103,7 +104,9 @@ fn encode_query(thread: &Thread, args: &Args) -> Result<Value> {
     Ok(query.into())
 }
 
-fn decode_query(text: &str) -> Result<Value> {
+fn decode_query(thread: &Thread, args: &Args) -> Result<Value> {
+    let text = decodable(thread, &args.exactly::<1>()?[0])?;
+    thread.allocate(text.len() * 32)?;
     let mut parameters = BTreeMap::<Vec<u8>, Vec<Value>>::new();
     for pair in text.split(['&', ';']).filter(|pair| !pair.is_empty()) {
         let (key, value) = pair.split_once('=').unwrap_or((pair, ""));

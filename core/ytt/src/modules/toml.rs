@@ -3,7 +3,7 @@
 use pkg_document::{Node, Origin, Value as Data};
 use pkg_starlark::{Dict, Result, Thread, Value, fail};
 
-use super::formats::{indent_width, node_of, sorted_fields};
+use super::formats::{decodable, indent_width, node_of, sorted_fields};
 use super::{Member, function};
 
 pub(super) fn members() -> Vec<Member> {
@@ -20,8 +20,7 @@ pub(super) fn members() -> Vec<Member> {
         }),
         function("toml.decode", |thread, args| {
             let [text] = args.exactly()?;
-            thread.spend(text.as_str()?.len() / 4)?;
-            match text.as_str()?.parse::<toml::Table>() {
+            match decodable(thread, text)?.parse::<toml::Table>() {
                 Ok(table) => decoded(thread, table.into(), text.origin),
                 Err(error) => fail(format!("invalid TOML: {}", error.message())),
             }

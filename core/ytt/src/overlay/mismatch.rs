@@ -40,13 +40,15 @@ impl Mismatch<'_> {
         }
         let mut names: Vec<String> = (0..self.target.items.len()).map(|index| self.name(index)).collect();
         let error = match (self.by, op) {
+            // The key's line also holds its value.
+            (None, _) if self.new.value.shape().is_none() => self.missing_key(&names, op).without_excerpt(),
             (None, _) => self.missing_key(&names, op),
             _ => self.no_match(thread, noun, &mut names),
         };
         error.at(self.at).note(if names.is_empty() {
             format!("there is no {noun} here")
         } else {
-            format!("there is {}", listed(names))
+            format!("candidates: {}", listed(names))
         })
     }
 

@@ -163,14 +163,15 @@ impl<'a> Patcher<'a> {
     }
 
     fn item(&self, target: &mut Target, new: &Item, place: Place) -> Result<usize> {
-        let action = Action::of(new)?;
-        if target.shape == Shape::Map && matches!(action, Action::Insert { .. } | Action::Append) {
+        if target.shape == Shape::Map && new.annotation("overlay/insert").or(new.annotation("overlay/append")).is_some()
+        {
             return Err(Diagnostic::error(
                 "only list items and documents can be inserted or appended, not a map's keys",
             )
             .at(new.at)
             .hint("to add a key, use `#@overlay/match missing_ok=True`"));
         }
+        let action = Action::of(new)?;
         let found = match action {
             Action::Append => Some(Vec::new()),
             _ => Matcher::of(new, target.shape, place.defaults)?.find(self.thread, target, new, self.op)?,

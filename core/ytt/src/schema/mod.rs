@@ -167,7 +167,8 @@ fn first_of(thread: &Thread, problems: Vec<Diagnostic>) -> Result<()> {
     let Some(mut error) = problems.next() else { return Ok(()) };
     for other in problems.take(MOST_LISTED) {
         let place = thread.sources().locate(other.origin()).map(|location| format!(" ({location})"));
-        error = error.note(format!("also: {}{}", other.message(), place.unwrap_or_default()));
+        error =
+            error.note(format!("also: {}{}", other.to_string().replace("\nhint: ", "; "), place.unwrap_or_default()));
     }
     Err(if count > MOST_LISTED + 1 { error.note(format!("and {} more", count - MOST_LISTED - 1)) } else { error })
 }

@@ -8,7 +8,7 @@ use pkg_starlark::{Args, Result, Thread, Value, fail};
 use super::{Instruction, Template};
 use crate::convert::{Form, place, single, used_at};
 use crate::objects::Fragment;
-use crate::tree::{Annotation, Collection, Item, KeyIndex, Shape, Tree};
+use crate::tree::{Annotation, Item, KeyIndex, Shape, Tree};
 
 /// One output for each file, function and templated string that is running, innermost last.
 #[derive(Default)]
@@ -96,14 +96,13 @@ impl Outputs {
         let (depth, implicit) = (output.path.len(), output.implicit_overrides);
         let [.., parent, placeholder] = &mut output.path[..] else { return fail("there is no YAML item to replace") };
         let tree = place(thread, value, placeholder.item.at, depth - 2)?;
-        let is_computed = matches!(tree, Tree::Open(Collection { computed: true, .. }));
         let lists_documents = parent.shape == Some(Shape::Documents) && tree.shape() == Some(Shape::List);
         if tree.shape() != parent.shape && !lists_documents {
             let wanted = parent.shape.map_or("collection", Shape::name);
             return fail(format!("expected a {wanted} to put here, but was {}", tree.type_name()));
         }
         let items = tree.items().into_owned();
-        items.iter().try_for_each(|item| parent.make_room(thread, item, implicit || is_computed))?;
+        items.iter().try_for_each(|item| parent.make_room(thread, item, implicit || tree.is_computed()))?;
         placeholder.replacement = Some(items);
         Ok(())
     }
@@ -192,6 +191,7 @@ impl Level {
         if !may_override && item.annotation("yaml/map-key-override").is_none() {
             return Err(Diagnostic::error(format!("the key `{}` is given twice", item.key.text))
                 .at(item.at)
+                .without_excerpt()
                 .label(self.children[earlier].at, "first given here")
                 .hint("to override the first, put `#@yaml/map-key-override` above the second"));
         }

@@ -1,0 +1,62 @@
+//! Runaway code is stopped, and code that only looks like it is not.
+
+fn run(code: &str) -> Result<String, String> {
+    let builder = std::thread::Builder::new().stack_size(256 << 20);
+    std::thread::scope(|scope| builder.spawn_scoped(scope, || crate::run(code)).unwrap().join().unwrap())
+}
+
+fn assert_stopped(code: &str, limit: &str) {
+    let error = run(code).unwrap_err();
+    assert!(error.contains(&format!("limit of {limit}")), "{error}");
+}
+
+#[test]
+fn endless_loops() {
+    assert_stopped("while True:\nend", "30000000 steps");
+}
+
+#[test]
+fn deep_calls_and_syntax() {
+    assert_stopped("def f(): return f()\nf()", "1000 levels");
+    assert_stopped("def f(x): return sorted([1], key=f)\nf(1)", "1000 levels");
+    assert_stopped(&format!("def f(): return {}f(){}\nf()", "[".repeat(900), "]".repeat(900)), "");
+    for nested in ["(".repeat(5000) + "1" + &")".repeat(5000), "1+".repeat(5000) + "1", "-".repeat(5000) + "1"] {
+        assert_stopped(&format!("x = {nested}"), "1000 levels");
+    }
+}
+
+#[test]
+fn large_values() {
+    let big = "big = 'x' * 1000000\n";
+    for code in
+        ["big * 1000", "[0] * (1 << 40)", "list(range(1 << 40))", "big.join(['a'] * 1000)", "big.replace('x', big)"]
+    {
+        assert_stopped(&format!("{big}x = {code}"), "64 MiB");
+    }
+    assert_stopped("x = 'x'\nwhile True:\nx += x\nend", "64 MiB");
+    assert_stopped("x = 3\nwhile True:\nx *= x\nend", "16384 bits");
+    assert_stopped(&format!("{big}x = [big + str(i) for i in range(1000)]"), "512 MiB");
+}
+
+#[test]
+fn values_that_hold_themselves() {
+    for code in ["str(x)", "x == x", "x < x"] {
+        assert_stopped(&format!("x = []\nx.append(x)\ny = {code}"), "200 levels");
+    }
+}
+
+#[test]
+fn memory_that_is_let_go_does_not_count() {
+    let code = "x = 'x' * 1000000\nfor i in range(1000):\nx = x + 'y'\nend\nresult = len(x)";
+    assert_eq!(run(code).as_deref(), Ok("1001000"));
+}
+
+#[test]
+fn long_chains_are_dropped_on_a_small_stack() {
+    for link in ["[x]", "{1: x}", "lambda y=x: y", "[x].pop"] {
+        assert_eq!(
+            crate::run(&format!("x = 0\nfor i in range(50000):\nx = {link}\nend\nresult = i")).as_deref(),
+            Ok("49999")
+        );
+    }
+}
