@@ -9,6 +9,7 @@ mod loader;
 mod modules;
 mod objects;
 mod overlay;
+mod preload;
 mod schema;
 mod standalone;
 mod template;

@@ -76,6 +76,7 @@ impl Library {
 
     /// Every layer of values and schema, lowest first.
     fn all_layers(&self, thread: &Thread) -> Result<Vec<Layer>> {
+        self.workspace.prepare(thread, &self.directory);
         let mut layers = self.defaults.clone();
         let context = self.bare_context();
         for file in self.workspace.list(&self.directory) {

@@ -10,8 +10,8 @@ use foldhash::HashMap;
 use pkg_document::{Diagnostic, FileSet, Severity, Source};
 use pkg_starlark::{Result, Thread};
 
-use crate::Release;
 use crate::template::{Outputs, Template};
+use crate::{Release, preload};
 
 /// The directory that holds private libraries. Only `@name:file` and `library.get` reach into it.
 const PRIVATE: &str = "_ytt_lib";
@@ -32,7 +32,7 @@ pub(crate) struct File {
     pub(crate) path: String,
     pub(crate) content: Arc<[u8]>,
     set: usize,
-    template: OnceCell<Rc<Template>>,
+    template: OnceCell<Result<Rc<Template>>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -123,22 +123,48 @@ impl Workspace {
         self.sets[file.set].display(&file.path)
     }
 
+    /// Compiles the YAML and Starlark files below a directory together. A fault waits until its file is needed.
+    pub(crate) fn prepare(&self, thread: &Thread, directory: &str) {
+        let (mut plain_files, mut plain_sources, mut others) = (Vec::new(), Vec::new(), Vec::new());
+        for file in self.list(directory).filter(|file| file.template.get().is_none()) {
+            let Some(language @ (Language::Yaml | Language::Starlark)) = file.language() else { continue };
+            match self.source(thread, file) {
+                Ok(source) if language == Language::Yaml && Template::is_plain(source.text(), self.strict) => {
+                    plain_files.push(file);
+                    plain_sources.push(source);
+                }
+                source => others.push((file, language, source)),
+            }
+        }
+        let compile_others = || {
+            for (file, language, source) in others {
+                file.template.get_or_init(|| self.compile(&source?, language));
+            }
+        };
+        for (file, parsed) in plain_files.into_iter().zip(preload::parse_all(&plain_sources, compile_others)) {
+            file.template.get_or_init(|| self.accept(Template::plain(parsed?)));
+        }
+    }
+
+    fn source(&self, thread: &Thread, file: &File) -> Result<Source> {
+        self.sets[file.set].source(thread.sources(), &file.path)
+    }
+
     /// Compiles a file once, however often it runs.
     pub(crate) fn template(&self, thread: &Thread, file: &File) -> Result<Rc<Template>> {
-        if let Some(template) = file.template.get() {
-            return Ok(template.clone());
-        }
-        let source = self.sets[file.set].source(thread.sources(), &file.path)?;
-        let template = self.compile(&source, file.language().unwrap_or(Language::Text))?;
-        Ok(file.template.get_or_init(|| template).clone())
+        let compile = || self.compile(&self.source(thread, file)?, file.language().unwrap_or(Language::Text));
+        file.template.get_or_init(compile).clone()
     }
 
     pub(crate) fn compile(&self, source: &Source, language: Language) -> Result<Rc<Template>> {
-        let mut template = match language {
+        self.accept(match language {
             Language::Yaml => Template::yaml(source, self.strict)?,
             Language::Text => Template::text(source)?,
             Language::Starlark => Template::starlark(source)?,
-        };
+        })
+    }
+
+    fn accept(&self, mut template: Template) -> Result<Rc<Template>> {
         template.slips.drain(..).try_for_each(|slip| self.slip(slip))?;
         Ok(Rc::new(template))
     }

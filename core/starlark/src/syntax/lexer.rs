@@ -30,10 +30,10 @@ const PUNCTUATION: [&str; 41] = [
 
 pub(super) fn tokenize(script: &Script) -> Result<Vec<(Token, Origin)>> {
     let mut lexer = Lexer { script, rest: &script.text, brackets: Vec::new() };
-    let mut tokens = Vec::new();
+    let (mut tokens, mut piece) = (Vec::with_capacity(script.text.len() / 4), 0);
     loop {
         lexer.skip_blanks();
-        let at = script.origin(lexer.offset());
+        let at = script.origin(lexer.offset(), &mut piece);
         match lexer.token(at).map_err(|error| error.or_at(at))? {
             Token::Newline if matches!(tokens.last(), None | Some((Token::Newline, _))) => {}
             Token::End => {
@@ -114,7 +114,10 @@ impl<'a> Lexer<'a> {
     }
 
     fn punctuation(&mut self, at: Origin) -> Result<Token> {
-        let Some(&symbol) = PUNCTUATION.iter().find(|symbol| self.rest.starts_with(**symbol)) else {
+        let first = self.rest.as_bytes()[0];
+        let Some(&symbol) =
+            PUNCTUATION.iter().find(|symbol| symbol.as_bytes()[0] == first && self.rest.starts_with(**symbol))
+        else {
             return fail(format!("unexpected character {:?}", self.rest.chars().next().unwrap_or_default()));
         };
         self.take(symbol.len());

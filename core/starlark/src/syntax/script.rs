@@ -51,9 +51,12 @@ impl Script {
         self.text.push_str(code);
     }
 
-    pub(super) fn origin(&self, offset: usize) -> Origin {
-        let piece = self.pieces.partition_point(|piece| piece.0 <= offset).checked_sub(1);
-        let (start, source_start, length) = piece.map_or((0, 0, 0), |index| self.pieces[index]);
+    /// The origin of an offset. `piece` remembers where the search for the last, smaller offset ended.
+    pub(super) fn origin(&self, offset: usize, piece: &mut usize) -> Origin {
+        while self.pieces.get(*piece + 1).is_some_and(|next| next.0 <= offset) {
+            *piece += 1;
+        }
+        let (start, source_start, length) = self.pieces.get(*piece).copied().unwrap_or_default();
         self.source.at((source_start + (offset - start).min(length)).min(self.source.text().len()))
     }
 

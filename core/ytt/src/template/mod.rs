@@ -50,15 +50,18 @@ pub(crate) struct Template {
 }
 
 impl Template {
-    pub(crate) fn yaml(source: &Source, strict: bool) -> Result<Self> {
-        let text = source.text();
-        let may_hold_annotations = text.contains("#@") || (strict && text.lines().any(comments::may_be_mistyped));
-        if may_hold_annotations {
-            return compile::yaml(source, Outline::parse(text, &|offset| source.at(offset))?, strict);
-        }
-        let parsed = yaml::parse(source)?;
+    /// Whether a YAML file can be parsed without a look at its comments.
+    pub(crate) fn is_plain(text: &str, strict: bool) -> bool {
+        !(text.contains("#@") || (strict && text.contains('#') && text.lines().any(comments::may_be_mistyped)))
+    }
+
+    pub(crate) fn plain(parsed: yaml::Parsed) -> Self {
         let documents = parsed.documents.into_iter().map(|node| Item::of(Tree::Plain(node))).collect();
-        Ok(Self { documents, slips: parsed.warnings, ..Self::default() })
+        Self { documents, slips: parsed.warnings, ..Self::default() }
+    }
+
+    pub(crate) fn yaml(source: &Source, strict: bool) -> Result<Self> {
+        compile::yaml(source, Outline::parse(source.text(), &|offset| source.at(offset))?, strict)
     }
 
     pub(crate) fn text(source: &Source) -> Result<Self> {

@@ -57,6 +57,17 @@ fn binary_files_can_be_encoded_and_hashed() {
 }
 
 #[test]
+fn a_large_plain_file_keeps_its_order_and_lines() {
+    let sources = Sources::new();
+    let text: String = (0..5000).map(|index| format!("---\nindex: {index}\ntext: é && b\n")).collect();
+    let documents = render(&sources, &file_set(&[("big.yml", &text)]), &[], true).unwrap().documents;
+    assert!(documents.iter().map(|document| document["index"].as_i64().unwrap()).eq(0..5000));
+    assert_eq!(line(&sources, documents[4999]["index"].origin), "big.yml:14999");
+    let report = render(&sources, &file_set(&[("big.yml", &format!("{text}a: b: c\n{text}"))]), &[], true).unwrap_err();
+    assert!(report.contains("big.yml:15001"), "{report}");
+}
+
+#[test]
 fn origins_lead_back_to_the_template_and_the_value() {
     let sources = Sources::new();
     let template = "#@ def shout(text):\n#@   return '{}!'.format(text.upper())\n#@ end\n#@ v = data.values\n---\n\
