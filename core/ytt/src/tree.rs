@@ -263,7 +263,7 @@ impl Tree {
 
 /// The bytes that a scalar takes as YAML, where each of its lines is indented.
 pub(crate) fn written_size(text: &str, depth: usize) -> usize {
-    text.len() + 2 * depth * (1 + text.bytes().filter(|&byte| byte == b'\n').count())
+    text.len() + 2 * depth * (1 + text.matches('\n').count())
 }
 
 fn charge_node(thread: &Thread, node: &Node, depth: usize) -> Result<()> {
