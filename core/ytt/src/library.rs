@@ -48,7 +48,13 @@ impl Library {
     }
 
     pub(crate) fn context(&self, values: Tree, forwarded: Vec<Layer>) -> Context {
-        let environment = Environment { workspace: self.workspace.clone(), options: self.options, values, forwarded };
+        let environment = Environment {
+            workspace: self.workspace.clone(),
+            options: self.options,
+            validates: self.validates,
+            values,
+            forwarded,
+        };
         Context::new(environment, &self.directory)
     }
 

@@ -16,6 +16,8 @@ use crate::{Options, modules};
 pub(crate) struct Environment {
     pub(crate) workspace: Rc<Workspace>,
     pub(crate) options: Options,
+    /// Off, it stays off in the libraries that this one evaluates.
+    pub(crate) validates: bool,
     pub(crate) values: Tree,
     /// Values and schemas that are addressed to private libraries.
     pub(crate) forwarded: Vec<Layer>,

@@ -66,7 +66,7 @@ fn get(context: &Context, args: &Args) -> Result<Library> {
     Ok(Library {
         directory: context.workspace().find_library(&context.directory, path)?,
         reference: Some(Reference { path: path.to_owned(), alias: alias.map_or(Ok(""), Value::as_str)?.to_owned() }),
-        validates: !flag(unvalidated, false)?,
+        validates: environment.validates && !flag(unvalidated, false)?,
         layers: environment.forwarded.clone(),
         ..Library::root(environment.workspace.clone(), options)
     })

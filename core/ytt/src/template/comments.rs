@@ -89,8 +89,13 @@ pub(super) fn unknown_annotation(name: &str) -> Option<Diagnostic> {
         return None;
     }
     let slip = Diagnostic::warning(format!("`#@{name}` is not an annotation, so it does nothing"));
+    let meant = name.replace('.', "/").replace("/delete", "/remove");
     let is_path = name.contains('/') && !name.contains('(') && !name.ends_with("/end");
-    Some(if is_path { slip.suggest(name, ANNOTATIONS) } else { slip.hint("code needs a space after `#@`") })
+    Some(match ANNOTATIONS.iter().find(|known| **known == meant && name != "data.values") {
+        Some(known) => slip.hint(format!("did you mean `{known}`?")),
+        None if is_path => slip.suggest(name, ANNOTATIONS),
+        None => slip.hint("code needs a space after `#@`"),
+    })
 }
 
 /// Whether a line of a file holds what [`is_mistyped`] looks for, if that part of it is a comment.
