@@ -1,0 +1,3 @@
+//! Tests of `pkg-resource`, through its public API.
+
+mod patch;
