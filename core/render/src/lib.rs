@@ -1,0 +1,18 @@
+//! A package and its inputs to Kubernetes objects: layer the values, run the sources, overlay, validate.
+//!
+//! Everything here is pure. Files, Secrets and what is known of the cluster arrive as data.
+
+mod inputs;
+mod manifest;
+mod overlay;
+mod package;
+mod pipeline;
+mod source;
+mod validate;
+mod values;
+
+pub use inputs::{Inputs, Layer, Overlay, Target};
+pub use overlay::{Action, ObjectChange, OverlayEffect, overlay_targets};
+pub use package::{Kind, Metadata, Package};
+pub use pipeline::{Rendered, render};
+pub use values::{Setting, SettingKind, ValueInfo, changed_paths, describe_values, merge_layers};

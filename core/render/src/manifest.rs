@@ -1,0 +1,141 @@
+//! Reads `package.yaml`, strictly.
+
+use pkg_document::{Diagnostic, FileSet, Node, Origin, Sources, yaml};
+use pkg_version::{Range, Version};
+
+use crate::Metadata;
+
+const API_VERSION: &str = "packaging.pkg/v1";
+const KEYS: [&str; 7] = ["apiVersion", "kind", "name", "version", "description", "kubeVersion", "sources"];
+
+/// Directories that have another meaning in a package.
+const RESERVED: [&str; 2] = ["overlays", "profiles"];
+
+#[derive(Clone)]
+pub(crate) struct Manifest {
+    pub(crate) metadata: Metadata,
+    /// Directories, each of which holds files.
+    pub(crate) sources: Vec<String>,
+    kube_version: Option<(Range, Origin)>,
+}
+
+impl Manifest {
+    pub(crate) fn read(sources: &Sources, files: &FileSet, path: &str) -> Result<Self, Diagnostic> {
+        let root = yaml::parse_one(&files.source(sources, path)?)?;
+        check_format(&root)?;
+        expect_keys(&root, &KEYS)?;
+        let description = optional(&root, "description")?.map(str::to_owned);
+        let metadata = Metadata { name: Some(name(&root)?), version: Some(version(&root)?), description };
+        let at = root["kubeVersion"].origin;
+        let range = optional(&root, "kubeVersion")?.map(Range::parse).transpose();
+        let range = range.map_err(|error| Diagnostic::error(error.to_string()).at(at))?;
+        Ok(Self { metadata, sources: directories(&root, files)?, kube_version: range.map(|range| (range, at)) })
+    }
+
+    pub(crate) fn check_kube_version(&self, actual: &str) -> Result<(), Diagnostic> {
+        let Some((range, at)) = self.kube_version.as_ref().filter(|_| !actual.is_empty()) else { return Ok(()) };
+        // What follows the numbers in `v1.30.2-gke.1` names a vendor's build, not a pre-release.
+        let numbers = actual.split(['-', '+']).next().unwrap_or(actual);
+        let version = Version::parse(numbers)
+            .map_err(|error| Diagnostic::error(error.to_string()).context("the Kubernetes version"))?;
+        if range.matches(&version) {
+            return Ok(());
+        }
+        let message = format!("the package needs Kubernetes `{}`, not {actual}", range.as_str());
+        Err(Diagnostic::error(message).at(*at).hint("choose a version of the package that supports this cluster"))
+    }
+}
+
+/// Refuses the first key of `map` that is not one of `known`.
+pub(crate) fn expect_keys(map: &Node, known: &[&str]) -> Result<(), Diagnostic> {
+    let mut entries = map.as_map().into_iter().flat_map(|map| map.entries());
+    match entries.find(|entry| !known.contains(&entry.key.as_str())) {
+        Some(entry) => Err(Diagnostic::error(format!("unknown key `{}`", entry.key))
+            .at(entry.key_origin)
+            .note(format!("the keys are: {}", known.join(", ")))
+            .suggest(&entry.key, known)),
+        None => Ok(()),
+    }
+}
+
+/// The string at `key`, if anything is there.
+pub(crate) fn optional<'a>(map: &'a Node, key: &str) -> Result<Option<&'a str>, Diagnostic> {
+    let node = &map[key];
+    if node.is_null() || node.as_str().is_some() {
+        return Ok(node.as_str());
+    }
+    let message = format!("`{key}` must be a string, not of type {}", node.type_name());
+    Err(Diagnostic::error(message).at(node.origin).hint("quote the value"))
+}
+
+fn required<'a>(root: &'a Node, key: &str) -> Result<&'a str, Diagnostic> {
+    optional(root, key)?.ok_or_else(|| Diagnostic::error(format!("package.yaml has no `{key}`")).at(root.origin))
+}
+
+/// Comes before all else: a newer format's keys are not mistakes.
+fn check_format(root: &Node) -> Result<(), Diagnostic> {
+    let start = format!("package.yaml starts with `apiVersion: {API_VERSION}` and `kind: Package`");
+    let found = required(root, "apiVersion").map_err(|error| error.hint(start.as_str()))?;
+    if found != API_VERSION {
+        let error = Diagnostic::error(format!("this pkg reads `{API_VERSION}`, not `{found}`"));
+        let hint = if found.starts_with("packaging.pkg/v") { "the package needs a newer pkg" } else { start.as_str() };
+        return Err(error.at(root["apiVersion"].origin).hint(hint));
+    }
+    if root["kind"].text() != "Package" {
+        return Err(Diagnostic::error("`kind` must be `Package`").at(root["kind"].origin.or(root.origin)));
+    }
+    Ok(())
+}
+
+fn name(root: &Node) -> Result<String, Diagnostic> {
+    let name = required(root, "name")?;
+    let is_word = |word: &str| !word.is_empty() && word.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9'));
+    if name.len() > 63 || !name.split(['-', '.']).all(is_word) {
+        return Err(Diagnostic::error(format!("`{name}` cannot be a package's name"))
+            .at(root["name"].origin)
+            .hint("use up to 63 lower-case letters and digits, with single `-` or `.` between them"));
+    }
+    Ok(name.to_owned())
+}
+
+fn version(root: &Node) -> Result<String, Diagnostic> {
+    let hint = "write all three numbers, as in `1.2.0`";
+    let version = required(root, "version").map_err(|error| error.hint(hint))?;
+    match Version::parse_strict(version) {
+        Ok(_) => Ok(version.to_owned()),
+        Err(error) => Err(Diagnostic::error(error.to_string()).at(root["version"].origin).hint(hint)),
+    }
+}
+
+fn directories(root: &Node, files: &FileSet) -> Result<Vec<String>, Diagnostic> {
+    let listed = &root["sources"];
+    if listed.is_null() {
+        return Ok(vec![directory(&Node::new("templates", root.origin), files)?]);
+    }
+    if listed.items().is_empty() {
+        return Err(Diagnostic::error("`sources` must be a list of one or more directories").at(listed.origin));
+    }
+    listed.items().iter().map(|source| directory(source, files)).collect()
+}
+
+fn directory(source: &Node, files: &FileSet) -> Result<String, Diagnostic> {
+    let refuse = |message: String| Diagnostic::error(message).at(source.origin);
+    let Some(text) = source.as_str().filter(|text| !text.contains("://")) else {
+        return Err(refuse("a source must be a directory; chart, OCI and Git references are not supported".into())
+            .hint("copy the source into the package, and list its directory"));
+    };
+    let steps: Vec<&str> = text.split('/').filter(|step| !matches!(*step, "" | ".")).collect();
+    if text.starts_with('/') || steps.is_empty() || steps.contains(&"..") {
+        return Err(refuse(format!("the source `{text}` must be a directory inside the package")));
+    }
+    if RESERVED.contains(&steps[0]) {
+        return Err(refuse(format!("`{}` has a meaning of its own, and cannot hold a source", steps[0])));
+    }
+    let path = steps.join("/");
+    if files.under(&path).next().is_none() {
+        return Err(refuse(format!("the package has no files in `{path}/`"))
+            .suggest(&path, files.paths().filter_map(|file| Some(file.rsplit_once('/')?.0)))
+            .hint("`sources` in package.yaml lists what is rendered; the default is `templates/`"));
+    }
+    Ok(path)
+}

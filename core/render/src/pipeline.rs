@@ -1,0 +1,77 @@
+//! The stages of a render, in order.
+
+use pkg_document::{Diagnostic, Node, Sources};
+use pkg_resource::{Resource, flatten_lists};
+
+use crate::overlay::Overlayer;
+use crate::source::{self, Job};
+use crate::values::{Layered, ValuesSchema};
+use crate::{Inputs, Kind, OverlayEffect, Package, validate};
+
+pub struct Rendered {
+    /// After overlays. Unless the render was raw, lists are flattened and each is a Kubernetes object.
+    pub documents: Vec<Node>,
+    /// kapp's `Config` documents, which are no objects. A raw render leaves them among the documents.
+    pub kapp_config: Vec<Node>,
+    /// What the templates saw.
+    pub values: Node,
+    /// The given layers merged, without the package's defaults and profile.
+    pub user_values: Node,
+    /// One for each overlay, in the order in which they ran.
+    pub effects: Vec<OverlayEffect>,
+    pub notes: Option<String>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Rendered {
+    /// The documents as objects, no two with one identity. An absent namespace counts as `namespace`, but stays absent.
+    pub fn resources(&self, namespace: &str) -> Result<Vec<Resource>, Diagnostic> {
+        validate::resources(&self.documents, namespace)
+    }
+}
+
+pub fn render(sources: &Sources, package: &Package, inputs: &Inputs) -> Result<Rendered, Diagnostic> {
+    if let Some(manifest) = package.manifest() {
+        manifest.check_kube_version(&inputs.target.kube_version)?;
+    }
+    let profile = inputs.profile.as_deref().map(|name| package.profile(name)).transpose()?;
+    let layered = Layered::new(sources, package, profile.as_ref(), inputs)?;
+    let is_ours = package.kind() == Kind::Package;
+    let schema = if is_ours { ValuesSchema::read(sources, package.files())? } else { None };
+
+    // A wrong value is best reported before a template trips over it, but computed values are known only after.
+    let check = |values: &Node| schema.as_ref().map_or(Ok(()), |schema| schema.check(sources, values));
+    if !layered.is_computed() {
+        check(&layered.merged)?;
+    }
+    let output = source::run(&Job { sources, values: &layered, target: &inputs.target, strict: is_ours }, package)?;
+    if layered.is_computed() {
+        check(&output.values)?;
+    }
+
+    let mut overlayer = Overlayer::new(sources, output.documents, &output.values, &inputs.target, &inputs.crds);
+    for files in is_ours.then(|| package.files()).into_iter().chain(profile.as_ref()) {
+        overlayer.apply_directory(&files.subdirectory("overlays"))?;
+    }
+    for overlay in &inputs.overlays {
+        overlayer.apply(overlay)?;
+    }
+    let Overlayer { mut documents, effects, warnings: overlay_warnings, .. } = overlayer;
+    let mut kapp_config = Vec::new();
+    if !inputs.raw {
+        let is_config =
+            |it: &Node| it["apiVersion"].text().starts_with("kapp.k14s.io/") && it["kind"].text() == "Config";
+        (kapp_config, documents) = flatten_lists(documents).into_iter().partition(is_config);
+        validate::resources(&documents, &inputs.target.namespace)?;
+    }
+    let warnings = layered.warnings.into_iter().chain(output.warnings).chain(overlay_warnings).collect();
+    Ok(Rendered {
+        documents,
+        kapp_config,
+        values: output.values,
+        user_values: layered.user,
+        effects,
+        notes: output.notes,
+        warnings,
+    })
+}

@@ -1,0 +1,54 @@
+//! Runs each source of a package with the renderer for its kind. Each renderer has one module here.
+
+pub(crate) mod ytt;
+
+use pkg_document::{Diagnostic, FileSet, Node, Sources};
+
+use crate::values::{Layered, merge};
+use crate::{Kind, Package, Target};
+
+/// What every source of one render is given.
+pub(crate) struct Job<'a> {
+    pub(crate) sources: &'a Sources,
+    pub(crate) values: &'a Layered,
+    pub(crate) target: &'a Target,
+    /// Whether the package is in our own format, where a renderer lets no slip through.
+    pub(crate) strict: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Output {
+    pub(crate) documents: Vec<Node>,
+    /// The values as the renderer settled them.
+    pub(crate) values: Node,
+    pub(crate) notes: Option<String>,
+    pub(crate) warnings: Vec<Diagnostic>,
+}
+
+pub(crate) fn run(job: &Job<'_>, package: &Package) -> Result<Output, Diagnostic> {
+    let mut all = Output { values: Node::empty_map(), ..Output::default() };
+    for files in package.parts() {
+        let output = run_one(job, &files)?;
+        all.documents.extend(output.documents);
+        all.warnings.extend(output.warnings);
+        all.notes = all.notes.take().into_iter().chain(output.notes).reduce(|first, next| format!("{first}\n{next}"));
+        if !output.values.is_null() {
+            merge(job.sources, &mut all.values, &output.values);
+        }
+    }
+    Ok(all)
+}
+
+fn run_one(job: &Job<'_>, files: &FileSet) -> Result<Output, Diagnostic> {
+    let unsupported = |what: &str, marker: &str| {
+        let place = if files.label().is_empty() { "this directory" } else { files.label() };
+        Diagnostic::error(format!("{place} is {what}, which this pkg cannot render")).note(format!("it holds {marker}"))
+    };
+    match Kind::of(files) {
+        Kind::Ytt => ytt::render(job, files),
+        Kind::Helm => Err(unsupported("a Helm chart", "a Chart.yaml")),
+        Kind::Kustomize => Err(unsupported("a Kustomize directory", "a kustomization file")),
+        Kind::Kcl => Err(unsupported("a KCL module", "a kcl.mod or main.k")),
+        Kind::Package => Err(unsupported("a package within a package", "a package.yaml")),
+    }
+}

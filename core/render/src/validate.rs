@@ -1,0 +1,35 @@
+//! Checks that rendered documents are objects, each with an identity of its own.
+
+use std::collections::HashMap;
+
+use pkg_document::{Diagnostic, Node, Origin};
+use pkg_resource::{ObjectId, Resource, Schemas, flatten_lists};
+
+pub(crate) fn resources(documents: &[Node], namespace: &str) -> Result<Vec<Resource>, Diagnostic> {
+    let objects = flatten_lists(documents.iter().cloned());
+    let mut schemas = Schemas::new();
+    schemas.add_crds(&objects);
+    let mut seen: HashMap<ObjectId, Origin> = HashMap::with_capacity(objects.len());
+    let mut resources = Vec::with_capacity(objects.len());
+    for object in objects {
+        let resource = Resource::new(object)?;
+        if let Some(first) = seen.insert(placed(resource.id().clone(), &schemas, namespace), resource.origin()) {
+            return Err(Diagnostic::error(format!("{} is rendered twice", resource.id().seen_from(namespace)))
+                .at(resource.origin())
+                .label(first, "the first is here")
+                .hint("rename one of them; to change an object, use an overlay"));
+        }
+        resources.push(resource);
+    }
+    Ok(resources)
+}
+
+/// The identity that an object will have once it is installed into `namespace`.
+pub(crate) fn placed(mut id: ObjectId, schemas: &Schemas, namespace: &str) -> ObjectId {
+    if schemas.is_cluster_scoped(&id.group, &id.kind) == Some(true) {
+        id.namespace = Default::default();
+    } else if id.namespace.is_empty() {
+        id.namespace = namespace.into();
+    }
+    id
+}

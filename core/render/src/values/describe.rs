@@ -1,0 +1,127 @@
+//! Lists the values that a package takes, from its ytt schema, `values.schema.json` and the comments in `values.yaml`.
+
+use std::collections::HashSet;
+
+use pkg_document::{Diagnostic, Node, Origin, Sources, yaml};
+use serde::Serialize;
+
+use super::schema::{ValuesSchema, follow};
+use super::tree::child_path;
+use crate::package::yaml_path;
+use crate::{Kind, Package, source};
+
+/// How many `$ref`s in a row are followed.
+const MAX_REFERENCES: usize = 16;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ValueInfo {
+    /// As `--set` takes it.
+    pub path: String,
+    #[serde(rename = "type")]
+    pub type_name: String,
+    pub default: Node,
+    /// Empty if there is none.
+    pub description: String,
+}
+
+pub fn describe_values(sources: &Sources, package: &Package) -> Result<Vec<ValueInfo>, Diagnostic> {
+    let files = package.files();
+    let mut found = Vec::new();
+    let mut defaults = None;
+    if matches!(package.kind(), Kind::Package | Kind::Helm) {
+        if let Some(path) = yaml_path(files, "values")? {
+            defaults =
+                yaml::parse(&files.source(sources, &path)?)?.documents.into_iter().reduce(|mut lower, higher| {
+                    super::merge(sources, &mut lower, &higher);
+                    lower
+                });
+        }
+        let schema = ValuesSchema::read(sources, files)?.map(|schema| schema.root).unwrap_or_default();
+        let mut walk = Walk { sources, root: &schema, found: &mut found };
+        walk.fields("", &defaults.clone().unwrap_or_default(), &schema);
+    }
+    let mut seen: HashSet<String> = found.iter().map(|info| info.path.clone()).collect();
+    for part in package.parts().iter().filter(|part| Kind::of(part) == Kind::Ytt) {
+        for info in source::ytt::describe(sources, part, defaults.clone(), package.kind() == Kind::Package)? {
+            if seen.insert(info.path.clone()) {
+                found.push(info);
+            } else if !info.description.is_empty()
+                && let Some(known) = found.iter_mut().find(|known| known.path == info.path)
+            {
+                *known = info;
+            }
+        }
+    }
+    Ok(found)
+}
+
+struct Walk<'a> {
+    sources: &'a Sources,
+    root: &'a Node,
+    found: &'a mut Vec<ValueInfo>,
+}
+
+impl<'a> Walk<'a> {
+    fn fields(&mut self, path: &str, defaults: &Node, schema: &'a Node) {
+        let properties = &self.resolve(schema)["properties"];
+        for entry in defaults.as_map().into_iter().flat_map(|map| map.entries()) {
+            let comment = comment_above(self.sources, entry.key_origin);
+            self.value(child_path(path, &entry.key), Some(&entry.node), &properties[entry.key.as_str()], comment);
+        }
+        for (key, property) in properties.fields().filter(|(key, _)| defaults.get(key).is_none()) {
+            self.value(child_path(path, key), None, property, String::new());
+        }
+    }
+
+    fn value(&mut self, path: String, default: Option<&Node>, written: &'a Node, comment: String) {
+        let schema = self.resolve(written);
+        let has_fields = |node: &Node| node.fields().next().is_some();
+        // A reference may lead back to itself, so one is opened only as far as the defaults go.
+        if default.is_some_and(has_fields) || has_fields(&written["properties"]) && written.get("$ref").is_none() {
+            return self.fields(&path, &default.cloned().unwrap_or_default(), schema);
+        }
+        let default = default.unwrap_or(&schema["default"]).clone();
+        let declared = schema["type"].as_seq().unwrap_or(std::slice::from_ref(&schema["type"]));
+        let names: Vec<&str> = declared.iter().filter_map(Node::as_str).map(our_type_name).collect();
+        let type_name = match default.type_name() {
+            _ if !names.is_empty() => names.join(" or "),
+            "null" => "any".to_owned(),
+            name => name.to_owned(),
+        };
+        let description = written["description"].as_str().or(schema["description"].as_str());
+        self.found.push(ValueInfo {
+            path,
+            type_name,
+            default,
+            description: description.map_or(comment, str::to_owned),
+        });
+    }
+
+    fn resolve(&self, mut schema: &'a Node) -> &'a Node {
+        for _ in 0..MAX_REFERENCES {
+            let Some(pointer) = schema["$ref"].text().strip_prefix('#') else { break };
+            schema = follow(self.root, pointer).1;
+        }
+        schema
+    }
+}
+
+fn our_type_name(name: &str) -> &str {
+    match name {
+        "object" => "map",
+        "array" => "list",
+        other => other,
+    }
+}
+
+/// The comment lines right above a key that starts its line, without the marks that Helm's documentation tools read.
+fn comment_above(sources: &Sources, key: Origin) -> String {
+    let Some((source, offset)) = sources.resolve(key) else { return String::new() };
+    let Some(above) = source.text()[..offset].trim_end_matches(' ').strip_suffix('\n') else { return String::new() };
+    let comments = above.rsplit('\n').map_while(|line| line.trim().strip_prefix('#'));
+    let mut lines: Vec<&str> = comments.map(|line| line.trim_start_matches(['#', '!']).trim()).collect();
+    lines.reverse();
+    let start = lines.iter().rposition(|line| line.starts_with("-- ")).unwrap_or(0);
+    let words = lines[start..].iter().map(|line| line.trim_start_matches("-- ")).filter(|line| !line.is_empty());
+    words.collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,17 @@
+//! Values: their layers, the flags that set them, their schema, and the warnings about them.
+
+mod describe;
+mod layers;
+mod lossy;
+mod schema;
+mod set;
+mod tree;
+
+pub use describe::{ValueInfo, describe_values};
+pub use layers::merge_layers;
+pub(crate) use layers::{Layered, Step};
+pub(crate) use lossy::spelling;
+pub(crate) use schema::ValuesSchema;
+pub use set::{Setting, SettingKind};
+pub use tree::changed_paths;
+pub(crate) use tree::merge;

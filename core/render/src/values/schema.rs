@@ -1,0 +1,107 @@
+//! Checks values against `values.schema.json`. An error points at the wrong value, and never shows a string.
+
+use jsonschema::ValidationError;
+use jsonschema::error::ValidationErrorKind;
+use pkg_document::{Diagnostic, FileSet, Node, Origin, Sources, yaml};
+
+use super::lossy::{is_secret, spelling};
+use super::tree::child_path;
+
+const FILE: &str = "values.schema.json";
+
+/// How many wrong values one error lists after the first.
+const MORE_SHOWN: usize = 20;
+
+pub(crate) struct ValuesSchema {
+    pub(super) root: Node,
+}
+
+impl ValuesSchema {
+    pub(crate) fn read(sources: &Sources, files: &FileSet) -> Result<Option<Self>, Diagnostic> {
+        if !files.contains(FILE) {
+            return Ok(None);
+        }
+        let source = files.source(sources, FILE)?;
+        if source.text().trim().is_empty() {
+            return Ok(None);
+        }
+        let plain = Node::from_json(source.text().as_bytes()).map_err(|error| {
+            let lines = source.text().split_inclusive('\n').take(error.line().saturating_sub(1));
+            Diagnostic::error(format!("invalid JSON: {error}")).at(source.at(lines.map(str::len).sum()))
+        })?;
+        // Read as YAML it has positions, but YAML does not take every JSON text.
+        let placed = yaml::parse_one(&source).ok().filter(|placed| *placed == plain);
+        Ok(Some(Self { root: placed.unwrap_or_else(|| Node::new(plain.value, source.at(0))) }))
+    }
+
+    pub(crate) fn check(&self, sources: &Sources, values: &Node) -> Result<(), Diagnostic> {
+        let validator = jsonschema::validator_for(&to_json(&self.root)?).map_err(|error| {
+            let at = follow(&self.root, error.instance_path().as_str()).1.origin;
+            Diagnostic::error(format!("{FILE} is not a usable schema: {error}")).at(at.or(self.root.origin))
+        })?;
+        let instance = to_json(values)?;
+        let mut errors = validator.iter_errors(&instance).map(|error| self.explain(sources, values, &error));
+        let Some(first) = errors.next() else { return Ok(()) };
+        Err(errors.take(MORE_SHOWN).fold(first, |all, other| all.label(other.origin(), other.message())))
+    }
+
+    fn explain(&self, sources: &Sources, values: &Node, error: &ValidationError<'_>) -> Diagnostic {
+        let (path, node) = follow(values, error.instance_path().as_str());
+        let rule = error.schema_path().as_str();
+        let rule_origin = follow(&self.root, rule).1.origin;
+        if let ValidationErrorKind::AdditionalProperties { unexpected }
+        | ValidationErrorKind::UnevaluatedProperties { unexpected } = error.kind()
+        {
+            let holder = follow(&self.root, rule.rsplit_once('/').map_or("", |(holder, _)| holder)).1;
+            return unknown_values(&path, node, unexpected, holder);
+        }
+        let written = spelling(sources, node);
+        let shown = written.as_deref().filter(|_| !is_secret(sources, node));
+        let what = error.masked_with(shown.unwrap_or("the value")).to_string();
+        let subject = if path.is_empty() { "the values do".to_owned() } else { format!("`{path}` does") };
+        let diagnostic = Diagnostic::error(format!("{subject} not fit the schema: {what}"))
+            .at(node.origin.or(rule_origin))
+            .without_excerpt()
+            .label(rule_origin, "the rule is here");
+        let is_scalar = matches!(node.type_name(), "boolean" | "integer" | "number");
+        if !(is_scalar && matches!(error.kind(), ValidationErrorKind::Type { .. }) && what.contains("\"string\"")) {
+            return diagnostic;
+        }
+        match (shown, sources.locate(node.origin)) {
+            (Some(written), _) => diagnostic.hint(format!("quote it to keep it as text: \"{written}\"")),
+            (None, Some(location)) if location.file.starts_with("--set ") => diagnostic.hint("use --set-string"),
+            (None, _) => diagnostic.hint("quote it to keep it as text"),
+        }
+    }
+}
+
+fn unknown_values(path: &str, map: &Node, keys: &[String], schema: &Node) -> Diagnostic {
+    let origin = |key: &str| map.as_map().and_then(|map| map.entry(key)).map_or(Origin::NONE, |entry| entry.key_origin);
+    let message = |key: &str| format!("unknown value `{}`", child_path(path, key));
+    let first = keys.first().map_or("", String::as_str);
+    let error = Diagnostic::error(message(first))
+        .at(origin(first).or(map.origin))
+        .without_excerpt()
+        .suggest(first, schema["properties"].fields().map(|(name, _)| name));
+    keys.iter().skip(1).take(MORE_SHOWN).fold(error, |all, key| all.label(origin(key), message(key)))
+}
+
+fn to_json(node: &Node) -> Result<serde_json::Value, Diagnostic> {
+    serde_json::to_value(node).map_err(|error| Diagnostic::error(format!("cannot check against {FILE}: {error}")))
+}
+
+/// The path of values that a JSON pointer stands for, and the node there, or else the last one on the way.
+pub(super) fn follow<'a>(root: &'a Node, pointer: &str) -> (String, &'a Node) {
+    let (mut path, mut node) = (String::new(), root);
+    for step in pointer.split('/').skip(1) {
+        let key = step.replace("~1", "/").replace("~0", "~");
+        if let Some(item) = key.parse::<usize>().ok().and_then(|index| node.items().get(index)) {
+            (path, node) = (format!("{path}[{key}]"), item);
+        } else if let Some(child) = node.get(&key) {
+            (path, node) = (child_path(&path, &key), child);
+        } else {
+            break;
+        }
+    }
+    (path, node)
+}

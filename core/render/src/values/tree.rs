@@ -1,0 +1,64 @@
+//! Merges and compares trees of values. Paths are written as `--set` takes them.
+
+use pkg_document::{Node, Op, Sources};
+
+/// Maps merge, and anything else replaces. Null is kept: what it means is the renderer's business.
+pub(crate) fn merge(sources: &Sources, lower: &mut Node, higher: &Node) {
+    if let Some(given) = higher.as_map()
+        && let Some(map) = lower.as_map_mut()
+    {
+        for entry in given.entries() {
+            match map.get_mut(&entry.key) {
+                Some(old) => merge(sources, old, &entry.node),
+                None => drop(map.insert_entry(entry.clone())),
+            }
+        }
+    } else {
+        replace(sources, lower, higher.clone());
+    }
+}
+
+pub(super) fn replace(sources: &Sources, slot: &mut Node, node: Node) {
+    let previous = slot.origin;
+    let origin = if previous == node.origin { previous } else { sources.replaced(node.origin, Op::Override, previous) };
+    *slot = Node { value: node.value, origin };
+}
+
+/// The path of `key` within the map at `parent`.
+pub(super) fn child_path(parent: &str, key: &str) -> String {
+    let mut path = if parent.is_empty() { String::new() } else { format!("{parent}.") };
+    for character in key.chars() {
+        if matches!(character, '.' | ',' | '=' | '[' | '\\') {
+            path.push('\\');
+        }
+        path.push(character);
+    }
+    path
+}
+
+/// The paths of the values that are added, changed or removed. A list counts as one value.
+pub fn changed_paths(before: &Node, after: &Node) -> Vec<String> {
+    let mut paths = Vec::new();
+    compare("", Some(before).filter(|node| !node.is_null()), Some(after).filter(|node| !node.is_null()), &mut paths);
+    paths
+}
+
+fn compare(path: &str, before: Option<&Node>, after: Option<&Node>, paths: &mut Vec<String>) {
+    if before == after {
+        return;
+    }
+    let count = paths.len();
+    if before.into_iter().chain(after).all(|node| node.as_map().is_some()) {
+        for (key, old) in before.into_iter().flat_map(|node| node.fields()) {
+            compare(&child_path(path, key), Some(old), after.and_then(|node| node.get(key)), paths);
+        }
+        for (key, new) in after.into_iter().flat_map(|node| node.fields()) {
+            if before.and_then(|node| node.get(key)).is_none() {
+                compare(&child_path(path, key), None, Some(new), paths);
+            }
+        }
+    }
+    if paths.len() == count && !path.is_empty() {
+        paths.push(path.to_owned());
+    }
+}

@@ -1,0 +1,77 @@
+//! The three forms of overlay, their order, and their mistakes.
+
+use pkg_render::{Action, Inputs, overlay_targets};
+
+use crate::{POD, assert_says, attempt, failure, files, inputs, overlay, package, read};
+
+const YTT: &str = "#@ load(\"@ytt:overlay\", \"overlay\")\n#@overlay/match by=overlay.subset({\"kind\": \"Pod\"})\n---\n\
+                   spec:\n  containers:\n  #@overlay/match by=\"name\"\n  - name: main\n    image: new\n";
+const STRATEGIC: &str =
+    "kind: Pod\nmetadata: {name: web, namespace: ops}\nspec: {containers: [{name: main, image: new}]}";
+const JSON: &str = "target: {kind: Pod, name: web}\npatch: [{op: replace, path: /spec/containers/0/image, value: new}]";
+
+fn with(text: &str) -> Inputs {
+    Inputs { overlays: vec![overlay(text)], ..inputs() }
+}
+
+#[test]
+fn the_three_forms_do_the_same() {
+    for text in [YTT, STRATEGIC, JSON] {
+        let (rendered, warnings) = attempt(package(&[]), &with(text)).unwrap();
+        assert_eq!(rendered.documents, [read(&POD.replace("image: i", "image: new"))]);
+        assert_eq!(rendered.effects[0].changes[0].paths, ["spec.containers[name=main].image"]);
+        assert_eq!(warnings, "");
+    }
+}
+
+#[test]
+fn the_packages_run_first_then_the_profiles_then_the_users() {
+    let append = |word: &str| format!("target: {{kind: Pod}}\npatch: [{{op: add, path: /log/-, value: {word}}}]");
+    let (start, own, profile) = ("kind: Pod\nmetadata: {name: web}\nlog: []", append("own"), append("profile"));
+    let package = package(&[
+        ("overlays/a.yaml", start),
+        ("overlays/b.yml", own.as_str()),
+        ("profiles/prod/overlays/a.yaml", profile.as_str()),
+    ]);
+    let (rendered, _) = attempt(package, &Inputs { profile: Some("prod".into()), ..with(&append("user")) }).unwrap();
+    assert_eq!(rendered.documents[0]["log"], read("[own, profile, user]"));
+}
+
+#[test]
+fn objects_are_added_and_removed() {
+    let text = "{apiVersion: v1, kind: Secret, metadata: {name: s}, $patch: add}\n---\n\
+                {kind: Pod, metadata: {name: web}, $patch: delete}";
+    let (rendered, _) = attempt(package(&[]), &with(text)).unwrap();
+    assert_eq!(rendered.documents, [read("{apiVersion: v1, kind: Secret, metadata: {name: s}}")]);
+    let actions: Vec<Action> = rendered.effects[0].changes.iter().map(|change| change.action).collect();
+    assert_eq!(actions, [Action::Added, Action::Removed]);
+}
+
+#[test]
+fn mistakes_name_the_overlay_and_what_is_there() {
+    for (text, words) in [
+        (STRATEGIC.replace("web", "wbe"), ["Pod/wbe", "Pod/web"]),
+        (JSON.replace("web", "wbe"), ["Pod/wbe", "Pod/web"]),
+        (STRATEGIC.replace("main, image: new", "old, args: [x]"), ["name=old", "name=main"]),
+        (format!("{POD}$patch: add"), ["two of", "Pod/web"]),
+        (
+            "target: {kind: Pod}\npatch: [{op: add, path: /spec/containers/-, value: {name: main}}]".into(),
+            ["two", "main"],
+        ),
+        ("spec: {}".into(), ["not an overlay", "#@overlay/match"]),
+    ] {
+        let said = failure(package(&[]), &with(&text));
+        assert_says(&said, &words);
+        assert_says(&said, &["mine.yaml"]);
+    }
+}
+
+#[test]
+fn a_secret_is_recognised_only_if_it_is_aimed_at_the_release() {
+    let inputs = inputs();
+    let (rendered, _) = attempt(package(&[]), &inputs).unwrap();
+    let objects = rendered.resources("ops").unwrap();
+    let aimed = |text: &str| overlay_targets(&files("s", &[("key", text)]), &objects, &rendered.values, &inputs.target);
+    assert!(aimed(YTT) && aimed(STRATEGIC) && aimed(JSON));
+    assert!(!aimed("hunter2") && !aimed(POD) && !aimed(&YTT.replace("Pod", "Job")));
+}
