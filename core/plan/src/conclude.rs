@@ -1,0 +1,203 @@
+//! Turns the server's answers to the dry runs into each step's final action and field changes.
+
+use std::collections::HashSet;
+
+use pkg_document::{Diagnostic, Node, Str};
+use pkg_resource::{FieldChange, Path, Resource, diff};
+
+use crate::policy::Handling;
+use crate::step::holds_data;
+use crate::{Action, Change, Graph, Kind, Plan, Refusal, Step, Write, fields};
+
+/// The server's opinion of one step.
+#[derive(Debug)]
+pub struct Check {
+    /// The live object that the answer is about, if that is newer than the step's.
+    pub live: Option<Node>,
+    /// What the server would store.
+    pub answer: Result<Node, Refusal>,
+    /// Whether it would accept the object as a new one, where that was asked.
+    pub replacement: Option<Result<(), Refusal>>,
+}
+
+impl Step {
+    /// Whether only a dry run can tell what the step does and whether it is allowed.
+    pub fn needs_check(&self) -> bool {
+        matches!(self.action, Action::Create | Action::Update) && self.unverified.is_none()
+    }
+
+    /// Whether the answer to an update calls for checking the object as a new one.
+    pub fn needs_replacement_check(&self, answer: &Result<Node, Refusal>) -> bool {
+        answer.as_ref().map_or_else(Refusal::is_immutable, |_| self.policy.handling == Handling::RecreateAlways)
+    }
+}
+
+/// What this plan brings about, on which a refusal may hang.
+struct Upcoming {
+    names: HashSet<Str>,
+    changed_kinds: HashSet<(Str, Str)>,
+}
+
+impl Plan {
+    /// Marks what cannot be checked because its Namespace is yet to be made, which saves those requests.
+    pub fn skip_checks_in_new_namespaces(&mut self) {
+        let is_new = |step: &&Step| step.id.is("", "Namespace") && step.action == Action::Create;
+        let new: HashSet<Str> = self.steps.iter().filter(is_new).map(|step| step.id.name.clone()).collect();
+        for step in self.steps.iter_mut().filter(|step| step.needs_check() && new.contains(&step.id.namespace)) {
+            step.unverified = Some("this plan creates its namespace".into());
+        }
+    }
+
+    /// `checks` has an answer for each step that [needs one](Step::needs_check). `hooks` run around the plan.
+    pub fn conclude(&mut self, mut checks: Vec<(usize, Check)>, hooks: &[Resource]) {
+        let created = self.steps.iter().filter(|step| step.action == Action::Create).map(|step| &step.id);
+        let mut names: HashSet<Str> = created.chain(hooks.iter().map(Resource::id)).map(|id| id.name.clone()).collect();
+        names.extend(self.options.create_namespace.then(|| self.release.namespace.as_str().into()));
+        let mut upcoming = Upcoming { names, changed_kinds: HashSet::new() };
+
+        // CRDs go first: a refusal of a custom resource means nothing if its definition is about to change.
+        checks.sort_by_key(|(index, _)| (!self.steps[*index].id.is_crd(), *index));
+        for (index, check) in checks {
+            self.settle(index, check, &upcoming);
+            let step = &self.steps[index];
+            if let Some(crd) = step.desired.as_ref().filter(|_| step.id.is_crd() && step.action.is_change()) {
+                let kind = Kind::of_crd(crd);
+                upcoming.changed_kinds.insert((kind.group, kind.kind));
+            }
+        }
+        for step in self.steps.iter_mut().filter(|step| step.unverified.is_some() && step.action == Action::Update) {
+            step.changes = estimate(step);
+        }
+        match Graph::of(&self.steps, &self.release.namespace) {
+            Ok(graph) => self.graph = graph,
+            Err(problem) => self.problems.push(problem),
+        }
+    }
+
+    fn settle(&mut self, index: usize, check: Check, upcoming: &Upcoming) {
+        let step = &mut self.steps[index];
+        step.live = check.live.or(step.live.take());
+        let refusal = match (check.answer, &step.live) {
+            (Ok(stored), Some(live)) if step.action == Action::Update => {
+                step.changes = attribute(step, diff(&comparable(live), &comparable(&stored)));
+                let same_claim = fields::our_fields(live) == fields::our_fields(&stored);
+                step.action = match step.changes.is_empty() {
+                    true if same_claim && Write::update(step, live).managed_fields.is_none() => Action::Unchanged,
+                    true => Action::Claim,
+                    false if step.policy.handling == Handling::RecreateAlways && step.adopted_from.is_none() => {
+                        Action::Recreate
+                    }
+                    false => Action::Update,
+                };
+                match check.replacement {
+                    Some(Err(refusal)) if step.action == Action::Recreate => refusal,
+                    _ => return,
+                }
+            }
+            (Ok(_), _) => return,
+            (Err(refusal), Some(_)) if refusal.is_immutable() => match check.replacement {
+                Some(Err(invalid)) => invalid,
+                _ => return self.recreate(index, &refusal),
+            },
+            (Err(refusal), _) => refusal,
+        };
+        self.refused(index, &refusal, upcoming);
+    }
+
+    fn recreate(&mut self, index: usize, refusal: &Refusal) {
+        let step = &mut self.steps[index];
+        step.changes = estimate(step);
+        let precious = holds_data(&step.id) || step.policy.keep;
+        let asked = matches!(step.policy.handling, Handling::RecreateIfNeeded | Handling::RecreateAlways);
+        if asked || self.options.recreate && !precious {
+            step.action = Action::Recreate;
+            return;
+        }
+        let names: Vec<String> = refusal.causes.iter().map(|cause| format!("`{}`", cause.field)).collect();
+        let in_cause =
+            |change: &&Change| refusal.causes.iter().any(|it| change.field.path.to_string().starts_with(&it.field));
+        let desired = step.desired.clone().unwrap_or_default();
+        let at =
+            step.changes.iter().find(in_cause).map_or(desired.origin, |change| change.field.path.origin_in(&desired));
+        let message = format!("{} must be recreated: {} cannot be changed", step.id, names.join(", "));
+        self.problems.push(Diagnostic::error(message).at(at).without_excerpt().hint(match precious {
+            true => "--recreate spares what holds data or is marked to be kept; if losing it is fine, annotate it with `pkg/recreate: if-needed`",
+            false => "pass --recreate to delete it and create it anew, or annotate it with `pkg/recreate: if-needed`",
+        }));
+    }
+
+    fn refused(&mut self, index: usize, refusal: &Refusal, upcoming: &Upcoming) {
+        let step = &mut self.steps[index];
+        let problem = refusal.explain(&step.id, step.desired.as_ref().unwrap_or(&Node::default()), &self.redactor);
+        let reason = if refusal.is_denied() {
+            self.denied.push(problem);
+            "you may not write it"
+        } else if upcoming.changed_kinds.contains(&(step.id.group.clone(), step.id.kind.clone())) {
+            "this plan changes its kind's definition"
+        } else if refusal.is_webhook_down() {
+            "a webhook does not answer"
+        } else if refusal.message.contains("does not support dry run") {
+            "a webhook does not support dry runs"
+        } else if lacks_one_of(refusal, &upcoming.names) {
+            "it needs something that this plan creates"
+        } else {
+            self.problems.push(problem);
+            "the server refuses it"
+        };
+        step.unverified = Some(reason.into());
+    }
+}
+
+/// Whether the refusal says that something of one of these names is missing.
+fn lacks_one_of(refusal: &Refusal, names: &HashSet<Str>) -> bool {
+    const WORDINGS: [&str; 3] = ["not found", "was found", "does not exist"];
+    // Such a message may open with the name of the refused object, which is not the missing one.
+    let cause = refusal.message.split_once(" is forbidden: ").map_or(&*refusal.message, |(_, cause)| cause);
+    let mut words = cause.split(|char: char| char.is_whitespace() || "\"'/,".contains(char));
+    refusal.code != 422
+        && WORDINGS.iter().any(|wording| cause.contains(wording))
+        && words.any(|word| names.contains(word))
+}
+
+/// An object without its status and the server's bookkeeping.
+fn comparable(object: &Node) -> Node {
+    let mut object = object.clone();
+    object.remove("status");
+    if let Some(metadata) = object.get_mut("metadata") {
+        for key in ["managedFields", "resourceVersion", "generation", "uid", "creationTimestamp", "selfLink"] {
+            metadata.remove(key);
+        }
+        Path::of_keys(&["annotations", "deprecated.daemonset.template.generation"]).remove(metadata);
+        // With both always present, a diff names each label and annotation.
+        for section in ["labels", "annotations"] {
+            if metadata.get(section).is_none() {
+                metadata.set(&[section], Node::empty_map());
+            }
+        }
+    }
+    object
+}
+
+/// The changes as far as they can be told without the server: what the package sets, and what it dropped.
+fn estimate(step: &Step) -> Vec<Change> {
+    let Some(live) = &step.live else { return Vec::new() };
+    let wanted = comparable(&Write::update(step, live).object);
+    let was_sent = |path: &Path| step.previous.as_ref().is_some_and(|previous| path.get(previous).is_some());
+    let mut changes = diff(&comparable(live), &wanted);
+    changes.retain(|change| change.after.is_some() || was_sent(&change.path));
+    attribute(step, changes)
+}
+
+/// A change is drift if we sent the field before, and someone has since taken or removed it.
+fn attribute(step: &Step, changes: Vec<FieldChange>) -> Vec<Change> {
+    let drift = |change: &FieldChange| {
+        let (live, previous) = (step.live.as_ref()?, step.previous.as_ref()?);
+        let sent = change.path.get(previous)?;
+        let holders = || fields::managers(live).filter(|manager| manager.hold(live, &change.path).is_some());
+        if holders().any(|manager| manager.is_us()) || change.before.as_ref() == Some(sent) {
+            return None;
+        }
+        Some(holders().map(|manager| manager.name.to_owned()).collect())
+    };
+    changes.into_iter().map(|field| Change { drift: drift(&field), field }).collect()
+}

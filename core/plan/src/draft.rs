@@ -1,0 +1,221 @@
+//! Compares what is wanted with what is recorded and live, without asking the server anything.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use pkg_document::{Diagnostic, Node};
+use pkg_resource::{ObjectId, Resource, split_api_version};
+
+use crate::kapp::{Config, versioned};
+use crate::policy::{Handling, Policy};
+use crate::step::holds_data;
+use crate::{
+    Action, Catalog, Entry, Graph, Inventory, Manifest, Options, Plan, Redactor, ReleaseId, Step, Why, fields, hash,
+    other_tool,
+};
+
+/// What was read from the cluster.
+#[derive(Debug, Default)]
+pub struct Observed {
+    /// Every wanted or recorded object that exists.
+    pub live: HashMap<ObjectId, Node>,
+    /// Objects with another release's labels that its record does not list.
+    pub abandoned: HashSet<ObjectId>,
+}
+
+/// All that a plan follows from.
+pub struct Situation<'a> {
+    pub release: &'a ReleaseId,
+    pub manifest: &'a Manifest,
+    /// The manifest of the latest revision.
+    pub previous: &'a Manifest,
+    pub inventory: &'a Inventory,
+    pub catalog: &'a Catalog,
+    pub observed: &'a Observed,
+    pub options: Options,
+    /// Secret values besides those in the objects, such as the content of values Secrets.
+    pub secrets: &'a [String],
+}
+
+impl Plan {
+    /// Every object that may differ from the live one is an update here; [`Plan::conclude`] settles which do.
+    pub fn draft(situation: &Situation) -> Result<Plan, Diagnostic> {
+        let Situation { manifest, previous, inventory, observed, .. } = situation;
+        let configured = if manifest.objects.is_empty() { previous } else { manifest };
+        let config = Config::parse(&configured.kapp_config, &mut Vec::new())?;
+        let mut drafter = Drafter {
+            situation,
+            defined: manifest.defined_kinds(),
+            previous: previous.objects.iter().map(|object| (object.id(), object.node())).collect(),
+            problems: Vec::new(),
+        };
+
+        let mut steps = Vec::with_capacity(manifest.objects.len());
+        for object in &manifest.objects {
+            let policy = Policy::of(object.node(), &config, &mut Vec::new())?;
+            if policy.handling != Handling::Ignore {
+                steps.push(drafter.wanted(object, policy));
+            }
+        }
+        let wanted: HashSet<&ObjectId> = manifest.objects.iter().map(Resource::id).collect();
+        let live_uids = steps.iter().filter_map(|step| step.live.as_ref()?["metadata"]["uid"].as_str());
+        let wanted_uids: HashSet<String> = live_uids.map(str::to_owned).collect();
+        let kept_versions = versioned::Kept::of(manifest);
+        for entry in inventory.entries().filter(|entry| !wanted.contains(&entry.id)) {
+            let live = observed.live.get(&entry.id);
+            let policy = live.map(|live| Policy::of_live(live, &config)).unwrap_or_default();
+            let action = match live {
+                // An object that moved to another API group is the same object.
+                Some(live) if wanted_uids.contains(live["metadata"]["uid"].text()) => Action::Forget,
+                Some(_) if kept_versions.includes(&entry.id) => Action::Retain(Why::EarlierVersion),
+                Some(live) => drafter.unwanted(entry, live),
+                None if situation.catalog.is_silent(&entry.id.group) => Action::Retain(Why::ApiSilent),
+                None => Action::Forget,
+            };
+            let api_version = live.map_or(entry.api_version.as_str(), |live| live["apiVersion"].text());
+            steps.push(Step { live: live.cloned(), ..Step::new(entry.id.clone(), api_version, action, policy) });
+        }
+
+        let rendered = [manifest, previous].into_iter().flat_map(|each| each.objects.iter().chain(&each.hooks));
+        let objects = rendered.map(Resource::node).chain(observed.live.values());
+        let mut plan = Plan {
+            release: situation.release.clone(),
+            steps,
+            graph: Graph::default(),
+            problems: drafter.problems,
+            denied: Vec::new(),
+            warnings: Vec::new(),
+            redactor: Arc::new(Redactor::new(objects, &config, situation.secrets)),
+            options: situation.options,
+        };
+        plan.note_autoscalers(manifest.objects.iter().map(Resource::node));
+        Ok(plan)
+    }
+
+    /// Leaves the replicas of whatever these autoscalers scale to them.
+    pub fn note_autoscalers<'a>(&mut self, autoscalers: impl IntoIterator<Item = &'a Node>) {
+        let scaled: HashSet<ObjectId> = autoscalers.into_iter().filter_map(scale_target).collect();
+        self.steps.iter_mut().for_each(|step| step.autoscaled |= scaled.contains(&step.id));
+    }
+}
+
+/// The workload that a HorizontalPodAutoscaler or a KEDA ScaledObject scales.
+pub fn scale_target(autoscaler: &Node) -> Option<ObjectId> {
+    if !matches!(autoscaler["kind"].text(), "HorizontalPodAutoscaler" | "ScaledObject") {
+        return None;
+    }
+    let target = &autoscaler["spec"]["scaleTargetRef"];
+    let (group, _) = split_api_version(target["apiVersion"].as_str().unwrap_or("apps/v1"));
+    let kind = target["kind"].as_str().unwrap_or("Deployment");
+    Some(ObjectId::new(group, kind, autoscaler["metadata"]["namespace"].text(), target["name"].as_str()?))
+}
+
+struct Drafter<'a> {
+    situation: &'a Situation<'a>,
+    defined: Catalog,
+    previous: HashMap<&'a ObjectId, &'a Node>,
+    problems: Vec<Diagnostic>,
+}
+
+impl Drafter<'_> {
+    fn wanted(&mut self, object: &Resource, policy: Policy) -> Step {
+        let Situation { catalog, observed, inventory, .. } = self.situation;
+        let id = object.id();
+        let (live, entry) = (observed.live.get(id), inventory.get(id));
+        let mut step = Step {
+            desired: Some(object.node().clone()),
+            live: live.cloned(),
+            previous: self.previous.get(id).map(|&node| node.clone()),
+            sent: hash::of(object.node()),
+            has_status: self.defined.kind_of(id).or(catalog.kind_of(id)).is_some_and(|kind| kind.has_status),
+            ..Step::new(id.clone(), object.api_version(), Action::Create, policy)
+        };
+        if step.policy.handling == Handling::Await {
+            return Step { action: Action::Await, ..step };
+        }
+        let checked = self.check_served(&mut step, object).and_then(|()| match live {
+            Some(live) => self.check_owner(&mut step, live, entry),
+            None => Ok(()),
+        });
+        if let Err(problem) = checked {
+            self.problems.push(problem.at(object.origin()).without_excerpt());
+            step.unverified = Some("it cannot be applied".into());
+        }
+        step.vanished = live.is_none() && entry.is_some_and(|entry| !entry.uid.is_empty());
+        step.action = match live.filter(|live| live["metadata"]["deletionTimestamp"].is_null()) {
+            None => Action::Create,
+            Some(_) if step.adopted_from.is_some() => Action::Update,
+            Some(_) if step.policy.handling == Handling::CreateOnly => Action::Skip,
+            Some(live) if entry.is_some_and(|it| it.sent == step.sent && it.stored == fields::hash_of_ours(live)) => {
+                Action::Unchanged
+            }
+            Some(_) => Action::Update,
+        };
+        step
+    }
+
+    fn check_served(&self, step: &mut Step, object: &Resource) -> Result<(), Diagnostic> {
+        let catalog = self.situation.catalog;
+        let (id, (_, version)) = (object.id(), split_api_version(object.api_version()));
+        if catalog.kind_of(id).is_some_and(|kind| kind.serves(version)) {
+            return Ok(());
+        }
+        if self.defined.kind_of(id).is_some_and(|kind| kind.serves(version)) {
+            step.unverified = Some("this plan defines its kind".into());
+            return Ok(());
+        }
+        if catalog.is_silent(&id.group) {
+            let error = Diagnostic::error(format!("cannot read {id}: the API group `{}` does not answer", id.group));
+            return Err(error.hint("`kubectl get apiservices` shows why"));
+        }
+        let serves_group =
+            |other: &Resource| other.id().kind == "APIService" && other.node()["spec"]["group"].text() == id.group;
+        let waits = !step.policy.depends_on.is_empty() || !step.policy.rules.is_empty();
+        if waits || self.situation.manifest.objects.iter().any(serves_group) {
+            step.unverified = Some("its kind is not served yet".into());
+            return Ok(());
+        }
+        let error = Diagnostic::error(format!("the cluster does not serve {} in {}", id.kind, object.api_version()));
+        Err(match catalog.kinds().chain(self.defined.kinds()).find(|kind| kind.kind == id.kind) {
+            Some(kind) => error.hint(format!("it serves {} in {}", id.kind, kind.preferred_api_version())),
+            None => error.suggest(&id.kind, catalog.kinds().map(|kind| &kind.kind)).hint(
+                "if it is a custom resource, install its CustomResourceDefinition first, or add that to the package",
+            ),
+        })
+    }
+
+    fn check_owner(&self, step: &mut Step, live: &Node, entry: Option<&Entry>) -> Result<(), Diagnostic> {
+        let Situation { release, observed, options, .. } = self.situation;
+        let id = step.id.seen_from(&release.namespace);
+        let holder = match ReleaseId::owner_of(live) {
+            Some(owner) if owner == **release => return Ok(()),
+            Some(owner) if observed.abandoned.contains(&step.id) => format!("{owner}, which left it behind"),
+            Some(owner) => {
+                return Err(Diagnostic::error(format!("{id} belongs to {owner}"))
+                    .hint("an object has one owner: rename it here, or remove it from that release first"));
+            }
+            // Someone took our labels off; that is drift like any other.
+            None if entry.is_some_and(|entry| entry.uid == live["metadata"]["uid"].text()) => return Ok(()),
+            None => other_tool(live).unwrap_or_else(|| "someone else".into()),
+        };
+        if !options.adopt && !step.policy.adopt {
+            let error = Diagnostic::error(format!("{id} already exists; it was made by {holder}"));
+            return Err(error.hint("pass --adopt to make it part of this release"));
+        }
+        step.adopted_from = Some(holder);
+        Ok(())
+    }
+
+    fn unwanted(&self, entry: &Entry, live: &Node) -> Action {
+        const SYSTEM_NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
+        let id = &entry.id;
+        let why = match Step::spares(self.situation.release, live) {
+            Some(why) => why,
+            None if entry.keep => Why::MarkedToKeep,
+            None if id.is("", "Namespace") && SYSTEM_NAMESPACES.contains(&id.name.as_str()) => Why::SystemNamespace,
+            None if holds_data(id) && !self.situation.options.delete_data => Why::HoldsData,
+            None => return Action::Delete,
+        };
+        Action::Leave(why)
+    }
+}

@@ -1,0 +1,100 @@
+//! Helm's hooks: objects that are made at an event of the release, one at a time.
+
+use std::fmt;
+
+use pkg_resource::Resource;
+
+use crate::kapp::Config;
+use crate::policy::Policy;
+use crate::{Action, Manifest, Step};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HookEvent {
+    Before(Operation),
+    After(Operation),
+    Test,
+}
+
+/// What a run does to a release.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Operation {
+    Install,
+    Upgrade,
+    Rollback,
+    Uninstall,
+}
+
+impl fmt::Display for Operation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Install => "install",
+            Self::Upgrade => "upgrade",
+            Self::Rollback => "rollback",
+            Self::Uninstall => "uninstall",
+        })
+    }
+}
+
+/// As the annotation `helm.sh/hook` spells it.
+impl fmt::Display for HookEvent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Before(Operation::Uninstall) => f.write_str("pre-delete"),
+            Self::After(Operation::Uninstall) => f.write_str("post-delete"),
+            Self::Before(operation) => write!(f, "pre-{operation}"),
+            Self::After(operation) => write!(f, "post-{operation}"),
+            Self::Test => f.write_str("test"),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Hook {
+    pub event: HookEvent,
+    /// Creates the hook's object, and waits for it if it is a Job, a Pod or a CRD.
+    pub step: Step,
+    pub delete_before: bool,
+    pub delete_on_success: bool,
+    pub delete_on_failure: bool,
+}
+
+fn words<'a>(hook: &'a Resource, annotation: &str) -> Vec<&'a str> {
+    hook.annotation(annotation).unwrap_or_default().split(',').map(str::trim).filter(|word| !word.is_empty()).collect()
+}
+
+impl Manifest {
+    /// The hooks of one event, in the order in which they run.
+    pub fn hooks_at(&self, event: HookEvent) -> Vec<Hook> {
+        let name = event.to_string();
+        let is_event =
+            |word: &&str| word.eq_ignore_ascii_case(&name) || event == HookEvent::Test && *word == "test-success";
+        let mut hooks: Vec<&Resource> =
+            self.hooks.iter().filter(|hook| words(hook, "helm.sh/hook").iter().any(is_event)).collect();
+        let weight = |hook: &Resource| {
+            hook.annotation("helm.sh/hook-weight").and_then(|text| text.trim().parse().ok()).unwrap_or(0_i64)
+        };
+        hooks.sort_by_key(|hook| (weight(hook), hook.id().name.clone()));
+
+        let hook = |object: &Resource| {
+            let id = object.id();
+            let mut policy = Policy::of_live(object.node(), &Config::default());
+            policy.no_wait |= !(id.is("batch", "Job") || id.is("", "Pod") || id.is_crd());
+            policy.adopt = true;
+            let step = Step::new(id.clone(), object.api_version(), Action::Create, policy);
+            let policies = words(object, "helm.sh/hook-delete-policy");
+            // Deleting a CRD would delete every object of its kind.
+            let deletes = |when| {
+                !id.is_crd() && (policies.contains(&when) || policies.is_empty() && when == "before-hook-creation")
+            };
+            Hook {
+                event,
+                step: Step { desired: Some(object.node().clone()), ..step },
+                delete_before: deletes("before-hook-creation"),
+                delete_on_success: deletes("hook-succeeded"),
+                delete_on_failure: deletes("hook-failed"),
+            }
+        };
+        hooks.into_iter().map(hook).collect()
+    }
+}

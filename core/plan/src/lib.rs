@@ -1,0 +1,40 @@
+//! Decides what a run does to the cluster. Nothing here reads or writes one.
+//!
+//! [`Manifest::prepare`] makes rendered objects fit to send. [`Plan::draft`] compares them with what is live, and says
+//! which need the server's opinion. [`Plan::conclude`] takes the dry runs' answers and orders the steps.
+
+mod catalog;
+mod conclude;
+mod draft;
+mod fields;
+mod hash;
+mod hooks;
+mod inventory;
+mod kapp;
+mod manifest;
+mod order;
+mod pods;
+mod policy;
+mod ready;
+mod redact;
+mod refusal;
+mod release;
+mod step;
+mod summary;
+mod write;
+
+pub use catalog::{Catalog, Kind};
+pub use conclude::Check;
+pub use draft::{Observed, Situation, scale_target};
+pub use hooks::{Hook, HookEvent, Operation};
+pub use inventory::{Entry, Inventory};
+pub use manifest::Manifest;
+pub use order::{Edge, Graph, Milestone};
+pub use pods::pod_spec_path;
+pub use ready::{Readiness, condition};
+pub use redact::Redactor;
+pub use refusal::{Cause, Refusal};
+pub use release::{FIELD_MANAGER, ReleaseId, other_tool};
+pub use step::{Action, Change, Options, Plan, Step, Why};
+pub use summary::{FieldSummary, ObjectSummary};
+pub use write::Write;

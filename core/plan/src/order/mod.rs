@@ -1,0 +1,182 @@
+//! Which steps wait for which.
+//!
+//! Objects go in built-in stages, each once the one before is *written*. Waiting for *ready* between stages would
+//! deadlock, since a Pod may need what a later stage makes. An object with declared dependencies leaves that order:
+//! it waits for them to be ready, and holds up only the objects that have the same dependencies.
+//!
+//! Gates are nodes without work. They keep the number of edges linear in the number of steps.
+
+mod declared;
+mod implied;
+
+use std::collections::BTreeMap;
+
+use pkg_document::Diagnostic;
+use pkg_resource::ObjectId;
+
+use crate::catalog::is_built_in;
+use crate::{Action, Step};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Milestone {
+    /// The server has accepted the write or the deletion.
+    Written,
+    /// The object is ready, or gone.
+    Ready,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Edge {
+    pub from: usize,
+    pub needs: Milestone,
+}
+
+/// Nodes from the number of steps on are gates.
+#[derive(Debug, Default)]
+pub struct Graph {
+    /// For each node, what it waits for.
+    pub before: Vec<Vec<Edge>>,
+    /// The gate between applying and pruning.
+    pub prune_gate: Option<usize>,
+}
+
+/// Bindings follow roles because a user who is no administrator can bind only a role that exists, and Services precede
+/// workloads because a Pod learns of them when it starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Stage {
+    Definitions,
+    Configuration,
+    Bindings,
+    Workloads,
+    Extensions,
+    CustomResources,
+}
+
+impl Stage {
+    pub(crate) fn of(step: &Step) -> Self {
+        let ObjectId { group, kind, .. } = &step.id;
+        let is_token = |object: &pkg_document::Node| object["type"].text() == "kubernetes.io/service-account-token";
+        match kind.as_str() {
+            _ if !is_built_in(group) => Self::CustomResources,
+            "CustomResourceDefinition" | "Namespace" => Self::Definitions,
+            "Secret" if step.desired.as_ref().is_some_and(is_token) => Self::Bindings,
+            "RoleBinding" | "ClusterRoleBinding" | "PersistentVolumeClaim" | "Service" => Self::Bindings,
+            "Pod" | "ReplicationController" | "Ingress" | "HorizontalPodAutoscaler" => Self::Workloads,
+            _ if group == "apps" || group == "batch" => Self::Workloads,
+            _ if group == "admissionregistration.k8s.io" || kind == "APIService" => Self::Extensions,
+            _ => Self::Configuration,
+        }
+    }
+}
+
+fn is_deletion(step: &Step) -> bool {
+    step.action == Action::Delete
+}
+
+impl Graph {
+    /// The error is a cycle or an unknown name in what the package declares.
+    pub fn of(steps: &[Step], home: &str) -> Result<Self, Diagnostic> {
+        let mut graph = Self { before: vec![Vec::new(); steps.len()], prune_gate: None };
+        declared::add(&mut graph, steps, home)?;
+
+        // An implied edge from an object that has left the built-in order takes its target along.
+        let mut in_order = Vec::new();
+        for (edge, targets) in implied::edges(steps) {
+            if graph.before[edge.from].is_empty() {
+                in_order.push((edge, targets));
+            } else {
+                let ancestors = graph.ancestors(edge.from);
+                targets.into_iter().filter(|to| !ancestors[*to]).for_each(|to| graph.before[to].push(edge));
+            }
+        }
+        let mut cohorts: BTreeMap<(bool, Vec<Edge>), Vec<usize>> = BTreeMap::new();
+        for (index, step) in steps.iter().enumerate().filter(|(_, step)| step.desired.is_some() || is_deletion(step)) {
+            graph.before[index].sort();
+            cohorts.entry((is_deletion(step), graph.before[index].clone())).or_default().push(index);
+        }
+        for (edge, targets) in in_order {
+            targets.into_iter().for_each(|to| graph.before[to].push(edge));
+        }
+
+        let mut main_gates = BTreeMap::new();
+        for ((deletes, dependencies), members) in &cohorts {
+            let gates = graph.add_stages(steps, members, *deletes);
+            if !deletes && dependencies.is_empty() {
+                main_gates = gates;
+            } else if !deletes {
+                for &member in members {
+                    let earlier = main_gates.range(..Stage::of(&steps[member])).next_back();
+                    graph.before[member].extend(earlier.map(|(_, &from)| Edge { from, needs: Milestone::Written }));
+                }
+            }
+        }
+        graph.add_prune_gate(steps);
+        Ok(graph)
+    }
+
+    /// Chains the members' stages, in reverse for deletions, and returns the gate after each.
+    fn add_stages(&mut self, steps: &[Step], members: &[usize], deletes: bool) -> BTreeMap<Stage, usize> {
+        let mut stages: BTreeMap<Stage, Vec<usize>> = BTreeMap::new();
+        members.iter().for_each(|&index| stages.entry(Stage::of(&steps[index])).or_default().push(index));
+        let mut stages: Vec<_> = stages.into_iter().collect();
+        if deletes {
+            stages.reverse();
+        }
+        let mut last = None;
+        let mut gates = BTreeMap::new();
+        for (stage, members) in stages {
+            // A custom resource's finalizer needs its operator, so that stays until the resource is gone.
+            let needs = if deletes && stage == Stage::CustomResources { Milestone::Ready } else { Milestone::Written };
+            members.iter().for_each(|&member| self.before[member].extend(last));
+            let gate = self.gate(members.into_iter().map(|from| Edge { from, needs }).collect());
+            last = Some(Edge { from: gate, needs: Milestone::Written });
+            gates.insert(stage, gate);
+        }
+        gates
+    }
+
+    /// Deletions wait until everything is ready, except what is declared to wait for a deletion.
+    fn add_prune_gate(&mut self, steps: &[Step]) {
+        let deletions: Vec<usize> = (0..steps.len()).filter(|&index| is_deletion(&steps[index])).collect();
+        if deletions.is_empty() {
+            return;
+        }
+        let after = self.after();
+        let follows = reach(deletions.clone(), self.before.len(), |node| after[node].iter().map(|(to, _)| *to));
+        let applied = (0..steps.len()).filter(|&index| steps[index].desired.is_some() && !follows[index]);
+        let gate = self.gate(applied.map(|from| Edge { from, needs: Milestone::Ready }).collect());
+        for deletion in deletions {
+            self.before[deletion].push(Edge { from: gate, needs: Milestone::Written });
+        }
+        self.prune_gate = Some(gate);
+    }
+
+    fn gate(&mut self, edges: Vec<Edge>) -> usize {
+        self.before.push(edges);
+        self.before.len() - 1
+    }
+
+    /// For each node, the nodes that wait for it and what they need.
+    pub fn after(&self) -> Vec<Vec<(usize, Milestone)>> {
+        let mut after = vec![Vec::new(); self.before.len()];
+        for (to, edges) in self.before.iter().enumerate() {
+            edges.iter().for_each(|edge| after[edge.from].push((to, edge.needs)));
+        }
+        after
+    }
+
+    /// Marks the node and all that it waits for.
+    fn ancestors(&self, node: usize) -> Vec<bool> {
+        reach(vec![node], self.before.len(), |node| self.before[node].iter().map(|edge| edge.from))
+    }
+}
+
+fn reach<I: Iterator<Item = usize>>(mut open: Vec<usize>, nodes: usize, next: impl Fn(usize) -> I) -> Vec<bool> {
+    let mut reached = vec![false; nodes];
+    while let Some(node) = open.pop() {
+        if !std::mem::replace(&mut reached[node], true) {
+            open.extend(next(node));
+        }
+    }
+    reached
+}

@@ -1,0 +1,47 @@
+//! A readiness rule in CEL, in which `self` is the live object.
+
+use std::fmt;
+use std::sync::{Arc, LazyLock};
+
+use cel::{Context, Env, Program};
+use pkg_document::{Diagnostic, Node};
+
+/// The parser recurses, so the length and the nesting of a rule bound its stack.
+const MAX_LENGTH: usize = 1024;
+const MAX_OPERATORS: usize = 64;
+
+static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| Arc::new(Env::stdlib()));
+
+#[derive(Clone, Debug)]
+pub(crate) struct Expression {
+    text: String,
+    program: Arc<Program>,
+}
+
+impl Expression {
+    pub(crate) fn compile(text: &str) -> Result<Self, Diagnostic> {
+        if text.len() > MAX_LENGTH || text.matches(['(', '[', '{', '!', '?', '+', '-']).count() > MAX_OPERATORS {
+            let message =
+                format!("the rule is past the limit of {MAX_LENGTH} bytes or {MAX_OPERATORS} brackets and operators");
+            return Err(Diagnostic::error(message));
+        }
+        let program = ENVIRONMENT.compile(text).map_err(|error| Diagnostic::error(format!("invalid CEL: {error}")))?;
+        Ok(Self { text: text.trim().to_owned(), program: Arc::new(program) })
+    }
+
+    /// The error says why it has no value, as when a field is not there yet.
+    pub(crate) fn holds(&self, object: &Node) -> Result<bool, String> {
+        let mut context = Context::with_env(ENVIRONMENT.clone());
+        context.add_variable("self", object).map_err(|error| error.to_string())?;
+        match self.program.execute(&context).map_err(|error| error.to_string())? {
+            cel::Value::Bool(holds) => Ok(holds),
+            _ => Err("it is not a boolean".into()),
+        }
+    }
+}
+
+impl fmt::Display for Expression {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}

@@ -1,0 +1,127 @@
+//! Keeps secret values out of everything that is shown.
+//!
+//! A Secret's data is hidden by its place. Wherever else one of those values turns up (in another object, a server's
+//! message or a log) it is hidden by its text, if it is long enough to tell from chance.
+
+use std::collections::HashSet;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use pkg_document::{Node, Value};
+use pkg_resource::{ObjectId, Path, Segment};
+
+use crate::kapp::Config;
+
+pub(crate) const HIDDEN: &str = "(hidden)";
+
+/// Shorter values, such as `true` or `5432`, occur everywhere by chance.
+const SHORTEST_SECRET: usize = 6;
+/// The search for a longer value goes by pieces of this many bytes, which bounds its memory.
+const LONGEST_PATTERN: usize = 256;
+const LONGEST_MESSAGE: usize = 600;
+
+/// Annotations in which other tools keep a copy of the whole object.
+const COPIES: [&str; 2] = ["kubectl.kubernetes.io/last-applied-configuration", "kapp.k14s.io/original"];
+
+#[derive(Debug, Default)]
+pub struct Redactor {
+    matcher: Option<AhoCorasick>,
+}
+
+impl Redactor {
+    /// One that knows the values of the Secrets among `objects`.
+    pub fn of<'a>(objects: impl IntoIterator<Item = &'a Node>) -> Self {
+        Self::new(objects, &Config::default(), &[])
+    }
+
+    pub(crate) fn new<'a>(objects: impl IntoIterator<Item = &'a Node>, config: &Config, more: &[String]) -> Self {
+        let mut values: HashSet<String> = more.iter().cloned().collect();
+        let mut names = HashSet::new();
+        for object in objects {
+            let id = ObjectId::of(object);
+            if id.is_secret() {
+                for encoded in object["data"].fields().map(|(_, value)| value.text()) {
+                    values.extend(BASE64.decode(encoded).ok().and_then(|bytes| String::from_utf8(bytes).ok()));
+                    values.insert(encoded.to_owned());
+                }
+            }
+            config.masked(object).into_iter().for_each(|node| strings_in(node, &mut values));
+            names.extend([id.name, id.namespace]);
+        }
+        // What names an object is shown anyway.
+        let telling = |value: &&str| value.len() >= SHORTEST_SECRET && !names.contains(*value);
+        let patterns: Vec<&str> = values.iter().map(|value| value.trim()).filter(telling).map(pattern).collect();
+        let build = || AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&patterns).ok();
+        Self { matcher: if patterns.is_empty() { None } else { build() } }
+    }
+
+    pub fn text(&self, text: &str) -> String {
+        let mut out = String::with_capacity(text.len());
+        let mut shown_from = 0;
+        for found in self.matcher.iter().flat_map(|matcher| matcher.find_iter(text)) {
+            out.push_str(&text[shown_from..found.start()]);
+            out.push_str(HIDDEN);
+            if found.len() + 4 > LONGEST_PATTERN {
+                // This is the start of a long value, and where that ends is not known.
+                return out;
+            }
+            shown_from = found.end();
+        }
+        out + &text[shown_from..]
+    }
+
+    /// A server's message about an object, without the values that it quotes from a Secret, and cut to length.
+    pub fn message(&self, id: &ObjectId, message: &str) -> String {
+        let mut text = self.text(message);
+        let quoted = ["Invalid value: ", "Unsupported value: ", ", got "]
+            .iter()
+            .find_map(|lead| Some(text.find(lead)? + lead.len()));
+        if let Some(start) = quoted {
+            let end = text.rfind(": ").filter(|end| *end >= start).unwrap_or(text.len());
+            if id.is_secret() {
+                text.replace_range(start..end, HIDDEN);
+            } else if end - start > 120 {
+                text.replace_range(start..end, "…");
+            }
+        }
+        if text.len() > LONGEST_MESSAGE {
+            text.replace_range(text.floor_char_boundary(LONGEST_MESSAGE).., "…");
+        }
+        text
+    }
+
+    /// The value at `path` of an object, fit to show.
+    pub(crate) fn value(&self, id: &ObjectId, path: &Path, node: &Node) -> Node {
+        let mut node = node.clone();
+        self.mask(id, &mut path.clone(), &mut node);
+        node
+    }
+
+    fn mask(&self, id: &ObjectId, path: &mut Path, node: &mut Node) {
+        if let Some(map) = node.as_map_mut() {
+            for (key, child) in map.iter_mut() {
+                path.0.push(Segment::Key(key.into()));
+                self.mask(id, path, child);
+                path.0.pop();
+            }
+        } else if let Some(items) = node.as_seq_mut() {
+            items.iter_mut().for_each(|item| self.mask(id, path, item));
+        } else if id.is_secret() && matches!(path.0.first(), Some(Segment::Key(key)) if key == "data")
+            || matches!(path.0.last(), Some(Segment::Key(key)) if COPIES.contains(&key.as_str()))
+        {
+            node.value = HIDDEN.into();
+        } else if let (Value::Str(text), Some(_)) = (&node.value, &self.matcher) {
+            node.value = self.text(text).into();
+        }
+    }
+}
+
+fn pattern(value: &str) -> &str {
+    &value[..value.floor_char_boundary(LONGEST_PATTERN)]
+}
+
+fn strings_in(node: &Node, found: &mut HashSet<String>) {
+    found.extend(node.as_str().map(str::to_owned));
+    node.items().iter().chain(node.fields().map(|(_, child)| child)).for_each(|child| strings_in(child, found));
+}

@@ -1,0 +1,121 @@
+//! The API server's "no", and what it means for a plan.
+
+use pkg_document::{Diagnostic, Node, Origin};
+use pkg_resource::{ObjectId, Path};
+
+use crate::Redactor;
+
+#[derive(Clone, Debug, Default)]
+pub struct Refusal {
+    pub code: u16,
+    pub reason: String,
+    pub message: String,
+    pub causes: Vec<Cause>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Cause {
+    pub field: String,
+    pub message: String,
+}
+
+/// How servers say that a field cannot change. Most kinds use the first wording; the rest have their own.
+const IMMUTABLE: [&str; 8] = [
+    "immutable",
+    "updates to statefulset spec for fields other than",
+    "cannot change roleRef",
+    "may not change once set",
+    "pod updates may not change fields other than",
+    "may not be changed in an update",
+    "are forbidden.",
+    "field can not be less than",
+];
+
+impl Refusal {
+    /// Reads a `Status` object, or makes do with whatever a proxy sent instead.
+    pub fn parse(code: u16, body: &[u8]) -> Self {
+        let status = Node::from_json(body).unwrap_or_default();
+        let cause =
+            |cause: &Node| Cause { field: cause["field"].text().into(), message: cause["message"].text().into() };
+        Self {
+            code,
+            reason: status["reason"].text().to_owned(),
+            message: status["message"].as_str().map_or_else(|| format!("HTTP status {code}"), str::to_owned),
+            causes: status["details"]["causes"].items().iter().map(cause).collect(),
+        }
+    }
+
+    /// Whether immutable fields are all that is wrong.
+    pub fn is_immutable(&self) -> bool {
+        self.all_causes(|message| IMMUTABLE.iter().any(|wording| message.contains(wording)))
+    }
+
+    /// Whether a new object is refused only because its predecessor is still there.
+    pub fn is_clash_with_predecessor(&self) -> bool {
+        self.reason == "AlreadyExists" || self.all_causes(|message| message.contains("already allocated"))
+    }
+
+    fn all_causes(&self, holds: impl Fn(&str) -> bool) -> bool {
+        // What follows the last colon is the server's own words; what precedes it may quote the user's.
+        let own_words = |cause: &Cause| holds(cause.message.rsplit("\": ").next().unwrap_or_default());
+        self.code == 422 && !self.causes.is_empty() && self.causes.iter().all(own_words)
+    }
+
+    /// Whether the object itself is at fault, whatever else exists.
+    pub fn is_invalid(&self) -> bool {
+        self.code == 422 || self.is_schema_error() || self.code == 400 && !self.message.contains("admission webhook")
+    }
+
+    pub fn is_webhook_down(&self) -> bool {
+        self.message.contains("failed calling webhook") || self.message.contains("conversion webhook for")
+    }
+
+    /// Whether the object does not fit its kind's schema, which servers report as an internal error.
+    pub fn is_schema_error(&self) -> bool {
+        self.message.contains("failed to create typed patch object")
+    }
+
+    /// Whether the user's rights are what is lacking, and not an admission rule's consent.
+    pub fn is_denied(&self) -> bool {
+        self.code == 403 && self.message.contains(" cannot ") && self.message.contains(" resource \"")
+    }
+
+    /// The Namespace that does not exist, if that is the cause.
+    pub fn missing_namespace(&self) -> Option<&str> {
+        self.message.strip_prefix("namespaces \"")?.strip_suffix("\" not found")
+    }
+
+    /// An error that points at the line which set the field at fault.
+    pub fn explain(&self, id: &ObjectId, sent: &Node, redactor: &Redactor) -> Diagnostic {
+        if let Some(namespace) = self.missing_namespace() {
+            return Diagnostic::error(format!("the namespace `{namespace}` does not exist"))
+                .hint("create it, or pass --create-namespace if it is the release's");
+        }
+        let mut causes: Vec<Cause> = self.causes.iter().filter(|cause| !cause.field.is_empty()).cloned().collect();
+        if self.is_schema_error() {
+            causes = schema_causes(&self.message);
+        }
+        let origin = |cause: &Cause| Path::parse(&cause.field).map_or(Origin::NONE, |path| path.origin_in(sent));
+        let describe = |cause: &Cause| format!("{}: {}", cause.field, redactor.message(id, &cause.message));
+        let error = match causes.split_first() {
+            None => Diagnostic::error(redactor.message(id, &self.message)),
+            Some((first, rest)) => {
+                let error = Diagnostic::error(describe(first)).at(origin(first));
+                rest.iter().fold(error, |error, cause| error.label(origin(cause), describe(cause)))
+            }
+        };
+        error.context(format!("the server refuses {id}")).or_at(sent["metadata"]["name"].origin).without_excerpt()
+    }
+}
+
+/// Splits `…: .spec.replcas: field not declared in schema`, which may hold several lines.
+fn schema_causes(message: &str) -> Vec<Cause> {
+    let cause = |line: &str| {
+        let start = line.find(" .")? + 2;
+        let (field, message) = line[start..].split_once(": ")?;
+        // The server goes on to print the value in Go's syntax.
+        let message = message.split_once(", got &").map_or(message, |(expected, _)| expected);
+        Some(Cause { field: field.to_owned(), message: message.to_owned() })
+    };
+    message.lines().filter_map(cause).collect()
+}

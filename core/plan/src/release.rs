@@ -1,0 +1,81 @@
+//! What names a release, and how objects show whose they are.
+
+use std::fmt;
+
+use pkg_document::{Diagnostic, Node};
+use serde::{Deserialize, Serialize};
+
+use crate::fields;
+
+/// The manager of every field that `pkg` writes.
+pub const FIELD_MANAGER: &str = "pkg";
+
+const NAME_LABEL: &str = "pkg/release";
+const NAMESPACE_LABEL: &str = "pkg/namespace";
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ReleaseId {
+    pub name: String,
+    pub namespace: String,
+}
+
+impl ReleaseId {
+    /// Both parts go into labels and object names, so they follow the rules of both.
+    pub fn new(name: &str, namespace: &str) -> Result<Self, Diagnostic> {
+        for (what, text) in [("release name", name), ("namespace", namespace)] {
+            let allowed = |char: char| matches!(char, 'a'..='z' | '0'..='9' | '-');
+            let is_label = |part: &str| !part.is_empty() && part.trim_matches('-') == part && part.chars().all(allowed);
+            if text.len() > 63 || !text.split('.').all(is_label) {
+                return Err(Diagnostic::error(format!("`{text}` is not a valid {what}")).hint(
+                    "use at most 63 lower-case letters, digits, `-` and `.`, with a letter or digit at each end",
+                ));
+            }
+        }
+        Ok(Self { name: name.to_owned(), namespace: namespace.to_owned() })
+    }
+
+    /// The release whose labels an object carries.
+    pub fn owner_of(object: &Node) -> Option<Self> {
+        let labels = &object["metadata"]["labels"];
+        Self::new(labels[NAME_LABEL].as_str()?, labels[NAMESPACE_LABEL].as_str()?).ok()
+    }
+
+    pub fn owns(&self, object: &Node) -> bool {
+        let labels = &object["metadata"]["labels"];
+        labels[NAME_LABEL].text() == self.name && labels[NAMESPACE_LABEL].text() == self.namespace
+    }
+
+    pub fn selector(&self) -> String {
+        format!("{NAME_LABEL}={},{NAMESPACE_LABEL}={}", self.name, self.namespace)
+    }
+
+    pub(crate) fn label(&self, object: &mut Node) {
+        object.set(&["metadata", "labels", NAME_LABEL], self.name.as_str());
+        object.set(&["metadata", "labels", NAMESPACE_LABEL], self.namespace.as_str());
+    }
+}
+
+impl fmt::Display for ReleaseId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "release `{}` in namespace `{}`", self.name, self.namespace)
+    }
+}
+
+/// The tool that made an object which is no release's, as far as the object shows.
+pub fn other_tool(object: &Node) -> Option<String> {
+    const MARKS: [(&str, &str, &str); 6] = [
+        ("annotations", "argocd.argoproj.io/tracking-id", "Argo CD"),
+        ("labels", "helm.toolkit.fluxcd.io/name", "Flux HelmRelease"),
+        ("labels", "kustomize.toolkit.fluxcd.io/name", "Flux Kustomization"),
+        ("annotations", "meta.helm.sh/release-name", "Helm release"),
+        ("labels", "argocd.argoproj.io/instance", "Argo CD application"),
+        ("labels", "kapp.k14s.io/app", "kapp app"),
+    ];
+    let marked = MARKS.iter().find_map(|(section, key, tool)| {
+        object["metadata"][*section][*key].as_str().map(|name| format!("{tool} `{name}`"))
+    });
+    marked.or_else(|| {
+        let first = fields::managers(object).filter(|manager| manager.subresource.is_empty()).min_by_key(|m| m.time)?;
+        Some(if first.name.starts_with("kubectl") { "kubectl" } else { first.name }.to_owned())
+    })
+}

@@ -1,0 +1,224 @@
+//! What is sent for one object, given the live one. This is where server-side apply's traps are avoided.
+//!
+//! Two things can go wrong with applying a package's object as it stands. It can take back a field that belongs to a
+//! controller, or reset one that is passing to it. And a field that the package dropped can stay, because another
+//! manager or a default holds it. The first is cured by changing what is sent; the second by first recording such
+//! fields as ours, so that the one apply removes them.
+
+use std::collections::HashSet;
+
+use pkg_document::{Node, Str};
+use pkg_resource::Path;
+use serde_json::json;
+
+use crate::fields::{self, Hold, Manager, Member};
+use crate::policy::{Rebase, Side};
+use crate::{FIELD_MANAGER, Step, kapp, pod_spec_path};
+
+const CA_BUNDLES: [&str; 3] =
+    ["webhooks[*].clientConfig.caBundle", "spec.caBundle", "spec.conversion.webhook.clientConfig.caBundle"];
+
+#[derive(Debug)]
+pub struct Write {
+    /// The object to apply.
+    pub object: Node,
+    /// Whether it was composed from live values, and so holds only while the live object is unchanged.
+    pub guarded: bool,
+    /// The `managedFields` to store before applying.
+    pub managed_fields: Option<Node>,
+    /// What the apply removes only thanks to that.
+    leftovers: Vec<Member>,
+    /// A strategy that is invalid while its leftovers are there, and the one that is live.
+    strategy: Option<(Path, Node)>,
+}
+
+impl Write {
+    /// For an object that does not exist, or whose `predecessor` is deleted first.
+    pub fn create(step: &Step, predecessor: Option<&Node>) -> Self {
+        let mut object = step.desired.clone().unwrap_or_default();
+        for path in ca_bundles(step, &object) {
+            // Servers refuse the placeholder that old generators put in CRDs.
+            if path.get(&object).is_some_and(|bundle| matches!(bundle.text(), "" | "Cg==")) {
+                path.remove(&mut object);
+            }
+        }
+        if step.id.is("rbac.authorization.k8s.io", "ClusterRole") && object.get("aggregationRule").is_some() {
+            object.remove("rules");
+        }
+        for rebase in step.policy.rebases.iter().filter(|rebase| rebase.sides.is_empty()) {
+            rebase.path.expand(&object).iter().rev().for_each(|path| _ = path.remove(&mut object));
+        }
+        if let Some(predecessor) = predecessor {
+            kapp::keep_labels(&mut object, predecessor);
+        }
+        Self { object, guarded: false, managed_fields: None, leftovers: Vec::new(), strategy: None }
+    }
+
+    pub fn update(step: &Step, live: &Node) -> Self {
+        let mut write = Self::create(step, Some(live));
+        for rebase in yielded(step, &write.object, live).iter().chain(&step.policy.rebases) {
+            write.rebase(rebase, live);
+        }
+        write.claim(step, live);
+        write
+    }
+
+    /// The object for a dry run, which cannot follow a change of `managedFields`.
+    pub fn probe(&self) -> Node {
+        let mut probe = self.object.clone();
+        if let Some((path, live_type)) = &self.strategy {
+            path.set(&mut probe, live_type.clone());
+        }
+        probe
+    }
+
+    /// What the real apply leaves, given what the probe left. `None` if that is the same.
+    pub fn after_claim(&self, probed: &Node) -> Option<Node> {
+        let mut result = probed.clone();
+        for member in &self.leftovers {
+            fields::locate(&result, member).and_then(|path| path.remove(&mut result));
+        }
+        if let Some((path, _)) = &self.strategy {
+            path.set(&mut result, path.get(&self.object)?.clone());
+        }
+        (result != *probed).then_some(result)
+    }
+
+    fn rebase(&mut self, rebase: &Rebase, live: &Node) {
+        for path in rebase.path.expand(&self.object) {
+            let (ours, theirs) = (path.get(&self.object).is_some(), path.get(live));
+            let side = rebase.sides.iter().find(|side| if **side == Side::Live { theirs.is_some() } else { ours });
+            let holds = |us: bool, hold| {
+                fields::managers(live).any(|it| it.is_us() == us && it.hold(live, &path) == Some(hold))
+            };
+            match (side, theirs) {
+                (Some(Side::Package), _) => {}
+                // Leaving out a field that only we hold would reset it, and part of an atomic list cannot be left out.
+                (Some(Side::Live), Some(value)) if ours || holds(true, Hold::Itself) || holds(true, Hold::Around) => {
+                    if holds(false, Hold::Itself) && !holds(true, Hold::Itself) && value.fields().next().is_none() {
+                        path.remove(&mut self.object);
+                    } else {
+                        path.set(&mut self.object, value.clone());
+                        self.guarded = true;
+                    }
+                }
+                (Some(Side::Live), Some(value)) if step_in_list(&path) || holds(false, Hold::Around) => {
+                    path.set(&mut self.object, value.clone());
+                    self.guarded = true;
+                }
+                _ => _ = path.remove(&mut self.object),
+            }
+        }
+    }
+
+    fn claim(&mut self, step: &Step, live: &Node) {
+        let dropped = |member: &Member| {
+            let was_sent = step.previous.as_ref().is_some_and(|previous| fields::locate(previous, member).is_some());
+            was_sent && fields::locate(&self.object, member).is_none()
+        };
+        let mut claimed: HashSet<Member> = HashSet::new();
+        for manager in fields::managers(live).filter(|manager| manager.is_tool() && manager.subresource.is_empty()) {
+            let takes_all = step.adopted_from.is_some() && manager.is_deployer();
+            claimed.extend(fields::members(manager.fields).into_iter().filter(|member| takes_all || dropped(member)));
+        }
+        claimed.extend(self.stale_defaults(step, live));
+        if claimed.is_empty() {
+            return;
+        }
+
+        let mut entries = Vec::new();
+        for entry in live["metadata"]["managedFields"].items() {
+            let manager = Manager::of(entry);
+            if manager.is_tool() && manager.subresource.is_empty() {
+                let rest: Vec<_> =
+                    fields::members(manager.fields).into_iter().filter(|it| !claimed.contains(it)).collect();
+                entries.extend((!rest.is_empty()).then(|| with_fields(entry.clone(), rest)));
+            } else if !manager.is_us() {
+                entries.push(entry.clone());
+            }
+        }
+        let held_by_others = |member: &Member| entries.iter().any(|entry| fields::reaches(&entry["fieldsV1"], member));
+        let is_leftover = |member: &&Member| fields::locate(&self.object, member).is_none() && !held_by_others(member);
+        self.leftovers = claimed.iter().filter(is_leftover).cloned().collect();
+        self.leftovers.sort();
+
+        let ours = fields::our_fields(live).map(fields::members).unwrap_or_default();
+        let entry = json!({
+            "manager": FIELD_MANAGER, "operation": "Apply", "apiVersion": step.api_version, "fieldsType": "FieldsV1",
+        });
+        let present = claimed.into_iter().filter(|member| fields::locate(live, member).is_some());
+        entries.push(with_fields(entry.into(), present.chain(ours)));
+        self.managed_fields = Some(entries.into());
+    }
+
+    /// Fields that the server once filled in, and that would now contradict the package or undo its change.
+    fn stale_defaults(&mut self, step: &Step, live: &Node) -> Vec<Member> {
+        let member =
+            |keys: &[&str], last: &str| keys.iter().chain([&last]).map(|key| Str::from(format!("f:{key}"))).collect();
+        let mut stale: Vec<Member> = Vec::new();
+        for strategy in ["strategy", "updateStrategy"].into_iter().filter(|_| step.id.group == "apps") {
+            let (wanted, current) = (&self.object["spec"][strategy], &live["spec"][strategy]);
+            let stops_rolling =
+                matches!(wanted["type"].text(), "Recreate" | "OnDelete") && wanted["type"] != current["type"];
+            if stops_rolling && wanted.get("rollingUpdate").is_none() && current.get("rollingUpdate").is_some() {
+                stale.push(member(&["spec", strategy], "rollingUpdate"));
+                stale.extend(
+                    current["rollingUpdate"].fields().map(|(key, _)| member(&["spec", strategy, "rollingUpdate"], key)),
+                );
+                self.strategy = Some((Path::of_keys(&["spec", strategy, "type"]), current["type"].clone()));
+            }
+        }
+        // The server copies `serviceAccountName` to this older field, and back again once the newer one is dropped.
+        if let Some(keys) = pod_spec_path(live) {
+            let names_account = |object: &Node| {
+                let spec = Path::of_keys(keys).get(object);
+                spec.is_some_and(|spec| spec.get("serviceAccountName").or(spec.get("serviceAccount")).is_some())
+            };
+            let was_set = step.previous.as_ref().map_or(step.adopted_from.is_some(), names_account);
+            if was_set && step.id.kind != "Pod" && names_account(live) && !names_account(&self.object) {
+                stale.push(member(keys, "serviceAccount"));
+            }
+        }
+        stale
+    }
+}
+
+/// Whether the path passes through a list, which may be atomic and so lose what is left out of it.
+fn step_in_list(path: &Path) -> bool {
+    path.0.iter().any(|segment| matches!(segment, pkg_resource::Segment::Index(_)))
+}
+
+fn with_fields(mut entry: Node, members: impl IntoIterator<Item = Member>) -> Node {
+    entry.set(&["fieldsV1"], fields::field_set(members));
+    entry
+}
+
+fn ca_bundles(step: &Step, object: &Node) -> Vec<Path> {
+    let has_bundles = matches!(
+        step.id.group.strip_suffix(".k8s.io"),
+        Some("admissionregistration" | "apiextensions" | "apiregistration")
+    );
+    CA_BUNDLES
+        .iter()
+        .filter(|_| has_bundles)
+        .filter_map(|text| Path::parse(text))
+        .flat_map(|it| it.expand(object))
+        .collect()
+}
+
+/// The fields that controllers are known to look after: an autoscaler's replicas and injected CA bundles.
+fn yielded(step: &Step, object: &Node, live: &Node) -> Vec<Rebase> {
+    let controllers = || fields::managers(live).filter(|manager| !manager.is_us() && !manager.is_tool());
+    let replicas = Path::of_keys(&["spec", "replicas"]);
+    let scaled =
+        step.autoscaled || controllers().any(|it| it.subresource == "scale" && it.hold(live, &replicas).is_some());
+    // An autoscaler leaves a workload at zero alone, so getting there and away is the package's business.
+    let at_zero = |object: &Node| object["spec"]["replicas"].as_i64() == Some(0);
+    let paused_by_us = at_zero(live) && !controllers().any(|it| it.hold(live, &replicas).is_some());
+    let pausing = at_zero(object) && !step.previous.as_ref().is_some_and(at_zero);
+
+    let mut paths = ca_bundles(step, object);
+    paths.retain(|path| controllers().any(|manager| manager.hold(live, path).is_some()));
+    paths.extend((scaled && !paused_by_us && !pausing).then_some(replicas));
+    paths.into_iter().map(|path| Rebase { path, sides: vec![Side::Live, Side::Package] }).collect()
+}
