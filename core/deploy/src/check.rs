@@ -1,0 +1,103 @@
+//! Asks the server what each step would do, by dry runs.
+
+use futures::{StreamExt, TryStreamExt, stream};
+use pkg_document::{Diagnostic, Node};
+use pkg_plan::{Action, Check, Refusal, Step, Write};
+
+use crate::Cluster;
+use crate::cluster::{Address, CONCURRENCY, Call, Error};
+
+/// How often to start over when the live object moves between reading it and the dry run.
+const ATTEMPTS: usize = 4;
+
+/// Checks the steps at `indices`, leaving out any whose kind is not served.
+pub(crate) async fn check_all(
+    cluster: &Cluster,
+    steps: &[Step],
+    indices: Vec<usize>,
+) -> Result<Vec<(usize, Check)>, Diagnostic> {
+    let one = |index: usize| async move {
+        let step = &steps[index];
+        let Some(address) = cluster.address(&step.id, &step.api_version) else { return Ok(None) };
+        let checked = check(cluster, &address, step).await;
+        checked.map(|check| Some((index, check))).map_err(|error| error.cannot(format_args!("check {}", step.id)))
+    };
+    let checks: Vec<_> = stream::iter(indices).map(one).buffer_unordered(CONCURRENCY).try_collect().await?;
+    Ok(checks.into_iter().flatten().collect())
+}
+
+/// A refusal is an answer; only failing to get one is an error.
+async fn dry_run(cluster: &Cluster, call: Call) -> Result<Result<Node, Refusal>, Error> {
+    match cluster.call(call.dry_run()).await {
+        Ok(stored) => Ok(Ok(stored)),
+        Err(Error::Refused(refusal)) if refusal.code != 401 => Ok(Err(refusal)),
+        Err(error) => Err(error),
+    }
+}
+
+async fn check(cluster: &Cluster, address: &Address, step: &Step) -> Result<Check, Error> {
+    let answered = |answer| Check { live: None, answer, replacement: None };
+    let live = match (&step.action, &step.live) {
+        (Action::Create, None) => {
+            // What a new object would be stored as is of no use, and a large release has thousands.
+            let answer = dry_run(cluster, address.apply(&Write::create(step, None).object)).await?;
+            return Ok(answered(answer.map(|_| Node::default())));
+        }
+        (Action::Update, Some(live)) => live,
+        _ => return Ok(answered(as_new(cluster, address, step).await?.map(|()| Node::default()))),
+    };
+
+    let mut newer: Option<Node> = None;
+    let mut attempt = 1;
+    let answer = loop {
+        let live = newer.as_ref().unwrap_or(live);
+        let write = Write::update(step, live);
+        let probed = match dry_run(cluster, address.apply(&write.probe())).await? {
+            Ok(probed) => probed,
+            refused => break refused,
+        };
+        let moved = probed["metadata"]["resourceVersion"] != live["metadata"]["resourceVersion"];
+        if moved
+            && attempt < ATTEMPTS
+            && let Some(current) = cluster.find(address.get(&step.id.name)).await?
+        {
+            (newer, attempt) = (Some(current), attempt + 1);
+            continue;
+        }
+        let Some(predicted) = write.after_claim(&probed) else { break Ok(probed) };
+        // Replacing the object with the prediction has the server default and validate it.
+        break match dry_run(cluster, address.replace(&predicted)).await? {
+            Err(refusal) if refusal.code != 422 => Ok(predicted),
+            answer => answer,
+        };
+    };
+    let replacement = match step.needs_replacement_check(&answer) {
+        true => Some(as_new(cluster, address, step).await?),
+        false => None,
+    };
+    Ok(Check { live: newer, answer, replacement })
+}
+
+/// Whether the object would be valid once the present one is gone. The server validates before it looks for a clash.
+pub(crate) async fn as_new(cluster: &Cluster, address: &Address, step: &Step) -> Result<Result<(), Refusal>, Error> {
+    let call = address.create(&Write::create(step, step.live.as_ref()).object).query("fieldValidation", "Strict");
+    Ok(match dry_run(cluster, call).await? {
+        Err(refusal) if !refusal.is_clash_with_predecessor() => Err(refusal),
+        _ => Ok(()),
+    })
+}
+
+/// An error if the server finds a step invalid that it could not check when the plan was made.
+pub(crate) async fn check_again(cluster: &Cluster, steps: &[Step]) -> Result<(), Diagnostic> {
+    let unchecked = |step: &Step| step.unverified.is_some() && matches!(step.action, Action::Create | Action::Update);
+    let mut checks =
+        check_all(cluster, steps, (0..steps.len()).filter(|&index| unchecked(&steps[index])).collect()).await?;
+    checks.sort_by_key(|(index, _)| *index);
+    for (index, check) in checks {
+        if let Some(refusal) = check.answer.err().filter(Refusal::is_invalid) {
+            let step = &steps[index];
+            return Err(refusal.explain(&step.id, &step.desired.clone().unwrap_or_default(), &cluster.redactor()));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,157 @@
+//! The API's verbs, on untyped objects.
+
+use http::Method;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use pkg_document::{Diagnostic, Node, Str};
+use pkg_plan::{FIELD_MANAGER, Kind};
+use pkg_resource::{ObjectId, split_api_version};
+use serde_json::json;
+
+use super::{Call, Cluster, Error};
+
+const PAGE: &str = "1000";
+const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+
+pub(super) fn escape(text: &str) -> impl std::fmt::Display {
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+    utf8_percent_encode(text, RESERVED)
+}
+
+/// The objects of one kind, in one version, in one namespace or in all.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Address {
+    api_version: Str,
+    kind: Str,
+    path: String,
+}
+
+/// Which objects of a collection to list.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Query<'a> {
+    pub(crate) labels: &'a str,
+    pub(crate) fields: &'a str,
+    pub(crate) metadata_only: bool,
+}
+
+impl Address {
+    pub(crate) fn new(api_version: &str, kind: &str, plural: &str, namespace: &str) -> Self {
+        let root = match split_api_version(api_version) {
+            ("", version) => format!("/api/{}", escape(version)),
+            (group, version) => format!("/apis/{}/{}", escape(group), escape(version)),
+        };
+        let scope = if namespace.is_empty() { String::new() } else { format!("/namespaces/{}", escape(namespace)) };
+        Self { api_version: api_version.into(), kind: kind.into(), path: format!("{root}{scope}/{}", escape(plural)) }
+    }
+
+    /// In `api_version` if that is served, else in the preferred version.
+    pub(crate) fn of(kind: &Kind, api_version: &str, namespace: &str) -> Self {
+        let served = kind.serves(split_api_version(api_version).1);
+        let api_version = if served { api_version.to_owned() } else { kind.preferred_api_version() };
+        Self::new(&api_version, &kind.kind, &kind.plural, if kind.namespaced { namespace } else { "" })
+    }
+
+    pub(crate) fn secrets(namespace: &str) -> Self {
+        Self::new("v1", "Secret", "secrets", namespace)
+    }
+
+    pub(crate) fn path_of(&self, name: &str) -> String {
+        format!("{}/{}", self.path, escape(name))
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Call {
+        Call::get(self.path_of(name))
+    }
+
+    pub(crate) fn watch(&self, labels: &str) -> Call {
+        // From version 0 the server begins with the objects that exist, so no list is needed first.
+        Call::get(&*self.path).query("watch", "true").query("resourceVersion", "0").query("labelSelector", labels)
+    }
+
+    pub(crate) fn create(&self, object: &Node) -> Call {
+        Call::new(Method::POST, &*self.path).query("fieldManager", FIELD_MANAGER).body("application/json", object)
+    }
+
+    pub(crate) fn replace(&self, object: &Node) -> Call {
+        self.write(Method::PUT, object["metadata"]["name"].text()).body("application/json", object)
+    }
+
+    pub(crate) fn apply(&self, object: &Node) -> Call {
+        let call = self.write(Method::PATCH, object["metadata"]["name"].text());
+        call.query("force", "true").query("fieldValidation", "Strict").body("application/apply-patch+yaml", object)
+    }
+
+    pub(crate) fn merge(&self, name: &str, patch: &Node) -> Call {
+        self.write(Method::PATCH, name).body("application/merge-patch+json", patch)
+    }
+
+    /// Deletes the object only if it is still as `preconditions` say. Without the policy, a Job's Pods would stay.
+    pub(crate) fn delete(&self, name: &str, preconditions: serde_json::Value) -> Call {
+        let options = json!({"propagationPolicy": "Background", "preconditions": preconditions});
+        Call::new(Method::DELETE, self.path_of(name)).body("application/json", &options.into())
+    }
+
+    fn write(&self, method: Method, name: &str) -> Call {
+        Call::new(method, self.path_of(name)).query("fieldManager", FIELD_MANAGER)
+    }
+}
+
+impl Cluster {
+    /// Where an object lives; `None` if its kind is not served.
+    pub(crate) fn address(&self, id: &ObjectId, api_version: &str) -> Option<Address> {
+        self.catalog().kind_of(id).map(|kind| Address::of(kind, api_version, &id.namespace))
+    }
+
+    pub(crate) async fn list(&self, address: &Address, query: Query<'_>) -> Result<Vec<Node>, Error> {
+        let mut objects = Vec::new();
+        let mut next = String::new();
+        loop {
+            let parameters = [
+                ("limit", PAGE),
+                ("labelSelector", query.labels),
+                ("fieldSelector", query.fields),
+                ("continue", &next),
+            ];
+            let given = parameters.into_iter().filter(|(_, value)| !value.is_empty());
+            let call = given.fold(Call::get(&*address.path), |call, (key, value)| call.query(key, value));
+            let call = if query.metadata_only { call.accept(METADATA_ONLY) } else { call };
+            let Some(mut page) = self.find(call).await? else { return Ok(objects) };
+            for mut object in page.get_mut("items").and_then(Node::as_seq_mut).map(std::mem::take).unwrap_or_default() {
+                // The items of a built-in kind's list do not say what they are.
+                object.set(&["apiVersion"], address.api_version.clone());
+                object.set(&["kind"], address.kind.clone());
+                objects.push(object);
+            }
+            next = page["metadata"]["continue"].text().to_owned();
+            if next.is_empty() {
+                return Ok(objects);
+            }
+        }
+    }
+
+    /// One object, or without a name all of the kind as a `List`. `None` if it or its kind does not exist.
+    pub async fn lookup(&self, api_version: &str, id: &ObjectId) -> Result<Option<Node>, Diagnostic> {
+        let Some(address) = self.address(id, api_version) else { return Ok(None) };
+        if !id.name.is_empty() {
+            return self.find(address.get(&id.name)).await.map_err(|error| error.cannot(format_args!("read {id}")));
+        }
+        let items = self
+            .list(&address, Query::default())
+            .await
+            .map_err(|error| error.cannot(format_args!("list {}", id.kind)))?;
+        let mut list =
+            Node::from(json!({"apiVersion": api_version, "kind": format!("{}List", id.kind), "metadata": {}}));
+        list.set(&["items"], items);
+        Ok(Some(list))
+    }
+
+    pub async fn secret(&self, namespace: &str, name: &str) -> Result<Option<Node>, Diagnostic> {
+        let found = self.find(Address::secrets(namespace).get(name)).await;
+        found.map_err(|error| error.cannot(format_args!("read the Secret `{name}`")))
+    }
+
+    /// The Secrets of the type that people create by hand.
+    pub async fn opaque_secrets(&self, namespace: &str) -> Result<Vec<Node>, Diagnostic> {
+        let query = Query { fields: "type=Opaque", labels: "!pkg/release", ..Query::default() };
+        self.list(&Address::secrets(namespace), query).await.map_err(|error| error.cannot("list Secrets"))
+    }
+}

@@ -1,0 +1,223 @@
+//! Sends one request, and sends it again for as long as that may help.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use http::{Method, Request, Response, header};
+use kube::client::Body;
+use pkg_document::{Diagnostic, Node};
+use pkg_plan::Refusal;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::Cluster;
+use crate::Event;
+
+/// Longer than the server's own limit of a minute, so that its answer comes first.
+const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(75);
+/// Long enough for an API server or a webhook to restart.
+const PATIENCE: Duration = Duration::from_secs(90);
+const LONGEST_PAUSE: Duration = Duration::from_secs(3);
+/// An internal error, or a server that never answered, is more often lasting than passing.
+const FEW_ATTEMPTS: u32 = 6;
+
+#[derive(Debug)]
+pub(crate) enum Error {
+    Refused(Refusal),
+    Failed(Diagnostic),
+}
+
+impl Error {
+    pub(crate) fn code(&self) -> u16 {
+        if let Self::Refused(refusal) = self { refusal.code } else { 0 }
+    }
+
+    /// A diagnostic that begins with `cannot {what}`.
+    pub(crate) fn cannot(self, what: impl std::fmt::Display) -> Diagnostic {
+        match self {
+            Self::Refused(refusal) if refusal.code == 401 => {
+                Diagnostic::error("the cluster does not accept the credentials").hint("log in to the cluster again")
+            }
+            Self::Refused(refusal) => Diagnostic::error(format!("cannot {what}: {}", refusal.message)),
+            Self::Failed(diagnostic) => diagnostic,
+        }
+    }
+}
+
+impl From<Diagnostic> for Error {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self::Failed(diagnostic)
+    }
+}
+
+/// An error with its causes, which is where libraries put the part that helps.
+pub(crate) fn describe(error: &dyn std::error::Error) -> String {
+    let mut text = error.to_string();
+    for cause in std::iter::successors(error.source(), |error| error.source()).map(ToString::to_string) {
+        if !text.contains(&cause) {
+            text = format!("{text}: {cause}");
+        }
+    }
+    text
+}
+
+pub(crate) struct Call {
+    method: Method,
+    path: String,
+    accept: &'static str,
+    content_type: &'static str,
+    body: Vec<u8>,
+    dry_run: bool,
+    /// Whether to give up at the first failure.
+    once: bool,
+}
+
+impl Call {
+    pub(crate) fn new(method: Method, path: impl Into<String>) -> Self {
+        let json = "application/json";
+        Self {
+            method,
+            path: path.into(),
+            accept: json,
+            content_type: json,
+            body: Vec::new(),
+            dry_run: false,
+            once: false,
+        }
+    }
+
+    pub(crate) fn get(path: impl Into<String>) -> Self {
+        Self::new(Method::GET, path)
+    }
+
+    pub(crate) fn query(mut self, key: &str, value: &str) -> Self {
+        let separator = if self.path.contains('?') { '&' } else { '?' };
+        self.path = format!("{}{separator}{key}={}", self.path, super::objects::escape(value));
+        self
+    }
+
+    pub(crate) fn accept(self, accept: &'static str) -> Self {
+        Self { accept, ..self }
+    }
+
+    pub(crate) fn body(self, content_type: &'static str, body: &Node) -> Self {
+        Self { content_type, body: body.to_json().into_bytes(), ..self }
+    }
+
+    pub(crate) fn dry_run(self) -> Self {
+        Self { dry_run: true, ..self.query("dryRun", "All") }
+    }
+
+    pub(crate) fn once(self) -> Self {
+        Self { once: true, ..self }
+    }
+
+    fn writes(&self) -> bool {
+        self.method != Method::GET && !self.dry_run
+    }
+}
+
+impl Cluster {
+    /// The answer as a tree.
+    pub(crate) async fn call(&self, call: Call) -> Result<Node, Error> {
+        let body = self.bytes(&call).await?;
+        Node::from_json(&body).map_err(|error| {
+            Diagnostic::error(format!(
+                "{} answered {} with something other than JSON: {error}",
+                self.server(),
+                call.path
+            ))
+            .into()
+        })
+    }
+
+    /// As [`Cluster::call`], with `None` for what does not exist.
+    pub(crate) async fn find(&self, call: Call) -> Result<Option<Node>, Error> {
+        match self.call(call).await {
+            Err(error) if error.code() == 404 => Ok(None),
+            result => result.map(Some),
+        }
+    }
+
+    pub(crate) async fn bytes(&self, call: &Call) -> Result<Vec<u8>, Error> {
+        let started = Instant::now();
+        let mut renewed = false;
+        for attempt in 1.. {
+            if let Some(fence) = self.fence.as_ref().filter(|_| call.writes()) {
+                fence.pass().await?;
+            }
+            let exchange = async {
+                let (head, body) = self.open(call).await?.into_parts();
+                Ok((head, body.collect_bytes().await.map_err(|error| describe(&error))?))
+            };
+            let (error, passing, asked) =
+                match timeout(ATTEMPT_TIMEOUT, exchange).await.unwrap_or(Err("no answer".to_owned())) {
+                    Ok((head, body)) if head.status.is_success() => return Ok(body.into()),
+                    Ok((head, _)) if head.status == 401 && !std::mem::replace(&mut renewed, true) => {
+                        self.reconnect().await?;
+                        continue;
+                    }
+                    Ok((head, body)) => {
+                        let refusal = Refusal::parse(head.status.as_u16(), &body);
+                        let asked =
+                            head.headers.get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+                        let passing = may_pass(&refusal, call, attempt);
+                        (Error::Refused(refusal), passing, asked.map(Duration::from_secs))
+                    }
+                    Err(cause) => {
+                        let passing = self.shared.reached.load(Ordering::Relaxed)
+                            || attempt < FEW_ATTEMPTS - 2 && started.elapsed() < LONGEST_PAUSE;
+                        let error =
+                            Diagnostic::error(format!("cannot reach the cluster at {}: {cause}", self.server()));
+                        (error.into(), passing, None)
+                    }
+                };
+            let pause = asked.unwrap_or_else(|| LONGEST_PAUSE.min(Duration::from_millis(25 << attempt.min(8))));
+            if call.once || !passing || started.elapsed().saturating_add(pause) > PATIENCE {
+                return Err(error);
+            }
+            sleep(pause).await;
+        }
+        unreachable!("the attempts are endless")
+    }
+
+    /// One attempt, up to the response's head. The error is why there was none.
+    pub(crate) async fn open(&self, call: &Call) -> Result<Response<Body>, String> {
+        let request = Request::builder()
+            .method(&call.method)
+            .uri(&call.path)
+            .header(header::ACCEPT, call.accept)
+            .header(header::CONTENT_TYPE, call.content_type)
+            .body(Body::from(call.body.clone()))
+            .map_err(|error| describe(&error))?;
+        let client = self.state().client.clone();
+        let response = client.send(request).await.map_err(|error| describe(&error));
+        let outcome = response.as_ref().map_or_else(String::clone, |response| response.status().as_u16().to_string());
+        self.emit(Event::Request { method: call.method.to_string(), path: call.path.clone(), outcome });
+        let response = response?;
+        self.shared.reached.store(true, Ordering::Relaxed);
+        if call.method != Method::GET {
+            for warning in response.headers().get_all(header::WARNING).iter().filter_map(|value| value.to_str().ok()) {
+                let text = warning.trim_start_matches("299 - ");
+                self.warn(&format!(
+                    "the server says: {}",
+                    serde_json::from_str(text).unwrap_or_else(|_| text.to_owned())
+                ));
+            }
+        }
+        Ok(response)
+    }
+}
+
+fn may_pass(refusal: &Refusal, call: &Call, attempt: u32) -> bool {
+    match refusal.code {
+        // A plan reports a webhook that is down; a write waits for it, since the release may be starting it.
+        _ if refusal.is_webhook_down() => call.writes(),
+        429 | 502 | 503 | 504 => true,
+        500 => attempt < FEW_ATTEMPTS && !refusal.is_schema_error(),
+        // Concurrent writes race to update a quota's usage, and a new quota has no usage at first.
+        409 | 403 => {
+            refusal.message.contains("on resourcequotas") || refusal.message.contains("status unknown for quota")
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,216 @@
+//! Finds out why objects are not ready: follows each workload to its Pods, their events and their logs.
+
+mod causes;
+mod places;
+mod surroundings;
+
+use std::collections::HashMap;
+use std::fmt;
+use std::time::Duration;
+
+use pkg_document::Node;
+use pkg_plan::condition;
+use pkg_resource::ObjectId;
+
+use causes::Cause;
+pub(crate) use causes::lingering;
+pub use places::Places;
+use surroundings::Surroundings;
+
+use crate::Cluster;
+use crate::cluster::{Address, Call};
+
+const LOG_LINES: &str = "10";
+const LOG_TIMEOUT: Duration = Duration::from_secs(3);
+/// How many logs one diagnosis reads.
+const LOGS: usize = 8;
+const EVENTS: usize = 3;
+
+/// Whether waiting can help.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Outlook {
+    MayHeal,
+    /// Only if someone is about to mend it elsewhere, as by pushing the missing image.
+    Doubtful,
+    Hopeless,
+}
+
+/// One cause of a delay. Its texts hold no secret values.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    /// The object that shows it, such as a Pod.
+    pub subject: String,
+    /// How many more Pods show the same.
+    pub others: usize,
+    pub container: Option<String>,
+    pub reason: String,
+    pub message: String,
+    /// The field that is likeliest at fault, and the line that set it.
+    pub field: Option<String>,
+    pub place: Option<String>,
+    pub events: Vec<String>,
+    pub log: Vec<String>,
+    pub(crate) outlook: Outlook,
+}
+
+impl Finding {
+    /// The same for the same cause in another Pod, or at another time.
+    pub(crate) fn key(&self) -> String {
+        format!("{:?} {}", self.container, self.reason)
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.subject)?;
+        if self.others > 0 {
+            write!(f, " (and {} more)", self.others)?;
+        }
+        if let Some(container) = &self.container {
+            write!(f, ", container {container}")?;
+        }
+        write!(f, ": {}: {}", self.reason, self.message)?;
+        match (&self.field, &self.place) {
+            (Some(field), Some(place)) => write!(f, "\n  {field} is set at {place}")?,
+            (None, Some(place)) => write!(f, "\n  it is defined at {place}")?,
+            _ => {}
+        }
+        self.events.iter().try_for_each(|event| write!(f, "\n  event: {event}"))?;
+        self.log.iter().try_for_each(|line| write!(f, "\n  log: {line}"))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct PodState {
+    pub name: String,
+    pub phase: String,
+    pub ready: bool,
+    pub restarts: i64,
+}
+
+#[derive(Default)]
+pub(crate) struct Diagnosis {
+    pub(crate) findings: Vec<Finding>,
+    pub(crate) pods: Vec<PodState>,
+    /// Why the object is as far as it will get, though it does not look ready.
+    pub(crate) settled: Option<String>,
+}
+
+/// One diagnosis for each object, in order.
+pub(crate) async fn diagnose(cluster: &Cluster, objects: &[Node], places: &Places) -> Vec<Diagnosis> {
+    let mut by_namespace: HashMap<&str, Vec<&Node>> = HashMap::new();
+    objects
+        .iter()
+        .for_each(|object| by_namespace.entry(object["metadata"]["namespace"].text()).or_default().push(object));
+    let mut surroundings = HashMap::new();
+    for (namespace, objects) in by_namespace {
+        surroundings.insert(namespace, Surroundings::read(cluster, namespace, &objects).await);
+    }
+    let mut examiner = Examiner { cluster, places, logs_left: LOGS };
+    let mut diagnoses = Vec::new();
+    for object in objects {
+        diagnoses.push(examiner.examine(object, &surroundings[object["metadata"]["namespace"].text()]).await);
+    }
+    diagnoses
+}
+
+struct Examiner<'a> {
+    cluster: &'a Cluster,
+    places: &'a Places,
+    logs_left: usize,
+}
+
+fn pod_state(pod: &Node) -> PodState {
+    let phase = pod["status"]["phase"].text();
+    PodState {
+        name: pod["metadata"]["name"].text().to_owned(),
+        phase: phase.to_owned(),
+        ready: phase == "Succeeded" || condition(pod, "Ready").is_some_and(|ready| ready["status"].text() == "True"),
+        restarts: pod["status"]["containerStatuses"].items().iter().filter_map(|it| it["restartCount"].as_i64()).sum(),
+    }
+}
+
+impl Examiner<'_> {
+    async fn examine(&mut self, object: &Node, around: &Surroundings) -> Diagnosis {
+        let (id, pods) = (ObjectId::of(object), around.pods(object));
+        let mut diagnosis =
+            Diagnosis { pods: pods.iter().map(|(pod, _)| pod_state(pod)).collect(), ..Diagnosis::default() };
+
+        // Pods of an earlier template are blamed only if no present one is unready, and never end the wait.
+        let mut unready: Vec<_> = pods.into_iter().filter(|(pod, _)| !pod_state(pod).ready).collect();
+        if unready.iter().any(|(_, current)| *current) {
+            unready.retain(|(_, current)| *current);
+        }
+        for (pod, current) in unready {
+            let events = around.events(pod);
+            for mut cause in causes::of_pod(pod, &events) {
+                let same = |it: &&mut Finding| it.container == cause.container && it.reason == cause.reason;
+                if let Some(known) = diagnosis.findings.iter_mut().find(same) {
+                    known.others += 1;
+                    continue;
+                }
+                cause.outlook = if current { cause.outlook } else { Outlook::MayHeal };
+                diagnosis.findings.push(self.finding(&id, pod, cause, &events).await);
+            }
+        }
+
+        let creator = around.creator(object);
+        let events = around.events(creator);
+        match events.last().filter(|_| diagnosis.findings.is_empty()) {
+            Some(event) if event["reason"].text() == "WaitForFirstConsumer" => {
+                diagnosis.settled = Some("it gets its volume when a Pod uses it".into());
+            }
+            // Once there are Pods, a failure to create them is past.
+            Some(event) if diagnosis.pods.iter().all(|pod| pod.ready) => {
+                let containers = object["spec"]["template"]["spec"]["containers"].items();
+                let mut cause = Cause::of_event(event, &["storageClassName"]);
+                if cause.message.contains("quota") {
+                    cause.fields = containers.iter().map(|it| format!("{}/resources", it["name"].text())).collect();
+                }
+                diagnosis.findings.push(self.finding(&id, creator, cause, &[]).await);
+            }
+            _ => {}
+        }
+        diagnosis
+    }
+
+    async fn finding(&mut self, owner: &ObjectId, subject: &Node, cause: Cause, events: &[&Node]) -> Finding {
+        let redactor = self.cluster.redactor();
+        let blamed = cause.fields.iter().find_map(|field| Some((field, self.places.of_field(owner, field)?)));
+        let mut texts: Vec<String> = events.iter().map(|event| event["message"].text().trim().to_owned()).collect();
+        texts.retain(|text| !text.contains(&cause.message) && !text.starts_with("Error: "));
+        texts.dedup();
+        let log = match (&cause.container, cause.log) {
+            (Some(container), Some(previous)) => self.log(subject, container, previous).await,
+            _ => String::new(),
+        };
+        Finding {
+            subject: ObjectId::of(subject).to_string(),
+            others: 0,
+            message: redactor.text(&cause.message),
+            field: blamed.and_then(|(field, _)| field.rsplit('/').next()).map(str::to_owned),
+            place: blamed.map(|(_, place)| place).or(self.places.of_object(owner)).map(str::to_owned),
+            events: texts[texts.len().saturating_sub(EVENTS)..].iter().map(|text| redactor.text(text)).collect(),
+            // A container's output must not steer the terminal.
+            log: redactor.text(&log).lines().map(|line| line.replace(|char: char| char.is_control(), " ")).collect(),
+            container: cause.container,
+            reason: cause.reason,
+            outlook: cause.outlook,
+        }
+    }
+
+    async fn log(&mut self, pod: &Node, container: &str, previous: bool) -> String {
+        let Some(left) = self.logs_left.checked_sub(1) else { return String::new() };
+        self.logs_left = left;
+        let pods = Address::new("v1", "Pod", "pods", pod["metadata"]["namespace"].text());
+        let call = Call::get(format!("{}/log", pods.path_of(pod["metadata"]["name"].text())))
+            .query("container", container)
+            .query("previous", &previous.to_string())
+            .query("tailLines", LOG_LINES)
+            .query("limitBytes", "8192")
+            .accept("*/*")
+            .once();
+        let bytes = tokio::time::timeout(LOG_TIMEOUT, self.cluster.bytes(&call)).await.ok().and_then(Result::ok);
+        String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
+    }
+}

@@ -1,0 +1,201 @@
+//! Carries out one step. Each write is conditional on what the plan assumed, and decides again if that has moved.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use pkg_document::{Diagnostic, Node};
+use pkg_plan::{Action, Kind, ReleaseId, Step, Why, Write};
+use pkg_resource::ObjectId;
+use serde_json::json;
+use tokio::time::sleep;
+
+use crate::cluster::{Address, Error};
+use crate::{Cluster, observe};
+
+/// How often a write starts over because the object keeps changing.
+const ATTEMPTS: u32 = 12;
+
+/// What a step's write left.
+pub(super) enum Written {
+    /// The object, on its way to being ready or gone.
+    Object(Node),
+    /// There is no object.
+    Absent,
+    /// It was to be deleted, and is left after all.
+    Spared(Why),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Writer<'a> {
+    pub(crate) cluster: &'a Cluster,
+    pub(crate) release: &'a ReleaseId,
+    /// Everything that the plan deletes.
+    pub(crate) doomed: &'a HashSet<ObjectId>,
+}
+
+impl Writer<'_> {
+    pub(super) async fn carry_out(self, step: &Step) -> Result<Written, Diagnostic> {
+        let written = match (&step.action, &step.live) {
+            (Action::Delete, Some(live)) => self.delete(step, live).await,
+            (Action::Update | Action::Claim, Some(live)) => self.update(step, live.clone()).await.map(Written::Object),
+            (Action::Create | Action::Recreate, _) => self.create(step).await.map(Written::Object),
+            (_, live) => Ok(live.clone().map_or(Written::Absent, Written::Object)),
+        };
+        if let (Ok(Written::Object(crd)), true) = (&written, step.id.is_crd()) {
+            self.cluster.learn(Kind::of_crd(crd));
+        }
+        written.map_err(|error| match (error, &step.desired) {
+            (Error::Refused(refusal), Some(desired)) if refusal.code != 401 => {
+                refusal.explain(&step.id, desired, &self.cluster.redactor())
+            }
+            (error, _) => error.cannot(format_args!("delete {}", step.id)),
+        })
+    }
+
+    /// A kind that an operator in the release defines appears only once that runs.
+    async fn address(&self, step: &Step) -> Result<Address, Error> {
+        for _ in 0..30 {
+            if let Some(address) = self.cluster.address(&step.id, &step.api_version) {
+                return Ok(address);
+            }
+            sleep(Duration::from_secs(1)).await;
+            self.cluster.discover().await?;
+        }
+        Err(Diagnostic::error(format!("the cluster does not serve {} in {}", step.id.kind, step.api_version)).into())
+    }
+
+    async fn create(&self, step: &Step) -> Result<Node, Error> {
+        let address = self.address(step).await?;
+        if let Some(predecessor) = &step.live {
+            self.clear(&address, predecessor).await?;
+        }
+        // The server ignores a resource version when an apply creates the object, and otherwise finds this one stale.
+        // That keeps an object which appeared after planning from being overwritten.
+        let mut object = Write::create(step, step.live.as_ref()).object;
+        object.set(&["metadata", "resourceVersion"], "1");
+        for attempt in 1.. {
+            match self.cluster.call(address.apply(&object)).await {
+                Err(error) if error.code() == 409 && attempt < ATTEMPTS => {
+                    if let Some(live) = self.cluster.find(address.get(&step.id.name)).await? {
+                        self.check_newcomer(step, &live)?;
+                        return self.update(step, live).await;
+                    }
+                }
+                // The server takes a moment to serve a new kind, and to admit what refers to a new object.
+                Err(error) if step.unverified.is_some() && matches!(error.code(), 403 | 404) && attempt < ATTEMPTS => {
+                    sleep(Duration::from_millis(50) * attempt).await;
+                }
+                result => return result,
+            }
+        }
+        unreachable!("the attempts are endless")
+    }
+
+    fn check_newcomer(&self, step: &Step, live: &Node) -> Result<(), Diagnostic> {
+        match ReleaseId::owner_of(live) {
+            Some(owner) if owner == *self.release => Ok(()),
+            None if step.may_take_newcomer() => Ok(()),
+            _ => Err(Diagnostic::error(format!("someone else made or took {} after this run was planned", step.id))
+                .hint("run the command again to see the new plan")),
+        }
+    }
+
+    async fn update(&self, step: &Step, mut live: Node) -> Result<Node, Error> {
+        let address = self.address(step).await?;
+        let (uid, owner) = (live["metadata"]["uid"].clone(), ReleaseId::owner_of(&live));
+        for attempt in 1.. {
+            match self.apply(&address, step, &live).await {
+                Err(error) if error.code() == 409 && attempt < ATTEMPTS => {
+                    live = self.cluster.find(address.get(&step.id.name)).await?.ok_or_else(|| {
+                        Diagnostic::error(format!("someone deleted {} during this run", step.id))
+                            .hint("run the command again")
+                    })?;
+                    if live["metadata"]["uid"] != uid || ReleaseId::owner_of(&live) != owner {
+                        self.check_newcomer(step, &live)?;
+                    }
+                }
+                result => return result,
+            }
+        }
+        unreachable!("the attempts are endless")
+    }
+
+    async fn apply(&self, address: &Address, step: &Step, live: &Node) -> Result<Node, Error> {
+        let Write { mut object, guarded, managed_fields, .. } = Write::update(step, live);
+        let mut version = live["metadata"]["resourceVersion"].clone();
+        if let Some(managed_fields) = managed_fields {
+            let patch = json!({"metadata": {"resourceVersion": version, "managedFields": managed_fields}});
+            version =
+                self.cluster.call(address.merge(&step.id.name, &patch.into())).await?["metadata"]["resourceVersion"]
+                    .clone();
+        }
+        // Statuses change all the time, so the version is a condition only where something hangs on it.
+        if guarded || !self.release.owns(live) {
+            object.set(&["metadata", "resourceVersion"], version);
+        }
+        object.set(&["metadata", "uid"], live["metadata"]["uid"].clone());
+        self.cluster.call(address.apply(&object)).await.map_err(|error| match error {
+            // This is how the server says that the object was replaced by another of its name.
+            Error::Refused(refusal) if refusal.causes.iter().any(|cause| cause.field == "metadata.uid") => {
+                Error::Refused(pkg_plan::Refusal { code: 409, ..refusal })
+            }
+            error => error,
+        })
+    }
+
+    async fn delete(&self, step: &Step, planned: &Node) -> Result<Written, Error> {
+        let address = self.address(step).await?;
+        let others = observe::occupants(self.cluster, self.release, planned, self.doomed).await?;
+        if !others.is_empty() {
+            return Ok(Written::Spared(Why::Occupied(others)));
+        }
+        let mut live = planned.clone();
+        for attempt in 1.. {
+            let metadata = &live["metadata"];
+            let unchanged = json!({"uid": metadata["uid"], "resourceVersion": metadata["resourceVersion"]});
+            match self.cluster.find(address.delete(&step.id.name, unchanged)).await {
+                Ok(Some(lingering)) if !lingering["metadata"]["deletionTimestamp"].is_null() => {
+                    return Ok(Written::Object(lingering));
+                }
+                Ok(_) => break,
+                Err(error) if error.code() == 409 && attempt < ATTEMPTS => {}
+                Err(error) => return Err(error),
+            }
+            let Some(current) = self.cluster.find(address.get(&step.id.name)).await? else { break };
+            live = current;
+            if let Some(why) = Step::spares(self.release, &live) {
+                return Ok(Written::Spared(why));
+            }
+            if !live["metadata"]["deletionTimestamp"].is_null() {
+                return Ok(Written::Object(live));
+            }
+        }
+        Ok(Written::Absent)
+    }
+
+    /// Deletes one incarnation of an object, and waits until it is gone.
+    pub(crate) async fn clear(&self, address: &Address, object: &Node) -> Result<(), Error> {
+        let (name, uid) = (object["metadata"]["name"].text(), &object["metadata"]["uid"]);
+        if object["metadata"]["deletionTimestamp"].is_null() {
+            match self.cluster.find(address.delete(name, json!({"uid": uid}))).await {
+                Err(error) if error.code() != 409 => return Err(error),
+                _ => {}
+            }
+        }
+        let mut pause = Duration::from_millis(20);
+        while let Some(live) =
+            self.cluster.find(address.get(name)).await?.filter(|live| live["metadata"]["uid"] == *uid)
+        {
+            if pause >= Duration::from_secs(1) {
+                self.cluster.warn(&format!(
+                    "{} is not gone yet: {}",
+                    ObjectId::of(&live),
+                    crate::diagnose::lingering(&live)
+                ));
+            }
+            sleep(pause).await;
+            pause = Duration::from_secs(1).min(pause * 2);
+        }
+        Ok(())
+    }
+}

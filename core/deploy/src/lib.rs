@@ -1,0 +1,25 @@
+//! Everything that talks to a cluster: observing it, carrying out plans, explaining failures, and release records.
+//!
+//! What to do is decided in `pkg-plan`. This crate decides only when to try again.
+
+mod check;
+mod cluster;
+mod diagnose;
+mod event;
+mod execute;
+mod health;
+mod lock;
+mod observe;
+mod planner;
+mod record;
+mod run;
+
+pub use cluster::{Cluster, Connection};
+pub use diagnose::{Finding, Places, PodState};
+pub use event::{Event, Events};
+pub use execute::Settings;
+pub use health::{ObjectHealth, health, owners};
+pub use lock::Lock;
+pub use planner::{Basis, plan};
+pub use record::{Content, PackageInfo, Record, Revision, State};
+pub use run::{Run, await_ready, create_namespace, run_tests};

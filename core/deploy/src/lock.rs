@@ -1,0 +1,244 @@
+//! One writer at a time: a Lease for each release, which names its holder.
+//!
+//! A Lease counts as expired when it has not changed for its duration by *our* clock, so clocks need not agree. The
+//! holder writes only while its last renewal is recent, and never again once someone else has taken the Lease.
+
+use std::time::Duration;
+
+use pkg_document::{Diagnostic, Node};
+use pkg_plan::ReleaseId;
+use serde_json::json;
+use tokio::sync::watch;
+use tokio::task::JoinHandle;
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::cluster::{Address, Error};
+use crate::{Cluster, Event, Settings, record};
+
+const POLL: Duration = Duration::from_millis(250);
+/// How long a write waits for a renewal that is overdue, as when the API server restarts.
+const RENEWAL_PATIENCE: Duration = Duration::from_secs(120);
+
+#[derive(Clone, Debug)]
+enum Tenure {
+    Until(Instant),
+    Lost { to: String },
+}
+
+/// What a write must pass.
+#[derive(Clone)]
+pub(crate) struct Fence(watch::Receiver<Tenure>);
+
+impl Fence {
+    pub(crate) async fn pass(&self) -> Result<(), Diagnostic> {
+        let mut tenure = self.0.clone();
+        let settled = tenure.wait_for(|tenure| !matches!(tenure, Tenure::Until(end) if *end <= Instant::now()));
+        match timeout(RENEWAL_PATIENCE, settled).await {
+            Ok(Ok(tenure)) => match &*tenure {
+                Tenure::Until(_) => Ok(()),
+                Tenure::Lost { to } => Err(lost(to)),
+            },
+            _ => Err(Diagnostic::error("cannot renew the release's lock, so nothing more is written")),
+        }
+    }
+
+    /// Waits until the lock is lost, which is normally never.
+    pub(crate) async fn lost(&self) -> Diagnostic {
+        let mut tenure = self.0.clone();
+        let lost_to =
+            tenure.wait_for(|tenure| matches!(tenure, Tenure::Lost { .. })).await.map(|tenure| tenure.clone());
+        match lost_to {
+            Ok(Tenure::Lost { to }) => lost(&to),
+            _ => std::future::pending().await,
+        }
+    }
+}
+
+fn lost(to: &str) -> Diagnostic {
+    Diagnostic::error(format!("lost the release's lock to {to}, so nothing more is written"))
+}
+
+pub struct Lock {
+    lease: Lease,
+    pub(crate) fence: Fence,
+    renewal: JoinHandle<()>,
+    /// Whether another writer held it first, and so may have changed the release.
+    pub waited: bool,
+}
+
+#[derive(Clone)]
+struct Lease {
+    cluster: Cluster,
+    address: Address,
+    release: ReleaseId,
+    name: String,
+    holder: String,
+    duration: Duration,
+}
+
+fn holder_of(lease: &Node) -> &str {
+    lease["spec"]["holderIdentity"].text()
+}
+
+fn now() -> String {
+    format!("{:.6}", jiff::Timestamp::now())
+}
+
+impl Lease {
+    fn new(cluster: &Cluster, release: &ReleaseId) -> Self {
+        let address = Address::new("coordination.k8s.io/v1", "Lease", "leases", &release.namespace);
+        let name = format!("pkg.release.{}", release.name);
+        Self {
+            cluster: cluster.clone(),
+            address,
+            release: release.clone(),
+            name,
+            holder: String::new(),
+            duration: Duration::ZERO,
+        }
+    }
+
+    async fn read(&self) -> Result<Option<Node>, Error> {
+        self.cluster.find(self.address.get(&self.name)).await
+    }
+
+    /// Creates the Lease, or replaces `current` if that has not changed. `None` if someone else was quicker.
+    async fn write(&self, current: Option<&Node>) -> Result<Option<Node>, Error> {
+        let mut lease = Node::from(json!({
+            "metadata": {"name": self.name, "labels": {record::LABEL: self.release.name}},
+            "spec": {"holderIdentity": self.holder, "leaseDurationSeconds": self.duration.as_secs(), "renewTime": now()},
+        }));
+        let call = match current {
+            None => self.address.create(&lease),
+            Some(current) => {
+                // Leases can be created by replacing them; the UID keeps a deleted one from coming back.
+                for key in ["resourceVersion", "uid"] {
+                    lease.set(&["metadata", key], current["metadata"][key].clone());
+                }
+                self.address.replace(&lease)
+            }
+        };
+        match self.cluster.call(call).await {
+            // An earlier attempt may have succeeded without our hearing of it.
+            Err(error) if error.code() == 409 => Ok(self.read().await?.filter(|lease| holder_of(lease) == self.holder)),
+            result => result.map(Some),
+        }
+    }
+
+    /// The tenure ends a little early, to leave time for requests that are under way.
+    fn tenure(&self, renewed: Instant) -> Tenure {
+        Tenure::Until(renewed + self.duration.mul_f32(0.8))
+    }
+
+    async fn renew(self, mut current: Node, tenure: watch::Sender<Tenure>) {
+        loop {
+            sleep(self.duration / 4).await;
+            let started = Instant::now();
+            match self.write(Some(&current)).await {
+                Ok(Some(renewed)) => {
+                    current = renewed;
+                    tenure.send_replace(self.tenure(started));
+                }
+                Ok(None) => {
+                    let taker = self.read().await.ok().flatten();
+                    tenure.send_replace(Tenure::Lost {
+                        to: taker.as_ref().map_or("someone who deleted it", holder_of).to_owned(),
+                    });
+                    return;
+                }
+                // The fence holds writes back until a renewal gets through.
+                Err(_) => {}
+            }
+        }
+    }
+}
+
+impl Lock {
+    /// Waits for the lock, up to the timeout. `holder` must differ from that of every other process.
+    pub async fn acquire(
+        cluster: &Cluster,
+        release: &ReleaseId,
+        holder: &str,
+        settings: &Settings,
+    ) -> Result<Self, Diagnostic> {
+        let lease =
+            Lease { holder: holder.to_owned(), duration: settings.lock_duration, ..Lease::new(cluster, release) };
+        let failed = |error: Error| match error {
+            Error::Refused(refusal) if refusal.missing_namespace().is_some() => {
+                Diagnostic::error(format!("the namespace `{}` does not exist", release.namespace))
+                    .hint("pass --create-namespace")
+            }
+            error => error.cannot("take the release's lock"),
+        };
+        let deadline = Instant::now() + settings.timeout;
+        // Another's Lease, and since when it has been as it is.
+        let mut seen: Option<(Node, Instant)> = None;
+        let mut named = None;
+        loop {
+            let lasts = |other: &Node| {
+                Duration::from_secs(other["spec"]["leaseDurationSeconds"].as_i64().unwrap_or(0).unsigned_abs())
+            };
+            if seen.as_ref().is_none_or(|(other, since)| since.elapsed() >= lasts(other)) {
+                let started = Instant::now();
+                if let Some(held) = lease.write(seen.as_ref().map(|(other, _)| other)).await.map_err(failed)? {
+                    let (tenure, fence) = watch::channel(lease.tenure(started));
+                    let renewal = tokio::spawn(lease.clone().renew(held, tenure));
+                    return Ok(Self { lease, fence: Fence(fence), renewal, waited: named.is_some() });
+                }
+            } else {
+                tokio::select! {
+                    () = sleep(POLL) => {}
+                    () = settings.cancel.cancelled() => return Err(Diagnostic::error("interrupted")),
+                }
+            }
+            seen = lease.read().await.map_err(failed)?.map(|other| match seen.take() {
+                Some((before, since)) if before == other => (other, since),
+                _ => (other, Instant::now()),
+            });
+            let Some(other) = seen.as_ref().map(|(other, _)| holder_of(other).to_owned()) else { continue };
+            if Instant::now() >= deadline {
+                return Err(Diagnostic::error(format!("{other} holds the lock of {release}"))
+                    .hint("run again with a longer --timeout; the lock expires by itself if its holder has died"));
+            }
+            if named.replace(other.clone()).as_ref() != Some(&other) {
+                cluster.emit(Event::LockHeld { holder: other });
+            }
+        }
+    }
+
+    /// Who holds the release's lock, or held it last and died, and whether it was renewed of late.
+    pub async fn holder(cluster: &Cluster, release: &ReleaseId) -> Option<(String, bool)> {
+        let lease = Lease::new(cluster, release).read().await.ok()??;
+        let renewed = lease["spec"]["renewTime"].text().parse::<jiff::Timestamp>().ok();
+        let age = renewed.map_or(i64::MAX, |renewed| jiff::Timestamp::now().as_second() - renewed.as_second());
+        Some((holder_of(&lease).to_owned(), age <= lease["spec"]["leaseDurationSeconds"].as_i64().unwrap_or(0)))
+    }
+
+    /// The cluster, with every write conditional on this lock.
+    pub(crate) fn cluster(&self) -> Cluster {
+        self.lease.cluster.fenced(self.fence.clone())
+    }
+
+    /// If this fails, the lock expires instead.
+    pub async fn release(self) {
+        self.renewal.abort();
+        let Lease { cluster, address, name, holder, .. } = &self.lease;
+        let delete = async {
+            // A renewal that was under way may still change the Lease once.
+            for _ in 0..2 {
+                let Ok(Some(lease)) = self.lease.read().await else { return };
+                let unchanged = json!({"resourceVersion": lease["metadata"]["resourceVersion"]});
+                if holder_of(&lease) != holder || cluster.find(address.delete(name, unchanged)).await.is_ok() {
+                    return;
+                }
+            }
+        };
+        _ = timeout(Duration::from_secs(10), delete).await;
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        self.renewal.abort();
+    }
+}

@@ -1,0 +1,154 @@
+//! Reads live objects in bulk: one list for each kind and namespace.
+
+use std::collections::{HashMap, HashSet};
+
+use futures::{StreamExt, TryStreamExt, stream};
+use pkg_document::{Diagnostic, Node};
+use pkg_plan::{Inventory, Kind, Manifest, ReleaseId};
+use pkg_resource::ObjectId;
+
+use crate::Cluster;
+use crate::cluster::{Address, CONCURRENCY, Error, Query};
+
+/// Up to this many objects are cheaper to ask for by name than to find in a list of their whole kind.
+const FEW: usize = 4;
+
+/// The wanted and the recorded objects that exist, whoever's they are.
+pub(crate) async fn live_objects(
+    cluster: &Cluster,
+    release: &ReleaseId,
+    manifest: &Manifest,
+    inventory: &Inventory,
+) -> Result<HashMap<ObjectId, Node>, Diagnostic> {
+    let wanted = manifest.objects.iter().map(|object| (object.id(), object.api_version()));
+    let recorded = inventory.entries().map(|entry| (&entry.id, entry.api_version.as_str()));
+    let mut seen = HashSet::new();
+    let mut groups: HashMap<Address, Vec<ObjectId>> = HashMap::new();
+    for (id, api_version) in wanted.chain(recorded).filter(|(id, _)| seen.insert(*id)) {
+        if let Some(address) = cluster.address(id, api_version) {
+            groups.entry(address).or_default().push(id.clone());
+        }
+    }
+    let read = |(address, ids): (Address, Vec<ObjectId>)| async move {
+        let recorded = ids.iter().any(|id| inventory.get(id).is_some());
+        let found = read_group(cluster, &address, &ids, recorded.then_some(release)).await;
+        found.map_err(|error| error.cannot(format_args!("read {}", ids[0])))
+    };
+    let lists: Vec<Vec<Node>> = stream::iter(groups).map(read).buffer_unordered(CONCURRENCY).try_collect().await?;
+    Ok(lists.into_iter().flatten().map(|object| (ObjectId::of(&object), object)).collect())
+}
+
+/// Most of a group has the labels of `release`, if one is given; the rest may exist without them.
+async fn read_group(
+    cluster: &Cluster,
+    address: &Address,
+    ids: &[ObjectId],
+    release: Option<&ReleaseId>,
+) -> Result<Vec<Node>, Error> {
+    // A user may be allowed to read objects by name only.
+    let list = async |query| match cluster.list(address, query).await {
+        Err(error) if matches!(error.code(), 403 | 405) => Ok(None),
+        result => result.map(Some),
+    };
+    let mut missing: HashSet<&str> = ids.iter().map(|id| id.name.as_str()).collect();
+    let mut found = Vec::new();
+    let selector = release.filter(|_| ids.len() > 1).map(ReleaseId::selector);
+    if let Some(labels) = &selector {
+        found = list(Query { labels, ..Query::default() }).await?.unwrap_or_default();
+        found.retain(|object| missing.remove(object["metadata"]["name"].text()));
+    }
+    if missing.len() > FEW
+        && let Some(all) = list(Query { metadata_only: true, ..Query::default() }).await?
+    {
+        let names: HashSet<&str> = all.iter().map(|object| object["metadata"]["name"].text()).collect();
+        missing.retain(|name| names.contains(name));
+    }
+    let calls: Vec<_> = missing.into_iter().map(|name| cluster.find(address.get(name))).collect();
+    let rest: Vec<Option<Node>> = stream::iter(calls).buffer_unordered(CONCURRENCY).try_collect().await?;
+    found.extend(rest.into_iter().flatten());
+    Ok(found)
+}
+
+/// Every live version of the manifest's versioned objects, and other objects of their kinds.
+pub(crate) async fn versions(
+    cluster: &Cluster,
+    release: &ReleaseId,
+    manifest: &Manifest,
+    adopting: bool,
+) -> Result<Vec<Node>, Diagnostic> {
+    let addresses: HashSet<Address> =
+        manifest.unversioned().filter_map(|it| cluster.address(it.id(), it.api_version())).collect();
+    let labels = if adopting { String::new() } else { release.selector() };
+    let mut found = Vec::new();
+    for address in addresses {
+        let listed = cluster.list(&address, Query { labels: &labels, ..Query::default() }).await;
+        found.extend(listed.map_err(|error| error.cannot("list versioned objects"))?);
+    }
+    Ok(found)
+}
+
+/// The autoscalers in some namespaces, as far as the user may see them.
+pub(crate) async fn autoscalers(cluster: &Cluster, namespaces: HashSet<String>) -> Result<Vec<Node>, Diagnostic> {
+    let mut found = Vec::new();
+    for namespace in namespaces {
+        let address = Address::new("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers", &namespace);
+        match cluster.list(&address, Query::default()).await {
+            Err(error) if error.code() == 403 => {}
+            listed => found.extend(listed.map_err(|error| error.cannot("list autoscalers"))?),
+        }
+    }
+    Ok(found)
+}
+
+/// What would go with a Namespace or a CRD and is not among `doomed`, and what could not be looked at.
+pub(crate) async fn occupants(
+    cluster: &Cluster,
+    release: &ReleaseId,
+    container: &Node,
+    doomed: &HashSet<ObjectId>,
+) -> Result<Vec<String>, Diagnostic> {
+    let (id, catalog) = (ObjectId::of(container), cluster.catalog());
+    let (kinds, namespace, mut others): (Vec<Kind>, _, Vec<String>) = if id.is_crd() {
+        (vec![Kind::of_crd(container)], "", Vec::new())
+    } else if id.is("", "Namespace") {
+        let kinds = catalog.kinds().filter(|kind| kind.namespaced && kind.stored && kind.kind != "Event");
+        let silent = catalog.silent_groups().filter(|group| !group.ends_with("metrics.k8s.io"));
+        (kinds.cloned().collect(), id.name.as_str(), silent.map(|group| format!("whatever `{group}` has")).collect())
+    } else {
+        return Ok(Vec::new());
+    };
+    let list = |kind: Kind| async move {
+        let listed =
+            cluster.list(&Address::of(&kind, "", namespace), Query { metadata_only: true, ..Query::default() }).await;
+        (kind, listed)
+    };
+    let lists: Vec<_> = stream::iter(kinds).map(list).buffered(CONCURRENCY).collect().await;
+    for (kind, listed) in lists {
+        match listed {
+            Ok(objects) => {
+                let strangers = objects
+                    .iter()
+                    .filter(|it| !doomed.contains(&ObjectId::of(it)) && !is_incidental(it, release, id.is_crd()));
+                others.extend(strangers.map(|object| ObjectId::of(object).seen_from(namespace)));
+            }
+            Err(error) if error.code() == 403 => others.push(format!("{} that you may not list", kind.plural)),
+            Err(error) => return Err(error.cannot(format_args!("list {}", kind.plural))),
+        }
+    }
+    Ok(others)
+}
+
+/// Whether an object exists only because of others, or because its Namespace or the release does.
+fn is_incidental(object: &Node, release: &ReleaseId, anywhere: bool) -> bool {
+    let metadata = &object["metadata"];
+    // An owner is in the same Namespace, and speaks for what it owns; a CRD's instances may have owners anywhere.
+    let is_owned = !metadata["ownerReferences"].items().is_empty() && !anywhere;
+    let is_our_hook = release.owns(object) && metadata["annotations"].get("helm.sh/hook").is_some();
+    let is_our_record = metadata["labels"][crate::record::LABEL].text() == release.name
+        && metadata["namespace"].text() == release.namespace;
+    let is_automatic = matches!(
+        (object["kind"].text(), metadata["name"].text()),
+        ("ServiceAccount", "default") | ("ConfigMap", "kube-root-ca.crt") | ("Endpoints", _)
+    );
+    is_owned || is_our_hook || is_our_record || is_automatic || !metadata["deletionTimestamp"].is_null()
+}

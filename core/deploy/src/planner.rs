@@ -1,0 +1,106 @@
+//! Makes a plan: observe, draft, check, conclude. It writes nothing and takes no lock.
+
+use std::collections::{HashMap, HashSet};
+
+use pkg_document::{Diagnostic, Node};
+use pkg_plan::{Action, Hook, Inventory, Manifest, Observed, Options, Plan, ReleaseId, Situation, Why};
+use pkg_resource::ObjectId;
+
+use crate::{Cluster, Record, check, observe};
+
+/// What a plan starts from, besides the cluster.
+pub struct Basis<'a> {
+    pub release: &'a ReleaseId,
+    pub inventory: &'a Inventory,
+    /// The manifest of the latest revision.
+    pub previous: &'a Manifest,
+    pub options: Options,
+    /// Secret values besides those in the objects.
+    pub secrets: &'a [String],
+    /// The hooks that run if the plan changes anything.
+    pub hooks: &'a [Hook],
+}
+
+/// Plans the way to `manifest`, whose versioned objects get their names.
+pub async fn plan(cluster: &Cluster, manifest: &mut Manifest, basis: &Basis<'_>) -> Result<Plan, Diagnostic> {
+    if manifest.unversioned().next().is_some() {
+        let versions = observe::versions(cluster, basis.release, manifest, basis.options.adopt).await?;
+        manifest.assign_versions(basis.inventory, &versions)?;
+    }
+    let mut plan = draft(cluster, manifest, basis).await?;
+
+    let scalable = |live: &Node| live["spec"].get("replicas").is_some();
+    let changing = plan.steps.iter().filter(|step| step.needs_check() && step.live.as_ref().is_some_and(scalable));
+    let autoscalers =
+        observe::autoscalers(cluster, changing.map(|step| step.id.namespace.to_string()).collect()).await?;
+    // One of the release's own that is on its way out scales nothing any more.
+    plan.note_autoscalers(autoscalers.iter().filter(|autoscaler| !basis.release.owns(autoscaler)));
+
+    spare_occupied(cluster, &mut plan).await?;
+    plan.skip_checks_in_new_namespaces();
+    let indices = (0..plan.steps.len()).filter(|&index| plan.steps[index].needs_check()).collect();
+    let checks = check::check_all(cluster, &plan.steps, indices).await?;
+    plan.conclude(checks, &manifest.hooks);
+    if plan.has_changes() {
+        check_hooks(cluster, &mut plan, basis.hooks).await?;
+    }
+    Ok(plan)
+}
+
+pub(crate) async fn draft(cluster: &Cluster, manifest: &Manifest, basis: &Basis<'_>) -> Result<Plan, Diagnostic> {
+    let Basis { release, inventory, previous, options, secrets, .. } = *basis;
+    let live = observe::live_objects(cluster, release, manifest, inventory).await?;
+    let abandoned = abandoned(cluster, release, &live).await;
+    let (catalog, observed) = (&cluster.catalog(), &Observed { live, abandoned });
+    let plan = Plan::draft(&Situation { release, manifest, previous, inventory, catalog, observed, options, secrets })?;
+    cluster.redact_with(plan.redactor.clone());
+    Ok(plan)
+}
+
+/// The objects that have another release's labels, but are not in its record. One that cannot be read has them all.
+async fn abandoned(cluster: &Cluster, release: &ReleaseId, live: &HashMap<ObjectId, Node>) -> HashSet<ObjectId> {
+    let mut by_owner: HashMap<ReleaseId, Vec<&ObjectId>> = HashMap::new();
+    for (id, object) in live.iter().filter(|(_, object)| !release.owns(object)) {
+        if let Some(owner) = ReleaseId::owner_of(object) {
+            by_owner.entry(owner).or_default().push(id);
+        }
+    }
+    let mut abandoned = HashSet::new();
+    for (owner, ids) in by_owner {
+        if let Ok(record) = Record::load(cluster, &owner).await {
+            abandoned.extend(ids.into_iter().filter(|id| record.inventory.get(id).is_none()).cloned());
+        }
+    }
+    abandoned
+}
+
+async fn spare_occupied(cluster: &Cluster, plan: &mut Plan) -> Result<(), Diagnostic> {
+    let doomed: HashSet<ObjectId> =
+        plan.steps.iter().filter(|step| step.action == Action::Delete).map(|step| step.id.clone()).collect();
+    let stays_installed = plan.steps.iter().any(|step| step.desired.is_some());
+    for step in plan.steps.iter_mut().filter(|step| step.action == Action::Delete) {
+        let Some(live) = &step.live else { continue };
+        let mut others = observe::occupants(cluster, &plan.release, live, &doomed).await?;
+        if stays_installed && step.id.is("", "Namespace") && step.id.name == plan.release.namespace {
+            others.push("this release's record".into());
+        }
+        if !others.is_empty() {
+            step.action = Action::Leave(Why::Occupied(others));
+        }
+    }
+    Ok(())
+}
+
+/// A hook may need what the steps before it make, so only its being invalid counts.
+async fn check_hooks(cluster: &Cluster, plan: &mut Plan, hooks: &[Hook]) -> Result<(), Diagnostic> {
+    for Hook { step, .. } in hooks {
+        let Some(address) = cluster.address(&step.id, &step.api_version) else { continue };
+        let answer = check::as_new(cluster, &address, step)
+            .await
+            .map_err(|error| error.cannot(format_args!("check {}", step.id)))?;
+        if let Some(refusal) = answer.err().filter(pkg_plan::Refusal::is_invalid) {
+            plan.problems.push(refusal.explain(&step.id, &step.desired.clone().unwrap_or_default(), &plan.redactor));
+        }
+    }
+    Ok(())
+}

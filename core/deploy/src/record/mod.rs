@@ -1,0 +1,146 @@
+//! A release's record: a small head Secret, and immutable chunks for what is large.
+//!
+//! Chunks are written before the head that refers to them, and the head is replaced only if it is unchanged. So a
+//! reader sees a whole record or the one before it, whenever a writer dies.
+
+mod blob;
+mod head;
+
+use pkg_document::Diagnostic;
+use pkg_plan::{Inventory, Manifest, Operation, ReleaseId};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use blob::Blob;
+
+use crate::{Cluster, Places};
+
+/// Marks the Secrets and the Lease of a release, and names it.
+pub(crate) const LABEL: &str = "pkg/record-of";
+
+#[derive(Clone, Debug)]
+pub struct Record {
+    pub release: ReleaseId,
+    /// The oldest first. Empty if the release does not exist.
+    pub revisions: Vec<Revision>,
+    pub inventory: Inventory,
+    /// The head's resource version; `None` if there is no head.
+    version: Option<String>,
+    spilled_inventory: Option<Blob>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Revision {
+    pub number: u32,
+    pub operation: Operation,
+    pub state: State,
+    /// When its state was last set, in RFC 3339.
+    pub time: String,
+    pub package: PackageInfo,
+    /// Why it failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    /// The revision that it restored.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub restores: Option<u32>,
+    pub(crate) content: Blob,
+    /// The package itself, if it came from disk.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) bundle: Option<Blob>,
+}
+
+/// No state blocks a later run: one that finds `Applying` or `Uninstalling` and gets the lock just carries on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Applying,
+    Deployed,
+    Failed,
+    Superseded,
+    Uninstalling,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PackageInfo {
+    pub name: String,
+    pub version: String,
+    pub digest: String,
+}
+
+/// What a revision deployed, and all that is needed to deploy it again.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Content {
+    pub manifest: Manifest,
+    pub places: Places,
+    /// The request and what rendering it gave, which this crate only keeps.
+    pub details: serde_json::Value,
+}
+
+impl Record {
+    pub fn latest(&self) -> Option<&Revision> {
+        self.revisions.last()
+    }
+
+    /// The latest revision before `number` that was deployed in full.
+    pub fn last_good_before(&self, number: u32) -> Option<&Revision> {
+        let good = |revision: &&Revision| {
+            revision.number < number && matches!(revision.state, State::Deployed | State::Superseded)
+        };
+        self.revisions.iter().rfind(good)
+    }
+
+    /// Whether both were read from the same state of the head.
+    pub fn is_same_as(&self, other: &Record) -> bool {
+        self.version == other.version
+    }
+
+    /// Whether there is a head. An uninstall that is cut short can leave one without revisions.
+    pub fn exists(&self) -> bool {
+        self.version.is_some()
+    }
+
+    pub async fn content(&self, cluster: &Cluster, revision: &Revision) -> Result<Content, Diagnostic> {
+        blob::unpack(&revision.content.read(cluster, &self.release).await?, &self.release)
+    }
+
+    /// The archive of a package that came from disk.
+    pub async fn bundle(&self, cluster: &Cluster, revision: &Revision) -> Result<Option<Vec<u8>>, Diagnostic> {
+        match &revision.bundle {
+            Some(blob) => blob.read(cluster, &self.release).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    pub(crate) async fn put_content(&self, cluster: &Cluster, content: &Content) -> Result<Blob, Diagnostic> {
+        self.put(cluster, &blob::pack(content)).await
+    }
+
+    /// Stores bytes, unless a revision already has them.
+    pub(crate) async fn put(&self, cluster: &Cluster, bytes: &[u8]) -> Result<Blob, Diagnostic> {
+        let blob = Blob::of(bytes);
+        if !self.blobs().any(|stored| *stored == blob) {
+            blob.write(cluster, &self.release, bytes).await?;
+        }
+        Ok(blob)
+    }
+
+    /// Drops the oldest revisions beyond `kept`, but never the last good one.
+    pub(crate) fn trim(&mut self, kept: usize) {
+        let good = self.last_good_before(u32::MAX).map(|revision| revision.number);
+        let latest = self.latest().map(|revision| revision.number);
+        let mut excess = self.revisions.len().saturating_sub(kept);
+        self.revisions.retain(|revision| {
+            let goes = excess > 0 && ![good, latest].contains(&Some(revision.number));
+            excess -= usize::from(goes);
+            !goes
+        });
+    }
+
+    fn blobs(&self) -> impl Iterator<Item = &Blob> {
+        let of_revisions =
+            self.revisions.iter().flat_map(|revision| std::iter::once(&revision.content).chain(&revision.bundle));
+        of_revisions.chain(&self.spilled_inventory)
+    }
+}

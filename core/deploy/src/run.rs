@@ -1,0 +1,280 @@
+//! One change to a release, from record to record. Install, upgrade, rollback and uninstall all come through here.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use pkg_document::{Diagnostic, Node};
+use pkg_plan::{Action, Graph, Hook, HookEvent, Inventory, Manifest, Operation, Plan, Redactor, ReleaseId, Step};
+use pkg_resource::{ObjectId, Resource};
+use serde_json::json;
+use tokio::time::{Instant, timeout, timeout_at};
+
+use crate::cluster::Address;
+use crate::execute::{Executor, Writer};
+use crate::{Cluster, Content, Event, Lock, PackageInfo, Places, Record, Revision, Settings, State, check};
+
+/// How long a failed run tries to record its failure. If it cannot, the revision shows as interrupted.
+const RECORDING_A_FAILURE: Duration = Duration::from_secs(10);
+
+pub struct Run<'a> {
+    pub operation: Operation,
+    /// For an uninstall, that of the latest revision.
+    pub content: &'a Content,
+    pub package: PackageInfo,
+    /// The archive of a package that came from disk.
+    pub bundle: Option<&'a [u8]>,
+    pub restores: Option<u32>,
+    pub settings: &'a Settings,
+}
+
+fn now() -> String {
+    format!("{:.0}", jiff::Timestamp::now())
+}
+
+fn unordered(steps: usize) -> Graph {
+    Graph { before: vec![Vec::new(); steps], prune_gate: None }
+}
+
+impl Run<'_> {
+    /// Records the revision and what it may create, carries out the plan, and records the outcome.
+    pub async fn carry_out(&self, lock: &Lock, record: &mut Record, mut plan: Plan) -> Result<(), Diagnostic> {
+        let cluster = &lock.cluster();
+        self.begin(cluster, record, &plan).await?;
+
+        // The record lives in the release's namespace, so deleting that is the very last write.
+        let is_home = |step: &Step| {
+            step.id.is("", "Namespace") && step.id.name == plan.release.namespace && step.action == Action::Delete
+        };
+        let doomed: HashSet<ObjectId> =
+            plan.steps.iter().filter(|it| it.action == Action::Delete).map(|it| it.id.clone()).collect();
+        let home = plan.steps.iter_mut().find(|step| is_home(step)).map(|step| {
+            let deletion = step.clone();
+            step.action = Action::Skip;
+            deletion
+        });
+        let (release, deadline) = (&plan.release.clone(), Instant::now() + self.settings.timeout);
+        let writer = Writer { cluster, release, doomed: &doomed };
+        let executor = Executor { writer, places: &self.content.places, settings: self.settings, deadline };
+
+        let outcome = tokio::select! {
+            outcome = self.execute(executor, &mut plan, &mut record.inventory) => outcome,
+            lost = lock.fence.lost() => return Err(lost),
+        };
+        if let Err(error) = outcome {
+            self.conclude(record, Some(error.message()));
+            _ = timeout(RECORDING_A_FAILURE, self.save(cluster, record)).await;
+            return Err(error);
+        }
+        if self.operation != Operation::Uninstall {
+            self.conclude(record, None);
+            return self.save(cluster, record).await;
+        }
+        if let Some(home) = home {
+            executor.run(&[home], &unordered(1), &mut |_, _| {}).await?;
+            if cluster
+                .lookup("v1", &ObjectId::new("", "Namespace", "", &release.namespace))
+                .await?
+                .is_none_or(|it| is_going(&it))
+            {
+                return Ok(());
+            }
+        }
+        if record.inventory.entries().any(|entry| cluster.catalog().is_silent(&entry.id.group)) {
+            record.save(cluster).await?;
+            return Err(Diagnostic::error("some objects cannot be deleted, because their API group does not answer")
+                .hint("the release is kept for their sake; uninstall it again once the group is back"));
+        }
+        record.erase(cluster).await
+    }
+
+    async fn begin(&self, cluster: &Cluster, record: &mut Record, plan: &Plan) -> Result<(), Diagnostic> {
+        if self.operation == Operation::Uninstall {
+            let Some(latest) = record.revisions.last_mut() else { return Ok(()) };
+            (latest.state, latest.time) = (State::Uninstalling, now());
+            return record.save(cluster).await;
+        }
+        let content = record.put_content(cluster, self.content).await?;
+        let bundle = match self.bundle {
+            Some(bytes) => Some(record.put(cluster, bytes).await?),
+            None => None,
+        };
+        let mut number = record.latest().map_or(1, |latest| latest.number + 1);
+        if let Some(latest) = record.revisions.last_mut().filter(|latest| latest.state != State::Deployed) {
+            if latest.content == content && latest.restores == self.restores {
+                // The same again is another try at that revision.
+                number = latest.number;
+                record.revisions.pop();
+            } else if latest.state != State::Failed {
+                (latest.state, latest.error) = (State::Failed, Some("interrupted".into()));
+            }
+        }
+        let (operation, package, restores) = (self.operation, self.package.clone(), self.restores);
+        record.revisions.push(Revision {
+            number,
+            operation,
+            state: State::Applying,
+            time: now(),
+            package,
+            error: None,
+            restores,
+            content,
+            bundle,
+        });
+        record.inventory.announce(plan);
+        record.save(cluster).await
+    }
+
+    fn conclude(&self, record: &mut Record, error: Option<&str>) {
+        let Some((latest, earlier)) = record.revisions.split_last_mut() else { return };
+        (latest.time, latest.error) = (now(), error.map(str::to_owned));
+        if error.is_none() {
+            latest.state = State::Deployed;
+            earlier.iter_mut().filter(|it| it.state == State::Deployed).for_each(|it| it.state = State::Superseded);
+        } else if self.operation != Operation::Uninstall {
+            latest.state = State::Failed;
+        }
+        record.trim(self.settings.history);
+    }
+
+    async fn save(&self, cluster: &Cluster, record: &mut Record) -> Result<(), Diagnostic> {
+        record.save(cluster).await?;
+        if let Err(error) = record.collect_garbage(cluster).await {
+            cluster.warn(error.message());
+        }
+        Ok(())
+    }
+
+    async fn execute(
+        &self,
+        executor: Executor<'_>,
+        plan: &mut Plan,
+        inventory: &mut Inventory,
+    ) -> Result<(), Diagnostic> {
+        let manifest = &self.content.manifest;
+        run_hooks(executor, &manifest.hooks_at(HookEvent::Before(self.operation))).await?;
+        define_first(executor, plan, inventory).await?;
+
+        let steps = &plan.steps;
+        executor.writer.cluster.emit(Event::Started { steps: steps.len() });
+        executor.run(steps, &plan.graph, &mut |index, live| inventory.confirm(&steps[index], live)).await?;
+        run_hooks(executor, &manifest.hooks_at(HookEvent::After(self.operation))).await
+    }
+}
+
+fn is_going(object: &Node) -> bool {
+    !object["metadata"]["deletionTimestamp"].is_null()
+}
+
+/// If steps could not be checked for want of a CRD or a Namespace, makes those and checks the steps before going on.
+async fn define_first(executor: Executor<'_>, plan: &mut Plan, inventory: &mut Inventory) -> Result<(), Diagnostic> {
+    let defines =
+        |step: &Step| step.is_ours() && step.action.is_change() && (step.id.is_crd() || step.id.is("", "Namespace"));
+    let indices: Vec<usize> =
+        (0..plan.steps.len()).filter(|&it| defines(&plan.steps[it]) && plan.graph.before[it].is_empty()).collect();
+    if plan.steps.iter().all(|step| step.unverified.is_none()) {
+        return Ok(());
+    }
+    let first: Vec<Step> = indices.iter().map(|&index| plan.steps[index].clone()).collect();
+    let mut confirm = |at: usize, live: Option<&Node>| inventory.confirm(&first[at], live);
+    let settings = &Settings { wait: true, ..executor.settings.clone() };
+    Executor { settings, ..executor }.run(&first, &unordered(first.len()), &mut confirm).await?;
+    for index in indices {
+        let step = &mut plan.steps[index];
+        step.live = executor.writer.cluster.lookup(&step.api_version, &step.id).await?;
+        step.action = Action::Unchanged;
+    }
+    check::check_again(executor.writer.cluster, &plan.steps).await
+}
+
+async fn run_hooks(executor: Executor<'_>, hooks: &[Hook]) -> Result<(), Diagnostic> {
+    let settings = &Settings { wait: true, ..executor.settings.clone() };
+    let executor = Executor { settings, ..executor };
+    let mut outcome = Ok(());
+    let mut finished = Vec::new();
+    for hook in hooks {
+        executor.writer.cluster.emit(Event::Hook { id: hook.step.id.clone(), event: hook.event });
+        if hook.delete_before {
+            delete_hook(executor, hook).await?;
+        }
+        let ran = executor.run(std::slice::from_ref(&hook.step), &unordered(1), &mut |_, _| {}).await;
+        finished.extend(if ran.is_ok() { hook.delete_on_success } else { hook.delete_on_failure }.then_some(hook));
+        if let Err(error) = ran {
+            outcome = Err(error.context(format_args!("{} hook", hook.event)));
+            break;
+        }
+    }
+    // A later hook may need an earlier one's object, so none goes before all have run.
+    for hook in finished.into_iter().rev() {
+        let deleted = delete_hook(executor, hook).await;
+        outcome = outcome.and(deleted);
+    }
+    outcome
+}
+
+async fn delete_hook(executor: Executor<'_>, hook: &Hook) -> Result<(), Diagnostic> {
+    let (writer, Step { id, api_version, .. }) = (executor.writer, &hook.step);
+    let (Some(address), Some(live)) =
+        (writer.cluster.address(id, api_version), writer.cluster.lookup(api_version, id).await?)
+    else {
+        return Ok(());
+    };
+    if let Some(owner) = ReleaseId::owner_of(&live).filter(|owner| owner != writer.release) {
+        return Err(Diagnostic::error(format!("the hook {id} belongs to {owner}")));
+    }
+    match timeout_at(executor.deadline.max(Instant::now() + RECORDING_A_FAILURE), writer.clear(&address, &live)).await {
+        Ok(cleared) => cleared.map_err(|error| error.cannot(format_args!("delete the hook {id}"))),
+        Err(_) => Err(Diagnostic::error(format!("timed out waiting for the hook {id} to be deleted"))),
+    }
+}
+
+fn executor<'a>(writer: Writer<'a>, places: &'a Places, settings: &'a Settings) -> Executor<'a> {
+    Executor { writer, places, settings, deadline: Instant::now() + settings.timeout }
+}
+
+/// Waits until the objects of a plan without work are ready. It writes nothing, so it needs no lock.
+pub async fn await_ready(
+    cluster: &Cluster,
+    plan: &Plan,
+    places: &Places,
+    settings: &Settings,
+) -> Result<(), Diagnostic> {
+    let writer = Writer { cluster, release: &plan.release, doomed: &HashSet::new() };
+    cluster.emit(Event::Started { steps: plan.steps.len() });
+    executor(writer, places, settings).run(&plan.steps, &unordered(plan.steps.len()), &mut |_, _| {}).await
+}
+
+/// Runs a revision's test hooks.
+pub async fn run_tests(
+    lock: &Lock,
+    release: &ReleaseId,
+    content: &Content,
+    settings: &Settings,
+) -> Result<(), Diagnostic> {
+    let (cluster, manifest) = (&lock.cluster(), &content.manifest);
+    cluster.redact_with(Redactor::of(manifest.objects.iter().chain(&manifest.hooks).map(Resource::node)).into());
+    let writer = Writer { cluster, release, doomed: &HashSet::new() };
+    run_hooks(executor(writer, &content.places, settings), &manifest.hooks_at(HookEvent::Test)).await
+}
+
+/// Makes the release's namespace, in which its lock and record live: the package's own, or if `asked` a bare one.
+pub async fn create_namespace(
+    cluster: &Cluster,
+    release: &ReleaseId,
+    manifest: &Manifest,
+    asked: bool,
+) -> Result<(), Diagnostic> {
+    let id = ObjectId::new("", "Namespace", "", &release.namespace);
+    let own = manifest.objects.iter().find(|object| *object.id() == id);
+    if own.is_none() && !asked {
+        return Ok(());
+    }
+    let address = Address::new("v1", "Namespace", "namespaces", "");
+    let create = async {
+        if cluster.find(address.get(&id.name)).await?.is_some() {
+            return Ok(());
+        }
+        let bare = || json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": id.name}}).into();
+        cluster.call(address.apply(&own.map_or_else(bare, |own| own.node().clone()))).await.map(drop)
+    };
+    create.await.map_err(|error| error.cannot(format_args!("create the namespace `{}`", id.name)))
+}
