@@ -1,0 +1,63 @@
+//! Where things are: the cluster, the default registry, and the user's directories.
+
+use std::env;
+use std::path::PathBuf;
+
+use pkg_document::{Diagnostic, FileSet, Node, Sources, yaml};
+
+use crate::error::{Located, Result};
+
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Config {
+    pub kubeconfig: Option<PathBuf>,
+    pub context: Option<String>,
+    /// The namespace of releases. The default is the context's.
+    pub namespace: Option<String>,
+    /// `host[:port][/prefix]` or a directory. The default is a directory in `data_directory`.
+    pub registry: Option<String>,
+    /// Lets registries that are not on loopback speak HTTP without TLS.
+    pub plain_http: bool,
+    /// PEM files of authorities that registries' certificates may come from, besides the system's.
+    pub ca_files: Vec<PathBuf>,
+    /// Docker's `config.json`, which holds the credentials for registries.
+    pub docker_config: Option<PathBuf>,
+    /// The file that `registry` was read from, which need not exist.
+    pub config_file: PathBuf,
+    pub cache_directory: PathBuf,
+    pub data_directory: PathBuf,
+}
+
+impl Config {
+    /// Follows XDG for the directories, and takes the registry from `PKG_REGISTRY` or else the config file.
+    pub fn from_environment() -> Result<Self> {
+        let directory = |variable: &str, default: &str| {
+            let given = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+            given.unwrap_or_else(|| env::home_dir().unwrap_or_default().join(default)).join("pkg")
+        };
+        let mut config = Self {
+            docker_config: pkg_bundle::docker_config_path(),
+            config_file: directory("XDG_CONFIG_HOME", ".config").join("config.yaml"),
+            cache_directory: directory("XDG_CACHE_HOME", ".cache"),
+            data_directory: directory("XDG_DATA_HOME", ".local/share"),
+            ..Self::default()
+        };
+        let sources = Sources::new();
+        let file = config.read_file(&sources).located(&sources)?;
+        let from_variable = env::var("PKG_REGISTRY").ok().filter(|registry| !registry.is_empty());
+        config.registry = from_variable.or(file["registry"].as_str().map(str::to_owned));
+        Ok(config)
+    }
+
+    /// The config file's content; null if there is none.
+    pub(crate) fn read_file(&self, sources: &Sources) -> Result<Node, Diagnostic> {
+        const KEYS: [(&str, &str); 1] = [("registry", "string")];
+        if !self.config_file.exists() {
+            return Ok(Node::default());
+        }
+        let bytes = FileSet::read_file(&self.config_file)?;
+        let file = yaml::parse_one(&sources.add_bytes(self.config_file.display().to_string(), &bytes)?)?;
+        crate::request::check_keys(&file, "the config file", &KEYS)?;
+        Ok(file)
+    }
+}

@@ -1,0 +1,248 @@
+//! Carries a plan out, under the release's lock.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use pkg_deploy::{Lock, Record, Run, Settings};
+use pkg_document::Diagnostic;
+use pkg_plan::{HookEvent, Operation};
+use serde::Serialize;
+use tokio_util::sync::CancellationToken;
+
+use crate::error::{Error, Located, Result};
+use crate::intent::Aim;
+use crate::request::Amendment;
+use crate::saved::Saved;
+use crate::{Event, Intent, Pkg, Plan, Summary};
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct RunOptions {
+    /// For taking the lock, and again for applying and waiting.
+    pub timeout: Duration,
+    /// Whether to wait until every object is ready.
+    pub wait: bool,
+    /// On failure, go back to the last good revision; if there is none, uninstall.
+    pub rollback_on_failure: bool,
+    /// Whether a person decides in the review. Then it comes before the lock is taken, and the run is refused if the
+    /// cluster moves in the meantime.
+    pub interactive: bool,
+    /// How many revisions to keep.
+    pub history: usize,
+    /// How long the lock outlives a holder that dies.
+    pub lock_duration: Duration,
+    cancel: CancellationToken,
+}
+
+impl Default for RunOptions {
+    fn default() -> Self {
+        Self {
+            timeout: Duration::from_secs(300),
+            wait: true,
+            rollback_on_failure: false,
+            interactive: false,
+            history: 10,
+            lock_duration: Duration::from_secs(15),
+            cancel: CancellationToken::new(),
+        }
+    }
+}
+
+impl RunOptions {
+    /// Asks runs with these options, or with clones of them, to record where they are and stop.
+    pub fn interrupt(&self) {
+        self.cancel.cancel();
+    }
+
+    fn settings(&self) -> Settings {
+        Settings {
+            // Clocks cannot add more than some years.
+            timeout: self.timeout.min(Duration::from_secs(365 * 24 * 3600)),
+            wait: self.wait || self.rollback_on_failure,
+            lock_duration: Duration::from_secs(self.lock_duration.as_secs().clamp(1, 3600)),
+            history: self.history.max(1),
+            cancel: self.cancel.clone(),
+        }
+    }
+
+    async fn unless_interrupted<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        self.cancel.run_until_cancelled(work).await.unwrap_or_else(|| Err(Diagnostic::error("interrupted").into()))
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Outcome {
+    /// What was done.
+    #[serde(flatten)]
+    pub plan: Summary,
+    /// The release's revision now; `None` after an uninstall.
+    pub revision: Option<u32>,
+    /// Whether the run made a revision.
+    pub recorded: bool,
+    /// What the package has to say to its user, without secret values.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notes: Option<String>,
+}
+
+/// Who holds the lock, as other writers are told. It differs for each run.
+fn holder() -> String {
+    static RUNS: AtomicU64 = AtomicU64::new(0);
+    let (user, host) = (whoami::username().unwrap_or_default(), whoami::hostname().unwrap_or_default());
+    let run = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), RUNS.fetch_add(1, Ordering::Relaxed));
+    format!("{user}@{host} (pid {}, run {:06x})", std::process::id(), run & 0xff_ffff)
+}
+
+impl Pkg {
+    /// Plans a run and carries it out. `review` sees the plan first, also one that has problems, and may decline it.
+    pub async fn deploy(
+        &self,
+        intent: &Intent,
+        options: &RunOptions,
+        mut review: impl FnMut(&Plan) -> bool + Send,
+    ) -> Result<Outcome> {
+        let (amendment, settings) = (intent.read_inputs()?, options.settings());
+        let plan = options.unless_interrupted(self.plan(intent, &amendment)).await?;
+        if options.interactive || plan.is_idle() || plan.obstacles().is_some() {
+            approve(&plan, &mut review)?;
+        }
+        if plan.is_idle() {
+            return self.confirm_idle(&plan, &settings).await;
+        }
+
+        let (cluster, release) = (self.cluster().await?, plan.standing.record.release.clone());
+        if plan.goal.operation != Operation::Uninstall {
+            pkg_deploy::create_namespace(cluster, &release, &plan.goal.content.manifest, plan.options.create_namespace)
+                .await?;
+        }
+        let lock = Lock::acquire(cluster, &release, &holder(), &settings).await?;
+        let locked = async {
+            let plan =
+                options.unless_interrupted(self.refresh(plan, intent, &amendment, &lock, options.interactive)).await?;
+            if !options.interactive {
+                approve(&plan, &mut review)?;
+            }
+            match self.carry_out(plan, &lock, &settings).await {
+                Err(error) if options.rollback_on_failure && !options.cancel.is_cancelled() => {
+                    Err(self.roll_back(error, intent, &release, &lock, &settings).await)
+                }
+                outcome => outcome,
+            }
+        };
+        let outcome = locked.await;
+        lock.release().await;
+        outcome
+    }
+
+    /// The plan again, if time or another writer may have overtaken it.
+    async fn refresh(
+        &self,
+        plan: Plan,
+        intent: &Intent,
+        amendment: &Amendment,
+        lock: &Lock,
+        reviewed: bool,
+    ) -> Result<Plan> {
+        let (cluster, record) = (self.cluster().await?, &plan.standing.record);
+        if reviewed {
+            let again =
+                self.plan_saved(&plan.sources, Saved::of(&plan), &record.release.name).await.located(&plan.sources)?;
+            again.obstacles().map_or(Ok(again), Err)
+        } else if lock.waited || !Record::load(cluster, &record.release).await?.is_same_as(record) {
+            match (self.plan(intent, amendment).await, &intent.aim) {
+                // The lock that was waited for may have been all that was left of the release.
+                (Err(_), Aim::Uninstall { .. }) if !record.exists() => Ok(plan),
+                (again, _) => again,
+            }
+        } else {
+            Ok(plan)
+        }
+    }
+
+    async fn confirm_idle(&self, plan: &Plan, settings: &Settings) -> Result<Outcome> {
+        pkg_deploy::await_ready(self.cluster().await?, &plan.steps, &plan.goal.content.places, settings)
+            .await
+            .located(&plan.sources)?;
+        let revision = plan.standing.record.latest().map(|latest| latest.number);
+        Ok(Outcome { plan: plan.summary(false), revision, recorded: false, notes: None })
+    }
+
+    async fn carry_out(&self, plan: Plan, lock: &Lock, settings: &Settings) -> Result<Outcome> {
+        if plan.is_idle() {
+            return self.confirm_idle(&plan, settings).await;
+        }
+        let summary = plan.summary(false);
+        let Plan { standing, goal, details, steps, sources, .. } = plan;
+        let is_uninstall = goal.operation == Operation::Uninstall;
+        let notes = details.notes.filter(|_| !is_uninstall).map(|notes| steps.redactor.text(&notes));
+        let run = Run {
+            operation: goal.operation,
+            content: &goal.content,
+            package: goal.package,
+            bundle: goal.bundle.as_deref(),
+            restores: goal.restores,
+            settings,
+        };
+        let mut record = standing.record;
+        run.carry_out(lock, &mut record, steps).await.located(&sources)?;
+        let revision = record.latest().map(|latest| latest.number).filter(|_| !is_uninstall);
+        Ok(Outcome { plan: summary, revision, recorded: !is_uninstall, notes })
+    }
+
+    /// Undoes a failed run, and returns its error with how that went.
+    async fn roll_back(
+        &self,
+        error: Error,
+        failed: &Intent,
+        release: &pkg_plan::ReleaseId,
+        lock: &Lock,
+        settings: &Settings,
+    ) -> Error {
+        let undo = async {
+            let pkg = self.in_namespace(&release.namespace);
+            let record = Record::load(self.cluster().await?, release).await?;
+            let good = record.last_good_before(u32::MAX).map(|revision| revision.number);
+            // Uninstalling would delete what was there before the release adopted it.
+            if matches!(failed.aim, Aim::Uninstall { .. }) || good.is_none() && failed.allow.adopt {
+                return Ok("there is no revision to go back to, so the release is left as it is".to_owned());
+            }
+            self.emit(Event::RollingBack);
+            let mut intent = good
+                .map_or_else(|| Intent::uninstall(&release.name), |good| Intent::rollback(&release.name, Some(good)));
+            intent.allow.recreate = failed.allow.recreate;
+            let plan = pkg.plan(&intent, &Amendment::default()).await?;
+            approve(&plan, &mut |_| true)?;
+            pkg.carry_out(plan, lock, settings).await?;
+            Ok::<_, Error>(good.map_or("the release was uninstalled".into(), |good| {
+                format!("the release was rolled back to revision {good}")
+            }))
+        };
+        match undo.await {
+            Ok(note) => error.note(note),
+            Err(second) => error.note("rolling back failed too".into()).and(second),
+        }
+    }
+
+    /// Runs a release's test hooks, and returns how many there were.
+    pub async fn test(&self, name: &str, options: &RunOptions) -> Result<usize> {
+        let (standing, settings) = (self.standing_of(name).await?, options.settings());
+        standing.latest()?;
+        let (cluster, release) = (self.cluster().await?, &standing.record.release);
+        cluster.discover().await?;
+        let lock = Lock::acquire(cluster, release, &holder(), &settings).await?;
+        let outcome = pkg_deploy::run_tests(&lock, release, &standing.content, &settings).await;
+        lock.release().await;
+        outcome?;
+        Ok(standing.content.manifest.hooks_at(HookEvent::Test).len())
+    }
+}
+
+fn approve(plan: &Plan, review: &mut (impl FnMut(&Plan) -> bool + Send)) -> Result<()> {
+    let approved = review(plan);
+    match plan.obstacles() {
+        Some(obstacles) => Err(obstacles.note("nothing was changed".into())),
+        None if approved => Ok(()),
+        None => Err(Diagnostic::error("declined; nothing was changed").into()),
+    }
+}

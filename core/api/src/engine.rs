@@ -1,0 +1,99 @@
+//! The handle on which all operations hang.
+
+use std::sync::Arc;
+
+use pkg_bundle::Registry;
+use pkg_deploy::{Cluster, Connection};
+use pkg_document::{Diagnostic, Sources};
+use pkg_plan::ReleaseId;
+use tokio::sync::{OnceCell, oneshot};
+
+use crate::{Config, Event, event};
+
+/// Templates recurse. Their limits on depth are set for a stack of this size, of which only what is used is mapped.
+const RENDER_STACK: usize = 256 << 20;
+
+/// Runs operations with one configuration. It connects to nothing until an operation needs it. Clones share
+/// connections.
+#[derive(Clone)]
+pub struct Pkg {
+    pub(crate) config: Arc<Config>,
+    pub(crate) client: pkg_bundle::Client,
+    events: Arc<dyn Fn(Event) + Send + Sync>,
+    cluster: Arc<OnceCell<Cluster>>,
+}
+
+impl Pkg {
+    pub fn new(config: Config, events: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        let events: Arc<dyn Fn(Event) + Send + Sync> = Arc::new(events);
+        let settings = pkg_bundle::Settings {
+            docker_config: config.docker_config.clone(),
+            plain_http: config.plain_http,
+            ca_files: config.ca_files.clone(),
+            ..pkg_bundle::Settings::new(&config.cache_directory)
+        };
+        let forward = events.clone();
+        let client = pkg_bundle::Client::new(settings, move |event| forward(event::of_bundle(event)));
+        Self { config: Arc::new(config), client, events, cluster: Arc::default() }
+    }
+
+    /// The same, for releases in another namespace.
+    pub(crate) fn in_namespace(&self, namespace: &str) -> Self {
+        Self {
+            config: Arc::new(Config { namespace: Some(namespace.to_owned()), ..(*self.config).clone() }),
+            ..self.clone()
+        }
+    }
+
+    pub(crate) fn emit(&self, event: Event) {
+        (self.events)(event);
+    }
+
+    pub(crate) fn warn(&self, warnings: &[Diagnostic], sources: &Sources) {
+        warnings.iter().for_each(|warning| self.emit(Event::Warning(warning.report(sources))));
+    }
+
+    fn connection(&self) -> Connection {
+        Connection { kubeconfig: self.config.kubeconfig.clone(), context: self.config.context.clone() }
+    }
+
+    pub(crate) async fn cluster(&self) -> Result<&Cluster, Diagnostic> {
+        let forward = self.events.clone();
+        let connect = || Cluster::connect(self.connection(), Arc::new(move |event| forward(event::of_deploy(event))));
+        self.cluster.get_or_try_init(connect).await
+    }
+
+    /// The namespace of releases. It needs no cluster.
+    pub async fn namespace(&self) -> String {
+        match (&self.config.namespace, self.cluster.get()) {
+            (Some(namespace), _) => namespace.clone(),
+            (None, Some(cluster)) => cluster.namespace().to_owned(),
+            (None, None) => self.connection().namespace().await.unwrap_or_else(|| "default".into()),
+        }
+    }
+
+    pub(crate) async fn release_id(&self, name: &str) -> Result<ReleaseId, Diagnostic> {
+        ReleaseId::new(name, &self.namespace().await)
+    }
+
+    pub(crate) fn default_registry(&self) -> Result<Registry, Diagnostic> {
+        match &self.config.registry {
+            Some(text) => Registry::parse(text),
+            None => Ok(Registry::Directory(self.config.data_directory.join("registry"))),
+        }
+    }
+}
+
+/// Runs pure work that may take long or recurse deeply on a thread of its own.
+pub(crate) async fn compute<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Diagnostic> + Send + 'static,
+) -> Result<T, Diagnostic> {
+    let (sender, receiver) = oneshot::channel();
+    let thread = std::thread::Builder::new().name("render".into()).stack_size(RENDER_STACK);
+    thread
+        .spawn(move || _ = sender.send(work()))
+        .map_err(|error| Diagnostic::error(format!("cannot start a thread: {error}")))?;
+    receiver
+        .await
+        .unwrap_or_else(|_| Err(Diagnostic::error("rendering failed on a fault in pkg itself; please report it")))
+}

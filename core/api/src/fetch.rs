@@ -1,0 +1,173 @@
+//! From a reference to a package's files.
+
+use std::path::Path;
+
+use pkg_bundle::{Digest, Reference, Repository, Selector};
+use pkg_deploy::PackageInfo;
+use pkg_document::{Diagnostic, FileSet, Sources};
+use pkg_render::Package;
+use pkg_version::Version;
+
+use crate::Pkg;
+
+/// Dotfiles that are part of a package's format.
+const DOTFILES: [&str; 2] = [".helmignore", ".imgpkg"];
+
+pub(crate) struct Fetched {
+    pub(crate) package: Package,
+    /// The digest is empty for a directory until it is [packed](Fetched::pack).
+    pub(crate) info: PackageInfo,
+    /// The reference to remember.
+    pub(crate) reference: String,
+    /// Whether it came from disk, where a later upgrade may not find it.
+    pub(crate) is_local: bool,
+}
+
+/// The files of a directory that are part of its package.
+pub(crate) fn read_directory(directory: &Path) -> Result<FileSet, Diagnostic> {
+    pkg_bundle::select_files(directory, &DOTFILES)
+}
+
+impl Fetched {
+    /// What the artifact says of itself comes first, then what the package says, then `fallback` for the name.
+    fn new(
+        sources: &Sources,
+        files: FileSet,
+        outer: PackageInfo,
+        fallback: &str,
+        reference: &Reference,
+    ) -> Result<Self, Diagnostic> {
+        let package = Package::open(sources, files)?;
+        let first = |outer: String, inner: &Option<String>| Some(outer).filter(|it| !it.is_empty()).or(inner.clone());
+        let info = PackageInfo {
+            name: first(outer.name, &package.metadata().name).unwrap_or_else(|| fallback.to_owned()),
+            version: first(outer.version, &package.metadata().version).unwrap_or_default(),
+            digest: outer.digest,
+        };
+        Ok(Self { package, info, reference: reference.to_string(), is_local: matches!(reference, Reference::Path(_)) })
+    }
+
+    fn of_artifact(
+        sources: &Sources,
+        artifact: pkg_bundle::Package,
+        fallback: &str,
+        reference: &Reference,
+    ) -> Result<Self, Diagnostic> {
+        let pkg_bundle::Package { metadata, digest, files, .. } = artifact;
+        let outer = PackageInfo { name: metadata.name, version: metadata.version, digest: digest.to_string() };
+        Self::new(sources, files, outer, fallback, reference)
+    }
+
+    /// The package that a revision stored.
+    pub(crate) fn of_stored(
+        sources: &Sources,
+        archive: &[u8],
+        label: &str,
+        info: PackageInfo,
+        reference: &str,
+    ) -> Result<Self, Diagnostic> {
+        let package = Package::open(sources, pkg_bundle::unpack(archive, label)?)?;
+        Ok(Self { package, info, reference: reference.to_owned(), is_local: true })
+    }
+
+    /// The archive to store with a revision, if the package is local.
+    pub(crate) fn pack(&mut self) -> Result<Option<Vec<u8>>, Diagnostic> {
+        let archive = self.is_local.then(|| pkg_bundle::pack(self.package.files())).transpose()?;
+        if let Some(archive) = archive.as_ref().filter(|_| self.info.digest.is_empty()) {
+            self.info.digest = Digest::of(archive).to_string();
+        }
+        Ok(archive)
+    }
+}
+
+impl Pkg {
+    pub(crate) fn reference(&self, text: &str) -> Result<Reference, Diagnostic> {
+        Reference::locate(text, |_| false)
+    }
+
+    /// The OCI repository that a reference names.
+    pub(crate) fn repository(&self, reference: &Reference) -> Result<Repository, Diagnostic> {
+        match reference {
+            Reference::Name { name, .. } => self.default_registry()?.repository(name),
+            Reference::Oci { repository, .. } => Ok(repository.clone()),
+            Reference::Source { source, .. } => Err(Diagnostic::error(format!(
+                "`{reference}` is not a directory, and there is no source called `{source}`"
+            ))),
+            _ => Err(Diagnostic::error(format!("`{reference}` is not in a registry, so it has no versions"))),
+        }
+    }
+
+    pub(crate) async fn fetch(&self, sources: &Sources, reference: &Reference) -> Result<Fetched, Diagnostic> {
+        match reference {
+            Reference::Path(path) => read_path(sources, path, reference),
+            Reference::Url(url) => {
+                let name = url.rsplit('/').next().unwrap_or_default();
+                let artifact = pkg_bundle::Package::from_archive(&self.client.download(url, None).await?, name)?;
+                Fetched::of_artifact(sources, artifact, stem(name), reference)
+            }
+            Reference::Git(source) => {
+                let checkout = self.client.fetch_git(source).await?;
+                let name = if source.directory().is_empty() { source.url() } else { source.directory() };
+                let outer = PackageInfo { digest: checkout.commit, ..PackageInfo::default() };
+                Fetched::new(
+                    sources,
+                    checkout.files,
+                    outer,
+                    stem(name.rsplit('/').next().unwrap_or_default()),
+                    reference,
+                )
+            }
+            Reference::Name { selector, .. } | Reference::Oci { selector, .. } | Reference::Source { selector, .. } => {
+                self.pull_from_registry(sources, reference, selector).await.map_err(|error| match reference {
+                    Reference::Name { name, .. } if Path::new(name).is_dir() => error
+                        .hint(format!("a bare name is looked up in the registry; for the directory, write ./{name}")),
+                    _ => error,
+                })
+            }
+        }
+    }
+
+    async fn pull_from_registry(
+        &self,
+        sources: &Sources,
+        reference: &Reference,
+        selector: &Selector,
+    ) -> Result<Fetched, Diagnostic> {
+        let repository = self.repository(reference)?;
+        let artifact = self.client.pull(&repository, selector).await?;
+        let selector = remembered(selector, &artifact.metadata.version)?;
+        let name = repository.name().to_owned();
+        Fetched::of_artifact(sources, artifact, &name, &Reference::Oci { repository, selector })
+    }
+}
+
+/// Where no range was given, upgrades stay within the major version that was installed.
+fn remembered(selector: &Selector, version: &str) -> Result<Selector, Diagnostic> {
+    match Version::parse(version) {
+        Ok(version) if *selector == Selector::Stable => Selector::parse(&version.major().to_string()),
+        _ => Ok(selector.clone()),
+    }
+}
+
+fn stem(file_name: &str) -> &str {
+    file_name.split_once('.').map_or(file_name, |(stem, _)| stem)
+}
+
+fn read_path(sources: &Sources, path: &Path, reference: &Reference) -> Result<Fetched, Diagnostic> {
+    let name = std::fs::canonicalize(path)
+        .ok()
+        .and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned()))
+        .unwrap_or_default();
+    if path.is_dir() {
+        return Fetched::new(sources, read_directory(path)?, PackageInfo::default(), &name, reference);
+    }
+    let bytes = FileSet::read_file(path)?;
+    if path.extension().is_some_and(|extension| ["yaml", "yml", "json"].iter().any(|known| extension == *known)) {
+        let mut files = FileSet::new(
+            path.parent().unwrap_or(path).to_string_lossy().trim_start_matches("./").trim_end_matches('.'),
+        );
+        files.insert(name.as_str(), bytes);
+        return Fetched::new(sources, files, PackageInfo::default(), stem(&name), reference);
+    }
+    Fetched::of_artifact(sources, pkg_bundle::Package::from_archive(&bytes, &name)?, stem(&name), reference)
+}

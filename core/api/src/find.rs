@@ -1,0 +1,97 @@
+//! For a package's user: log in, list versions, look at a package, pull it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use pkg_bundle::{Login, Registry};
+use pkg_document::Sources;
+use serde::Serialize;
+
+use crate::author::kind_name;
+use crate::engine::compute;
+use crate::error::{Located, Result};
+use crate::{PackageVersion, Pkg};
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct PackageDetails {
+    #[serde(flatten)]
+    pub package: PackageVersion,
+    /// `package`, `ytt`, `helm`, `kustomize` or `kcl`.
+    pub kind: String,
+    pub description: String,
+    pub profiles: Vec<String>,
+    pub files: Vec<String>,
+}
+
+/// One value that a package takes.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Value {
+    /// As `--set` takes it.
+    pub path: String,
+    #[serde(rename = "type")]
+    pub type_name: String,
+    pub default: serde_json::Value,
+    pub description: String,
+}
+
+impl Pkg {
+    /// Checks a login against a registry and stores it as Docker does. Returns the file or helper that has it.
+    pub async fn login(&self, registry: &str, username: &str, password: &str) -> Result<String> {
+        Ok(self.client.login(&Registry::parse(registry)?, Login::password(username, password)).await?)
+    }
+
+    /// Returns whether there was a login.
+    pub async fn logout(&self, registry: &str) -> Result<bool> {
+        Ok(self.client.logout(&Registry::parse(registry)?).await?)
+    }
+
+    /// A package's versions, the highest first. A range in the reference narrows them.
+    pub async fn versions(&self, package: &str) -> Result<Vec<String>> {
+        let reference = self.reference(package)?;
+        let mut versions = self.client.versions(&self.repository(&reference)?).await?;
+        if let Some(pkg_bundle::Selector::Range(range)) = reference.selector() {
+            versions.retain(|version| range.matches(version));
+        }
+        Ok(versions.iter().map(|version| version.original().to_owned()).collect())
+    }
+
+    pub async fn show(&self, package: &str) -> Result<PackageDetails> {
+        let sources = Sources::new();
+        let fetched = self.fetch(&sources, &self.reference(package)?).await.located(&sources)?;
+        Ok(PackageDetails {
+            package: PackageVersion::of(&fetched.info),
+            kind: kind_name(fetched.package.kind()).into(),
+            description: fetched.package.metadata().description.clone().unwrap_or_default(),
+            profiles: fetched.package.profiles(),
+            files: fetched.package.files().paths().map(str::to_owned).collect(),
+        })
+    }
+
+    /// Each value of a package, with its type, default and description.
+    pub async fn values(&self, package: &str) -> Result<Vec<Value>> {
+        let sources = Arc::new(Sources::new());
+        let fetched = self.fetch(&sources, &self.reference(package)?).await.located(&sources)?;
+        let shared = sources.clone();
+        let values = compute(move || pkg_render::describe_values(&shared, &fetched.package)).await.located(&sources)?;
+        let value = |info: pkg_render::ValueInfo| Value {
+            default: crate::summary::json(&info.default),
+            path: info.path,
+            type_name: info.type_name,
+            description: info.description,
+        };
+        Ok(values.into_iter().map(value).collect())
+    }
+
+    /// Writes a package's files to a directory, which must be absent or empty. The default is the package's name.
+    pub async fn pull(&self, package: &str, directory: Option<&Path>) -> Result<(PackageVersion, PathBuf)> {
+        let sources = Sources::new();
+        let fetched = self.fetch(&sources, &self.reference(package)?).await.located(&sources)?;
+        // The name is the package's own say, and must not choose where its files go.
+        let named = Path::new(&fetched.info.name).file_name().unwrap_or("package".as_ref());
+        let directory = directory.unwrap_or(Path::new(named));
+        pkg_bundle::write_directory(directory, fetched.package.files())?;
+        Ok((PackageVersion::of(&fetched.info), directory.to_owned()))
+    }
+}

@@ -1,0 +1,291 @@
+//! From an intent to the revision that it asks for, beside the release as it stands.
+
+use std::sync::Arc;
+
+use pkg_bundle::Selector;
+use pkg_deploy::{Content, PackageInfo, Places, Record, Revision, State};
+use pkg_document::{Diagnostic, Node, Sources};
+use pkg_plan::{Operation, ReleaseId};
+use pkg_render::{OverlayEffect, Target};
+use serde::{Deserialize, Serialize};
+
+use crate::fetch::Fetched;
+use crate::intent::Aim;
+use crate::render::{Job, strings_from_secrets};
+use crate::request::{Amendment, Request, Requested};
+use crate::{Pkg, Reuse};
+
+/// What a revision keeps besides its objects. It is stored in release records: fields may be added, never renamed.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Details {
+    pub(crate) request: Request,
+    /// What messages call the package's directory.
+    pub(crate) label: String,
+    pub(crate) user_values: Node,
+    pub(crate) values: Node,
+    pub(crate) effects: Vec<OverlayEffect>,
+    pub(crate) notes: Option<String>,
+    /// Values that came from attached Secrets.
+    pub(crate) secrets: Vec<String>,
+}
+
+impl Details {
+    pub(crate) fn of(content: &Content) -> Result<Self, Diagnostic> {
+        match &content.details {
+            serde_json::Value::Null => Ok(Self::default()),
+            details => Self::deserialize(details)
+                .map_err(|_| Diagnostic::error("the release's record holds a request that this pkg cannot read")),
+        }
+    }
+}
+
+/// A release as it stands. For one that does not exist, all is empty.
+pub(crate) struct Standing {
+    pub(crate) record: Record,
+    /// Of the latest revision.
+    pub(crate) content: Content,
+    pub(crate) details: Details,
+}
+
+/// The revision to arrive at.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Goal {
+    pub(crate) operation: Operation,
+    pub(crate) content: Content,
+    pub(crate) package: PackageInfo,
+    /// The archive of a package that came from disk.
+    #[serde(with = "crate::saved::base64_bytes")]
+    pub(crate) bundle: Option<Vec<u8>>,
+    pub(crate) restores: Option<u32>,
+}
+
+impl Standing {
+    pub(crate) fn latest(&self) -> Result<&Revision, Diagnostic> {
+        self.record.latest().ok_or_else(|| {
+            Diagnostic::error(format!("there is no {}", self.record.release))
+                .hint("`pkg list -A` shows the releases in all namespaces")
+        })
+    }
+
+    /// Whether it has been deployed in full, and is not on its way out.
+    fn is_installed(&self) -> bool {
+        self.record.last_good_before(u32::MAX).is_some()
+            && self.record.latest().is_some_and(|latest| latest.state != State::Uninstalling)
+    }
+
+    pub(crate) fn revision(&self, number: u32) -> Result<&Revision, Diagnostic> {
+        self.record.revisions.iter().find(|revision| revision.number == number).ok_or_else(|| {
+            let kept: Vec<String> = self.record.revisions.iter().map(|revision| revision.number.to_string()).collect();
+            Diagnostic::error(format!("{} has no revision {number}", self.record.release))
+                .note(format!("it keeps {}", kept.join(", ")))
+        })
+    }
+}
+
+impl Pkg {
+    pub(crate) async fn standing(&self, release: &ReleaseId) -> Result<Standing, Diagnostic> {
+        let cluster = self.cluster().await?;
+        let record = Record::load(cluster, release).await?;
+        let content = match record.latest() {
+            Some(latest) => record.content(cluster, latest).await?,
+            None => Content::default(),
+        };
+        Ok(Standing { details: Details::of(&content)?, record, content })
+    }
+
+    pub(crate) async fn standing_of(&self, name: &str) -> Result<Standing, Diagnostic> {
+        self.cluster().await?;
+        self.standing(&self.release_id(name).await?).await
+    }
+
+    /// `amendment` is the aim's inputs, read.
+    pub(crate) async fn goal(
+        &self,
+        sources: &Arc<Sources>,
+        aim: &Aim,
+        amendment: &Amendment,
+    ) -> Result<(Standing, Goal), Diagnostic> {
+        let (standing, fetched, mut request) = match aim {
+            Aim::Install { package, name, .. } => {
+                let fetched = self.fetch(sources, &self.reference(package)?).await?;
+                let standing = self.standing_of(name.as_ref().unwrap_or(&fetched.info.name)).await?;
+                if standing.is_installed() {
+                    let release = &standing.record.release;
+                    return Err(Diagnostic::error(format!("{release} is already installed")).hint(format!(
+                        "change it with `pkg upgrade {}`, or give this one another name",
+                        release.name
+                    )));
+                }
+                (standing, fetched, Request::default())
+            }
+            Aim::Upgrade { name, range, package, install, .. } => {
+                let standing = self.standing_of(name).await?;
+                if !install {
+                    standing.latest().map_err(|error| error.hint("pass --install to install it"))?;
+                }
+                let fetched = self.fetch_next(sources, &standing, package.as_deref(), range.as_deref()).await?;
+                let request = standing.details.request.clone();
+                (standing, fetched, request)
+            }
+            Aim::Apply(requested) => {
+                let standing = self.standing(&self.release_of(requested).await?).await?;
+                (
+                    standing,
+                    self.fetch(sources, &self.reference(&requested.request.package)?).await?,
+                    requested.request.clone(),
+                )
+            }
+            Aim::Saved { name, .. } | Aim::Rollback { name, .. } | Aim::Uninstall { name } => {
+                let standing = self.standing_of(name).await?;
+                let goal = self.stored_goal(aim, &standing).await?;
+                return Ok((standing, goal));
+            }
+        };
+        self.warn(&request.amend(amendment, sources)?, sources);
+        let old_defaults = (amendment.inputs.reuse == Reuse::Everything)
+            .then(|| standing.details.values.clone())
+            .filter(|it| !it.is_null());
+        let goal = self.render_goal(sources, &standing, fetched, request, old_defaults).await?;
+        Ok((standing, goal))
+    }
+
+    async fn release_of(&self, requested: &Requested) -> Result<ReleaseId, Diagnostic> {
+        match (&requested.namespace, &self.config.namespace) {
+            (Some(own), Some(given)) if own != given => Err(Diagnostic::error(format!(
+                "the request for `{}` names the namespace `{own}`, but -n says `{given}`",
+                requested.name
+            ))),
+            (Some(own), _) => ReleaseId::new(&requested.name, own),
+            (None, _) => self.release_id(&requested.name).await,
+        }
+    }
+
+    /// The package for an upgrade: the one given, else the one remembered.
+    async fn fetch_next(
+        &self,
+        sources: &Sources,
+        standing: &Standing,
+        package: Option<&str>,
+        range: Option<&str>,
+    ) -> Result<Fetched, Diagnostic> {
+        let Standing { record, details, .. } = standing;
+        if let (None, None, Some(latest)) = (package, range, record.latest())
+            && let Some(archive) = record.bundle(self.cluster().await?, latest).await?
+        {
+            return Fetched::of_stored(
+                sources,
+                &archive,
+                &details.label,
+                latest.package.clone(),
+                &details.request.package,
+            );
+        }
+        let remembered = record.latest().map(|_| details.request.package.as_str());
+        let mut reference = self.reference(package.or(remembered).unwrap_or(&record.release.name))?;
+        if let Some(range) = range {
+            let name = reference.to_string();
+            *reference.selector_mut().ok_or_else(|| {
+                Diagnostic::error(format!("`{name}` is not in a registry, so it has no versions to choose from"))
+                    .hint(format!("name the package: `pkg upgrade {} PACKAGE@{range}`", record.release.name))
+            })? = Selector::parse(range)?;
+        }
+        self.fetch(sources, &reference).await
+    }
+
+    async fn render_goal(
+        &self,
+        sources: &Arc<Sources>,
+        standing: &Standing,
+        mut fetched: Fetched,
+        mut request: Request,
+        old_defaults: Option<Node>,
+    ) -> Result<Goal, Diagnostic> {
+        let (cluster, release) = (self.cluster().await?, &standing.record.release);
+        let catalog = cluster.catalog();
+        let is_upgrade = standing.is_installed();
+        let target = Target {
+            name: release.name.clone(),
+            namespace: release.namespace.clone(),
+            kube_version: cluster.version().await?,
+            api_versions: catalog.api_versions(),
+            revision: standing.record.latest().map_or(1, |latest| latest.number + 1),
+            is_upgrade,
+        };
+        let bundle = fetched.pack()?;
+        let label = fetched.package.files().label().to_owned();
+        request.package = fetched.reference;
+        let rendered =
+            self.render_request(sources, fetched.package, &request, Job { target, raw: false, old_defaults }).await?;
+        let manifest = self.manifest(sources, &rendered, release, Some(&catalog))?;
+        if manifest.objects.is_empty() && manifest.hooks.is_empty() {
+            return Err(
+                Diagnostic::error("the package renders no objects").hint("to remove a release, use `pkg uninstall`")
+            );
+        }
+        self.warn(rolled_back_from(&standing.record, &fetched.info).as_slice(), sources);
+
+        let secrets = strings_from_secrets(sources, &rendered, &request);
+        let pkg_render::Rendered { user_values, values, effects, notes, .. } = rendered;
+        let details = Details { request, label, user_values, values, effects, notes, secrets };
+        let details = serde_json::to_value(details)
+            .map_err(|error| Diagnostic::error(format!("cannot record the values: {error}")))?;
+        Ok(Goal {
+            operation: if is_upgrade { Operation::Upgrade } else { Operation::Install },
+            content: Content { places: Places::of(&manifest, sources), manifest, details },
+            package: fetched.info,
+            bundle,
+            restores: None,
+        })
+    }
+
+    /// The goal of an aim that renders nothing.
+    async fn stored_goal(&self, aim: &Aim, standing: &Standing) -> Result<Goal, Diagnostic> {
+        let (cluster, record) = (self.cluster().await?, &standing.record);
+        match aim {
+            Aim::Rollback { revision, .. } => {
+                let latest = standing.latest()?.number;
+                let target = match revision.filter(|number| *number > 0) {
+                    Some(number) => standing.revision(number)?,
+                    None => record.last_good_before(latest).ok_or_else(|| {
+                        Diagnostic::error(format!("{} has no earlier revision that was deployed", record.release))
+                    })?,
+                };
+                Ok(Goal {
+                    operation: Operation::Rollback,
+                    content: record.content(cluster, target).await?,
+                    package: target.package.clone(),
+                    bundle: record.bundle(cluster, target).await?,
+                    restores: Some(target.number),
+                })
+            }
+            _ => {
+                // An uninstall that was cut short may have left an empty record, or only its lock.
+                if !record.exists() && pkg_deploy::Lock::holder(cluster, &record.release).await.is_none() {
+                    standing.latest()?;
+                }
+                let package = record.latest().map(|latest| latest.package.clone()).unwrap_or_default();
+                Ok(Goal {
+                    operation: Operation::Uninstall,
+                    content: standing.content.clone(),
+                    package,
+                    bundle: None,
+                    restores: None,
+                })
+            }
+        }
+    }
+}
+
+/// A warning if the version is one that a rollback has left behind.
+fn rolled_back_from(record: &Record, next: &PackageInfo) -> Option<Diagnostic> {
+    let is_next = |revision: &Revision| revision.package.name == next.name && revision.package.version == next.version;
+    let since_then = record.revisions.iter().rposition(is_next)?;
+    let rollback = record.revisions.get(since_then + 1).filter(|revision| revision.operation == Operation::Rollback)?;
+    let warning = Diagnostic::warning(format!(
+        "version {} is the one that revision {} rolled back",
+        next.version, rollback.number
+    ));
+    Some(warning.hint(format!("to stay where you are, pass `{}@{}`", record.release.name, rollback.package.version)))
+}

@@ -1,0 +1,175 @@
+//! Reads what releases have recorded, and whose an object is.
+
+use pkg_deploy::{Lock, Record, Revision, State};
+use pkg_document::{Diagnostic, Node, Sources};
+use pkg_plan::{ReleaseId, other_tool};
+use pkg_resource::{ObjectId, Resource};
+use serde::Serialize;
+
+use crate::error::{Located, Result};
+use crate::goal::Details;
+use crate::{Documents, ObjectName, PackageVersion, Pkg};
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct RevisionInfo {
+    pub name: String,
+    pub namespace: String,
+    pub revision: u32,
+    /// `deployed`, `superseded`, `failed`, `applying`, `uninstalling` or `interrupted`.
+    pub status: String,
+    /// `install`, `upgrade` or `rollback`.
+    pub operation: String,
+    /// In RFC 3339.
+    pub updated: String,
+    pub package: PackageVersion,
+    /// The revision that a rollback restored.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restores: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+/// What a revision keeps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Part {
+    /// The values that the user gave, merged.
+    Values,
+    /// The values that the templates saw.
+    AllValues,
+    Manifest,
+    Hooks,
+    /// The `Release` document that would install it again.
+    Request,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Owner {
+    /// The object, and each of its owners in turn.
+    pub chain: Vec<ObjectName>,
+    /// The release that produced the last of them.
+    pub release: Option<RevisionInfo>,
+    /// The file and line of its template.
+    pub template: Option<String>,
+    /// What produced it, if no release that exists did.
+    pub other: Option<String>,
+}
+
+impl RevisionInfo {
+    /// `is_running` tells whether someone holds the release's lock.
+    pub(crate) fn of(release: &ReleaseId, revision: &Revision, is_running: bool) -> Self {
+        let status = match revision.state {
+            State::Deployed => "deployed",
+            State::Superseded => "superseded",
+            State::Failed => "failed",
+            State::Applying if is_running => "applying",
+            State::Applying => "interrupted",
+            State::Uninstalling => "uninstalling",
+        };
+        Self {
+            name: release.name.clone(),
+            namespace: release.namespace.clone(),
+            revision: revision.number,
+            status: status.into(),
+            operation: revision.operation.to_string(),
+            updated: revision.time.clone(),
+            package: PackageVersion::of(&revision.package),
+            restores: revision.restores,
+            error: revision.error.clone(),
+        }
+    }
+}
+
+impl Pkg {
+    pub(crate) async fn live_holder(&self, release: &ReleaseId) -> Option<String> {
+        Lock::holder(self.cluster().await.ok()?, release).await.and_then(|(holder, is_live)| is_live.then_some(holder))
+    }
+
+    async fn revision_info(&self, release: &ReleaseId, revision: &Revision) -> RevisionInfo {
+        RevisionInfo::of(
+            release,
+            revision,
+            revision.state == State::Applying && self.live_holder(release).await.is_some(),
+        )
+    }
+
+    /// The latest revision of each release.
+    pub async fn list(&self, all_namespaces: bool) -> Result<Vec<RevisionInfo>> {
+        let cluster = self.cluster().await?;
+        let namespace = if all_namespaces { String::new() } else { self.namespace().await };
+        let mut releases = Vec::new();
+        for (release, latest) in Record::list(cluster, &namespace).await? {
+            releases.push(self.revision_info(&release, &latest).await);
+        }
+        Ok(releases)
+    }
+
+    /// The revisions that a release keeps, the oldest first.
+    pub async fn history(&self, name: &str) -> Result<Vec<RevisionInfo>> {
+        let standing = self.standing_of(name).await?;
+        standing.latest()?;
+        let mut revisions = Vec::new();
+        for revision in &standing.record.revisions {
+            revisions.push(self.revision_info(&standing.record.release, revision).await);
+        }
+        Ok(revisions)
+    }
+
+    /// A part of a revision, by default of the latest. Secret values are not hidden.
+    pub async fn get(&self, name: &str, revision: Option<u32>, part: Part) -> Result<Documents> {
+        let standing = self.standing_of(name).await?;
+        let (record, latest) = (&standing.record, standing.latest()?.number);
+        let content = match revision.filter(|number| *number != latest) {
+            Some(number) => record.content(self.cluster().await?, standing.revision(number)?).await?,
+            None => standing.content.clone(),
+        };
+        let (details, sources) = (Details::of(&content)?, Sources::new());
+        let nodes = |objects: Vec<Resource>| objects.into_iter().map(Resource::into_node).collect();
+        Ok(Documents(match part {
+            Part::Values => vec![details.user_values],
+            Part::AllValues => vec![details.values],
+            Part::Manifest => nodes(content.manifest.objects),
+            Part::Hooks => nodes(content.manifest.hooks),
+            Part::Request => vec![details.request.to_document(&record.release, &sources).located(&sources)?],
+        }))
+    }
+
+    /// Walks from `KIND/NAME` through its owners to what produced it.
+    pub async fn who(&self, object: &str) -> Result<Owner> {
+        let cluster = self.cluster().await?;
+        let (word, name) = object.split_once('/').filter(|(_, name)| !name.is_empty()).ok_or_else(|| {
+            Diagnostic::error(format!("`{object}` does not name an object")).hint("write KIND/NAME, such as pod/web-0")
+        })?;
+        let catalog = cluster.discover().await?;
+        let kind = catalog.find(word).ok_or_else(|| {
+            Diagnostic::error(format!("the cluster has no kind `{word}`"))
+                .suggest(word, catalog.kinds().map(|kind| &kind.kind))
+        })?;
+        let namespace = if kind.namespaced { self.namespace().await } else { String::new() };
+        let id = ObjectId::new(&kind.group, &kind.kind, &namespace, name);
+        let chain = pkg_deploy::owners(cluster, &id).await?;
+        let top: &Node = chain.last().ok_or_else(|| Diagnostic::error(format!("there is no {}", id.seen_from(""))))?;
+
+        let names = chain.iter().map(|object| ObjectName::of(&ObjectId::of(object))).collect();
+        let mut owner = Owner { chain: names, release: None, template: None, other: other_tool(top) };
+        let Some(release) = ReleaseId::owner_of(top) else { return Ok(owner) };
+        let (standing, id) = (self.standing(&release).await?, ObjectId::of(top));
+        owner.template = standing.content.places.of_object(&id).map(str::to_owned);
+        match standing
+            .record
+            .latest()
+            .filter(|_| standing.record.inventory.get(&id).is_some() || owner.template.is_some())
+        {
+            Some(latest) => (owner.release, owner.other) = (Some(self.revision_info(&release, latest).await), None),
+            None if owner.other.as_deref() == Some(pkg_plan::FIELD_MANAGER) => {
+                owner.other = Some(format!("{release}, which left it behind"))
+            }
+            None => {}
+        }
+        Ok(owner)
+    }
+}

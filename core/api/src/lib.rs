@@ -1,0 +1,55 @@
+//! Build, render, diff and deploy Kubernetes packages. This is the library behind `pkg`, and its only public API.
+//!
+//! Every operation is a prefix of one pipeline: resolve, fetch, render, overlay, validate, plan, apply. An [`Intent`]
+//! says what is wanted; [`Pkg::diff`] stops after the plan, and [`Pkg::deploy`] carries the same plan out.
+//!
+//! ```no_run
+//! use pkg_core::{Config, Inputs, Intent, Pkg, RunOptions};
+//!
+//! # async fn example() -> Result<(), pkg_core::Error> {
+//! let pkg = Pkg::new(Config::from_environment()?, |event| eprintln!("{event:?}"));
+//! let mut inputs = Inputs::default();
+//! inputs.values_files.push("values.yaml".into());
+//! let intent = Intent::install("logging@1.2", None, inputs);
+//! let outcome = pkg.deploy(&intent, &RunOptions::default(), |_plan| true).await?;
+//! println!("revision {:?}", outcome.revision);
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! The library never prints. It reports through [`Event`]s, and needs a multi-threaded Tokio runtime.
+
+mod author;
+mod config;
+mod deploy;
+mod engine;
+mod error;
+mod event;
+mod fetch;
+mod find;
+mod goal;
+mod inspect;
+mod intent;
+mod plan;
+mod render;
+mod request;
+mod saved;
+mod status;
+mod summary;
+mod unattached;
+
+pub use author::{Built, Naming, Pushed};
+pub use config::Config;
+pub use deploy::{Outcome, RunOptions};
+pub use engine::Pkg;
+pub use error::Error;
+pub use event::Event;
+pub use find::{PackageDetails, Value};
+pub use inspect::{Owner, Part, RevisionInfo};
+pub use intent::{Allow, Intent};
+pub use pkg_document::{Location, Report, Severity};
+pub use plan::Plan;
+pub use render::{Documents, RenderOptions};
+pub use request::{Inputs, Reuse, SetKind};
+pub use status::{Finding, Health, ObjectStatus, OverlayChange, OverlayStatus, PodStatus, Status};
+pub use summary::{Change, FieldChange, HookRun, ObjectChange, ObjectName, PackageVersion, Summary};

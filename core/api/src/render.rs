@@ -1,0 +1,182 @@
+//! From a package and a request to objects.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use pkg_document::{Diagnostic, FileSet, Node, Source, Sources, yaml};
+use pkg_plan::{Manifest, ReleaseId};
+use pkg_render::{Layer, Overlay, Package, Rendered, Target};
+use pkg_resource::Resource;
+
+use crate::engine::compute;
+use crate::error::{Located, Result};
+use crate::request::Request;
+use crate::{Inputs, Pkg};
+
+/// The version that templates see when there is no cluster to ask.
+const DEFAULT_KUBE_VERSION: &str = "1.34.0";
+
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct RenderOptions {
+    /// The release's name. The default is the package's.
+    pub name: Option<String>,
+    pub kube_version: Option<String>,
+    /// Gives what the package's own tool would print: no labels of ours, and no namespace filled in.
+    pub raw: bool,
+}
+
+/// YAML documents. They may hold secret values.
+#[derive(Clone)]
+pub struct Documents(pub(crate) Vec<Node>);
+
+impl Documents {
+    pub fn to_yaml(&self) -> String {
+        yaml::emit_all(&self.0)
+    }
+
+    pub fn to_json(&self) -> Vec<serde_json::Value> {
+        self.0.iter().map(|document| document.to_serde().unwrap_or_default()).collect()
+    }
+}
+
+/// One render, besides its package and request.
+pub(crate) struct Job {
+    pub(crate) target: Target,
+    pub(crate) raw: bool,
+    /// Values that stand in for the package's defaults.
+    pub(crate) old_defaults: Option<Node>,
+}
+
+impl Pkg {
+    /// Renders a package. It asks the cluster only for the Secrets that the inputs name.
+    pub async fn render(&self, package: &str, inputs: &Inputs, options: &RenderOptions) -> Result<Documents> {
+        let sources = Arc::new(Sources::new());
+        let render = async {
+            let fetched = self.fetch(&sources, &self.reference(package)?).await?;
+            let mut request = Request::default();
+            request.amend(&inputs.read()?, &sources)?;
+            let target = Target {
+                name: options.name.clone().unwrap_or(fetched.info.name),
+                namespace: self.namespace().await,
+                kube_version: options.kube_version.as_deref().unwrap_or(DEFAULT_KUBE_VERSION).to_owned(),
+                revision: 1,
+                ..Target::default()
+            };
+            let (name, namespace) = (target.name.clone(), target.namespace.clone());
+            let job = Job { target, raw: options.raw, old_defaults: None };
+            let rendered = self.render_request(&sources, fetched.package, &request, job).await?;
+            if options.raw {
+                return Ok(rendered.documents);
+            }
+            let release =
+                ReleaseId::new(&name, &namespace).map_err(|error| error.hint("--name sets the release's name"))?;
+            let manifest = self.manifest(&sources, &rendered, &release, None)?;
+            Ok(manifest.objects.into_iter().chain(manifest.hooks).map(Resource::into_node).collect())
+        };
+        render.await.map(Documents).located(&sources)
+    }
+
+    /// Reads the request's Secrets, renders, and reports the warnings.
+    pub(crate) async fn render_request(
+        &self,
+        sources: &Arc<Sources>,
+        package: Package,
+        request: &Request,
+        job: Job,
+    ) -> Result<Rendered, Diagnostic> {
+        let namespace = &job.target.namespace;
+        let mut values = Vec::new();
+        for name in &request.values_secrets {
+            let files = self.secret_files(namespace, name, "values").await?;
+            for (key, bytes) in files.iter() {
+                let name = files.display(key);
+                values.push(Layer::File { text: Source::decode(&name, bytes)?.to_owned(), name, secret: true });
+            }
+        }
+        values.extend(request.own_layers());
+
+        let mut overlays = Vec::new();
+        for name in &request.overlay_secrets {
+            overlays.push(Overlay { name: name.clone(), files: self.secret_files(namespace, name, "overlay").await? });
+        }
+        for file in &request.overlay_files {
+            let mut files = FileSet::new("");
+            files.insert(file.name.as_str(), file.text.as_bytes());
+            overlays.push(Overlay { name: file.name.clone(), files });
+        }
+
+        let Job { target, raw, old_defaults } = job;
+        let inputs = pkg_render::Inputs {
+            target,
+            profile: request.profile.clone(),
+            old_defaults,
+            values,
+            overlays,
+            raw,
+            ..Default::default()
+        };
+        let shared = sources.clone();
+        let rendered = compute(move || pkg_render::render(&shared, &package, &inputs)).await?;
+        self.warn(&rendered.warnings, sources);
+        Ok(rendered)
+    }
+
+    async fn secret_files(&self, namespace: &str, name: &str, role: &str) -> Result<FileSet, Diagnostic> {
+        let secret = self.cluster().await?.secret(namespace, name).await?.ok_or_else(|| {
+            Diagnostic::error(format!("the {role} Secret `{name}` does not exist in namespace `{namespace}`"))
+                .hint(format!("create it with `kubectl -n {namespace} create secret generic {name} --from-file FILE`"))
+                .hint(format!("if the release remembers it and should not, pass `--detach {name}`"))
+        })?;
+        let files = files_of_secret(&secret);
+        if files.is_empty() {
+            return Err(Diagnostic::error(format!("the {role} Secret `{name}` is empty")));
+        }
+        Ok(files)
+    }
+
+    /// Sorts rendered objects by their roles, and makes them fit to send.
+    pub(crate) fn manifest(
+        &self,
+        sources: &Sources,
+        rendered: &Rendered,
+        release: &ReleaseId,
+        catalog: Option<&pkg_plan::Catalog>,
+    ) -> Result<Manifest, Diagnostic> {
+        let objects = rendered.resources(&release.namespace)?;
+        let manifest = Manifest { objects, hooks: Vec::new(), kapp_config: rendered.kapp_config.clone() };
+        let mut warnings = Vec::new();
+        let manifest = manifest.prepare(release, catalog, &mut warnings)?;
+        self.warn(&warnings, sources);
+        Ok(manifest)
+    }
+}
+
+pub(crate) fn files_of_secret(secret: &Node) -> FileSet {
+    let mut files = FileSet::secret(format!("secret/{}", secret["metadata"]["name"].text()));
+    // The server has checked that each value is base64.
+    secret["data"].fields().for_each(|(key, value)| files.insert(key, BASE64.decode(value.text()).unwrap_or_default()));
+    files
+}
+
+/// The strings that attached Secrets put into the values and the objects, to be hidden wherever they turn up.
+pub(crate) fn strings_from_secrets(sources: &Sources, rendered: &Rendered, request: &Request) -> Vec<String> {
+    fn collect(sources: &Sources, node: &Node, found: &mut BTreeSet<String>) {
+        let is_secret = || {
+            sources
+                .resolve(node.origin)
+                .is_some_and(|(source, _)| source.is_secret() && source.name().starts_with("secret/"))
+        };
+        found.extend(node.as_str().filter(|_| is_secret()).map(str::to_owned));
+        // These say what an overlay is aimed at, and a diff cannot be read without them.
+        let fields = node.fields().filter(|(key, _)| !matches!(*key, "apiVersion" | "kind" | "name"));
+        node.items().iter().chain(fields.map(|(_, child)| child)).for_each(|child| collect(sources, child, found));
+    }
+    let mut found = BTreeSet::new();
+    if !request.values_secrets.is_empty() || !request.overlay_secrets.is_empty() {
+        rendered.documents.iter().chain([&rendered.user_values]).for_each(|node| collect(sources, node, &mut found));
+    }
+    found.into_iter().collect()
+}

@@ -1,0 +1,222 @@
+//! How the inputs of one command change the request that a release remembers.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use pkg_document::{Diagnostic, FileSet, Source, Sources, yaml};
+use pkg_render::{Setting, SettingKind};
+
+use super::{File, Request};
+
+/// Values and overlays, as the command line gives them. On an upgrade they amend what the release remembers.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Inputs {
+    /// These replace the remembered files. `-` is standard input.
+    pub values_files: Vec<PathBuf>,
+    /// Each is the text of one flag, such as `a=1,b.c=2`. They add to the remembered entries.
+    pub set: Vec<(SetKind, String)>,
+    /// Paths to remove from the remembered entries.
+    pub unset: Vec<String>,
+    pub values_secrets: Vec<String>,
+    /// Each is attached, or replaces the one of its path.
+    pub overlay_files: Vec<PathBuf>,
+    pub overlay_secrets: Vec<String>,
+    /// Names of overlays and Secrets to detach.
+    pub detach: Vec<String>,
+    /// An empty name drops the remembered profile.
+    pub profile: Option<String>,
+    pub reuse: Reuse,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SetKind {
+    /// `--set`
+    Auto,
+    /// `--set-string`
+    String,
+    /// `--set-json`
+    Json,
+    /// `--set-file`
+    File,
+}
+
+/// What becomes of the remembered values on an upgrade.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Reuse {
+    /// They are kept, and the inputs amend them.
+    #[default]
+    Amend,
+    /// They are dropped.
+    Reset,
+    /// They lie under the inputs, over the *previous* version's defaults.
+    Everything,
+    /// They lie under the inputs, over the new version's defaults.
+    UserValues,
+}
+
+impl File {
+    pub(crate) fn read(path: &Path) -> Result<Self, Diagnostic> {
+        let on_disk = path != Path::new("-");
+        let name = if on_disk { path.display().to_string() } else { "standard input".to_owned() };
+        let mut bytes = Vec::new();
+        if on_disk {
+            bytes = FileSet::read_file(path)?;
+        } else if let Err(error) = std::io::stdin().take(FileSet::MAX_BYTES + 1).read_to_end(&mut bytes) {
+            return Err(Diagnostic::error(format!("cannot read {name}: {error}")));
+        } else if bytes.len() as u64 > FileSet::MAX_BYTES {
+            return Err(Diagnostic::error(format!("{name} is past the limit of {} MiB", FileSet::MAX_BYTES >> 20)));
+        }
+        // A pipe, as from `-f <(…)`, has nothing to read a second time.
+        Ok(Self { text: Source::decode(&name, &bytes)?.to_owned(), name, on_disk: on_disk && path.is_file() })
+    }
+
+    fn was_edited(&self) -> bool {
+        let path = Path::new(&self.name);
+        self.on_disk && path.is_file() && FileSet::read_file(path).is_ok_and(|bytes| bytes != self.text.as_bytes())
+    }
+}
+
+/// The inputs with their files read, which happens once however often a run has to plan.
+#[derive(Clone, Default)]
+pub(crate) struct Amendment {
+    pub(crate) inputs: Inputs,
+    values_files: Vec<File>,
+    overlay_files: Vec<File>,
+    settings: Vec<Setting>,
+}
+
+impl Inputs {
+    pub(crate) fn read(&self) -> Result<Amendment, Diagnostic> {
+        let read = |paths: &[PathBuf]| paths.iter().map(|path| File::read(path)).collect::<Result<Vec<_>, _>>();
+        let mut settings = Vec::new();
+        for (kind, text) in &self.set {
+            let kind = match kind {
+                SetKind::Auto => SettingKind::Auto,
+                SetKind::String => SettingKind::String,
+                SetKind::Json => SettingKind::Json,
+                SetKind::File => SettingKind::File,
+            };
+            for mut setting in Setting::parse(kind, text)? {
+                if kind == SettingKind::File {
+                    setting.value = File::read(Path::new(&setting.value))?.text;
+                }
+                settings.push(setting);
+            }
+        }
+        Ok(Amendment {
+            inputs: self.clone(),
+            values_files: read(&self.values_files)?,
+            overlay_files: read(&self.overlay_files)?,
+            settings,
+        })
+    }
+}
+
+fn is_within(path: &str, outer: &str) -> bool {
+    path.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+}
+
+fn attach(names: &mut Vec<String>, more: &[String]) {
+    for name in more {
+        if !names.contains(name) {
+            names.push(name.clone());
+        }
+    }
+}
+
+impl Request {
+    /// Returns warnings about remembered files that have since been edited.
+    pub(crate) fn amend(&mut self, amendment: &Amendment, sources: &Sources) -> Result<Vec<Diagnostic>, Diagnostic> {
+        let inputs = &amendment.inputs;
+        inputs.detach.iter().try_for_each(|name| self.detach(name))?;
+        inputs.unset.iter().try_for_each(|path| self.unset(path))?;
+        match inputs.reuse {
+            Reuse::Reset => (self.values_secrets, self.values_files, self.settings) = Default::default(),
+            _ if amendment.values_files.is_empty() => {}
+            Reuse::Amend => self.values_files.clear(),
+            Reuse::Everything | Reuse::UserValues => self.fold_values(sources)?,
+        }
+        self.values_files.extend(amendment.values_files.iter().cloned());
+        self.settings.retain(|old| !amendment.settings.iter().any(|new| is_within(&old.path, &new.path)));
+        self.settings.extend(amendment.settings.iter().cloned());
+        attach(&mut self.values_secrets, &inputs.values_secrets);
+        attach(&mut self.overlay_secrets, &inputs.overlay_secrets);
+        for file in &amendment.overlay_files {
+            match self.overlay_files.iter_mut().find(|attached| attached.name == file.name) {
+                Some(attached) => *attached = file.clone(),
+                None => self.overlay_files.push(file.clone()),
+            }
+        }
+        if let Some(profile) = &inputs.profile {
+            self.profile = Some(profile.clone()).filter(|profile| !profile.is_empty());
+        }
+
+        let files = self
+            .values_files
+            .iter()
+            .map(|file| (file, "-f"))
+            .chain(self.overlay_files.iter().map(|file| (file, "--overlay")));
+        let warn = |(file, flag): (&File, &str)| {
+            Diagnostic::warning(format!(
+                "{} has been edited since the release took it; the remembered content is used",
+                file.name
+            ))
+            .hint(format!("pass `{flag} {}` to use it as it is now", file.name))
+        };
+        Ok(files.filter(|(file, _)| file.was_edited()).map(warn).collect())
+    }
+
+    fn detach(&mut self, name: &str) -> Result<(), Diagnostic> {
+        let files = self.overlay_files.iter().map(|file| &file.name);
+        let attached: Vec<String> = files.chain(&self.overlay_secrets).chain(&self.values_secrets).cloned().collect();
+        if !attached.iter().any(|attached| attached == name) {
+            let all = if attached.is_empty() { "nothing".into() } else { attached.join(", ") };
+            return Err(
+                Diagnostic::error(format!("`{name}` is not attached")).note(format!("the release has attached: {all}"))
+            );
+        }
+        self.overlay_files.retain(|file| file.name != name);
+        self.overlay_secrets.retain(|secret| secret != name);
+        self.values_secrets.retain(|secret| secret != name);
+        Ok(())
+    }
+
+    fn unset(&mut self, path: &str) -> Result<(), Diagnostic> {
+        if !self.settings.iter().any(|setting| is_within(&setting.path, path)) {
+            let error = Diagnostic::error(format!("the release remembers no `--set {path}`"));
+            return Err(error
+                .suggest(path, self.settings.iter().map(|it| &it.path))
+                .hint("to drop a value of a file, edit the file and pass it with -f"));
+        }
+        self.settings.retain(|setting| !is_within(&setting.path, path));
+        Ok(())
+    }
+
+    /// Turns the remembered files and entries into one file, so that new files can lie above them all.
+    fn fold_values(&mut self, sources: &Sources) -> Result<(), Diagnostic> {
+        let merged = self.take_plain_values(sources)?;
+        if merged.fields().next().is_some() {
+            self.values_files.push(File {
+                name: "the reused values".into(),
+                text: yaml::emit(&merged),
+                on_disk: false,
+            });
+        }
+        Ok(())
+    }
+
+    /// Removes the entries and the files, and returns them merged. Files up to the last that ytt must evaluate stay.
+    pub(super) fn take_plain_values(&mut self, sources: &Sources) -> Result<pkg_document::Node, Diagnostic> {
+        let computed =
+            self.values_files.iter().rposition(|file| file.text.contains("#@data/values")).map_or(0, |last| last + 1);
+        let plain = Request {
+            values_files: self.values_files.split_off(computed),
+            settings: std::mem::take(&mut self.settings),
+            ..Request::default()
+        };
+        pkg_render::merge_layers(sources, &plain.own_layers().collect::<Vec<_>>())
+    }
+}

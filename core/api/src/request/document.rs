@@ -1,0 +1,155 @@
+//! A request as a `Release` document.
+
+use pkg_document::{Diagnostic, Node, Source, Sources, yaml};
+use pkg_plan::ReleaseId;
+use serde_json::json;
+
+use super::{File, Request, check_keys};
+
+const API_VERSION: &str = "packaging.pkg/v1";
+
+const SPEC: [(&str, &str); 8] = [
+    ("package", "string"),
+    ("profile", "string"),
+    ("valuesFrom", "list"),
+    ("valuesFiles", "list"),
+    ("values", "map"),
+    ("overlays", "list"),
+    ("serviceAccountName", "string"),
+    ("interval", "string"),
+];
+
+/// A whole request, and the release that it is for.
+#[derive(Clone, Debug)]
+pub(crate) struct Requested {
+    pub(crate) name: String,
+    pub(crate) namespace: Option<String>,
+    pub(crate) request: Request,
+}
+
+impl Requested {
+    /// The requests in a file, in order.
+    pub(crate) fn read_all(
+        source: &Source,
+        sources: &Sources,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<Vec<Self>, Diagnostic> {
+        let parsed = yaml::parse(source).map_err(Diagnostic::without_excerpt)?;
+        warnings.extend(parsed.warnings);
+        let documents = pkg_resource::flatten_lists(parsed.documents);
+        if documents.is_empty() {
+            return Err(Diagnostic::error(format!("{} holds no request", source.name())));
+        }
+        documents.iter().map(|document| Self::read(document, source, sources, warnings)).collect()
+    }
+
+    fn read(
+        document: &Node,
+        source: &Source,
+        sources: &Sources,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<Self, Diagnostic> {
+        if document["apiVersion"].text() != API_VERSION || document["kind"].text() != "Release" {
+            let message = format!(
+                "expected a Release of {API_VERSION}, found `{}` of `{}`",
+                document["kind"].text(),
+                document["apiVersion"].text()
+            );
+            return Err(Diagnostic::error(message)
+                .at(document.origin)
+                .hint("to deploy plain objects, put them in a directory and use `pkg install`"));
+        }
+        let spec = &document["spec"];
+        check_keys(spec, "`spec`", &SPEC)?;
+        for key in ["serviceAccountName", "interval"].into_iter().filter(|key| !spec[*key].is_null()) {
+            warnings
+                .push(Diagnostic::warning(format!("`{key}` has no effect on the command line")).at(spec[key].origin));
+        }
+        let mut request = Request {
+            package: required(spec, "package", document)?,
+            profile: spec["profile"].as_str().map(str::to_owned),
+            ..Request::default()
+        };
+        for entry in spec["valuesFrom"].items() {
+            check_keys(entry, "an entry of `valuesFrom`", &[("secret", "string")])?;
+            request.values_secrets.push(required(entry, "secret", entry)?);
+        }
+        for entry in spec["valuesFiles"].items() {
+            request.values_files.push(inline_file(entry, "an entry of `valuesFiles`")?);
+        }
+        if spec["values"].fields().next().is_some() {
+            let text = text_in_place(&spec["values"], sources);
+            request.values_files.push(File { name: source.name().to_owned(), text, on_disk: false });
+        }
+        for entry in spec["overlays"].items() {
+            if entry.get("secret").is_some() {
+                check_keys(entry, "an overlay from a Secret", &[("secret", "string")])?;
+                request.overlay_secrets.push(required(entry, "secret", entry)?);
+            } else {
+                request.overlay_files.push(inline_file(entry, "an inline overlay")?);
+            }
+        }
+        let metadata = &document["metadata"];
+        Ok(Self {
+            name: required(metadata, "name", document)?,
+            namespace: metadata["namespace"].as_str().map(str::to_owned),
+            request,
+        })
+    }
+}
+
+fn required(holder: &Node, key: &str, around: &Node) -> Result<String, Diagnostic> {
+    let missing = || {
+        Diagnostic::error(format!("`{key}` must be given, as a string"))
+            .at(holder.origin.or(around.origin))
+            .without_excerpt()
+    };
+    holder[key].as_str().map(str::to_owned).ok_or_else(missing)
+}
+
+fn inline_file(entry: &Node, what: &str) -> Result<File, Diagnostic> {
+    check_keys(entry, what, &[("name", "string"), ("inline", "string")])?;
+    Ok(File { name: required(entry, "name", entry)?, text: required(entry, "inline", entry)?, on_disk: false })
+}
+
+/// A map as a document of its own that keeps its lines and spelling, so that messages about it point into the file and
+/// `1.20` is still seen. A map that cannot stand alone, because it uses an anchor from elsewhere, is written anew.
+fn text_in_place(node: &Node, sources: &Sources) -> String {
+    let in_place = sources.resolve(node.origin).map(|(source, offset)| {
+        let at = source.location(offset);
+        let mut lines = source.text()[offset..].split_inclusive('\n');
+        let first = lines.next().unwrap_or_default();
+        let is_inside = |line: &&str| {
+            line.trim().is_empty() || line.trim_start().starts_with('#') || line.starts_with(&" ".repeat(at.column - 1))
+        };
+        ["\n".repeat(at.line - 1), " ".repeat(at.column - 1), first.to_owned(), lines.take_while(is_inside).collect()]
+            .concat()
+    });
+    let reads_back = |text: &String| yaml::parse_one(&Sources::new().add("", text)).is_ok_and(|read| read == *node);
+    in_place.filter(reads_back).unwrap_or_else(|| yaml::emit(node))
+}
+
+impl Request {
+    pub(crate) fn to_document(&self, release: &ReleaseId, sources: &Sources) -> Result<Node, Diagnostic> {
+        let mut request = self.clone();
+        let values = request.take_plain_values(sources)?;
+        let secret = |name: &String| json!({"secret": name});
+        let inline = |file: &File| json!({"name": file.name, "inline": file.text});
+        let overlays = request.overlay_secrets.iter().map(secret).chain(request.overlay_files.iter().map(inline));
+        let mut spec = Node::from(json!({
+            "package": request.package,
+            "profile": request.profile,
+            "valuesFrom": request.values_secrets.iter().map(secret).collect::<Vec<_>>(),
+            "valuesFiles": request.values_files.iter().map(inline).collect::<Vec<_>>(),
+            "values": null,
+            "overlays": overlays.collect::<Vec<_>>(),
+        }));
+        spec.set(&["values"], values);
+        let is_given =
+            |node: &Node| node.as_str().is_some() || !node.items().is_empty() || node.fields().next().is_some();
+        spec.as_map_mut().into_iter().for_each(|spec| spec.retain(|_, node| is_given(node)));
+        let mut document = Node::from(json!({"apiVersion": API_VERSION, "kind": "Release", "metadata": release}));
+        document.set(&["spec"], spec);
+        Ok(document)
+    }
+}

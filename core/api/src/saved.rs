@@ -1,0 +1,140 @@
+//! A plan that was reviewed, to be carried out exactly or not at all.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{BufWriter, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use pkg_deploy::Revision;
+use pkg_document::{Diagnostic, FileSet, Sources};
+use pkg_plan::{Options, ReleaseId};
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+use crate::goal::Goal;
+use crate::{Pkg, Plan};
+
+const FORMAT: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Saved {
+    format: u32,
+    server: String,
+    release: ReleaseId,
+    /// The latest revision when the plan was made.
+    base: Option<Revision>,
+    options: Options,
+    fingerprints: BTreeMap<String, String>,
+    goal: Goal,
+}
+
+#[derive(Deserialize)]
+struct Versioned {
+    format: u32,
+}
+
+impl Saved {
+    pub(crate) fn of(plan: &Plan) -> Self {
+        let record = &plan.standing.record;
+        Self {
+            format: FORMAT,
+            server: plan.server.clone(),
+            release: record.release.clone(),
+            base: record.latest().cloned(),
+            options: plan.options,
+            fingerprints: plan.steps.fingerprints(),
+            goal: plan.goal.clone(),
+        }
+    }
+
+    pub(crate) fn read(path: &Path) -> Result<Self, Diagnostic> {
+        let bytes = FileSet::read_file(path)?;
+        // The parser's own message would quote the file, which holds secrets.
+        let not_a_plan = |_| {
+            Diagnostic::error(format!("{} is not a saved plan", path.display()))
+                .hint("make one with `pkg diff --save-plan`")
+        };
+        let Versioned { format } = serde_json::from_slice(&bytes).map_err(not_a_plan)?;
+        if format > FORMAT {
+            return Err(Diagnostic::error(format!(
+                "{} has format {format}; this pkg reads up to {FORMAT}",
+                path.display()
+            )));
+        }
+        serde_json::from_slice(&bytes).map_err(not_a_plan)
+    }
+}
+
+impl Plan {
+    /// Writes the plan to a file that only its owner can read, since it holds the release's secrets.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        let write = || {
+            let directory = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+            let mut writer = BufWriter::new(tempfile::NamedTempFile::new_in(directory)?);
+            serde_json::to_writer(&mut writer, &Saved::of(self))?;
+            writer.flush()?;
+            writer.into_inner()?.persist(path).map(drop).map_err(std::io::Error::from)
+        };
+        write().map_err(|error| Diagnostic::error(format!("cannot write {}: {error}", path.display())).into())
+    }
+}
+
+impl Pkg {
+    /// Plans the saved goal again, and refuses unless the same would happen.
+    pub(crate) async fn plan_saved(
+        &self,
+        sources: &Arc<Sources>,
+        saved: Saved,
+        name: &str,
+    ) -> Result<Plan, Diagnostic> {
+        let Saved { server, release, base, options, fingerprints, goal, .. } = saved;
+        let here = self.cluster().await?.server();
+        if release.name != name
+            || self.config.namespace.as_ref().is_some_and(|given| *given != release.namespace)
+            || server != here
+        {
+            return Err(Diagnostic::error(format!("the plan is for {release} at {server}")));
+        }
+        let stale = |what: String| {
+            Diagnostic::error(format!("{what} since the plan was made")).hint("make a new plan, and review it")
+        };
+        let standing = self.standing(&release).await?;
+        if standing.record.latest() != base.as_ref() {
+            let names: Vec<String> = fingerprints.into_keys().collect();
+            return Err(
+                stale(format!("{release} has had another run")).note(format!("the plan concerns {}", some_of(&names)))
+            );
+        }
+        let plan = self.plan_goal(sources, standing, goal, options).await?;
+        let now = plan.steps.fingerprints();
+        let moved: BTreeSet<&String> =
+            now.keys().chain(fingerprints.keys()).filter(|name| now.get(*name) != fingerprints.get(*name)).collect();
+        if moved.is_empty() {
+            return Ok(plan);
+        }
+        Err(stale(format!("{} changed in the cluster", some_of(&moved.into_iter().cloned().collect::<Vec<_>>()))))
+    }
+}
+
+fn some_of(names: &[String]) -> String {
+    const NAMED: usize = 10;
+    let more = if names.len() > NAMED { format!(" and {} more", names.len() - NAMED) } else { String::new() };
+    format!("{}{more}", names[..names.len().min(NAMED)].join(", "))
+}
+
+pub(crate) mod base64_bytes {
+    use base64::Engine;
+    use base64::engine::general_purpose::STANDARD as BASE64;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub(crate) fn serialize<S: Serializer>(bytes: &Option<Vec<u8>>, serializer: S) -> Result<S::Ok, S::Error> {
+        bytes.as_ref().map(|bytes| BASE64.encode(bytes)).serialize(serializer)
+    }
+
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<u8>>, D::Error> {
+        Option::<String>::deserialize(deserializer)?
+            .map(|text| BASE64.decode(text).map_err(serde::de::Error::custom))
+            .transpose()
+    }
+}

@@ -1,0 +1,5 @@
+apiVersion: packaging.pkg/v1
+kind: Package
+name: "PACKAGE-NAME"
+version: 0.1.0
+description: A web server.

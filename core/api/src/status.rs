@@ -1,0 +1,178 @@
+//! How a release is doing: its objects, their Pods, what is wrong, and what its overlays change.
+
+use std::fmt;
+
+use pkg_deploy::ObjectHealth;
+use pkg_plan::Readiness;
+use pkg_render::{Action, OverlayEffect};
+use serde::Serialize;
+
+use crate::error::Result;
+use crate::request::Request;
+use crate::{ObjectName, Pkg, RevisionInfo};
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Status {
+    #[serde(flatten)]
+    pub latest: RevisionInfo,
+    /// The reference that an upgrade resolves.
+    pub source: String,
+    /// Who is changing the release now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub locked_by: Option<String>,
+    pub healthy: bool,
+    pub objects: Vec<ObjectStatus>,
+    pub overlays: Vec<OverlayStatus>,
+    /// Secrets that hold an overlay for the release's objects, and are not attached.
+    pub unattached_secrets: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Health {
+    Ready,
+    Waiting,
+    Failed,
+    Missing,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ObjectStatus {
+    #[serde(flatten)]
+    pub object: ObjectName,
+    pub health: Health,
+    /// Empty if there is no more to say.
+    pub message: String,
+    pub pods: Vec<PodStatus>,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct PodStatus {
+    pub name: String,
+    pub phase: String,
+    pub ready: bool,
+    pub restarts: i64,
+}
+
+/// One reason why an object is not ready. It displays as a few lines.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The object that shows it, such as a Pod.
+    pub subject: String,
+    pub container: Option<String>,
+    /// Kubernetes' own word, such as `ImagePullBackOff`.
+    pub reason: String,
+    pub message: String,
+    /// The field that is likeliest at fault, and the file and line that set it.
+    pub field: Option<String>,
+    pub place: Option<String>,
+    pub events: Vec<String>,
+    pub log: Vec<String>,
+    #[serde(skip)]
+    text: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct OverlayStatus {
+    pub name: String,
+    /// `secret`, `file` or `package`.
+    pub source: String,
+    pub changes: Vec<OverlayChange>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct OverlayChange {
+    #[serde(flatten)]
+    pub object: ObjectName,
+    /// `added`, `changed` or `removed`.
+    pub action: String,
+    pub paths: Vec<String>,
+}
+
+impl Finding {
+    pub(crate) fn of(finding: pkg_deploy::Finding) -> Self {
+        let text = finding.to_string();
+        let pkg_deploy::Finding { subject, container, reason, message, field, place, events, log, .. } = finding;
+        Self { subject, container, reason, message, field, place, events, log, text }
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+fn object_status(object: ObjectHealth) -> ObjectStatus {
+    let health = match &object.readiness {
+        None => Health::Missing,
+        Some(Readiness::Failed(_)) => Health::Failed,
+        Some(Readiness::Waiting(_)) => Health::Waiting,
+        Some(Readiness::Ready | Readiness::Settled(_) | Readiness::Silent) => Health::Ready,
+    };
+    let message = object
+        .readiness
+        .filter(|readiness| *readiness != Readiness::Ready)
+        .map(|readiness| readiness.describe().to_owned());
+    let pod = |pod: pkg_deploy::PodState| PodStatus {
+        name: pod.name,
+        phase: pod.phase,
+        ready: pod.ready,
+        restarts: pod.restarts,
+    };
+    ObjectStatus {
+        object: ObjectName::of(&object.id),
+        health,
+        message: message.unwrap_or_default(),
+        pods: object.pods.into_iter().map(pod).collect(),
+        findings: object.findings.into_iter().map(Finding::of).collect(),
+    }
+}
+
+fn overlay_status(effect: &OverlayEffect, request: &Request) -> OverlayStatus {
+    let name = &effect.overlay;
+    let source = match () {
+        () if request.overlay_secrets.contains(name) => "secret",
+        () if request.overlay_files.iter().any(|file| file.name == *name) => "file",
+        () => "package",
+    };
+    let change = |change: &pkg_render::ObjectChange| {
+        let action = match change.action {
+            Action::Added => "added",
+            Action::Changed => "changed",
+            Action::Removed => "removed",
+        };
+        OverlayChange { object: ObjectName::of(&change.id), action: action.into(), paths: change.paths.clone() }
+    };
+    OverlayStatus { name: name.clone(), source: source.into(), changes: effect.changes.iter().map(change).collect() }
+}
+
+impl Pkg {
+    /// It succeeds whenever it can report, healthy or not.
+    pub async fn status(&self, name: &str) -> Result<Status> {
+        let (standing, cluster) = (self.standing_of(name).await?, self.cluster().await?);
+        let (record, details, latest) = (&standing.record, &standing.details, standing.latest()?);
+        cluster.discover().await?;
+        let health = pkg_deploy::health(cluster, record, &standing.content, &details.secrets).await?;
+        let objects: Vec<ObjectStatus> = health.into_iter().map(object_status).collect();
+        let locked_by = self.live_holder(&record.release).await;
+        Ok(Status {
+            latest: RevisionInfo::of(&record.release, latest, locked_by.is_some()),
+            source: details.request.package.clone(),
+            locked_by,
+            healthy: objects.iter().all(|object| object.health == Health::Ready),
+            objects,
+            overlays: details.effects.iter().map(|effect| overlay_status(effect, &details.request)).collect(),
+            unattached_secrets: self.point_out_unattached(&record.release, &standing.content, details).await,
+        })
+    }
+}

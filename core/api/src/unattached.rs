@@ -1,0 +1,48 @@
+//! Points out the classic mistake: an overlay Secret that was created and never attached.
+
+use pkg_deploy::Content;
+use pkg_document::{Diagnostic, Sources};
+use pkg_plan::ReleaseId;
+use pkg_render::Target;
+
+use crate::Pkg;
+use crate::engine::compute;
+use crate::goal::Details;
+use crate::render::files_of_secret;
+
+impl Pkg {
+    /// Warns of each such Secret, and returns their names. It is only advice, so a failure to look is none.
+    pub(crate) async fn point_out_unattached(
+        &self,
+        release: &ReleaseId,
+        content: &Content,
+        details: &Details,
+    ) -> Vec<String> {
+        let search = async {
+            let mut secrets = self.cluster().await?.opaque_secrets(&release.namespace).await?;
+            let attached = [&details.request.overlay_secrets, &details.request.values_secrets];
+            secrets.retain(|secret| {
+                !attached.iter().copied().flatten().any(|name| name == secret["metadata"]["name"].text())
+            });
+            let (objects, values) = (content.manifest.objects.clone(), details.values.clone());
+            let target =
+                Target { name: release.name.clone(), namespace: release.namespace.clone(), ..Target::default() };
+            compute(move || {
+                let aimed = secrets
+                    .iter()
+                    .filter(|secret| pkg_render::overlay_targets(&files_of_secret(secret), &objects, &values, &target));
+                Ok(aimed.map(|secret| secret["metadata"]["name"].text().to_owned()).collect::<Vec<_>>())
+            })
+            .await
+        };
+        let names = search.await.unwrap_or_default();
+        let warning = |name: &String| {
+            Diagnostic::warning(format!(
+                "the Secret `{name}` holds an overlay for this release's objects, but is not attached"
+            ))
+            .hint(format!("attach it with `pkg upgrade {} --overlay-secret {name}`", release.name))
+        };
+        self.warn(&names.iter().map(warning).collect::<Vec<_>>(), &Sources::new());
+        names
+    }
+}
