@@ -1,0 +1,78 @@
+//! The commands. Each one's arguments are beside its code.
+
+use clap::{Parser, Subcommand};
+
+use crate::commands::{author, deploy, find, inspect};
+use crate::flags::Global;
+
+/// Build, diff and install Kubernetes packages.
+#[derive(Parser)]
+#[command(
+    name = "pkg",
+    version,
+    max_term_width = 110,
+    after_help = "\
+Examples:
+  pkg push ./logging
+  pkg install logging@1.2 -f values.yaml
+  pkg upgrade logging --overlay extra-volume.yaml"
+)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    #[command(flatten)]
+    pub(crate) global: Global,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Start a new package
+    Init(author::Init),
+    /// Print the objects that a package renders
+    #[command(alias = "template")]
+    Render(author::Render),
+    /// Write a package's archive to a file
+    Build(author::Build),
+    /// Publish a package in a registry
+    Push(author::Push),
+
+    /// Store credentials for a registry, as Docker does
+    Login(find::Login),
+    /// Forget the credentials for a registry
+    Logout(find::Logout),
+    /// List a package's versions
+    Versions(find::Versions),
+    /// Describe a package, or its values
+    Show(find::Show),
+    /// Fetch a package's files into a directory
+    Pull(find::Pull),
+
+    /// Install a package as a release
+    Install(deploy::Install),
+    /// Show what an upgrade would change
+    Diff(deploy::Diff),
+    /// Change a release: its version, values or overlays
+    Upgrade(deploy::Upgrade),
+    /// Install or upgrade what a file of requests asks for
+    Apply(deploy::Apply),
+    /// Go back to an earlier revision
+    Rollback(deploy::Rollback),
+    /// Delete a release and its objects
+    #[command(alias = "delete")]
+    Uninstall(deploy::Uninstall),
+
+    /// List releases
+    #[command(alias = "ls")]
+    List(inspect::List),
+    /// Show a release's health, and why anything is not ready
+    Status(inspect::Status),
+    /// List a release's revisions
+    History(inspect::History),
+    /// Print what a revision keeps: its values, objects or request
+    Get(inspect::Get),
+    /// Tell which release, or which other tool, produced an object
+    Who(inspect::Who),
+
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}

@@ -1,0 +1,150 @@
+//! Commands for a package's author.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use pkg_core::{Naming, RenderOptions};
+use pkg_document::Diagnostic;
+use serde_json::json;
+
+use super::{Context, Result};
+use crate::flags::{InputFlags, versioned};
+
+#[derive(Args)]
+pub(crate) struct Init {
+    /// A directory that is absent or empty; the package is named after it
+    directory: PathBuf,
+}
+
+impl Init {
+    pub(super) fn run(self, Context { pkg, terminal, .. }: &Context) -> Result {
+        let name = pkg.init(&self.directory)?;
+        let path = std::path::Path::new(".").join(self.directory.strip_prefix(".").unwrap_or(&self.directory));
+        terminal.result(&json!({"name": name, "directory": path}), || {
+            format!("Created the package {name}. See its objects with `pkg render {}`.\n", path.display())
+        })
+    }
+}
+
+#[derive(Args)]
+#[command(
+    override_usage = "pkg render [NAME] PACKAGE [OPTIONS]",
+    after_help = "\
+Examples:
+  pkg render ./logging -f values.yaml --overlay extra-volume.yaml
+  pkg render logging@1.2 --name audit -n ops"
+)]
+pub(crate) struct Render {
+    #[command(flatten)]
+    named: Named,
+    /// The Kubernetes version that templates see
+    #[arg(long, value_name = "VERSION")]
+    kube_version: Option<String>,
+    /// Print what the package's own tool would: no labels of ours, no namespace filled in
+    #[arg(long)]
+    raw: bool,
+    #[command(flatten)]
+    inputs: InputFlags,
+}
+
+/// `[NAME] PACKAGE`, as Helm takes them.
+#[derive(Args)]
+pub(crate) struct Named {
+    /// A package (name@1.2, oci://host/name@1.2, ./directory, ./name.tgz), after the release's name if you like
+    #[arg(value_name = "PACKAGE", num_args = 1..=2, required = true)]
+    words: Vec<String>,
+    /// The release's name [default: the package's]
+    #[arg(long)]
+    name: Option<String>,
+    /// The version or range, in place of @RANGE
+    #[arg(long, value_name = "RANGE")]
+    version: Option<String>,
+}
+
+impl Named {
+    /// The package, and the release's name if one is given.
+    pub(super) fn split(mut self) -> Result<(String, Option<String>)> {
+        let package = versioned(self.words.pop().unwrap_or_default(), self.version.as_deref());
+        match (self.words.pop(), self.name) {
+            (Some(first), Some(flag)) if first != flag => {
+                Err(Diagnostic::error(format!("the release is named both `{first}` and `{flag}`")).into())
+            }
+            (first, flag) => Ok((package, first.or(flag))),
+        }
+    }
+}
+
+impl Render {
+    pub(super) async fn run(self, Context { pkg, terminal, arguments }: &Context<'_>) -> Result {
+        let (package, name) = self.named.split()?;
+        let mut options = RenderOptions::default();
+        (options.name, options.kube_version, options.raw) = (name, self.kube_version, self.raw);
+        let documents = pkg.render(&package, &self.inputs.into_inputs(arguments), &options).await?;
+        terminal.documents(&documents, false)?;
+        // The process is about to end, and freeing a large tree node by node takes as long as printing it.
+        std::mem::forget(documents);
+        Ok(())
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Source {
+    /// The package's directory
+    directory: PathBuf,
+    /// The version, in place of the package's own
+    #[arg(long)]
+    version: Option<String>,
+    /// The name, in place of the package's own
+    #[arg(long, value_name = "NAME")]
+    package_name: Option<String>,
+}
+
+impl Source {
+    fn naming(&self) -> Naming {
+        let mut naming = Naming::default();
+        (naming.name, naming.version) = (self.package_name.clone(), self.version.clone());
+        naming
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Build {
+    #[command(flatten)]
+    source: Source,
+    /// The file to write, or a directory to put NAME-VERSION.tgz in
+    #[arg(short, long, default_value = ".", value_name = "PATH")]
+    destination: PathBuf,
+}
+
+impl Build {
+    pub(super) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
+        let built = pkg.build(&self.source.directory, &self.source.naming(), &self.destination).await?;
+        terminal.result(&built, || format!("Built {}\nDigest: {}\n", built.file.display(), built.package.digest))
+    }
+}
+
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  pkg push ./logging --registry registry.example.com/team
+  pkg push ./manifests --package-name shop --version 1.0.0")]
+pub(crate) struct Push {
+    #[command(flatten)]
+    source: Source,
+    /// Replace a version that the registry has with other content
+    #[arg(long)]
+    force: bool,
+}
+
+impl Push {
+    pub(super) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
+        let pushed = pkg.push(&self.source.directory, &self.source.naming(), self.force).await?;
+        let verb = if pushed.changed { "Pushed" } else { "Already there:" };
+        terminal.result(&pushed, || format!("{verb} {}\nDigest: {}\n", pushed.reference, pushed.package.digest))?;
+        if pushed.local_only {
+            terminal
+                .note("no registry is set, so it is only on this machine; name one with --registry or PKG_REGISTRY");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,247 @@
+//! Commands that plan changes to a release, and carry them out.
+
+use std::io::{IsTerminal, stderr, stdin};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Args;
+use pkg_core::{Intent, Outcome, Plan, RunOptions};
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::author::Named;
+use super::{Context, Result, exit_code};
+use crate::flags::{AllowFlags, AmendFlags, InputFlags, RunFlags, versioned};
+use crate::output::Detail;
+
+#[derive(Args)]
+#[command(
+    override_usage = "pkg install [NAME] PACKAGE [OPTIONS]",
+    after_help = "\
+An install that failed or was interrupted is resumed by running it again.
+
+Examples:
+  pkg install logging@1.2 -f values.yaml
+  pkg install audit ./logging -n ops --create-namespace"
+)]
+pub(crate) struct Install {
+    #[command(flatten)]
+    named: Named,
+    #[command(flatten)]
+    inputs: InputFlags,
+    #[command(flatten)]
+    run: RunFlags,
+}
+
+impl Install {
+    pub(super) async fn run(self, context: &Context<'_>) -> Result {
+        let (package, name) = self.named.split()?;
+        deploy(
+            context,
+            Intent::install(&package, name.as_deref(), self.inputs.into_inputs(context.arguments)),
+            &self.run,
+        )
+        .await
+    }
+}
+
+/// What `upgrade` and `diff` both take.
+#[derive(Args)]
+struct Amendment {
+    /// The release, with a new range of versions if you like
+    #[arg(value_name = "NAME[@RANGE]")]
+    release: String,
+    /// Another package for it [default: the one it remembers]
+    package: Option<String>,
+    /// The version or range, in place of @RANGE
+    #[arg(long, value_name = "RANGE")]
+    version: Option<String>,
+    /// Install the release if it does not exist
+    #[arg(short, long, alias = "allow-unreleased")]
+    install: bool,
+    #[command(flatten)]
+    inputs: InputFlags,
+    #[command(flatten)]
+    amend: AmendFlags,
+}
+
+impl Amendment {
+    fn into_intent(self, context: &Context) -> Intent {
+        let mut inputs = self.inputs.into_inputs(context.arguments);
+        self.amend.apply_to(&mut inputs);
+        Intent::upgrade(
+            &versioned(self.release, self.version.as_deref()),
+            self.package.as_deref(),
+            inputs,
+            self.install,
+        )
+    }
+}
+
+#[derive(Args)]
+#[command(after_help = "\
+An upgrade starts from what the release remembers: its range of versions, values and overlays.
+
+Examples:
+  pkg upgrade logging                              the highest version in the remembered range
+  pkg upgrade logging@2 --set level=debug
+  pkg upgrade logging --overlay extra-volume.yaml --overlay-secret log-overlay")]
+pub(crate) struct Upgrade {
+    /// Carry out exactly what `pkg diff --save-plan` wrote, or refuse if the cluster has moved
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["package", "version", "InputFlags", "AmendFlags", "AllowFlags"])]
+    plan: Option<PathBuf>,
+    #[command(flatten)]
+    amendment: Amendment,
+    #[command(flatten)]
+    run: RunFlags,
+}
+
+impl Upgrade {
+    pub(super) async fn run(self, context: &Context<'_>) -> Result {
+        let intent = match self.plan {
+            Some(file) => Intent::saved_plan(&self.amendment.release, &file),
+            None => self.amendment.into_intent(context),
+        };
+        deploy(context, intent, &self.run).await
+    }
+}
+
+#[derive(Args)]
+#[command(after_help = "\
+It takes what `pkg upgrade` takes, and compares the live objects with what the server would store.
+
+Examples:
+  pkg diff logging@2
+  pkg diff logging -f values.yaml -o markdown --save-plan reviewed.plan")]
+pub(crate) struct Diff {
+    /// Exit with status 2 if there are changes
+    #[arg(long)]
+    detailed_exitcode: bool,
+    /// Show secret values
+    #[arg(long)]
+    show_secrets: bool,
+    /// Write the plan for `pkg upgrade --plan`; it holds the release's secrets
+    #[arg(long, value_name = "FILE")]
+    save_plan: Option<PathBuf>,
+    #[command(flatten)]
+    amendment: Amendment,
+    #[command(flatten)]
+    allow: AllowFlags,
+}
+
+impl Diff {
+    pub(super) async fn run(self, context: &Context<'_>) -> Result<ExitCode> {
+        let mut intent = self.allow.apply_to(self.amendment.into_intent(context));
+        intent.or_install_given_package();
+        let plan = context.pkg.diff(&intent).await?;
+        context.terminal.plan(&plan.summary(self.show_secrets), Detail::Full);
+        plan.problems().map_or(Ok(()), Err)?;
+        self.save_plan.map_or(Ok(()), |file| plan.save(&file))?;
+        Ok(exit_code(self.detailed_exitcode, plan.has_changes()))
+    }
+}
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  pkg get request logging > logging.yaml\n  pkg apply -f logging.yaml")]
+pub(crate) struct Apply {
+    /// A file of requests; - is standard input
+    #[arg(short, long, alias = "filename")]
+    file: PathBuf,
+    #[command(flatten)]
+    run: RunFlags,
+}
+
+impl Apply {
+    pub(super) async fn run(self, context: &Context<'_>) -> Result {
+        for intent in context.pkg.read_requests(&self.file).await? {
+            deploy(context, intent, &self.run).await?;
+        }
+        Ok(())
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Rollback {
+    name: String,
+    /// The revision to restore, with its request [default: the last good one before the latest]
+    revision: Option<u32>,
+    #[command(flatten)]
+    run: RunFlags,
+}
+
+impl Rollback {
+    pub(super) async fn run(self, context: &Context<'_>) -> Result {
+        deploy(context, Intent::rollback(&self.name, self.revision), &self.run).await
+    }
+}
+
+#[derive(Args)]
+#[command(
+    after_help = "What holds data (volumes, claims, Namespaces, CRDs) is left and listed, unless you pass --delete-data."
+)]
+pub(crate) struct Uninstall {
+    name: String,
+    #[command(flatten)]
+    run: RunFlags,
+}
+
+impl Uninstall {
+    pub(super) async fn run(self, context: &Context<'_>) -> Result {
+        deploy(context, Intent::uninstall(&self.name), &self.run).await
+    }
+}
+
+pub(super) async fn deploy(Context { pkg, terminal, .. }: &Context<'_>, intent: Intent, flags: &RunFlags) -> Result {
+    let intent = flags.allow.apply_to(intent);
+    if flags.dry_run.is_some() {
+        let plan = pkg.diff(&intent).await?;
+        terminal.plan(&plan.summary(false), Detail::Full);
+        return plan.obstacles().map_or(Ok(()), Err);
+    }
+    let mut options = flags.options();
+    options.interactive = !flags.yes && stdin().is_terminal() && stderr().is_terminal();
+    stop_on_signals(&options);
+    let review = |plan: &Plan| {
+        terminal.plan(&plan.summary(false), Detail::BeforeRun);
+        let asks = options.interactive && plan.has_changes() && plan.obstacles().is_none();
+        !asks || matches!(terminal.ask("Go on? [y/N] ").to_lowercase().as_str(), "y" | "yes")
+    };
+    let outcome = pkg.deploy(&intent, &options, review).await?;
+    terminal.clear_progress();
+    terminal.outcome(&outcome, || conclusion(&outcome));
+    Ok(())
+}
+
+fn conclusion(outcome: &Outcome) -> String {
+    let (plan, revision) = (&outcome.plan, outcome.revision.unwrap_or_default());
+    let release = format!("{} in namespace {}", plan.name, plan.namespace);
+    let line = match (plan.operation.as_str(), plan.restores) {
+        ("uninstall", _) => format!("Uninstalled {release}."),
+        _ if !outcome.recorded => format!("{release} is up to date (revision {revision})."),
+        (_, Some(restored)) => format!("Rolled {release} back to revision {restored} (now revision {revision})."),
+        ("install", _) => format!("Installed {release} (revision {revision})."),
+        _ => format!("Upgraded {release} (revision {revision})."),
+    };
+    format!("{line}\n{}", outcome.notes.as_deref().map(|notes| format!("\n{}\n", notes.trim())).unwrap_or_default())
+}
+
+/// At the first Ctrl-C or SIGTERM the run records where it is and frees its lock; a second ends the process, which
+/// is safe too.
+pub(super) fn stop_on_signals(options: &RunOptions) {
+    let (Ok(mut interrupts), Ok(mut terminations)) = (signal(SignalKind::interrupt()), signal(SignalKind::terminate()))
+    else {
+        return;
+    };
+    let options = options.clone();
+    tokio::spawn(async move {
+        for count in 1..=2 {
+            tokio::select! {
+                _ = interrupts.recv() => {}
+                _ = terminations.recv() => {}
+            }
+            if count == 2 || crate::output::is_asking() {
+                std::process::exit(1);
+            }
+            options.interrupt();
+        }
+    });
+}

@@ -1,0 +1,168 @@
+//! Commands that find and fetch packages.
+
+use std::io::{IsTerminal, stdin};
+use std::path::PathBuf;
+
+use clap::Args;
+use pkg_document::Diagnostic;
+use serde_json::json;
+
+use super::{Context, Result};
+use crate::flags::versioned;
+use crate::output::table;
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  echo \"$TOKEN\" | pkg login registry.example.com -u ci --password-stdin")]
+pub(crate) struct Login {
+    /// The registry's host[:port]
+    host: String,
+    #[arg(short, long)]
+    username: Option<String>,
+    /// The password, where other users of this machine can see it; prefer --password-stdin
+    #[arg(short, long, conflicts_with = "password_stdin")]
+    password: Option<String>,
+    /// Read the password from standard input
+    #[arg(long, requires = "username")]
+    password_stdin: bool,
+}
+
+/// A username and a password from flags, standard input or the terminal.
+pub(super) fn credentials(
+    context: &Context,
+    username: Option<String>,
+    password: Option<String>,
+    from_stdin: bool,
+) -> Result<(String, String)> {
+    if (username.is_none() || password.is_none() && !from_stdin) && !stdin().is_terminal() {
+        return Err(Diagnostic::error("there is no terminal to ask on")
+            .hint("pass --username and --password-stdin")
+            .into());
+    }
+    let username = username.unwrap_or_else(|| context.terminal.ask("Username: "));
+    let password = match password {
+        Some(password) => Ok(password),
+        None if from_stdin => {
+            std::io::read_to_string(stdin()).map(|text| text.trim_end_matches(['\r', '\n']).to_owned())
+        }
+        None => rpassword::prompt_password("Password: "),
+    };
+    Ok((username, password.map_err(|error| Diagnostic::error(format!("cannot read the password: {error}")))?))
+}
+
+impl Login {
+    pub(super) async fn run(self, context: &Context<'_>) -> Result {
+        let (username, password) = credentials(context, self.username, self.password, self.password_stdin)?;
+        let store = context.pkg.login(&self.host, &username, &password).await?;
+        context.terminal.result(&json!({"registry": self.host, "store": store}), || {
+            format!("Logged in to {}; stored in {store}\n", self.host)
+        })
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Logout {
+    /// The registry's host[:port]
+    host: String,
+}
+
+impl Logout {
+    pub(super) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
+        let removed = pkg.logout(&self.host).await?;
+        let said = if removed { "Logged out of" } else { "There was no login for" };
+        terminal.result(&json!({"registry": self.host, "removed": removed}), || format!("{said} {}\n", self.host))
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Versions {
+    /// A package in a registry; a range narrows the list
+    package: String,
+}
+
+impl Versions {
+    pub(super) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
+        let versions = pkg.versions(&self.package).await?;
+        terminal.result(&versions, || versions.iter().map(|version| format!("{version}\n")).collect())
+    }
+}
+
+#[derive(Args)]
+#[command(override_usage = "pkg show [values] PACKAGE [OPTIONS]")]
+pub(crate) struct Show {
+    /// The package, after the word `values` to list those with their types, defaults and descriptions
+    #[arg(value_name = "PACKAGE", num_args = 1..=2, required = true)]
+    words: Vec<String>,
+    /// The version or range, in place of @RANGE
+    #[arg(long, value_name = "RANGE")]
+    version: Option<String>,
+}
+
+impl Show {
+    pub(super) async fn run(mut self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
+        let package = versioned(self.words.pop().unwrap_or_default(), self.version.as_deref());
+        match self.words.pop().as_deref() {
+            Some("values") => {
+                let values = pkg.values(&package).await?;
+                let row = |value: &pkg_core::Value| {
+                    [
+                        value.path.clone(),
+                        value.type_name.clone(),
+                        shorten(value.default.to_string()),
+                        value.description.replace('\n', " "),
+                    ]
+                };
+                terminal.result(&values, || table(["VALUE", "TYPE", "DEFAULT", "DESCRIPTION"], values.iter().map(row)))
+            }
+            None | Some("chart") => {
+                let details = pkg.show(&package).await?;
+                let package = &details.package;
+                let lines = [
+                    ("Name", &package.name),
+                    ("Version", &package.version),
+                    ("Kind", &details.kind),
+                    ("Description", &details.description),
+                    ("Digest", &package.digest),
+                    ("Profiles", &details.profiles.join(", ")),
+                    ("Files", &details.files.join(&format!("\n{:13}", ""))),
+                ];
+                let lines = lines.iter().filter(|(_, text)| !text.is_empty());
+                terminal.result(&details, || {
+                    lines.map(|(name, text)| format!("{:13}{text}\n", format!("{name}:"))).collect()
+                })
+            }
+            Some(other) => Err(Diagnostic::error(format!("cannot show `{other}`"))
+                .hint("write `pkg show PACKAGE` or `pkg show values PACKAGE`")
+                .into()),
+        }
+    }
+}
+
+fn shorten(mut text: String) -> String {
+    const LONGEST: usize = 50;
+    if text.len() > LONGEST {
+        text.replace_range(text.floor_char_boundary(LONGEST - 1).., "…");
+    }
+    text
+}
+
+#[derive(Args)]
+pub(crate) struct Pull {
+    package: String,
+    /// The version or range, in place of @RANGE
+    #[arg(long, value_name = "RANGE")]
+    version: Option<String>,
+    /// A directory that is absent or empty [default: the package's name]
+    #[arg(short, long, value_name = "DIRECTORY")]
+    destination: Option<PathBuf>,
+}
+
+impl Pull {
+    pub(super) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
+        let (package, directory) =
+            pkg.pull(&versioned(self.package, self.version.as_deref()), self.destination.as_deref()).await?;
+        let result =
+            json!({"name": package.name, "version": package.version, "digest": package.digest, "directory": directory});
+        terminal
+            .result(&result, || format!("Pulled {package} into {}\nDigest: {}\n", directory.display(), package.digest))
+    }
+}

@@ -1,0 +1,59 @@
+//! Runs one command.
+
+pub(crate) mod author;
+pub(crate) mod deploy;
+pub(crate) mod find;
+pub(crate) mod inspect;
+
+use std::process::ExitCode;
+
+use clap::CommandFactory;
+use pkg_core::{Error, Pkg};
+
+use crate::args::{Cli, Command};
+use crate::output::Terminal;
+
+pub(crate) struct Context<'a> {
+    pub(crate) pkg: Pkg,
+    pub(crate) terminal: &'a Terminal,
+    /// The command's arguments as typed, for their order.
+    pub(crate) arguments: &'a clap::ArgMatches,
+}
+
+type Result<T = ()> = std::result::Result<T, Error>;
+
+pub(crate) async fn run(command: Command, context: &Context<'_>) -> Result<ExitCode> {
+    match command {
+        Command::Init(command) => command.run(context)?,
+        Command::Render(command) => command.run(context).await?,
+        Command::Build(command) => command.run(context).await?,
+        Command::Push(command) => command.run(context).await?,
+        Command::Login(command) => command.run(context).await?,
+        Command::Logout(command) => command.run(context).await?,
+        Command::Versions(command) => command.run(context).await?,
+        Command::Show(command) => command.run(context).await?,
+        Command::Pull(command) => command.run(context).await?,
+        Command::Install(command) => command.run(context).await?,
+        Command::Diff(command) => return command.run(context).await,
+        Command::Upgrade(command) => command.run(context).await?,
+        Command::Apply(command) => command.run(context).await?,
+        Command::Rollback(command) => command.run(context).await?,
+        Command::Uninstall(command) => command.run(context).await?,
+        Command::List(command) => command.run(context).await?,
+        Command::Status(command) => command.run(context).await?,
+        Command::History(command) => command.run(context).await?,
+        Command::Get(command) => command.run(context).await?,
+        Command::Who(command) => command.run(context).await?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "pkg", &mut script);
+            context.terminal.print_data(&String::from_utf8_lossy(&script));
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The status that `--detailed-exitcode` asks for.
+fn exit_code(detailed: bool, has_changes: bool) -> ExitCode {
+    if detailed && has_changes { ExitCode::from(2) } else { ExitCode::SUCCESS }
+}

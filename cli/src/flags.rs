@@ -1,0 +1,220 @@
+//! The flags that several commands share.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{ArgMatches, Args};
+use pkg_core::{Config, Inputs, Intent, Reuse, RunOptions, SetKind};
+
+use crate::output::Format;
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options", next_display_order = 100)]
+pub(crate) struct Global {
+    /// The release's namespace [default: the context's]
+    #[arg(short, long, global = true)]
+    namespace: Option<String>,
+    /// The kubeconfig context to use
+    #[arg(long, alias = "kube-context", global = true)]
+    context: Option<String>,
+    /// The kubeconfig file to use [default: KUBECONFIG, else ~/.kube/config]
+    #[arg(long, value_name = "FILE", global = true)]
+    kubeconfig: Option<PathBuf>,
+    /// The default registry: host[:port][/prefix], or a directory [default: PKG_REGISTRY, else the config file]
+    #[arg(long, global = true)]
+    registry: Option<String>,
+    /// Let a registry that is not on loopback speak HTTP without TLS
+    #[arg(long, global = true)]
+    plain_http: bool,
+    /// Trust this authority for registries' certificates too
+    #[arg(long, value_name = "FILE", global = true)]
+    ca_file: Vec<PathBuf>,
+    /// The form of the result; markdown is for plans
+    #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT", global = true)]
+    pub(crate) output: Format,
+    /// Report every write and every request
+    #[arg(short, long, alias = "debug", global = true)]
+    pub(crate) verbose: bool,
+}
+
+impl Global {
+    pub(crate) fn apply_to(self, config: &mut Config) {
+        config.namespace = self.namespace;
+        config.context = self.context;
+        config.kubeconfig = self.kubeconfig;
+        config.registry = self.registry.or(config.registry.take());
+        config.plain_http = self.plain_http;
+        config.ca_files = self.ca_file;
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Values and overlays")]
+pub(crate) struct InputFlags {
+    /// A file of values; later files win
+    #[arg(short = 'f', long, value_name = "FILE", value_delimiter = ',')]
+    values: Vec<PathBuf>,
+    /// Set values, above all files: a.b=1,c={x,y}
+    #[arg(long, value_name = "PATH=VALUE")]
+    set: Vec<String>,
+    /// As --set, and every value is a string
+    #[arg(long, value_name = "PATH=VALUE")]
+    set_string: Vec<String>,
+    /// As --set, with values in JSON
+    #[arg(long, value_name = "PATH=JSON")]
+    set_json: Vec<String>,
+    /// As --set, with values read from files
+    #[arg(long, value_name = "PATH=FILE")]
+    set_file: Vec<String>,
+    /// A Secret in the release's namespace whose keys are files of values, below -f
+    #[arg(long, value_name = "NAME")]
+    values_secret: Vec<String>,
+    /// An overlay file: a ytt overlay, a strategic-merge patch or a JSON patch
+    #[arg(long, value_name = "FILE")]
+    overlay: Vec<PathBuf>,
+    /// A Secret in the release's namespace whose keys are overlays; it is read again on each upgrade
+    #[arg(long, value_name = "NAME")]
+    overlay_secret: Vec<String>,
+    /// One of the package's profiles
+    #[arg(long)]
+    profile: Option<String>,
+}
+
+impl InputFlags {
+    /// The `--set` flags of all kinds count in the order in which they were typed.
+    pub(crate) fn into_inputs(self, arguments: &ArgMatches) -> Inputs {
+        let kinds = [
+            ("set", SetKind::Auto, self.set),
+            ("set_string", SetKind::String, self.set_string),
+            ("set_json", SetKind::Json, self.set_json),
+            ("set_file", SetKind::File, self.set_file),
+        ];
+        let mut set = Vec::new();
+        for (id, kind, texts) in kinds {
+            set.extend(arguments.indices_of(id).into_iter().flatten().zip(texts).map(|(at, text)| (at, (kind, text))));
+        }
+        set.sort_by_key(|(at, _)| *at);
+
+        let mut inputs = Inputs::default();
+        inputs.set = set.into_iter().map(|(_, entry)| entry).collect();
+        inputs.values_files = self.values;
+        inputs.values_secrets = self.values_secret;
+        inputs.overlay_files = self.overlay;
+        inputs.overlay_secrets = self.overlay_secret;
+        inputs.profile = self.profile;
+        inputs
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "What the release remembers")]
+pub(crate) struct AmendFlags {
+    /// Forget a value that --set gave
+    #[arg(long, value_name = "PATH", value_delimiter = ',')]
+    unset: Vec<String>,
+    /// Detach an overlay file, an overlay Secret or a values Secret
+    #[arg(long, value_name = "NAME")]
+    detach: Vec<String>,
+    /// Forget all remembered values
+    #[arg(long, conflicts_with_all = ["reuse_values", "reset_then_reuse_values"])]
+    reset_values: bool,
+    /// Add -f files to the remembered values, over the previous version's defaults
+    #[arg(long, conflicts_with = "reset_then_reuse_values")]
+    reuse_values: bool,
+    /// Add -f files to the remembered values, over the new version's defaults
+    #[arg(long)]
+    reset_then_reuse_values: bool,
+}
+
+impl AmendFlags {
+    pub(crate) fn apply_to(self, inputs: &mut Inputs) {
+        inputs.unset = self.unset;
+        inputs.detach = self.detach;
+        let flags = [
+            (self.reset_values, Reuse::Reset),
+            (self.reuse_values, Reuse::Everything),
+            (self.reset_then_reuse_values, Reuse::UserValues),
+        ];
+        inputs.reuse = flags.into_iter().find(|(given, _)| *given).map(|(_, reuse)| reuse).unwrap_or_default();
+    }
+}
+
+#[derive(Args, Clone, Copy)]
+#[command(next_help_heading = "What the plan may do")]
+pub(crate) struct AllowFlags {
+    /// Create the release's namespace if it does not exist
+    #[arg(long)]
+    create_namespace: bool,
+    /// Take over objects that exist and are no release's, as from kubectl or kapp
+    #[arg(long, alias = "take-ownership")]
+    adopt: bool,
+    /// Delete and create anew what cannot be changed in place
+    #[arg(long)]
+    recreate: bool,
+    /// Also delete the volumes, claims, Namespaces and CRDs that are no longer wanted
+    #[arg(long)]
+    delete_data: bool,
+}
+
+impl AllowFlags {
+    pub(crate) fn apply_to(self, mut intent: Intent) -> Intent {
+        intent.allow.create_namespace = self.create_namespace;
+        intent.allow.adopt = self.adopt;
+        intent.allow.recreate = self.recreate;
+        intent.allow.delete_data = self.delete_data;
+        intent
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "The run")]
+pub(crate) struct RunFlags {
+    /// Do not ask before changing anything
+    #[arg(short, long)]
+    pub(crate) yes: bool,
+    /// Show the plan, checked by the server, and stop
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "server", value_parser = ["server", "client"], hide_possible_values = true, value_name = "HOW")]
+    pub(crate) dry_run: Option<String>,
+    /// How long to wait for the lock, and again for the objects
+    #[arg(long, default_value = "5m", value_parser = duration, value_name = "DURATION")]
+    timeout: Duration,
+    /// Do not wait for objects to be ready
+    #[arg(long, conflicts_with_all = ["wait", "rollback_on_failure"])]
+    no_wait: bool,
+    /// Wait for objects to be ready, which is the default
+    #[arg(long, alias = "wait-for-jobs", hide = true, overrides_with = "wait")]
+    wait: bool,
+    /// On failure, go back to the last good revision; if there is none, uninstall
+    #[arg(long, alias = "atomic")]
+    rollback_on_failure: bool,
+    /// How many revisions to keep
+    #[arg(long, default_value_t = 10, value_name = "COUNT", value_parser = clap::value_parser!(u16).range(1..=500))]
+    history_max: u16,
+    /// How long the release's lock outlives this process, should it die
+    #[arg(long, default_value = "15s", env = "PKG_LOCK_DURATION", value_parser = duration, value_name = "DURATION")]
+    lock_duration: Duration,
+    #[command(flatten)]
+    pub(crate) allow: AllowFlags,
+}
+
+impl RunFlags {
+    pub(crate) fn options(&self) -> RunOptions {
+        let mut options = RunOptions::default();
+        options.timeout = self.timeout;
+        options.wait = !self.no_wait;
+        options.rollback_on_failure = self.rollback_on_failure;
+        options.history = self.history_max.into();
+        options.lock_duration = self.lock_duration;
+        options
+    }
+}
+
+pub(crate) fn duration(text: &str) -> Result<Duration, &'static str> {
+    let parsed = text.parse::<jiff::SignedDuration>().ok().and_then(|duration| duration.try_into().ok());
+    parsed.ok_or("write a duration with its unit, such as 90s, 5m or 1h30m")
+}
+
+/// A reference with Helm's `--version` folded in.
+pub(crate) fn versioned(reference: String, version: Option<&str>) -> String {
+    version.map_or(reference.clone(), |version| format!("{reference}@{version}"))
+}

@@ -1,0 +1,208 @@
+//! All that the program prints. Results go to stdout; progress, warnings and errors to stderr.
+
+mod plan;
+mod progress;
+pub(crate) mod status;
+
+use std::io::{self, ErrorKind, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use anstyle::{AnsiColor, Style};
+use pkg_core::{Documents, Error, Event, Outcome, Summary};
+use pkg_document::{Diagnostic, Node, yaml};
+use serde::Serialize;
+
+pub(crate) use plan::Detail;
+use progress::Progress;
+
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+const GREEN: Style = AnsiColor::Green.on_default();
+const RED: Style = AnsiColor::Red.on_default();
+const YELLOW: Style = AnsiColor::Yellow.on_default();
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Format {
+    #[default]
+    #[value(alias = "table")]
+    Text,
+    Json,
+    Yaml,
+    Markdown,
+}
+
+static ASKING: AtomicBool = AtomicBool::new(false);
+
+/// Whether the program is waiting for an answer, with nothing yet changed.
+pub(crate) fn is_asking() -> bool {
+    ASKING.load(Ordering::Relaxed)
+}
+
+#[derive(Clone)]
+pub(crate) struct Terminal {
+    format: Format,
+    progress: Arc<Mutex<Progress>>,
+    /// The first failure to write to stdout. A run goes on regardless.
+    unwritten: Arc<OnceLock<io::Error>>,
+}
+
+impl Terminal {
+    pub(crate) fn new(format: Format, verbose: bool) -> Self {
+        Self { format, progress: Arc::new(Mutex::new(Progress::new(verbose))), unwritten: Arc::default() }
+    }
+
+    fn progress(&self) -> MutexGuard<'_, Progress> {
+        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Prints text as it is.
+    pub(crate) fn print_data(&self, text: &str) {
+        self.write(io::stdout().lock(), text);
+    }
+
+    /// Prints text for people, with its colours if stdout shows them.
+    fn print(&self, text: &str) {
+        self.write(anstream::stdout().lock(), text);
+    }
+
+    fn write(&self, mut out: impl Write, text: &str) {
+        self.clear_progress();
+        if let Err(error) = out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+            _ = self.unwritten.set(error);
+        }
+    }
+
+    pub(crate) fn is_closed(&self) -> bool {
+        self.unwritten.get().is_some()
+    }
+
+    /// A reader that has seen enough, such as `head`, is no failure; a full disk is.
+    pub(crate) fn check_written(&self) -> Result<(), Error> {
+        match self.unwritten.get().filter(|error| error.kind() != ErrorKind::BrokenPipe) {
+            Some(error) => Err(Diagnostic::error(format!("cannot write the output: {error}")).into()),
+            None => Ok(()),
+        }
+    }
+
+    /// Prints a value as JSON or YAML if one was asked for, and tells whether it was.
+    fn structured(&self, value: &impl Serialize) -> bool {
+        match self.format {
+            Format::Json => self.print_data(&(serde_json::to_string_pretty(value).unwrap_or_default() + "\n")),
+            Format::Yaml => {
+                self.print_data(&format!("---\n{}", yaml::emit(&Node::from_serde(value).unwrap_or_default())))
+            }
+            Format::Text | Format::Markdown => return false,
+        }
+        true
+    }
+
+    fn refuse_markdown(&self) -> Result<(), Error> {
+        match self.format {
+            Format::Markdown => {
+                Err(Diagnostic::error("only plans have a Markdown form").hint("use -o json or -o yaml").into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn result(&self, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<(), Error> {
+        self.refuse_markdown()?;
+        if !self.structured(value) {
+            self.print(&text());
+        }
+        Ok(())
+    }
+
+    /// In JSON they are an array, unless there is by nature only one.
+    pub(crate) fn documents(&self, documents: &Documents, single: bool) -> Result<(), Error> {
+        self.refuse_markdown()?;
+        match self.format {
+            Format::Json if single => _ = self.structured(&documents.to_json().first()),
+            Format::Json => _ = self.structured(&documents.to_json()),
+            _ => self.print_data(&documents.to_yaml()),
+        }
+        Ok(())
+    }
+
+    /// A run's structured result holds its plan, so there the plan goes to stderr for whoever is watching.
+    pub(crate) fn plan(&self, summary: &Summary, detail: Detail) {
+        self.progress().home.clone_from(&summary.namespace);
+        match (self.format, detail) {
+            (Format::Text, _) => self.print(&plan::text(summary, detail)),
+            (Format::Markdown, _) => self.print(&plan::markdown(summary, detail)),
+            (_, Detail::Full) => _ = self.structured(summary),
+            (Format::Json, Detail::BeforeRun) => self.json_line("plan", summary),
+            (_, Detail::BeforeRun) => self.progress().say(plan::text(summary, detail).trim_end()),
+        }
+    }
+
+    pub(crate) fn outcome(&self, outcome: &Outcome, text: impl FnOnce() -> String) {
+        if !self.structured(outcome) {
+            self.print(&text());
+        }
+    }
+
+    fn json_line(&self, event: &str, body: &impl Serialize) {
+        #[derive(Serialize)]
+        struct Line<'a, T> {
+            event: &'a str,
+            #[serde(flatten)]
+            body: T,
+        }
+        self.progress().say(&serde_json::to_string(&Line { event, body }).unwrap_or_default());
+    }
+
+    pub(crate) fn event(&self, event: &Event) {
+        let mut progress = self.progress();
+        match self.format {
+            Format::Json if progress.is_worth_a_line(event) => {
+                progress.say(&serde_json::to_string(event).unwrap_or_default())
+            }
+            Format::Json => {}
+            _ => progress.show(event),
+        }
+    }
+
+    pub(crate) fn note(&self, text: &str) {
+        if self.format != Format::Json {
+            self.progress().say(&format!("{BOLD}note:{BOLD:#} {text}"));
+        }
+    }
+
+    pub(crate) fn error(&self, error: &Error) {
+        for report in error.reports() {
+            match self.format {
+                Format::Json => self.json_line("error", report),
+                _ => self.progress().say(&report.render(true)),
+            }
+        }
+    }
+
+    /// One line from the user; empty if there is none.
+    pub(crate) fn ask(&self, question: &str) -> String {
+        self.clear_progress();
+        _ = write!(io::stderr(), "{question}");
+        let mut answer = String::new();
+        ASKING.store(true, Ordering::Relaxed);
+        _ = io::stdin().read_line(&mut answer);
+        ASKING.store(false, Ordering::Relaxed);
+        answer.trim().to_owned()
+    }
+
+    pub(crate) fn clear_progress(&self) {
+        self.progress().clear();
+    }
+}
+
+pub(crate) fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
+    let mut table = comfy_table::Table::new();
+    table.load_preset(comfy_table::presets::NOTHING).set_header(header).add_rows(rows);
+    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 3)));
+    table.trim_fmt() + "\n"
+}
+
+/// Each line of `text` after a prefix.
+fn indented(prefix: &str, text: &str) -> String {
+    text.lines().map(|line| format!("{prefix}{line}\n")).collect()
+}
