@@ -49,9 +49,9 @@ impl Differ {
             (Value::Seq(old), Value::Seq(new)) => {
                 match ITEM_KEYS.iter().find_map(|fields| keys(old, fields).zip(keys(new, fields))) {
                     Some((old_keys, new_keys)) => self.keyed(old, &old_keys, new, &new_keys),
-                    None if old.len() == new.len() => {
-                        for (index, (old, new)) in old.iter().zip(new.iter()).enumerate() {
-                            self.child(Segment::Index(index), Some(old), Some(new));
+                    None if old.len() == new.len() || old.starts_with(new) || new.starts_with(old) => {
+                        for index in 0..old.len().max(new.len()) {
+                            self.child(Segment::Index(index), old.get(index), new.get(index));
                         }
                     }
                     None => self.record(Some(before), Some(after)),

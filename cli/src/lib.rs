@@ -1,0 +1,52 @@
+//! The `pkg` program: arguments in, text out. What it does is in `pkg-core`.
+//!
+//! It is a library only so that the end-to-end tests can build it too, and has no API.
+
+mod args;
+mod commands;
+mod flags;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches};
+use pkg_core::{Config, Error, Pkg};
+use pkg_document::Diagnostic;
+
+use args::Cli;
+use output::Terminal;
+
+#[doc(hidden)]
+pub fn main() -> ExitCode {
+    let parsed = Cli::command().try_get_matches().and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
+    let (cli, matches) = match parsed {
+        Ok(parsed) => parsed,
+        Err(error) => {
+            _ = error.print();
+            // Status 2, which is usual for a wrong command line, means "there are changes" here.
+            return if error.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
+        }
+    };
+    let terminal = Terminal::new(cli.global.output, cli.global.verbose);
+    let outcome = run(cli, &matches, &terminal).and_then(|code| terminal.check_written().map(|()| code));
+    terminal.clear_progress();
+    outcome.unwrap_or_else(|error| {
+        terminal.error(&error);
+        ExitCode::FAILURE
+    })
+}
+
+fn run(cli: Cli, matches: &clap::ArgMatches, terminal: &Terminal) -> Result<ExitCode, Error> {
+    let mut config = Config::from_environment()?;
+    cli.global.apply_to(&mut config);
+    let events = terminal.clone();
+    let pkg = Pkg::new(config, move |event| events.event(&event));
+
+    // The lock is renewed on the worker, whatever the main thread is busy with.
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
+    let runtime = runtime.map_err(|error| Diagnostic::error(format!("cannot start: {error}")))?;
+    let arguments = matches.subcommand().map_or(matches, |(_, arguments)| arguments);
+    let outcome = runtime.block_on(commands::run(cli.command, &commands::Context { pkg, terminal, arguments }));
+    runtime.shutdown_background();
+    outcome
+}
