@@ -1,0 +1,495 @@
+//! Runs templates.
+
+use std::mem;
+use std::ops::Range;
+use std::rc::Rc;
+
+use foldhash::{HashMap, HashSet};
+use pkg_document::{Diagnostic, Origin, Sources, Str};
+use regex::Regex;
+
+use crate::functions::{Flow, Function};
+use crate::generated::Ledger;
+use crate::syntax::{Block, Code, Expression, File, Pipeline, Statement, Template};
+use crate::text::NO_VALUE;
+use crate::{
+    Buffer, Data, Generated, Host, MAX_CALL_DEPTH, MAX_STEPS, MAX_WORK, Result, Span, Taint, Text, Value, check_items,
+    check_nesting, check_text, fail, format, parse,
+};
+
+/// An error lists at most this many callers.
+const CALLERS_SHOWN: usize = 16;
+/// What a new list or map counts towards [`MAX_WORK`], which also bounds how deep they can nest.
+const CONTAINER_WORK: usize = 1024;
+
+/// A set of templates, and all that one rendering of them shares. It is of no further use after an error.
+pub struct Engine<'a> {
+    pub(crate) sources: &'a Sources,
+    pub(crate) host: &'a dyn Host,
+    pub(crate) ledger: Ledger<'a>,
+    pub(crate) regexes: HashMap<Str, Rc<Regex>>,
+    /// The template that [`Engine::render`] was asked for.
+    pub(crate) current: Str,
+    /// Where the calls now running were made, outermost first.
+    pub(crate) callers: Vec<Origin>,
+    /// What the loops now running have reached: a key, or an item of a list.
+    pub(crate) turns: Vec<Value>,
+    templates: HashMap<Str, Rc<Template>>,
+    /// Strings that `tpl` has parsed.
+    inline: HashMap<Str, File>,
+    /// The strings that `tpl` is now running, whose definitions hide the others.
+    layers: Vec<File>,
+    variables: Vec<Value>,
+    spare: Vec<Vec<Value>>,
+    out: Buffer,
+    warnings: Vec<Diagnostic>,
+    warned: HashSet<Origin>,
+    depth: usize,
+    steps: u64,
+    work: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Frame<'f> {
+    code: &'f Code,
+    /// Where this template's variables start.
+    base: usize,
+    dot: &'f Value,
+}
+
+#[derive(PartialEq)]
+enum Next {
+    Proceed,
+    Break,
+    Continue,
+}
+
+impl<'a> Engine<'a> {
+    pub fn new(sources: &'a Sources, host: &'a dyn Host, generated: &'a Generated) -> Self {
+        Engine {
+            sources,
+            host,
+            ledger: Ledger::new(generated),
+            regexes: HashMap::default(),
+            current: Str::default(),
+            callers: Vec::new(),
+            turns: Vec::new(),
+            templates: HashMap::default(),
+            inline: HashMap::default(),
+            layers: Vec::new(),
+            variables: Vec::new(),
+            spare: Vec::new(),
+            out: Buffer::default(),
+            warnings: Vec::new(),
+            warned: HashSet::default(),
+            depth: 0,
+            steps: 0,
+            work: 0,
+        }
+    }
+
+    /// Adds a file under `name`. Its definitions replace earlier ones.
+    pub fn add(&mut self, name: &str, file: &File) {
+        for (name, template) in file.definitions.iter().cloned().chain([(name.into(), file.main.clone())]) {
+            if !template.is_blank() || !self.templates.contains_key(&name) {
+                self.templates.insert(name, template);
+            }
+        }
+    }
+
+    /// Runs a template. As in Helm, a missing value prints nothing.
+    pub fn render(&mut self, name: &str, dot: &Value) -> Result<Buffer> {
+        self.current = name.into();
+        let output = self.include(name, dot)?;
+        self.spend(output.text.len() * 4)?;
+        Ok(output.without_no_value())
+    }
+
+    /// Notes that the generated values behind a span must outlive an upgrade.
+    pub fn keep(&mut self, taint: Taint) {
+        self.ledger.keep(taint);
+    }
+
+    /// What was generated, and the warnings.
+    pub fn finish(self) -> (Generated, Vec<Diagnostic>) {
+        (self.ledger.finish(), self.warnings)
+    }
+
+    pub(crate) fn include(&mut self, name: &str, dot: &Value) -> Result<Buffer> {
+        let template = self.find(name)?;
+        self.capture(&template, dot)
+    }
+
+    pub(crate) fn tpl(&mut self, text: &Value, dot: &Value) -> Result<Value> {
+        let code = text.text()?;
+        if !code.contains("{{") && !code.contains(NO_VALUE) {
+            return Ok(text.clone());
+        }
+        let blame = |error: Diagnostic| match text.origin {
+            Origin::NONE => error,
+            origin => error.label(origin, "the text given to `tpl` is set here"),
+        };
+        let file = match self.inline.get(&**code).cloned() {
+            Some(file) => file,
+            None => {
+                self.spend(code.len() * 8)?;
+                let file = parse::parse(&Code::Inline(code.clone())).map_err(blame)?;
+                self.inline.insert(code.key(), file.clone());
+                file
+            }
+        };
+        self.layers.push(file.clone());
+        let output = self.capture(&file.main, dot);
+        self.layers.pop();
+        let output = output.map_err(|error| if self.callers.len() <= CALLERS_SHOWN { blame(error) } else { error })?;
+        let taint = self.weigh(text)?;
+        Ok(Value { taint, ..text.with(output.without_no_value()) })
+    }
+
+    fn find(&self, name: &str) -> Result<Rc<Template>> {
+        let mut layered = self.layers.iter().rev().flat_map(|file| file.definitions.iter());
+        let found = layered.find(|definition| definition.0 == name).map(|definition| &definition.1);
+        found.or_else(|| self.templates.get(name)).cloned().ok_or_else(|| {
+            let mut names: Vec<&Str> = self.templates.keys().collect();
+            names.sort();
+            Diagnostic::error(format!("no template {name:?} is defined")).suggest(name, names)
+        })
+    }
+
+    fn capture(&mut self, template: &Template, dot: &Value) -> Result<Buffer> {
+        let outer = mem::take(&mut self.out);
+        let result = self.run(template, dot);
+        let output = mem::replace(&mut self.out, outer);
+        result.map(|()| output)
+    }
+
+    fn run(&mut self, template: &Template, dot: &Value) -> Result<()> {
+        let (base, dot) = (self.variables.len(), settled(dot.clone()));
+        self.steps += template.slots as u64 / 8;
+        self.variables.push(dot.clone());
+        self.variables.resize_with(base + template.slots, Value::default);
+        self.statements(&template.body, Frame { code: &template.code, base, dot: &dot })?;
+        self.variables.truncate(base);
+        Ok(())
+    }
+
+    fn step(&mut self) -> Result<()> {
+        self.steps += 1;
+        if self.steps > MAX_STEPS { fail(format!("rendering is past the limit of {MAX_STEPS} steps")) } else { Ok(()) }
+    }
+
+    pub(crate) fn spend(&mut self, bytes: usize) -> Result<()> {
+        self.work = self.work.saturating_add(bytes);
+        if self.work > MAX_WORK {
+            return fail(format!("rendering is past the limit of {} MiB of data produced", MAX_WORK >> 20));
+        }
+        Ok(())
+    }
+
+    fn statements(&mut self, body: &[Statement], frame: Frame<'_>) -> Result<Next> {
+        self.depth += 1;
+        if self.depth > MAX_CALL_DEPTH {
+            let error = Diagnostic::error(format!("templates nest past the limit of {MAX_CALL_DEPTH} levels"));
+            return Err(error.hint("look for a template that includes itself"));
+        }
+        let mut next = Next::Proceed;
+        for statement in body {
+            next = self.statement(statement, frame)?;
+            if next != Next::Proceed {
+                break;
+            }
+        }
+        self.depth -= 1;
+        Ok(next)
+    }
+
+    fn statement(&mut self, statement: &Statement, frame: Frame<'_>) -> Result<Next> {
+        match statement {
+            Statement::Text(range) => self.literal(frame.code, range.clone())?,
+            Statement::Action(pipeline) => {
+                let value = self.pipeline(pipeline, frame)?;
+                if pipeline.targets.is_empty() {
+                    self.print(&value, pipeline.at).map_err(|error| error.or_at(pipeline.at))?;
+                }
+            }
+            Statement::If(block) => {
+                let chosen = self.pipeline(&block.subject, frame)?.is_true();
+                return self.statements(if chosen { &block.body } else { &block.otherwise }, frame);
+            }
+            Statement::With(block) => {
+                let value = self.pipeline(&block.subject, frame)?;
+                return match value.is_true() {
+                    true => self.statements(&block.body, Frame { dot: &value, ..frame }),
+                    false => self.statements(&block.otherwise, frame),
+                };
+            }
+            Statement::Range(block) => return self.range(block, frame).map_err(|error| error.or_at(block.subject.at)),
+            Statement::Template(name, argument) => {
+                let dot = self.pipeline(argument, frame)?;
+                self.callers.push(argument.at);
+                let result = self.find(name).and_then(|template| self.run(&template, &dot));
+                self.callers.pop();
+                result.map_err(|error| self.called_from(error, argument.at))?;
+            }
+            Statement::Break => return Ok(Next::Break),
+            Statement::Continue => return Ok(Next::Continue),
+        }
+        Ok(Next::Proceed)
+    }
+
+    fn called_from(&self, error: Diagnostic, at: Origin) -> Diagnostic {
+        if error.origin().is_none() || at.is_none() || self.callers.len() >= CALLERS_SHOWN {
+            return error.or_at(at);
+        }
+        error.label(at, "included from here")
+    }
+
+    fn literal(&mut self, code: &Code, range: Range<usize>) -> Result<()> {
+        let mut offset = range.start;
+        for line in code.text()[range].split_inclusive('\n') {
+            self.out.mark(
+                code.at(offset + line.len() - line.trim_ascii_start().len().max(1)),
+                Origin::NONE,
+                Taint::NONE,
+            );
+            self.out.text.push_str(line);
+            offset += line.len();
+        }
+        self.check_output()
+    }
+
+    fn check_output(&self) -> Result<()> {
+        check_text(self.out.text.len().max(self.out.spans.len() * 4))
+    }
+
+    fn print(&mut self, value: &Value, at: Origin) -> Result<()> {
+        match &value.data {
+            Data::Missing | Data::Nil => {
+                self.out.mark(at, value.origin, Taint::NONE);
+                self.out.text.push_str(NO_VALUE);
+            }
+            Data::Str(text) => self.print_text(text, value, at),
+            _ => {
+                let taint = self.weigh(value)?;
+                self.warn_of_exponent(value, at);
+                self.out.mark(at, value.origin, taint);
+                format::write_value(&mut self.out.text, value);
+            }
+        }
+        self.check_output()
+    }
+
+    fn print_text(&mut self, text: &Text, value: &Value, at: Origin) {
+        let base = self.out.text.len() as u32;
+        self.out.mark(at, value.origin, value.taint);
+        for span in text.spans() {
+            let from = if span.at.is_none() { span.from.or(value.origin) } else { span.from };
+            let taint = self.ledger.join(span.taint, value.taint);
+            self.out.spans.push(Span { start: base + span.start, at: span.at.or(at), from, taint });
+        }
+        self.out.text.push_str(text);
+    }
+
+    pub(crate) fn warn_of_exponent(&mut self, value: &Value, at: Origin) {
+        let Data::Float(number) = value.data else { return };
+        if number.fract() == 0.0 && (1e6..1e21).contains(&number.abs()) && self.warned.insert(at) {
+            let warning = Diagnostic::warning("a large whole number is printed with an exponent, as in 2.5e+06");
+            let warning = warning.at(at).hint("quote the value, or pipe it through `int64` in the template");
+            self.warnings.push(if value.origin.is_none() {
+                warning
+            } else {
+                warning.label(value.origin, "it is set here")
+            });
+        }
+    }
+
+    fn range(&mut self, block: &Block, frame: Frame<'_>) -> Result<Next> {
+        let subject = self.pipeline(&block.subject, frame)?.unwrapped();
+        let numbered = |(index, item): (usize, Value)| (Value::int(index as i64), item);
+        let turns: Box<dyn Iterator<Item = (Value, Value)> + '_> = match &subject.data {
+            Data::Missing | Data::Nil => Box::new(std::iter::empty()),
+            Data::List(list) => Box::new(list.items.iter().cloned().enumerate().map(numbered)),
+            Data::Bytes(bytes) => Box::new(bytes.iter().map(|&byte| Value::int(byte.into())).enumerate().map(numbered)),
+            Data::Map(map) => Box::new(map.pairs().into_iter().map(|(key, item)| (item.with(key), item))),
+            Data::Int(_) | Data::Int64(_) if block.subject.targets.len() > 1 => {
+                return fail("can't use an integer to iterate over more than one variable");
+            }
+            Data::Int(count) => Box::new((0..*count).map(|index| (Value::int(index), Value::int(index)))),
+            Data::Int64(count) => Box::new((0..*count).map(|index| (Value::int(index), Value::from(index)))),
+            _ => return fail(format!("range can't iterate over a value of type {}", subject.type_name())),
+        };
+        let mut empty = true;
+        for (key, item) in turns {
+            empty = false;
+            self.step()?;
+            let item = item.stored();
+            for (slot, value) in block.subject.targets.iter().rev().zip([&item, &key]) {
+                self.variables[frame.base + slot] = value.clone();
+            }
+            self.turns.push(if matches!(key.data, Data::Str(_)) { key } else { item.clone() });
+            let next = self.statements(&block.body, Frame { dot: &item, ..frame })?;
+            self.turns.pop();
+            if next == Next::Break {
+                break;
+            }
+        }
+        if empty { self.statements(&block.otherwise, frame) } else { Ok(Next::Proceed) }
+    }
+
+    fn pipeline(&mut self, pipeline: &Pipeline, frame: Frame<'_>) -> Result<Value> {
+        let mut value = None;
+        for command in &pipeline.commands {
+            let result = self.step().and_then(|()| self.evaluate(command, value.take(), frame));
+            value = Some(settled(result.map_err(|error| error.or_at(pipeline.at))?));
+        }
+        let value = value.unwrap_or_default();
+        for slot in &pipeline.targets {
+            self.variables[frame.base + slot] = value.clone();
+        }
+        Ok(value)
+    }
+
+    fn evaluate(&mut self, expression: &Expression, piped: Option<Value>, frame: Frame<'_>) -> Result<Value> {
+        match expression {
+            Expression::Constant(value) => Ok(value.clone()),
+            Expression::Dot => Ok(frame.dot.clone()),
+            Expression::Variable(slot) => Ok(self.variables[frame.base + slot].clone()),
+            Expression::Group(pipeline) => self.pipeline(pipeline, frame),
+            Expression::Invalid(message) => fail(message.as_str()),
+            Expression::Field { at, base, path, arguments } => {
+                let mut value = self.evaluate(base, None, frame)?;
+                let given = self.arguments(arguments, piped, frame)?;
+                for (index, name) in path.iter().enumerate() {
+                    let given: &[Value] = if index + 1 == path.len() { &given } else { &[] };
+                    value = value.member(name, given).map_err(|error| error.or_at(*at))?;
+                }
+                self.recycle(given);
+                Ok(value)
+            }
+            Expression::Call { at, function, arguments } => {
+                function.check_count(arguments.len() + usize::from(piped.is_some())).map_err(|error| error.at(*at))?;
+                if let Flow::StopsAt(truth) = function.flow {
+                    let mut last = Value::default();
+                    for argument in arguments {
+                        last = self.evaluate(argument, None, frame)?;
+                        if last.is_true() == truth {
+                            return Ok(last);
+                        }
+                    }
+                    return Ok(piped.unwrap_or(last));
+                }
+                let given = self.arguments(arguments, piped, frame)?;
+                self.callers.push(*at);
+                let result = self.call(function, &given);
+                self.callers.pop();
+                self.recycle(given);
+                result.map_err(|error| match function.flow {
+                    Flow::Control => self.called_from(error, *at),
+                    _ => error.context(format_args!("error calling {}", function.name)).at(*at),
+                })
+            }
+        }
+    }
+
+    fn arguments(&mut self, arguments: &[Expression], piped: Option<Value>, frame: Frame<'_>) -> Result<Vec<Value>> {
+        if arguments.is_empty() && piped.is_none() {
+            return Ok(Vec::new());
+        }
+        let mut given = self.spare.pop().unwrap_or_default();
+        for argument in arguments {
+            given.push(self.evaluate(argument, None, frame)?);
+        }
+        given.extend(piped);
+        Ok(given)
+    }
+
+    fn recycle(&mut self, mut given: Vec<Value>) {
+        if given.capacity() > 0 {
+            given.clear();
+            self.spare.push(given);
+        }
+    }
+
+    fn call(&mut self, function: &Function, given: &[Value]) -> Result<Value> {
+        let mut taint = Taint::NONE;
+        if matches!(function.flow, Flow::Derives | Flow::Walks) {
+            for argument in given {
+                let more = self.weigh(argument)?;
+                taint = self.ledger.join(taint, more);
+            }
+        }
+        let mut value = (function.run)(self, given)?;
+        let work = match &value.data {
+            Data::Str(text) if !matches!(function.flow, Flow::Passes) => check_text(text.len()).map(|()| text.len())?,
+            Data::List(list) if Rc::strong_count(list) == 1 => {
+                check_items(list.items.len()).map(|()| CONTAINER_WORK + list.items.len() * 20)?
+            }
+            Data::Map(map) if Rc::strong_count(map) == 1 => CONTAINER_WORK + map.entries.borrow().len() * 64,
+            _ => 0,
+        };
+        self.spend(work)?;
+        if matches!(function.flow, Flow::Derives) {
+            let origin = given.iter().rev().map(supplier).find(|origin| !origin.is_none()).unwrap_or_default();
+            self.stamp(&mut value, origin, taint);
+        }
+        Ok(value)
+    }
+
+    /// Marks a new value, and all that it holds, as made from others.
+    fn stamp(&mut self, value: &mut Value, origin: Origin, taint: Taint) {
+        value.origin = value.origin.or(origin);
+        value.taint = self.ledger.join(value.taint, taint);
+        match &mut value.data {
+            Data::List(list) => {
+                for item in Rc::get_mut(list).into_iter().flat_map(|list| list.items.iter_mut()) {
+                    self.stamp(item, origin, taint);
+                }
+            }
+            Data::Map(map) => {
+                for item in Rc::get_mut(map).into_iter().flat_map(|map| map.entries.get_mut().values_mut()) {
+                    self.stamp(item, origin, taint);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Makes sure that a value is small and shallow enough to walk, and gives the generated values inside it.
+    pub(crate) fn weigh(&mut self, value: &Value) -> Result<Taint> {
+        let (mut items, mut bytes, mut taint) = (0, 0, Taint::NONE);
+        visit(value, 0, &mut |value| {
+            items += 1;
+            taint = self.ledger.join(taint, value.taint);
+            if let Data::Str(text) = &value.data {
+                bytes += text.len();
+                text.spans().iter().for_each(|span| taint = self.ledger.join(taint, span.taint));
+            }
+            check_items(items).and_then(|()| check_text(bytes))
+        })?;
+        self.spend(items * 8 + bytes / 8).map(|()| taint)
+    }
+}
+
+pub(crate) fn visit(value: &Value, depth: usize, each: &mut dyn FnMut(&Value) -> Result<()>) -> Result<()> {
+    check_nesting(depth).map_err(|error| error.hint("look for a map that holds itself"))?;
+    each(value)?;
+    match &value.data {
+        Data::List(list) => list.items.iter().try_for_each(|item| visit(item, depth + 1, each)),
+        Data::Map(map) => map.entries.borrow().values().try_for_each(|item| visit(item, depth + 1, each)),
+        _ => Ok(()),
+    }
+}
+
+/// The value that supplied `value`, or part of it.
+fn supplier(value: &Value) -> Origin {
+    let spans = if let Data::Str(text) = &value.data { text.spans() } else { &[] };
+    value.origin.or(spans.iter().rev().map(|span| span.from).find(|from| !from.is_none()).unwrap_or_default())
+}
+
+/// A pipeline forgets the difference between nil and nothing.
+fn settled(mut value: Value) -> Value {
+    if matches!(value.data, Data::Nil) {
+        value.data = Data::Missing;
+    }
+    value
+}

@@ -1,0 +1,155 @@
+//! Private keys and X.509 certificates.
+
+use std::time::Duration;
+
+use rcgen::{
+    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
+    KeyUsagePurpose, SanType, SerialNumber,
+};
+use rsa::RsaPrivateKey;
+use rsa::pkcs1::{DecodeRsaPrivateKey, EncodeRsaPrivateKey, LineEnding};
+use rsa::pkcs8::EncodePrivateKey;
+use rsa::rand_core::{self, CryptoRng, RngCore};
+
+use super::secrets::{SLOW_CALL, decode_base64, random};
+use super::{Function, derives, ok};
+use crate::{Engine, Host, Record, Result, Text, Value, fail, foreign};
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    derives("genPrivateKey", 1, 1, private_key),
+    derives("genCA", 2, 2, |e, a| issue(e, "genCA", a, Role::Authority, false)),
+    derives("genCAWithKey", 3, 3, |e, a| issue(e, "genCAWithKey", a, Role::Authority, true)),
+    derives("genSelfSignedCert", 4, 4, |e, a| issue(e, "genSelfSignedCert", a, Role::SelfSigned, false)),
+    derives("genSelfSignedCertWithKey", 5, 5, |e, a| issue(e, "genSelfSignedCertWithKey", a, Role::SelfSigned, true)),
+    derives("genSignedCert", 5, 5, |e, a| issue(e, "genSignedCert", a, Role::Signed, false)),
+    derives("genSignedCertWithKey", 6, 6, |e, a| issue(e, "genSignedCertWithKey", a, Role::Signed, true)),
+    derives("buildCustomCert", 2, 2, |_, a| {
+        let [cert, key] = [&a[0], &a[1]].map(|part| decode_base64(part.str()?).map(|bytes| Text::from_bytes(&bytes)));
+        let (cert, key) = (cert?, key?);
+        Issuer::from_ca_cert_pem(&cert, key_pair(&key)?).map_err(foreign)?;
+        Ok(certificate(&cert, &key))
+    }),
+];
+
+const DAY: u64 = 24 * 60 * 60;
+/// X.509 cannot write a date after the year 9999.
+const LAST_SECOND: u64 = 253_402_300_799;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Authority,
+    SelfSigned,
+    Signed,
+}
+
+fn certificate(cert: &str, key: &str) -> Value {
+    let fields = vec![("Cert", "Cert", cert.into()), ("Key", "Key", key.into())];
+    Value::object(Record { type_name: "sprig.certificate", fields, text: None })
+}
+
+fn private_key(engine: &mut Engine<'_>, a: &[Value]) -> Result<Value> {
+    let algorithm = match a[0].str()? {
+        "" | "rsa" => None,
+        "ecdsa" => Some(&rcgen::PKCS_ECDSA_P256_SHA256),
+        "ed25519" => Some(&rcgen::PKCS_ED25519),
+        "dsa" => return fail("DSA keys are not supported; use rsa, ecdsa or ed25519"),
+        other => return ok(format!("Unknown type {other}")),
+    };
+    engine.spend(SLOW_CALL)?;
+    engine.generate_text("genPrivateKey", a, |engine| match algorithm {
+        Some(algorithm) => Ok(KeyPair::generate_for(algorithm).map_err(foreign)?.serialize_pem()),
+        None => rsa_key(engine.host, 4096),
+    })
+}
+
+fn rsa_key(host: &dyn Host, bits: usize) -> Result<String> {
+    let key = RsaPrivateKey::new(&mut Random(host), bits).map_err(foreign)?;
+    Ok(key.to_pkcs1_pem(LineEnding::LF).map_err(foreign)?.to_string())
+}
+
+fn key_pair(pem: &str) -> Result<KeyPair> {
+    let pair = match RsaPrivateKey::from_pkcs1_pem(pem.trim()) {
+        Ok(key) => KeyPair::from_pem(&key.to_pkcs8_pem(LineEnding::LF).map_err(foreign)?),
+        Err(_) => KeyPair::from_pem(pem),
+    };
+    pair.or_else(|_| fail("the private key must be PEM text: PKCS #8, or PKCS #1 for RSA"))
+}
+
+fn names(list: &Value) -> Result<Vec<String>> {
+    if list.is_nil() {
+        return Ok(Vec::new());
+    }
+    list.as_list()?.items.iter().map(|name| name.str().map(str::to_owned)).collect()
+}
+
+/// The arguments are the name; addresses and host names, unless it is an authority; days; the issuer; the key.
+fn issue(engine: &mut Engine<'_>, function: &str, a: &[Value], role: Role, has_key: bool) -> Result<Value> {
+    let days = a[if role == Role::Authority { 1 } else { 3 }].as_int()?;
+    let life = (days.max(0) as u64).saturating_mul(DAY);
+    engine.spend(SLOW_CALL)?;
+    let (parts, taint) = engine.generate(function, a, Some(life).filter(|life| *life > 0), |engine| {
+        let params = parameters(engine, a, role, life)?;
+        let key = if has_key { a[a.len() - 1].str()?.to_owned() } else { rsa_key(engine.host, 2048)? };
+        let cert = if role == Role::Signed {
+            let (cert, signer) = (a[4].member("Cert", &[])?, a[4].member("Key", &[])?);
+            let issuer = Issuer::from_ca_cert_pem(cert.str()?, key_pair(signer.str()?)?).map_err(foreign)?;
+            params.signed_by(&key_pair(&key)?, &issuer)
+        } else {
+            params.self_signed(&key_pair(&key)?)
+        };
+        Ok(vec![cert.map_err(foreign)?.pem(), key])
+    })?;
+    let [cert, key] = &parts[..] else {
+        return fail("the release's record of this certificate is damaged; use --regenerate");
+    };
+    Ok(Value { taint, ..certificate(cert, key) })
+}
+
+fn parameters(engine: &Engine<'_>, a: &[Value], role: Role, life: u64) -> Result<CertificateParams> {
+    let mut params = CertificateParams::default();
+    let (epoch, now) = (rcgen::date_time_ymd(1970, 1, 1), engine.seconds_now().min(LAST_SECOND));
+    params.not_before = epoch + Duration::from_secs(now);
+    params.not_after = epoch + Duration::from_secs(now.saturating_add(life).min(LAST_SECOND));
+    params.serial_number = Some(SerialNumber::from_slice(&random::<16>(engine.host)));
+    params.distinguished_name = DistinguishedName::new();
+    params.distinguished_name.push(DnType::CommonName, a[0].str()?);
+    params.key_usages = vec![KeyUsagePurpose::DigitalSignature, KeyUsagePurpose::KeyEncipherment];
+    params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth];
+    params.use_authority_key_identifier_extension = role == Role::Signed;
+    if role == Role::Authority {
+        params.key_usages.push(KeyUsagePurpose::KeyCertSign);
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        return Ok(params);
+    }
+    params.is_ca = IsCa::ExplicitNoCa;
+    for name in names(&a[2])? {
+        params.subject_alt_names.push(SanType::DnsName(name.try_into().map_err(foreign)?));
+    }
+    for address in names(&a[1])? {
+        params.subject_alt_names.push(SanType::IpAddress(address.parse::<std::net::IpAddr>().map_err(foreign)?));
+    }
+    Ok(params)
+}
+
+struct Random<'a>(&'a dyn Host);
+
+impl CryptoRng for Random<'_> {}
+
+impl RngCore for Random<'_> {
+    fn next_u32(&mut self) -> u32 {
+        u32::from_le_bytes(random(self.0))
+    }
+
+    fn next_u64(&mut self) -> u64 {
+        u64::from_le_bytes(random(self.0))
+    }
+
+    fn fill_bytes(&mut self, bytes: &mut [u8]) {
+        self.0.fill_random(bytes);
+    }
+
+    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), rand_core::Error> {
+        self.0.fill_random(bytes);
+        Ok(())
+    }
+}

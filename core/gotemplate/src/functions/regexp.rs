@@ -1,0 +1,136 @@
+//! Regular expressions in Go's syntax. Each is compiled once.
+
+use std::rc::Rc;
+
+use regex::{NoExpand, Regex, Replacer};
+
+use super::{Function, derives, ok, passes};
+use crate::{Engine, MAX_ITEMS, Result, Value, check_text, foreign};
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    passes("regexMatch", 2, 2, |e, a| {
+        let text = a[1].str()?;
+        a[0].str()?;
+        ok(cached(e, &a[0]).is_ok_and(|regex| regex.is_match(text)))
+    }),
+    passes("mustRegexMatch", 2, 2, |e, a| ok(cached(e, &a[0])?.is_match(a[1].str()?))),
+    derives("regexFind", 2, 2, |e, a| ok(cached(e, &a[0])?.find(a[1].str()?).map_or("", |found| found.as_str()))),
+    derives("regexFindAll", 3, 3, |e, a| {
+        let regex = cached(e, &a[0])?;
+        ok(Value::strings(regex.find_iter(a[1].str()?).take(limit(&a[2])?).map(|found| found.as_str())))
+    }),
+    derives("regexReplaceAll", 3, 3, |e, a| replace(e, a, a[2].str()?)),
+    derives("regexReplaceAllLiteral", 3, 3, |e, a| replace(e, a, NoExpand(a[2].str()?))),
+    derives("regexSplit", 3, 3, split),
+    derives("regexQuoteMeta", 1, 1, |_, a| {
+        let escaped = |c: char| r"\.+*?()|[]{}^$".contains(c).then_some('\\').into_iter().chain([c]);
+        ok(a[0].str()?.chars().flat_map(escaped).collect::<String>())
+    }),
+];
+
+fn limit(value: &Value) -> Result<usize> {
+    Ok(usize::try_from(value.as_int()?).unwrap_or(usize::MAX).min(MAX_ITEMS + 1))
+}
+
+fn cached(engine: &mut Engine<'_>, pattern: &Value) -> Result<Rc<Regex>> {
+    if let Some(regex) = engine.regexes.get(pattern.str()?) {
+        return Ok(regex.clone());
+    }
+    engine.spend(64 << 10)?;
+    let regex = Rc::new(compile_regex(pattern.str()?)?);
+    engine.regexes.insert(pattern.text()?.key(), regex.clone());
+    Ok(regex)
+}
+
+fn replace(engine: &mut Engine<'_>, a: &[Value], mut replacer: impl Replacer) -> Result<Value> {
+    let (regex, text) = (cached(engine, &a[0])?, a[1].str()?);
+    let (mut out, mut end) = (String::new(), 0);
+    for captures in regex.captures_iter(text) {
+        let Some(whole) = captures.get(0) else { continue };
+        out.push_str(&text[end..whole.start()]);
+        replacer.replace_append(&captures, &mut out);
+        check_text(out.len())?;
+        end = whole.end();
+    }
+    ok(out + &text[end..])
+}
+
+fn split(engine: &mut Engine<'_>, a: &[Value]) -> Result<Value> {
+    let (regex, text, most) = (cached(engine, &a[0])?, a[1].str()?, limit(&a[2])?);
+    let (mut parts, mut start) = (Vec::new(), 0);
+    // An empty match at either end splits nothing off.
+    let cuts = regex.find_iter(text).filter(|found| found.end() > 0 && found.start() < text.len());
+    for found in cuts.take(most.saturating_sub(1)) {
+        parts.push(&text[start..found.start()]);
+        start = found.end();
+    }
+    parts.extend((most > 0).then(|| &text[start..]));
+    ok(Value::strings(parts))
+}
+
+/// Compiles a pattern in Go's syntax, where classes such as `\w` are ASCII and more punctuation stands for itself.
+pub fn compile_regex(pattern: &str) -> Result<Regex> {
+    let (mut out, mut rest) = (String::new(), pattern);
+    // The length of `out` just after the opening of the class that is being read.
+    let mut class: Option<usize> = None;
+    while let Some(c) = rest.chars().next() {
+        rest = &rest[c.len_utf8()..];
+        match (c, class) {
+            ('\\', _) => rest = translate_escape(rest, &mut out),
+            ('[', None) => {
+                let negated = rest.starts_with('^');
+                out.push_str(if negated { "[^" } else { "[" });
+                (rest, class) = (&rest[usize::from(negated)..], Some(out.len()));
+            }
+            ('[', Some(_)) if rest.starts_with(':') && rest.contains(":]") => {
+                let (name, after) = rest.split_once(":]").unwrap_or_default();
+                out.extend(["[", name, ":]"]);
+                rest = after;
+            }
+            (']', Some(start)) if out.len() > start => {
+                out.push(c);
+                class = None;
+            }
+            ('-', Some(_)) if out.ends_with(":]") || out.ends_with('-') || rest.starts_with('-') => out.push_str(r"\-"),
+            ('[' | ']' | '&' | '~', Some(_)) => out.extend(['\\', c]),
+            ('{', None) if !is_repetition(rest) => out.push_str(r"\{"),
+            _ => out.push(c),
+        }
+    }
+    Regex::new(&out).map_err(foreign)
+}
+
+fn is_repetition(rest: &str) -> bool {
+    let after = rest.trim_start_matches(|c: char| c.is_ascii_digit() || c == ',');
+    rest.starts_with(|c: char| c.is_ascii_digit()) && after.starts_with('}')
+}
+
+fn translate_escape<'p>(rest: &'p str, out: &mut String) -> &'p str {
+    let Some(c) = rest.chars().next() else {
+        out.push('\\');
+        return rest;
+    };
+    let rest = &rest[c.len_utf8()..];
+    match c {
+        'd' => out.push_str("[[:digit:]]"),
+        'D' => out.push_str("[[:^digit:]]"),
+        'w' => out.push_str("[[:word:]]"),
+        'W' => out.push_str("[[:^word:]]"),
+        's' => out.push_str("[[:space:]]"),
+        'S' => out.push_str("[[:^space:]]"),
+        'b' => out.push_str(r"(?-u:\b)"),
+        '<' | '>' => out.push(c),
+        'Q' => {
+            let (literal, after) = rest.split_once(r"\E").unwrap_or((rest, ""));
+            out.push_str(&regex::escape(literal));
+            return after;
+        }
+        'p' | 'P' | 'x' if rest.starts_with('{') => {
+            let (name, after) = rest.split_at(rest.find('}').unwrap_or(0));
+            out.extend(['\\', c].into_iter().chain(name.chars()));
+            return after;
+        }
+        _ => out.extend(['\\', c]),
+    }
+    rest
+}

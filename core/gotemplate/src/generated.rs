@@ -1,0 +1,182 @@
+//! Remembers what random and clock functions returned, so that a second rendering gives the same output.
+//!
+//! A call is known by its file, the words that begin its line and those of its callers (`password`, `$ca`), the keys
+//! of the loops around it, and its function. Edits to other lines change none of these.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::UNIX_EPOCH;
+
+use foldhash::{HashMap, HashSet};
+use ring::digest;
+use serde::{Deserialize, Serialize};
+
+use crate::{Data, Engine, Result, Value, format};
+
+/// The values that one rendering generated. They are secret.
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Generated(BTreeMap<String, Entry>);
+
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Entry {
+    /// A digest of the call's arguments.
+    arguments: String,
+    parts: Vec<String>,
+    /// Seconds since 1970.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    renew_at: Option<u64>,
+    #[serde(default)]
+    lasting: bool,
+}
+
+impl Generated {
+    /// Only the values that reached a Secret or a CA bundle.
+    pub fn lasting(&self) -> Generated {
+        let mut kept = self.clone();
+        kept.0.retain(|_, entry| entry.lasting);
+        kept
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl fmt::Debug for Generated {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.0.keys()).finish()
+    }
+}
+
+/// The set of generated values that a value was made from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Taint(u32);
+
+impl Taint {
+    pub const NONE: Taint = Taint(0);
+}
+
+enum Cause {
+    Call(String),
+    Both(Taint, Taint),
+}
+
+pub(crate) struct Ledger<'a> {
+    earlier: &'a Generated,
+    now: Generated,
+    calls: HashMap<String, usize>,
+    /// What each taint from 1 on stands for.
+    causes: Vec<Cause>,
+    joined: HashMap<(Taint, Taint), Taint>,
+    kept: HashSet<Taint>,
+}
+
+impl<'a> Ledger<'a> {
+    pub(crate) fn new(earlier: &'a Generated) -> Self {
+        let (now, calls, causes, joined, kept) = Default::default();
+        Ledger { earlier, now, calls, causes, joined, kept }
+    }
+
+    pub(crate) fn join(&mut self, a: Taint, b: Taint) -> Taint {
+        if a == b || b == Taint::NONE {
+            return a;
+        }
+        if a == Taint::NONE {
+            return b;
+        }
+        *self.joined.entry((a, b)).or_insert_with(|| {
+            self.causes.push(Cause::Both(a, b));
+            Taint(self.causes.len() as u32)
+        })
+    }
+
+    pub(crate) fn keep(&mut self, taint: Taint) {
+        let mut pending = vec![taint];
+        while let Some(taint) = pending.pop() {
+            if taint == Taint::NONE || !self.kept.insert(taint) {
+                continue;
+            }
+            match self.causes.get(taint.0 as usize - 1) {
+                Some(Cause::Both(a, b)) => pending.extend([*a, *b]),
+                Some(Cause::Call(key)) => self.now.0.get_mut(key).into_iter().for_each(|entry| entry.lasting = true),
+                None => {}
+            }
+        }
+    }
+
+    pub(crate) fn finish(self) -> Generated {
+        self.now
+    }
+}
+
+impl Engine<'_> {
+    pub(crate) fn seconds_now(&self) -> u64 {
+        self.host.now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs())
+    }
+
+    /// What this call gave last time, or else what `make` gives. A value with a `life`, in seconds, is made again
+    /// once a third of that is left.
+    pub(crate) fn generate(
+        &mut self,
+        function: &str,
+        arguments: &[Value],
+        life: Option<u64>,
+        make: impl FnOnce(&Self) -> Result<Vec<String>>,
+    ) -> Result<(Vec<String>, Taint)> {
+        let site = self.site(function);
+        let count = self.ledger.calls.entry(site.clone()).or_default();
+        *count += 1;
+        let key = format!("{site} {count}");
+        let arguments = fingerprint(&format::display(&arguments.to_vec().into()));
+        let now = self.seconds_now();
+        let valid = |entry: &&Entry| entry.arguments == arguments && entry.renew_at.is_none_or(|at| now < at);
+        let entry = match self.ledger.earlier.0.get(&key).filter(valid).cloned() {
+            Some(entry) => Entry { lasting: false, ..entry },
+            None => {
+                let renew_at = life.map(|life| now.saturating_add(life / 3 * 2));
+                Entry { parts: make(self)?, arguments, renew_at, lasting: false }
+            }
+        };
+        let parts = entry.parts.clone();
+        self.spend(16 * (1024 + key.len()))?;
+        self.ledger.now.0.insert(key.clone(), entry);
+        self.ledger.causes.push(Cause::Call(key));
+        Ok((parts, Taint(self.ledger.causes.len() as u32)))
+    }
+
+    pub(crate) fn generate_text(
+        &mut self,
+        function: &str,
+        arguments: &[Value],
+        make: impl FnOnce(&Self) -> Result<String>,
+    ) -> Result<Value> {
+        let (parts, taint) = self.generate(function, arguments, None, |engine| Ok(vec![make(engine)?]))?;
+        Ok(Value { taint, ..Value::from(parts.concat()) })
+    }
+
+    fn site(&self, function: &str) -> String {
+        let mut site = self.current.to_string();
+        for (source, offset) in self.callers.iter().filter_map(|&at| self.sources.resolve(at)) {
+            let line = source.text()[..offset].rsplit('\n').next().unwrap_or_default();
+            let head = line.split_once([':', '=']).map_or("", |(head, _)| head);
+            site.push('>');
+            site.extend(head.chars().filter(|&c| c.is_alphanumeric() || "$._".contains(c)).take(64));
+        }
+        let names = self.turns.iter().map(|turn| match &turn.data {
+            Data::Map(map) => map.get("name").unwrap_or_default(),
+            _ => turn.clone(),
+        });
+        let names: Vec<String> = names.filter_map(|name| name.str().ok().map(str::to_owned)).collect();
+        if !names.is_empty() {
+            site.push('@');
+            site.push_str(&fingerprint(&names.join("\n")));
+        }
+        format!("{site} {function}")
+    }
+}
+
+fn fingerprint(text: &str) -> String {
+    hex::encode(&digest::digest(&digest::SHA256, text.as_bytes()).as_ref()[..12])
+}

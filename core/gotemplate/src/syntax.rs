@@ -1,0 +1,98 @@
+//! A parsed template. Functions and variables are already resolved.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use pkg_document::{Origin, Source, Str};
+
+use crate::functions::Function;
+use crate::{Text, Value};
+
+/// One text's templates: its own, and those that it defines. Cloning is cheap.
+#[derive(Clone)]
+pub struct File {
+    pub(crate) main: Rc<Template>,
+    pub(crate) definitions: Rc<[(Str, Rc<Template>)]>,
+}
+
+/// The text of a template: a file, or a string given to `tpl`, which has no positions of its own.
+#[derive(Clone)]
+pub(crate) enum Code {
+    File(Source),
+    Inline(Text),
+}
+
+impl Code {
+    pub(crate) fn text(&self) -> &str {
+        match self {
+            Code::File(source) => source.text(),
+            Code::Inline(text) => text,
+        }
+    }
+
+    pub(crate) fn at(&self, offset: usize) -> Origin {
+        match self {
+            Code::File(source) => source.at(offset),
+            Code::Inline(_) => Origin::NONE,
+        }
+    }
+}
+
+pub(crate) struct Template {
+    pub(crate) code: Code,
+    pub(crate) body: Vec<Statement>,
+    /// How many variables it has. The first is `$`.
+    pub(crate) slots: usize,
+}
+
+impl Template {
+    /// A blank template does not replace another of its name.
+    pub(crate) fn is_blank(&self) -> bool {
+        let blank = |range: &Range<usize>| self.code.text()[range.clone()].trim().is_empty();
+        self.body.iter().all(|statement| matches!(statement, Statement::Text(range) if blank(range)))
+    }
+}
+
+pub(crate) enum Statement {
+    Text(Range<usize>),
+    Action(Pipeline),
+    If(Box<Block>),
+    With(Box<Block>),
+    Range(Box<Block>),
+    Template(Str, Pipeline),
+    Break,
+    Continue,
+}
+
+pub(crate) struct Block {
+    pub(crate) subject: Pipeline,
+    pub(crate) body: Vec<Statement>,
+    pub(crate) otherwise: Vec<Statement>,
+}
+
+pub(crate) struct Pipeline {
+    pub(crate) at: Origin,
+    /// The variables that it declares or assigns.
+    pub(crate) targets: Vec<usize>,
+    pub(crate) commands: Vec<Expression>,
+}
+
+pub(crate) enum Expression {
+    Constant(Value),
+    Dot,
+    Variable(usize),
+    Group(Box<Pipeline>),
+    Field {
+        at: Origin,
+        base: Box<Expression>,
+        path: Vec<Str>,
+        arguments: Vec<Expression>,
+    },
+    Call {
+        at: Origin,
+        function: &'static Function,
+        arguments: Vec<Expression>,
+    },
+    /// A mistake that Go reports only if it is reached.
+    Invalid(String),
+}

@@ -1,0 +1,81 @@
+//! Turns a Helm chart's files into resources, as Helm does.
+
+mod archive;
+mod chart;
+mod context;
+mod dependencies;
+mod files;
+mod glob;
+mod manifest;
+mod render;
+mod schema;
+mod values;
+
+use pkg_document::{Diagnostic, Node, Origin};
+
+pub use chart::{Chart, Dependency};
+pub use glob::Ignore;
+pub use pkg_gotemplate::{Generated, Host};
+pub use render::render;
+
+type Result<T, E = Diagnostic> = std::result::Result<T, E>;
+
+/// Whose behaviour to follow where the two differ: Helm 3.19's or 4.2's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum HelmVersion {
+    Three,
+    #[default]
+    Four,
+}
+
+#[derive(Clone, Debug)]
+pub struct Release {
+    pub name: String,
+    pub namespace: String,
+    pub revision: u32,
+    pub is_upgrade: bool,
+}
+
+pub struct Input<'a> {
+    /// The user's values, merged.
+    pub values: Node,
+    /// Whether the integer with this origin came from `--set`. Templates see all others as floats.
+    pub from_set: &'a dyn Fn(Origin) -> bool,
+    pub release: Release,
+    /// Empty for the version that Helm was built for.
+    pub kube_version: &'a str,
+    /// Empty for [`builtin_api_versions`].
+    pub api_versions: &'a [String],
+    pub version: HelmVersion,
+    /// What an earlier rendering generated, to be used again.
+    pub generated: &'a Generated,
+    pub host: &'a dyn Host,
+}
+
+pub struct Output {
+    /// In Helm's order, hooks and tests last.
+    pub documents: Vec<Node>,
+    /// The contents of `crds/`.
+    pub crds: Vec<Node>,
+    pub notes: Option<String>,
+    /// The user's values over the chart's.
+    pub values: Node,
+    pub generated: Generated,
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// What `.Capabilities.APIVersions` holds with no cluster to ask.
+pub fn builtin_api_versions() -> Vec<String> {
+    const GROUPS: &str = "admissionregistration.k8s.io:1,1alpha1,1beta1 internal.apiserver.k8s.io:1alpha1 \
+        apps:1,1beta1,1beta2 authentication.k8s.io:1,1alpha1,1beta1 authorization.k8s.io:1,1beta1 autoscaling:1,2 \
+        batch:1,1beta1 certificates.k8s.io:1,1beta1,1alpha1 coordination.k8s.io:1alpha2,1beta1,1 \
+        discovery.k8s.io:1,1beta1 events.k8s.io:1,1beta1 extensions:1beta1 \
+        flowcontrol.apiserver.k8s.io:1,1beta1,1beta2,1beta3 networking.k8s.io:1,1beta1 node.k8s.io:1,1alpha1,1beta1 \
+        policy:1,1beta1 rbac.authorization.k8s.io:1,1beta1,1alpha1 resource.k8s.io:1,1beta2,1beta1,1alpha3 \
+        scheduling.k8s.io:1alpha2,1beta1,1 storage.k8s.io:1beta1,1,1alpha1 storagemigration.k8s.io:1beta1 \
+        apiextensions.k8s.io:1beta1,1";
+    let groups = GROUPS.split_whitespace().filter_map(|group| group.split_once(':'));
+    let named =
+        groups.flat_map(|(group, versions)| versions.split(',').map(move |version| format!("{group}/v{version}")));
+    std::iter::once("v1".to_owned()).chain(named).collect()
+}

@@ -1,0 +1,142 @@
+//! Reads a template's output as documents with origins, and puts documents in Helm's order.
+
+use std::ops::Range;
+
+use pkg_document::yaml::{self, Dialect};
+use pkg_document::{Diagnostic, Node, Op, Origin, Sources, Step};
+use pkg_gotemplate::{Buffer, Engine, Taint};
+
+use crate::Result;
+
+const INSTALL_ORDER: &str = "PriorityClass Namespace NetworkPolicy ResourceQuota LimitRange PodSecurityPolicy \
+    PodDisruptionBudget ServiceAccount Secret SecretList ConfigMap StorageClass PersistentVolume PersistentVolumeClaim \
+    CustomResourceDefinition ClusterRole ClusterRoleList ClusterRoleBinding ClusterRoleBindingList Role RoleList \
+    RoleBinding RoleBindingList Service DaemonSet Pod ReplicationController ReplicaSet Deployment \
+    HorizontalPodAutoscaler StatefulSet Job CronJob IngressClass Ingress APIService MutatingWebhookConfiguration \
+    ValidatingWebhookConfiguration";
+
+pub(crate) fn read(
+    sources: &Sources,
+    output: &Buffer,
+    engine: &mut Engine<'_>,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Vec<Node>> {
+    let mut documents = Vec::new();
+    for range in split(&output.text) {
+        let text = output.text[range.clone()].to_owned() + "\n";
+        let parsed =
+            yaml::parse_with(&text, Dialect::Kubernetes, |offset| origin(sources, output, range.start + offset));
+        let parsed = parsed.map_err(|error| match sources.step(error.origin()) {
+            Some(step) => error.label(step.from, "the value printed there is set here"),
+            None => error.note("the mistake is in the text that this template produced"),
+        })?;
+        warnings.extend(parsed.warnings);
+        for document in parsed.documents {
+            check_head(&document)?;
+            keep_secrets(output, range.clone(), document["kind"].text() == "Secret", engine);
+            documents.push(document);
+        }
+    }
+    Ok(documents)
+}
+
+/// Helm cuts at `---` at the start of a line, whatever follows, and trims each part.
+fn split(text: &str) -> Vec<Range<usize>> {
+    let first = text.len() - text.trim_start().len();
+    let cuts = text.match_indices("---").map(|found| found.0).filter(|&at| at == first || text[..at].ends_with('\n'));
+    let (mut parts, mut start) = (Vec::new(), 0);
+    for end in cuts.chain([text.len()]) {
+        let part = &text[start..end];
+        if !part.trim().is_empty() {
+            parts.push(end - part.trim_start().len()..start + part.trim_end().len());
+        }
+        start = end + 3;
+    }
+    parts
+}
+
+/// Where the text at `offset` was written, and the value that supplied it or the rest of its word.
+fn origin(sources: &Sources, output: &Buffer, offset: usize) -> Origin {
+    let rest = output.text.as_bytes().get(offset..).unwrap_or_default();
+    let word = rest.iter().take(128).take_while(|byte| !byte.is_ascii_whitespace()).count();
+    let spans = output.spans_in(offset..offset + word.max(1));
+    let Some(first) = spans.first() else { return Origin::NONE };
+    let suppliers = spans.iter().map(|span| span.from).filter(|from| !from.is_none());
+    let combine = |a: Origin, b: Origin| {
+        if a == b { a } else { sources.derive(Step { at: Origin::NONE, op: Op::Combine, from: a, previous: b }) }
+    };
+    let from = suppliers.reduce(combine).unwrap_or_default();
+    sources.derive(Step { at: first.at, op: Op::Template, from, previous: Origin::NONE })
+}
+
+/// Helm reads these fields of every document, and refuses other shapes.
+fn check_head(document: &Node) -> Result<()> {
+    let (metadata, annotations) = (&document["metadata"], &document["metadata"]["annotations"]);
+    let wrong = |what: &str, expected: &str, node: &Node| -> Result<()> {
+        Err(Diagnostic::error(format!("{what} must be a {expected}, not a {}", node.type_name())).at(node.origin))
+    };
+    for (what, node) in [("a rendered document", document), ("`metadata`", metadata), ("`annotations`", annotations)] {
+        if !node.is_null() && node.as_map().is_none() {
+            return wrong(what, "map", node);
+        }
+    }
+    for (key, node) in
+        [("kind", &document["kind"]), ("name", &metadata["name"])].into_iter().chain(annotations.fields())
+    {
+        if node.as_map().is_some() || node.as_seq().is_some() {
+            return wrong(&format!("`{key}`"), "string", node);
+        }
+    }
+    Ok(())
+}
+
+/// Tells the engine which generated values reached a Secret's data or a CA bundle.
+fn keep_secrets(output: &Buffer, range: Range<usize>, is_secret: bool, engine: &mut Engine<'_>) {
+    if output.spans_in(range.clone()).iter().all(|span| span.taint == Taint::NONE) {
+        return;
+    }
+    // The indentation of the key whose value is being read, while inside a Secret's metadata or a CA bundle.
+    let (mut start, mut inside) = (range.start, None);
+    for line in output.text[range].split_inclusive('\n') {
+        let content = line.trim_start();
+        let indent = line.len() - content.len();
+        if !content.is_empty() && inside.is_none_or(|outer| indent <= outer) {
+            let opens = if is_secret { line.starts_with("metadata:") } else { line.contains("caBundle") };
+            inside = opens.then_some(indent);
+        }
+        if inside.is_some() != is_secret {
+            output.spans_in(start..start + line.len()).iter().for_each(|span| engine.keep(span.taint));
+        }
+        start += line.len();
+    }
+}
+
+/// Orders by kind, hooks last. As in Helm, a hook for an unknown event is dropped.
+pub(crate) fn sort(documents: impl Iterator<Item = Node>, warnings: &mut Vec<Diagnostic>) -> Vec<Node> {
+    fn hook(document: &Node) -> Option<&Node> {
+        document["metadata"]["annotations"].get("helm.sh/hook")
+    }
+    let mut kept = Vec::new();
+    for document in documents {
+        match hook(&document).filter(|events| !events.text().split(',').all(is_event)) {
+            Some(events) => {
+                let message =
+                    format!("this object is left out, because `{}` names an unknown hook event", events.text());
+                warnings.push(Diagnostic::warning(message).at(events.origin));
+            }
+            None => kept.push(document),
+        }
+    }
+    kept.sort_by_cached_key(|document| {
+        let kind = document["kind"].text();
+        let rank = INSTALL_ORDER.split(' ').position(|known| known == kind).unwrap_or(usize::MAX);
+        (hook(document).is_some(), rank, kind.to_owned())
+    });
+    kept
+}
+
+fn is_event(word: &str) -> bool {
+    let word = word.trim().to_lowercase();
+    let action = word.strip_prefix("pre-").or(word.strip_prefix("post-"));
+    matches!(action, Some("install" | "upgrade" | "rollback" | "delete")) || word == "test" || word == "test-success"
+}
