@@ -1,0 +1,119 @@
+//! Templates give what Helm gives, and bad ones end in an error.
+
+use std::time::SystemTime;
+
+use pkg_document::{Diagnostic, Node, Sources, yaml};
+use pkg_gotemplate::{Engine, File, Generated, Host, Shape, Value};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+struct Offline;
+
+impl Host for Offline {
+    fn lookup(&self, _: &str, _: &str, _: &str, _: &str) -> Result<Option<Node>, String> {
+        Ok(None)
+    }
+
+    fn now(&self) -> SystemTime {
+        SystemTime::UNIX_EPOCH
+    }
+
+    fn fill_random(&self, bytes: &mut [u8]) {
+        bytes.fill(7);
+    }
+}
+
+fn run(template: &str) -> Result<String, Diagnostic> {
+    let (sources, generated) = (Sources::new(), Generated::default());
+    let values =
+        Value::from_node(&yaml::parse_one(&sources.add("values.yaml", include_str!("values.yaml")))?, &|_| false);
+    let dot = Value::map([("Values", Value::shaped(Shape::Values("common.Values"), values.dict()?.pairs()))]);
+    let mut engine = Engine::new(&sources, &Offline, &generated);
+    engine.add("main", &File::parse(&sources.add("main", template))?);
+    Ok(engine.render("main", &dot)?.text)
+}
+
+#[test]
+fn output_is_helms() {
+    let cases = yaml::parse_one(&Sources::new().add("cases.yaml", include_str!("cases.yaml"))).unwrap();
+    assert!(cases.items().len() > 40);
+    let mut wrong = Vec::new();
+    for case in cases.items() {
+        let (template, expected) = (case["template"].text(), case["output"].as_str());
+        let found = run(template);
+        if found.as_deref().ok() != expected {
+            wrong.push(format!("{template}\n  expected {expected:?}\n  found {found:?}"));
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn runaway_templates_meet_a_limit() {
+    let check = || {
+        for template in [
+            r#"{{ define "a" }}{{ include "a" . }}{{ end }}{{ include "a" . }}"#,
+            r#"{{ $d := dict }}{{ $_ := set $d "d" $d }}{{ toYaml $d }}"#,
+            r#"{{ $l := list }}{{ range 60 }}{{ $l = list $l $l }}{{ end }}{{ $l }}"#,
+            r#"{{ repeat 1000000000 "a" }}"#,
+            "{{ until 1000000000 }}",
+            format!("{{{{ {} }}}}", "(".repeat(1000)).as_str(),
+        ] {
+            assert!(run(template).unwrap_err().message().contains("limit"), "{template}");
+        }
+    };
+    std::thread::Builder::new().stack_size(256 << 20).spawn(check).unwrap().join().unwrap();
+}
+
+const PIECES: &[&str] = &[
+    "{{",
+    "}}",
+    "{{- ",
+    " -}}",
+    " ",
+    "if",
+    "else",
+    "end",
+    "range",
+    "with",
+    "define",
+    "$x",
+    ":=",
+    ",",
+    ".",
+    ".Values",
+    "(",
+    ")",
+    "|",
+    "\"",
+    "`",
+    "'",
+    "\\",
+    "/*",
+    "*/",
+    "1",
+    "-",
+    "é",
+    "printf",
+    "\"%[1]*.d\"",
+    "list",
+    "nil",
+    "\n",
+];
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 2000, failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn any_text_gives_output_or_a_located_error(pieces in prop::collection::vec(prop::sample::select(PIECES), 0..12)) {
+        if let Err(error) = run(&format!("{{{{{}}}}}", pieces.concat())) {
+            prop_assert!(!error.origin().is_none(), "{}", error);
+        }
+    }
+
+    #[test]
+    fn a_quoted_string_reads_back(text in "[ -;=-~é\n\t]{0,20}") {
+        let quoted = run(&format!("{{{{ quote (b32dec \"{}\") }}}}", data_encoding::BASE32.encode(text.as_bytes()))).unwrap();
+        prop_assert_eq!(run(&format!("{{{{ {quoted} }}}}")).unwrap(), text);
+    }
+}
