@@ -98,9 +98,6 @@ impl Coalescer<'_> {
                 Some(given) => self.under(given, &entry.node, &entry.key, keep_nulls),
             }
         }
-        if !keep_nulls && self.version == HelmVersion::Three {
-            map.retain(|key, given| !given.is_null() || defaults.contains_key(key));
-        }
     }
 
     fn replace(&mut self, upper: &mut Node, lower: &Node, key: &str) {
