@@ -2,7 +2,7 @@
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{author, deploy, find, inspect};
+use crate::commands::{author, deploy, find, inspect, test};
 use crate::flags::Global;
 
 /// Build, diff and install Kubernetes packages.
@@ -60,6 +60,8 @@ pub(crate) enum Command {
     /// Delete a release and its objects
     #[command(alias = "delete")]
     Uninstall(deploy::Uninstall),
+    /// Run a release's test hooks
+    Test(test::Test),
 
     /// List releases
     #[command(alias = "ls")]

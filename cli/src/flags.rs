@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{ArgMatches, Args};
-use pkg_core::{Config, Inputs, Intent, Reuse, RunOptions, SetKind};
+use pkg_core::{Config, HelmVersion, Inputs, Intent, Reuse, RunOptions, SetKind};
 
 use crate::output::Format;
 
@@ -78,6 +78,9 @@ pub(crate) struct InputFlags {
     /// One of the package's profiles
     #[arg(long)]
     profile: Option<String>,
+    /// Render charts as Helm 3.19 or 4.2 does; a release remembers which [default: 4]
+    #[arg(long, value_name = "3|4", value_parser = ["3", "4"], hide_possible_values = true)]
+    helm_version: Option<String>,
 }
 
 impl InputFlags {
@@ -102,6 +105,8 @@ impl InputFlags {
         inputs.overlay_files = self.overlay;
         inputs.overlay_secrets = self.overlay_secret;
         inputs.profile = self.profile;
+        inputs.helm_version =
+            self.helm_version.map(|it| if it == "3" { HelmVersion::Three } else { HelmVersion::Four });
         inputs
     }
 }
@@ -124,12 +129,16 @@ pub(crate) struct AmendFlags {
     /// Add -f files to the remembered values, over the new version's defaults
     #[arg(long)]
     reset_then_reuse_values: bool,
+    /// Make a chart's generated passwords and certificates anew
+    #[arg(long)]
+    regenerate: bool,
 }
 
 impl AmendFlags {
     pub(crate) fn apply_to(self, inputs: &mut Inputs) {
         inputs.unset = self.unset;
         inputs.detach = self.detach;
+        inputs.regenerate = self.regenerate;
         let flags = [
             (self.reset_values, Reuse::Reset),
             (self.reuse_values, Reuse::Everything),
@@ -154,6 +163,12 @@ pub(crate) struct AllowFlags {
     /// Also delete the volumes, claims, Namespaces and CRDs that are no longer wanted
     #[arg(long)]
     delete_data: bool,
+    /// Write a chart's crds/ although those in the cluster seem newer
+    #[arg(long)]
+    downgrade_crds: bool,
+    /// Do not run a chart's hooks
+    #[arg(long)]
+    no_hooks: bool,
 }
 
 impl AllowFlags {
@@ -162,6 +177,8 @@ impl AllowFlags {
         intent.allow.adopt = self.adopt;
         intent.allow.recreate = self.recreate;
         intent.allow.delete_data = self.delete_data;
+        intent.allow.downgrade_crds = self.downgrade_crds;
+        intent.allow.no_hooks = self.no_hooks;
         intent
     }
 }

@@ -43,6 +43,12 @@ pub(crate) struct Render {
     /// Print what the package's own tool would: no labels of ours, no namespace filled in
     #[arg(long)]
     raw: bool,
+    /// APIs that a chart sees besides the built-in ones: GROUP/VERSION or GROUP/VERSION/KIND
+    #[arg(short, long, value_name = "API", value_delimiter = ',')]
+    api_versions: Vec<String>,
+    /// With --raw, print a chart's crds/ too
+    #[arg(long)]
+    include_crds: bool,
     #[command(flatten)]
     inputs: InputFlags,
 }
@@ -79,6 +85,7 @@ impl Render {
         let (package, name) = self.named.split()?;
         let mut options = RenderOptions::default();
         (options.name, options.kube_version, options.raw) = (name, self.kube_version, self.raw);
+        (options.api_versions, options.include_crds) = (self.api_versions, self.include_crds);
         let documents = pkg.render(&package, &self.inputs.into_inputs(arguments), &options).await?;
         terminal.documents(&documents, false)?;
         // The process is about to end, and freeing a large tree node by node takes as long as printing it.

@@ -4,6 +4,7 @@ pub(crate) mod author;
 pub(crate) mod deploy;
 pub(crate) mod find;
 pub(crate) mod inspect;
+pub(crate) mod test;
 
 use std::process::ExitCode;
 
@@ -39,6 +40,7 @@ pub(crate) async fn run(command: Command, context: &Context<'_>) -> Result<ExitC
         Command::Apply(command) => command.run(context).await?,
         Command::Rollback(command) => command.run(context).await?,
         Command::Uninstall(command) => command.run(context).await?,
+        Command::Test(command) => command.run(context).await?,
         Command::List(command) => command.run(context).await?,
         Command::Status(command) => command.run(context).await?,
         Command::History(command) => command.run(context).await?,

@@ -210,7 +210,7 @@ impl Pkg {
             self.emit(Event::RollingBack);
             let mut intent = good
                 .map_or_else(|| Intent::uninstall(&release.name), |good| Intent::rollback(&release.name, Some(good)));
-            intent.allow.recreate = failed.allow.recreate;
+            (intent.allow.recreate, intent.allow.no_hooks) = (failed.allow.recreate, failed.allow.no_hooks);
             let plan = pkg.plan(&intent, &Amendment::default()).await?;
             approve(&plan, &mut |_| true)?;
             pkg.carry_out(plan, lock, settings).await?;

@@ -9,11 +9,13 @@ use pkg_plan::{Operation, ReleaseId};
 use pkg_render::{OverlayEffect, Target};
 use serde::{Deserialize, Serialize};
 
+use crate::chart::Host;
 use crate::fetch::Fetched;
 use crate::intent::Aim;
 use crate::render::{Job, strings_from_secrets};
 use crate::request::{Amendment, Request, Requested};
-use crate::{Pkg, Reuse};
+use crate::settle::{Circumstances, Settled, Settler};
+use crate::{Inputs, Pkg, Reuse};
 
 /// What a revision keeps besides its objects. It is stored in release records: fields may be added, never renamed.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -28,6 +30,8 @@ pub(crate) struct Details {
     pub(crate) notes: Option<String>,
     /// Values that came from attached Secrets.
     pub(crate) secrets: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) circumstances: Option<Circumstances>,
 }
 
 impl Details {
@@ -144,10 +148,7 @@ impl Pkg {
             }
         };
         self.warn(&request.amend(amendment, sources)?, sources);
-        let old_defaults = (amendment.inputs.reuse == Reuse::Everything)
-            .then(|| standing.details.values.clone())
-            .filter(|it| !it.is_null());
-        let goal = self.render_goal(sources, &standing, fetched, request, old_defaults).await?;
+        let goal = self.render_goal(sources, &standing, fetched, request, &amendment.inputs).await?;
         Ok((standing, goal))
     }
 
@@ -200,7 +201,7 @@ impl Pkg {
         standing: &Standing,
         mut fetched: Fetched,
         mut request: Request,
-        old_defaults: Option<Node>,
+        given: &Inputs,
     ) -> Result<Goal, Diagnostic> {
         let (cluster, release) = (self.cluster().await?, &standing.record.release);
         let catalog = cluster.catalog();
@@ -216,9 +217,14 @@ impl Pkg {
         let bundle = fetched.pack()?;
         let label = fetched.package.files().label().to_owned();
         request.package = fetched.reference;
-        let rendered =
-            self.render_request(sources, fetched.package, &request, Job { target, raw: false, old_defaults }).await?;
-        let manifest = self.manifest(sources, &rendered, release, Some(&catalog))?;
+        let old_defaults =
+            (given.reuse == Reuse::Everything).then(|| standing.details.values.clone()).filter(|it| !it.is_null());
+        let mut inputs = self.render_inputs(&request, Job { target, raw: false, old_defaults }).await?;
+        inputs.chart.host = Some(Host::new(Some(cluster)));
+        let settler =
+            Settler { sources, standing, catalog: &catalog, package: &fetched.package, info: &fetched.info, inputs };
+        let Settled { rendered, manifest, circumstances } = settler.settle(given.regenerate).await?;
+        self.warn(&rendered.warnings, sources);
         if manifest.objects.is_empty() && manifest.hooks.is_empty() {
             return Err(
                 Diagnostic::error("the package renders no objects").hint("to remove a release, use `pkg uninstall`")
@@ -228,7 +234,7 @@ impl Pkg {
 
         let secrets = strings_from_secrets(sources, &rendered, &request);
         let pkg_render::Rendered { user_values, values, effects, notes, .. } = rendered;
-        let details = Details { request, label, user_values, values, effects, notes, secrets };
+        let details = Details { request, label, user_values, values, effects, notes, secrets, circumstances };
         let details = serde_json::to_value(details)
             .map_err(|error| Diagnostic::error(format!("cannot record the values: {error}")))?;
         Ok(Goal {

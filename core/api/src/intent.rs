@@ -25,6 +25,10 @@ pub struct Allow {
     /// Delete volumes, claims, Namespaces and CRDs that are no longer wanted.
     pub delete_data: bool,
     pub create_namespace: bool,
+    /// Write a chart's shared CRDs although those in the cluster seem newer.
+    pub downgrade_crds: bool,
+    /// Leave out a chart's hooks.
+    pub no_hooks: bool,
 }
 
 #[derive(Clone)]

@@ -20,6 +20,7 @@
 //! The library never prints. It reports through [`Event`]s, and needs a multi-threaded Tokio runtime.
 
 mod author;
+mod chart;
 mod config;
 mod deploy;
 mod engine;
@@ -34,11 +35,13 @@ mod plan;
 mod render;
 mod request;
 mod saved;
+mod settle;
 mod status;
 mod summary;
 mod unattached;
 
 pub use author::{Built, Naming, Pushed};
+pub use chart::HelmVersion;
 pub use config::Config;
 pub use deploy::{Outcome, RunOptions};
 pub use engine::Pkg;

@@ -75,14 +75,15 @@ impl Pkg {
 
     pub(crate) async fn plan(&self, intent: &Intent, amendment: &Amendment) -> Result<Plan> {
         let sources = Arc::new(Sources::new());
-        let Allow { adopt, recreate, delete_data, create_namespace } = intent.allow;
+        let Allow { adopt, recreate, delete_data, create_namespace, downgrade_crds, no_hooks } = intent.allow;
         let plan = async {
             self.cluster().await?.discover().await?;
             if let Aim::Saved { name, file } = &intent.aim {
                 return self.plan_saved(&sources, Saved::read(file)?, name).await;
             }
             let (standing, goal) = self.goal(&sources, &intent.aim, amendment).await?;
-            self.plan_goal(&sources, standing, goal, Options { adopt, recreate, delete_data, create_namespace }).await
+            let options = Options { adopt, recreate, delete_data, create_namespace, downgrade_crds, no_hooks };
+            self.plan_goal(&sources, standing, goal, options).await
         };
         plan.await.located(&sources)
     }
@@ -97,7 +98,11 @@ impl Pkg {
         let cluster = self.cluster().await?;
         let details = Details::of(&goal.content)?;
         let events = [HookEvent::Before(goal.operation), HookEvent::After(goal.operation)];
-        let hooks: Vec<Hook> = events.into_iter().flat_map(|event| goal.content.manifest.hooks_at(event)).collect();
+        let hooks: Vec<Hook> = events
+            .into_iter()
+            .filter(|_| !options.no_hooks)
+            .flat_map(|event| goal.content.manifest.hooks_at(event))
+            .collect();
         let basis = Basis {
             release: &standing.record.release,
             inventory: &standing.record.inventory,
@@ -109,6 +114,7 @@ impl Pkg {
         let manifest =
             if goal.operation == Operation::Uninstall { &mut Manifest::default() } else { &mut goal.content.manifest };
         let steps = pkg_deploy::plan(cluster, manifest, &basis).await?;
+        self.warn(&steps.warnings, sources);
         Ok(Plan {
             standing,
             goal,

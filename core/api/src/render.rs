@@ -7,9 +7,10 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use pkg_document::{Diagnostic, FileSet, Node, Source, Sources, yaml};
 use pkg_plan::{Manifest, ReleaseId};
-use pkg_render::{Layer, Overlay, Package, Rendered, Target};
+use pkg_render::{ChartInputs, Layer, Overlay, Package, Rendered, Target};
 use pkg_resource::Resource;
 
+use crate::chart::Host;
 use crate::engine::compute;
 use crate::error::{Located, Result};
 use crate::request::Request;
@@ -26,6 +27,10 @@ pub struct RenderOptions {
     pub kube_version: Option<String>,
     /// Gives what the package's own tool would print: no labels of ours, and no namespace filled in.
     pub raw: bool,
+    /// What a chart's `.Capabilities.APIVersions` has besides the built-in APIs.
+    pub api_versions: Vec<String>,
+    /// Whether a raw render has a chart's `crds/`. Any other always does.
+    pub include_crds: bool,
 }
 
 /// YAML documents. They may hold secret values.
@@ -62,12 +67,16 @@ impl Pkg {
                 name: options.name.clone().unwrap_or(fetched.info.name),
                 namespace: self.namespace().await,
                 kube_version: options.kube_version.as_deref().unwrap_or(DEFAULT_KUBE_VERSION).to_owned(),
+                api_versions: [pkg_render::builtin_api_versions(), options.api_versions.clone()].concat(),
                 revision: 1,
                 ..Target::default()
             };
             let (name, namespace) = (target.name.clone(), target.namespace.clone());
             let job = Job { target, raw: options.raw, old_defaults: None };
-            let rendered = self.render_request(&sources, fetched.package, &request, job).await?;
+            let mut inputs = self.render_inputs(&request, job).await?;
+            inputs.chart.include_crds = options.include_crds;
+            let rendered = run(&sources, fetched.package, inputs).await?;
+            self.warn(&rendered.warnings, &sources);
             if options.raw {
                 return Ok(rendered.documents);
             }
@@ -79,14 +88,8 @@ impl Pkg {
         render.await.map(Documents).located(&sources)
     }
 
-    /// Reads the request's Secrets, renders, and reports the warnings.
-    pub(crate) async fn render_request(
-        &self,
-        sources: &Arc<Sources>,
-        package: Package,
-        request: &Request,
-        job: Job,
-    ) -> Result<Rendered, Diagnostic> {
+    /// Reads the request's Secrets. A chart's `lookup` finds nothing with these inputs.
+    pub(crate) async fn render_inputs(&self, request: &Request, job: Job) -> Result<pkg_render::Inputs, Diagnostic> {
         let namespace = &job.target.namespace;
         let mut values = Vec::new();
         for name in &request.values_secrets {
@@ -109,19 +112,17 @@ impl Pkg {
         }
 
         let Job { target, raw, old_defaults } = job;
-        let inputs = pkg_render::Inputs {
+        let version = request.helm_version.for_renderer();
+        Ok(pkg_render::Inputs {
             target,
             profile: request.profile.clone(),
             old_defaults,
             values,
             overlays,
             raw,
+            chart: ChartInputs { host: Some(Host::new(None)), version, ..ChartInputs::default() },
             ..Default::default()
-        };
-        let shared = sources.clone();
-        let rendered = compute(move || pkg_render::render(&shared, &package, &inputs)).await?;
-        self.warn(&rendered.warnings, sources);
-        Ok(rendered)
+        })
     }
 
     async fn secret_files(&self, namespace: &str, name: &str, role: &str) -> Result<FileSet, Diagnostic> {
@@ -137,7 +138,7 @@ impl Pkg {
         Ok(files)
     }
 
-    /// Sorts rendered objects by their roles, and makes them fit to send.
+    /// [`manifest_of`], with its warnings reported.
     pub(crate) fn manifest(
         &self,
         sources: &Sources,
@@ -145,13 +146,33 @@ impl Pkg {
         release: &ReleaseId,
         catalog: Option<&pkg_plan::Catalog>,
     ) -> Result<Manifest, Diagnostic> {
-        let objects = rendered.resources(&release.namespace)?;
-        let manifest = Manifest { objects, hooks: Vec::new(), kapp_config: rendered.kapp_config.clone() };
         let mut warnings = Vec::new();
-        let manifest = manifest.prepare(release, catalog, &mut warnings)?;
+        let manifest = manifest_of(rendered, release, catalog, &mut warnings)?;
         self.warn(&warnings, sources);
         Ok(manifest)
     }
+}
+
+pub(crate) async fn run(
+    sources: &Arc<Sources>,
+    package: Package,
+    inputs: pkg_render::Inputs,
+) -> Result<Rendered, Diagnostic> {
+    let sources = sources.clone();
+    compute(move || pkg_render::render(&sources, &package, &inputs)).await
+}
+
+/// Sorts rendered objects by their roles, and makes them fit to send.
+pub(crate) fn manifest_of(
+    rendered: &Rendered,
+    release: &ReleaseId,
+    catalog: Option<&pkg_plan::Catalog>,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Manifest, Diagnostic> {
+    // Kustomize, ytt and kubectl make nothing of Helm's annotations.
+    let is_hook = |object: &Resource| rendered.generated.is_some() && object.annotation("helm.sh/hook").is_some();
+    let (hooks, objects) = rendered.resources(&release.namespace)?.into_iter().partition(is_hook);
+    Manifest { objects, hooks, kapp_config: rendered.kapp_config.clone() }.prepare(release, catalog, warnings)
 }
 
 pub(crate) fn files_of_secret(secret: &Node) -> FileSet {

@@ -150,14 +150,20 @@ impl Run<'_> {
         plan: &mut Plan,
         inventory: &mut Inventory,
     ) -> Result<(), Diagnostic> {
-        let manifest = &self.content.manifest;
-        run_hooks(executor, &manifest.hooks_at(HookEvent::Before(self.operation))).await?;
+        let no_hooks = plan.options.no_hooks;
+        let hooks = |event| if no_hooks { Vec::new() } else { self.content.manifest.hooks_at(event) };
+        let before = hooks(HookEvent::Before(self.operation));
+        if !before.is_empty() {
+            // As in Helm, a hook can count on the chart's `crds/`.
+            write_first(executor, plan, inventory, Step::is_shared).await?;
+        }
+        run_hooks(executor, &before).await?;
         define_first(executor, plan, inventory).await?;
 
         let steps = &plan.steps;
         executor.writer.cluster.emit(Event::Started { steps: steps.len() });
         executor.run(steps, &plan.graph, &mut |index, live| inventory.confirm(&steps[index], live)).await?;
-        run_hooks(executor, &manifest.hooks_at(HookEvent::After(self.operation))).await
+        run_hooks(executor, &hooks(HookEvent::After(self.operation))).await
     }
 }
 
@@ -167,13 +173,23 @@ fn is_going(object: &Node) -> bool {
 
 /// If steps could not be checked for want of a CRD or a Namespace, makes those and checks the steps before going on.
 async fn define_first(executor: Executor<'_>, plan: &mut Plan, inventory: &mut Inventory) -> Result<(), Diagnostic> {
-    let defines =
-        |step: &Step| step.is_ours() && step.action.is_change() && (step.id.is_crd() || step.id.is("", "Namespace"));
-    let indices: Vec<usize> =
-        (0..plan.steps.len()).filter(|&it| defines(&plan.steps[it]) && plan.graph.before[it].is_empty()).collect();
     if plan.steps.iter().all(|step| step.unverified.is_none()) {
         return Ok(());
     }
+    write_first(executor, plan, inventory, |step| step.id.is_crd() || step.id.is("", "Namespace")).await?;
+    check::check_again(executor.writer.cluster, &plan.steps).await
+}
+
+/// Carries out the chosen steps that wait for nothing, ahead of the rest.
+async fn write_first(
+    executor: Executor<'_>,
+    plan: &mut Plan,
+    inventory: &mut Inventory,
+    chosen: fn(&Step) -> bool,
+) -> Result<(), Diagnostic> {
+    let is_due = |step: &Step| step.is_ours() && step.action.is_change() && chosen(step);
+    let indices: Vec<usize> =
+        (0..plan.steps.len()).filter(|&it| is_due(&plan.steps[it]) && plan.graph.before[it].is_empty()).collect();
     let first: Vec<Step> = indices.iter().map(|&index| plan.steps[index].clone()).collect();
     let mut confirm = |at: usize, live: Option<&Node>| inventory.confirm(&first[at], live);
     let settings = &Settings { wait: true, ..executor.settings.clone() };
@@ -183,7 +199,7 @@ async fn define_first(executor: Executor<'_>, plan: &mut Plan, inventory: &mut I
         step.live = executor.writer.cluster.lookup(&step.api_version, &step.id).await?;
         step.action = Action::Unchanged;
     }
-    check::check_again(executor.writer.cluster, &plan.steps).await
+    Ok(())
 }
 
 async fn run_hooks(executor: Executor<'_>, hooks: &[Hook]) -> Result<(), Diagnostic> {

@@ -39,6 +39,10 @@ impl Generated {
         kept
     }
 
+    pub fn extend(&mut self, other: Generated) {
+        self.0.extend(other.0);
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -22,7 +22,7 @@ pub(crate) fn parse(code: &Code) -> Result<File> {
     let (body, end) = parser.statements()?;
     match end {
         End::Text => {}
-        End::End => return parser.error("unexpected {{end}}"),
+        End::Keyword => return parser.error("unexpected {{end}}"),
         End::Else => return parser.error("unexpected {{else}}"),
     }
     let main = Rc::new(Template { code: code.clone(), body, slots: parser.scope.slots });
@@ -33,7 +33,8 @@ pub(crate) fn parse(code: &Code) -> Result<File> {
 #[derive(PartialEq)]
 enum End {
     Text,
-    End,
+    /// `{{end}}`
+    Keyword,
     /// The rest of the action has not been read.
     Else,
 }
@@ -160,7 +161,7 @@ impl<'a> Parser<'a> {
             self.skip_space();
             let start = self.at;
             match self.word() {
-                "end" => return self.close().map(|()| (body, End::End)),
+                "end" => return self.close().map(|()| (body, End::Keyword)),
                 "else" => return Ok((body, End::Else)),
                 keyword @ ("if" | "with" | "range") => body.push(self.nested(|parser| parser.block(keyword))?),
                 "define" if self.depth > 0 => return self.error("{{define}} must be at the top level"),
@@ -215,7 +216,7 @@ impl<'a> Parser<'a> {
         let outer = mem::replace(&mut self.scope, Scope::new());
         let (body, end) = self.nested(Self::statements)?;
         let slots = mem::replace(&mut self.scope, outer).slots;
-        if end != End::End {
+        if end != End::Keyword {
             return Err(Diagnostic::error(format!("the definition of {name:?} has no {{{{end}}}}")).at(at));
         }
         let template = Template { code: self.code.clone(), body, slots };
@@ -242,7 +243,7 @@ impl<'a> Parser<'a> {
             if loops == 0 && scan::word(self.rest()) == keyword {
                 self.word();
                 otherwise.push(self.nested(|parser| parser.block(keyword))?);
-                end = End::End;
+                end = End::Keyword;
             } else {
                 self.close()?;
                 (otherwise, end) = self.statements()?;
@@ -250,7 +251,7 @@ impl<'a> Parser<'a> {
         }
         self.scope.visible.truncate(outer);
         match end {
-            End::End => {}
+            End::Keyword => {}
             End::Else => return self.error("expected {{end}}, found {{else}}"),
             End::Text => return Err(Diagnostic::error(format!("this `{keyword}` has no `end`")).at(subject.at)),
         }

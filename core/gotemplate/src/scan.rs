@@ -66,7 +66,7 @@ fn escape(text: &str, quote: u8, content: &mut Vec<u8>) -> Option<usize> {
 pub(crate) fn number(text: &str) -> Option<(Value, usize)> {
     let bytes = text.as_bytes();
     let continues = |at: usize| match bytes[at] {
-        b'+' | b'-' => matches!(bytes[at - 1], b'e' | b'E'),
+        b'+' | b'-' => matches!(bytes[at - 1], b'e' | b'E' | b'p' | b'P'),
         byte => byte.is_ascii_alphanumeric() || byte == b'.' || byte == b'_',
     };
     let length = (1..bytes.len()).find(|&at| !continues(at)).unwrap_or(bytes.len());
@@ -74,8 +74,18 @@ pub(crate) fn number(text: &str) -> Option<(Value, usize)> {
     if let Some(value) = integer(literal) {
         return Some((Value::int(value), length));
     }
-    let value: f64 = literal.replace('_', "").parse().ok()?;
-    (value.is_finite() && literal.contains(['.', 'e', 'E'])).then(|| (value.into(), length))
+    let digits = literal.replace('_', "").to_ascii_lowercase();
+    let value = hexadecimal_float(&digits).or_else(|| digits.parse().ok())?;
+    (value.is_finite() && digits.contains(['.', 'e', 'p'])).then(|| (value.into(), length))
+}
+
+/// A number such as `0x1.8p10`.
+fn hexadecimal_float(text: &str) -> Option<f64> {
+    let (mantissa, exponent) = text.trim_start_matches(['+', '-']).strip_prefix("0x")?.split_once('p')?;
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let digits = u128::from_str_radix(&[whole, fraction].concat(), 16).ok()?;
+    let size = digits as f64 * 2f64.powi(exponent.parse::<i32>().ok()?.saturating_sub(4 * fraction.len() as i32));
+    Some(if text.starts_with('-') { -size } else { size })
 }
 
 /// An integer in Go's syntax, where a prefix gives the base.

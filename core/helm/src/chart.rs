@@ -106,6 +106,15 @@ impl Chart {
         &self.values
     }
 
+    /// The default at a path of keys: this chart's, or else that of the subchart which the path leads into.
+    pub fn default_at(&self, keys: &[String]) -> Option<&Node> {
+        keys.iter().try_fold(&self.values, |node, key| node.get(key)).or_else(|| {
+            let (key, rest) = keys.split_first()?;
+            let name = self.dependencies.iter().find(|it| it.key() == key).map_or(key, |it| &it.name);
+            self.subcharts.iter().find(|chart| chart.name() == name)?.default_at(rest)
+        })
+    }
+
     /// The content of `values.schema.json`, without origins.
     pub fn schema(&self) -> Result<Option<Node>> {
         const PATH: &str = "values.schema.json";

@@ -20,8 +20,14 @@ pub(crate) struct Instance<'c> {
     pub(crate) children: Vec<Instance<'c>>,
 }
 
-pub(crate) fn resolve<'c>(chart: &'c Chart, values: &Node, coalescer: &mut Coalescer<'_>) -> Result<Instance<'c>> {
+pub(crate) fn resolve<'c>(
+    chart: &'c Chart,
+    defaults: Option<&Node>,
+    values: &Node,
+    coalescer: &mut Coalescer<'_>,
+) -> Result<Instance<'c>> {
     let mut root = Instance::new(chart, chart.name(), coalescer.version, &mut 0)?;
+    root.values = defaults.cloned().unwrap_or(root.values);
     root.drop_disabled(values, "", coalescer)?;
     // The last coalescing warns of the same again.
     coalescer.warnings.clear();

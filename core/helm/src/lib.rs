@@ -39,6 +39,8 @@ pub struct Release {
 pub struct Input<'a> {
     /// The user's values, merged.
     pub values: Node,
+    /// Stands in for the top chart's `values.yaml`.
+    pub defaults: Option<Node>,
     /// Whether the integer with this origin came from `--set`. Templates see all others as floats.
     pub from_set: &'a dyn Fn(Origin) -> bool,
     pub release: Release,
@@ -50,6 +52,8 @@ pub struct Input<'a> {
     /// What an earlier rendering generated, to be used again.
     pub generated: &'a Generated,
     pub host: &'a dyn Host,
+    /// Whether to read `crds/`, which often outweighs all the rest.
+    pub with_crds: bool,
 }
 
 pub struct Output {

@@ -6,7 +6,7 @@ use pkg_document::yaml::{self, Dialect};
 use pkg_document::{Diagnostic, Node, Op, Origin, Sources, Step};
 use pkg_gotemplate::{Buffer, Engine, Taint};
 
-use crate::Result;
+use crate::{HelmVersion, Result};
 
 const INSTALL_ORDER: &str = "PriorityClass Namespace NetworkPolicy ResourceQuota LimitRange PodSecurityPolicy \
     PodDisruptionBudget ServiceAccount Secret SecretList ConfigMap StorageClass PersistentVolume PersistentVolumeClaim \
@@ -18,11 +18,12 @@ const INSTALL_ORDER: &str = "PriorityClass Namespace NetworkPolicy ResourceQuota
 pub(crate) fn read(
     sources: &Sources,
     output: &Buffer,
+    version: HelmVersion,
     engine: &mut Engine<'_>,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<Node>> {
     let mut documents = Vec::new();
-    for range in split(&output.text) {
+    for range in split(&output.text, version) {
         let text = output.text[range.clone()].to_owned() + "\n";
         let parsed =
             yaml::parse_with(&text, Dialect::Kubernetes, |offset| origin(sources, output, range.start + offset));
@@ -40,15 +41,16 @@ pub(crate) fn read(
     Ok(documents)
 }
 
-/// Helm cuts at `---` at the start of a line, whatever follows, and trims each part.
-fn split(text: &str) -> Vec<Range<usize>> {
+/// Helm cuts at `---` at the start of a line, whatever follows, and trims each part. Helm 4 leaves their ends.
+fn split(text: &str, version: HelmVersion) -> Vec<Range<usize>> {
     let first = text.len() - text.trim_start().len();
     let cuts = text.match_indices("---").map(|found| found.0).filter(|&at| at == first || text[..at].ends_with('\n'));
     let (mut parts, mut start) = (Vec::new(), 0);
     for end in cuts.chain([text.len()]) {
         let part = &text[start..end];
         if !part.trim().is_empty() {
-            parts.push(end - part.trim_start().len()..start + part.trim_end().len());
+            let kept = if version == HelmVersion::Three { part.trim_end() } else { part };
+            parts.push(end - part.trim_start().len()..start + kept.len());
         }
         start = end + 3;
     }

@@ -17,7 +17,7 @@ pub fn render(sources: &Sources, chart: &Chart, input: &Input<'_>) -> Result<Out
     check_installable(chart)?;
     let given = if input.values.is_null() { Node::empty_map() } else { input.values.clone() };
     let mut coalescer = Coalescer { sources, version: input.version, warnings: Vec::new() };
-    let root = dependencies::resolve(chart, &given, &mut coalescer)?;
+    let root = dependencies::resolve(chart, input.defaults.as_ref(), &given, &mut coalescer)?;
     let values = coalescer.coalesce(&root, given, false)?;
     let mut warnings = coalescer.warnings;
     schema::check(&root, &values, &mut warnings)?;
@@ -41,14 +41,16 @@ pub fn render(sources: &Sources, chart: &Chart, input: &Input<'_>) -> Result<Out
         template.dot.dict()?.insert("Template", Value::map(about));
         let output = engine.render(name, &template.dot)?;
         if !name.ends_with("NOTES.txt") {
-            rendered.insert(name, manifest::read(sources, &output, &mut engine, &mut warnings)?);
+            rendered.insert(name, manifest::read(sources, &output, input.version, &mut engine, &mut warnings)?);
         } else if *name == format!("{}/templates/NOTES.txt", root.name) {
             notes = Some(output.text).filter(|text| !text.trim().is_empty());
         }
     }
     let documents = manifest::sort(rendered.into_values().flatten(), &mut warnings);
     let mut crds = Vec::new();
-    read_crds(sources, &root, &mut crds)?;
+    if input.with_crds {
+        read_crds(sources, &root, &mut crds)?;
+    }
     let (generated, more) = engine.finish();
     warnings.extend(more);
     Ok(Output { documents, crds, notes, values, generated, warnings })

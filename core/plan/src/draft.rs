@@ -11,7 +11,7 @@ use crate::policy::{Handling, Policy};
 use crate::step::holds_data;
 use crate::{
     Action, Catalog, Entry, Graph, Inventory, Manifest, Options, Plan, Redactor, ReleaseId, Step, Why, fields, hash,
-    other_tool,
+    other_tool, shared,
 };
 
 /// What was read from the cluster.
@@ -48,6 +48,7 @@ impl Plan {
             defined: manifest.defined_kinds(),
             previous: previous.objects.iter().map(|object| (object.id(), object.node())).collect(),
             problems: Vec::new(),
+            warnings: Vec::new(),
         };
 
         let mut steps = Vec::with_capacity(manifest.objects.len());
@@ -84,7 +85,7 @@ impl Plan {
             graph: Graph::default(),
             problems: drafter.problems,
             denied: Vec::new(),
-            warnings: Vec::new(),
+            warnings: drafter.warnings,
             redactor: Arc::new(Redactor::new(objects, &config, situation.secrets)),
             options: situation.options,
         };
@@ -115,6 +116,7 @@ struct Drafter<'a> {
     defined: Catalog,
     previous: HashMap<&'a ObjectId, &'a Node>,
     problems: Vec<Diagnostic>,
+    warnings: Vec<Diagnostic>,
 }
 
 impl Drafter<'_> {
@@ -133,9 +135,15 @@ impl Drafter<'_> {
         if step.policy.handling == Handling::Await {
             return Step { action: Action::Await, ..step };
         }
+        if step.is_shared()
+            && let Some(warning) = live.and_then(|live| shared::reason_to_leave(object.node(), live, self.situation))
+        {
+            self.warnings.push(warning);
+            return Step { action: Action::Skip, ..step };
+        }
         let checked = self.check_served(&mut step, object).and_then(|()| match live {
-            Some(live) => self.check_owner(&mut step, live, entry),
-            None => Ok(()),
+            Some(live) if !step.is_shared() => self.check_owner(&mut step, live, entry),
+            _ => Ok(()),
         });
         if let Err(problem) = checked {
             self.problems.push(problem.at(object.origin()).without_excerpt());

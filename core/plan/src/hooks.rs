@@ -79,7 +79,8 @@ impl Manifest {
         let hook = |object: &Resource| {
             let id = object.id();
             let mut policy = Policy::of_live(object.node(), &Config::default());
-            policy.no_wait |= !(id.is("batch", "Job") || id.is("", "Pod") || id.is_crd());
+            let runs = id.is("batch", "Job") || id.is("", "Pod");
+            policy.no_wait |= !(runs || id.is_crd());
             policy.adopt = true;
             let step = Step::new(id.clone(), object.api_version(), Action::Create, policy);
             let policies = words(object, "helm.sh/hook-delete-policy");
@@ -90,7 +91,8 @@ impl Manifest {
             Hook {
                 event,
                 step: Step { desired: Some(object.node().clone()), ..step },
-                delete_before: deletes("before-hook-creation"),
+                // One that is left from an earlier run would not run again.
+                delete_before: runs || deletes("before-hook-creation"),
                 delete_on_success: deletes("hook-succeeded"),
                 delete_on_failure: deletes("hook-failed"),
             }

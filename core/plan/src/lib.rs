@@ -19,6 +19,7 @@ mod ready;
 mod redact;
 mod refusal;
 mod release;
+mod shared;
 mod step;
 mod summary;
 mod write;

@@ -62,9 +62,16 @@ impl Manifest {
                 tidy(node, &id, warnings)?;
                 place(node, namespaced, &release.namespace);
                 config.add_labels(node);
-                release.label(node);
+                if !crate::shared::is_shared(node) {
+                    release.label(node);
+                }
                 Ok::<_, Diagnostic>(())
             })?;
+            if let Some(mark) =
+                object.node()["metadata"]["annotations"].get(crate::shared::MARK).filter(|_| !id.is_crd())
+            {
+                return Err(Diagnostic::error("only a CustomResourceDefinition can be shared").at(mark.origin));
+            }
             Policy::of(object.node(), &config, warnings)?;
         }
         self.refuse_twins()?;

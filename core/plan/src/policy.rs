@@ -6,7 +6,8 @@ use pkg_resource::Path;
 use crate::kapp::{self, ChangeRule, Config, WaitRule};
 use crate::ready::Expression;
 
-const OURS: [&str; 7] = ["depends-on", "failed-when", "ignore-fields", "keep", "ready-when", "recreate", "wait"];
+const OURS: [&str; 8] =
+    ["depends-on", "failed-when", "ignore-fields", "keep", "ready-when", "recreate", "shared", "wait"];
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Policy {
@@ -88,6 +89,7 @@ impl Policy {
         let text = value.text();
         match name {
             "keep" => self.keep |= choose(text, &[("true", true), ("false", false)])?,
+            "shared" => {}
             "wait" => self.no_wait = choose(text, &[("true", false), ("false", true)])?,
             "recreate" => {
                 let choices = [("if-needed", Handling::RecreateIfNeeded), ("always", Handling::RecreateAlways)];

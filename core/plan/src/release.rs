@@ -61,8 +61,8 @@ impl fmt::Display for ReleaseId {
     }
 }
 
-/// The tool that made an object which is no release's, as far as the object shows.
-pub fn other_tool(object: &Node) -> Option<String> {
+/// The tool whose label or annotation an object carries.
+pub(crate) fn marking_tool(object: &Node) -> Option<String> {
     const MARKS: [(&str, &str, &str); 6] = [
         ("annotations", "argocd.argoproj.io/tracking-id", "Argo CD"),
         ("labels", "helm.toolkit.fluxcd.io/name", "Flux HelmRelease"),
@@ -71,10 +71,14 @@ pub fn other_tool(object: &Node) -> Option<String> {
         ("labels", "argocd.argoproj.io/instance", "Argo CD application"),
         ("labels", "kapp.k14s.io/app", "kapp app"),
     ];
-    let marked = MARKS.iter().find_map(|(section, key, tool)| {
+    MARKS.iter().find_map(|(section, key, tool)| {
         object["metadata"][*section][*key].as_str().map(|name| format!("{tool} `{name}`"))
-    });
-    marked.or_else(|| {
+    })
+}
+
+/// The tool that made an object which is no release's, as far as the object shows.
+pub fn other_tool(object: &Node) -> Option<String> {
+    marking_tool(object).or_else(|| {
         let first = fields::managers(object).filter(|manager| manager.subresource.is_empty()).min_by_key(|m| m.time)?;
         Some(if first.name.starts_with("kubectl") { "kubectl" } else { first.name }.to_owned())
     })

@@ -8,7 +8,7 @@ use pkg_resource::{FieldChange, ObjectId};
 use serde::{Deserialize, Serialize};
 
 use crate::policy::Policy;
-use crate::{Graph, Readiness, Redactor, ReleaseId, ready};
+use crate::{Graph, Readiness, Redactor, ReleaseId, ready, shared};
 
 /// What the user allows.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -18,6 +18,8 @@ pub struct Options {
     pub recreate: bool,
     pub delete_data: bool,
     pub create_namespace: bool,
+    pub downgrade_crds: bool,
+    pub no_hooks: bool,
 }
 
 pub struct Plan {
@@ -33,7 +35,7 @@ pub struct Plan {
     pub warnings: Vec<Diagnostic>,
     /// Knows the release's secret values. All text from the cluster passes through it.
     pub redactor: Arc<Redactor>,
-    pub(crate) options: Options,
+    pub options: Options,
 }
 
 impl Plan {
@@ -82,7 +84,7 @@ pub enum Action {
     /// A write that changes no value, only which fields are recorded as ours.
     Claim,
     Recreate,
-    /// It exists and is marked never to be updated.
+    /// It exists and is marked never to be updated, or is shared and must stay as it is.
     Skip,
     /// Someone else makes it.
     Await,
@@ -113,6 +115,7 @@ pub enum Why {
     Unowned,
     ApiSilent,
     EarlierVersion,
+    Shared,
 }
 
 impl fmt::Display for Why {
@@ -129,6 +132,7 @@ impl fmt::Display for Why {
             Self::OtherOwner(owner) => write!(f, "it now belongs to {owner}"),
             Self::Unowned => f.write_str("it no longer has this release's labels"),
             Self::ApiSilent => f.write_str("its API group does not answer; a later run deletes it"),
+            Self::Shared => f.write_str("releases share it, so only you can delete it"),
             Self::EarlierVersion => f.write_str("it is a recent version of a versioned object"),
         }
     }
@@ -166,6 +170,11 @@ impl Step {
         self.desired.is_some() && self.action != Action::Await
     }
 
+    /// Whether the object is a CRD that any release may write and none owns.
+    pub fn is_shared(&self) -> bool {
+        self.desired.as_ref().is_some_and(shared::is_shared)
+    }
+
     /// Whether an object that is nobody's and appears after planning may be taken over. Every new Namespace soon
     /// gets a ServiceAccount called `default`.
     pub fn may_take_newcomer(&self) -> bool {
@@ -187,6 +196,7 @@ impl Step {
     /// Why a live object must not be deleted after all, if something changed since planning.
     pub fn spares(release: &ReleaseId, live: &Node) -> Option<Why> {
         match ReleaseId::owner_of(live) {
+            None if shared::is_shared(live) => Some(Why::Shared),
             None => Some(Why::Unowned),
             Some(owner) if owner != *release => Some(Why::OtherOwner(owner)),
             Some(_) => Policy::of_live(live, &Default::default()).keep.then_some(Why::MarkedToKeep),

@@ -1,6 +1,9 @@
 //! What a package is rendered with.
 
+use std::sync::Arc;
+
 use pkg_document::{FileSet, Node};
+use pkg_helm::{Generated, HelmVersion, Host};
 
 use crate::Setting;
 
@@ -18,6 +21,19 @@ pub struct Inputs {
     pub crds: Vec<Node>,
     /// Gives what the package's own tool would print, which need not be Kubernetes objects.
     pub raw: bool,
+    pub chart: ChartInputs,
+}
+
+/// What only Helm charts read.
+#[derive(Clone, Default)]
+pub struct ChartInputs {
+    /// A chart cannot be rendered without one.
+    pub host: Option<Arc<dyn Host + Send + Sync>>,
+    pub version: HelmVersion,
+    /// What an earlier render generated, to be used again.
+    pub generated: Generated,
+    /// Whether a raw render has `crds/`. Any other always does.
+    pub include_crds: bool,
 }
 
 /// The release and cluster that the objects are for.

@@ -11,8 +11,9 @@ mod source;
 mod validate;
 mod values;
 
-pub use inputs::{Inputs, Layer, Overlay, Target};
+pub use inputs::{ChartInputs, Inputs, Layer, Overlay, Target};
 pub use overlay::{Action, ObjectChange, OverlayEffect, overlay_targets};
 pub use package::{Kind, Metadata, Package};
 pub use pipeline::{Rendered, render};
+pub use pkg_helm::{Generated, HelmVersion, Host, builtin_api_versions};
 pub use values::{Setting, SettingKind, ValueInfo, changed_paths, describe_values, merge_layers};

@@ -6,7 +6,7 @@ use pkg_resource::{Resource, flatten_lists};
 use crate::overlay::Overlayer;
 use crate::source::{self, Job};
 use crate::values::{Layered, ValuesSchema};
-use crate::{Inputs, Kind, OverlayEffect, Package, validate};
+use crate::{Generated, Inputs, Kind, OverlayEffect, Package, validate};
 
 pub struct Rendered {
     /// After overlays. Unless the render was raw, lists are flattened and each is a Kubernetes object.
@@ -20,11 +20,13 @@ pub struct Rendered {
     /// One for each overlay, in the order in which they ran.
     pub effects: Vec<OverlayEffect>,
     pub notes: Option<String>,
+    /// What the charts' random and clock functions gave. `None` if no source is a chart.
+    pub generated: Option<Generated>,
     pub warnings: Vec<Diagnostic>,
 }
 
 impl Rendered {
-    /// The documents as objects, no two with one identity. An absent namespace counts as `namespace`, but stays absent.
+    /// The documents as objects, no two but hooks with one identity. An absent namespace counts as `namespace`, but stays absent.
     pub fn resources(&self, namespace: &str) -> Result<Vec<Resource>, Diagnostic> {
         validate::resources(&self.documents, namespace)
     }
@@ -44,7 +46,8 @@ pub fn render(sources: &Sources, package: &Package, inputs: &Inputs) -> Result<R
     if !layered.is_computed() {
         check(&layered.merged)?;
     }
-    let output = source::run(&Job { sources, values: &layered, target: &inputs.target, strict: is_ours }, package)?;
+    let job = Job { sources, values: &layered, inputs, target: &inputs.target, strict: is_ours };
+    let output = source::run(&job, package)?;
     if layered.is_computed() {
         check(&output.values)?;
     }
@@ -62,6 +65,9 @@ pub fn render(sources: &Sources, package: &Package, inputs: &Inputs) -> Result<R
         let is_config =
             |it: &Node| it["apiVersion"].text().starts_with("kapp.k14s.io/") && it["kind"].text() == "Config";
         (kapp_config, documents) = flatten_lists(documents).into_iter().partition(is_config);
+        if output.generated.is_some() {
+            documents.iter_mut().for_each(|it| source::helm::name_hook(it, inputs.target.revision));
+        }
         validate::resources(&documents, &inputs.target.namespace)?;
     }
     let warnings = layered.warnings.into_iter().chain(output.warnings).chain(overlay_warnings).collect();
@@ -72,6 +78,7 @@ pub fn render(sources: &Sources, package: &Package, inputs: &Inputs) -> Result<R
         user_values: layered.user,
         effects,
         notes: output.notes,
+        generated: output.generated,
         warnings,
     })
 }

@@ -13,7 +13,10 @@ pub(crate) fn resources(documents: &[Node], namespace: &str) -> Result<Vec<Resou
     let mut resources = Vec::with_capacity(objects.len());
     for object in objects {
         let resource = Resource::new(object)?;
-        if let Some(first) = seen.insert(placed(resource.id().clone(), &schemas, namespace), resource.origin()) {
+        // A hook is made anew at its event, so it may share a name with another, or with an ordinary object.
+        if !crate::source::helm::is_hook(resource.node())
+            && let Some(first) = seen.insert(placed(resource.id().clone(), &schemas, namespace), resource.origin())
+        {
             return Err(Diagnostic::error(format!("{} is rendered twice", resource.id().seen_from(namespace)))
                 .at(resource.origin())
                 .label(first, "the first is here")

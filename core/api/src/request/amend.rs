@@ -27,6 +27,9 @@ pub struct Inputs {
     /// An empty name drops the remembered profile.
     pub profile: Option<String>,
     pub reuse: Reuse,
+    pub helm_version: Option<crate::HelmVersion>,
+    /// Makes a chart's passwords, certificates and other generated values anew. It is not remembered.
+    pub regenerate: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -150,6 +153,7 @@ impl Request {
                 None => self.overlay_files.push(file.clone()),
             }
         }
+        self.helm_version = inputs.helm_version.unwrap_or(self.helm_version);
         if let Some(profile) = &inputs.profile {
             self.profile = Some(profile.clone()).filter(|profile| !profile.is_empty());
         }

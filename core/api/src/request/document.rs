@@ -5,12 +5,14 @@ use pkg_plan::ReleaseId;
 use serde_json::json;
 
 use super::{File, Request, check_keys};
+use crate::HelmVersion;
 
 const API_VERSION: &str = "packaging.pkg/v1";
 
-const SPEC: [(&str, &str); 8] = [
+const SPEC: [(&str, &str); 9] = [
     ("package", "string"),
     ("profile", "string"),
+    ("helmVersion", "integer"),
     ("valuesFrom", "list"),
     ("valuesFiles", "list"),
     ("values", "map"),
@@ -68,6 +70,7 @@ impl Requested {
         let mut request = Request {
             package: required(spec, "package", document)?,
             profile: spec["profile"].as_str().map(str::to_owned),
+            helm_version: helm_version(&spec["helmVersion"])?,
             ..Request::default()
         };
         for entry in spec["valuesFrom"].items() {
@@ -95,6 +98,14 @@ impl Requested {
             namespace: metadata["namespace"].as_str().map(str::to_owned),
             request,
         })
+    }
+}
+
+fn helm_version(node: &Node) -> Result<HelmVersion, Diagnostic> {
+    match node.as_i64() {
+        Some(3) => Ok(HelmVersion::Three),
+        Some(4) | None => Ok(HelmVersion::Four),
+        Some(_) => Err(Diagnostic::error("`helmVersion` must be 3 or 4").at(node.origin)),
     }
 }
 
@@ -139,14 +150,19 @@ impl Request {
         let mut spec = Node::from(json!({
             "package": request.package,
             "profile": request.profile,
+            "helmVersion": (request.helm_version == HelmVersion::Three).then_some(3),
             "valuesFrom": request.values_secrets.iter().map(secret).collect::<Vec<_>>(),
             "valuesFiles": request.values_files.iter().map(inline).collect::<Vec<_>>(),
             "values": null,
             "overlays": overlays.collect::<Vec<_>>(),
         }));
         spec.set(&["values"], values);
-        let is_given =
-            |node: &Node| node.as_str().is_some() || !node.items().is_empty() || node.fields().next().is_some();
+        let is_given = |node: &Node| {
+            node.as_str().is_some()
+                || node.as_i64().is_some()
+                || !node.items().is_empty()
+                || node.fields().next().is_some()
+        };
         spec.as_map_mut().into_iter().for_each(|spec| spec.retain(|_, node| is_given(node)));
         let mut document = Node::from(json!({"apiVersion": API_VERSION, "kind": "Release", "metadata": release}));
         document.set(&["spec"], spec);

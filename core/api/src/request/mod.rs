@@ -23,6 +23,7 @@ pub(crate) struct Request {
     pub(crate) settings: Vec<Setting>,
     pub(crate) overlay_secrets: Vec<String>,
     pub(crate) overlay_files: Vec<File>,
+    pub(crate) helm_version: crate::HelmVersion,
 }
 
 /// A file's content as it was when it was given.

@@ -4,7 +4,7 @@ use std::time::UNIX_EPOCH;
 
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::TimeZone;
-use jiff::{Timestamp, Zoned};
+use jiff::{Timestamp, ZonedDateTime};
 
 use super::{Function, derives, ok};
 use crate::{Data, Engine, Object, Result, Value, fail, foreign};
@@ -62,7 +62,7 @@ fn translate(mut layout: &str, reading: bool, zulu: bool) -> String {
     out
 }
 
-struct Time(Zoned);
+struct Time(ZonedDateTime);
 
 impl Time {
     fn of(value: &Value) -> Result<&Time> {
@@ -124,7 +124,7 @@ impl Object for Time {
 }
 
 fn at(nanos: i128) -> Result<Value> {
-    Ok(Value::object(Time(Timestamp::from_nanosecond(nanos).map_err(foreign)?.to_zoned(TimeZone::UTC))))
+    Ok(Value::object(Time(Timestamp::from_nanosecond(nanos).map_err(foreign)?.to_zoned_datetime(TimeZone::UTC))))
 }
 
 fn now(engine: &mut Engine<'_>) -> Result<Value> {
@@ -147,7 +147,7 @@ fn date(engine: &mut Engine<'_>, layout: &str, value: &Value, zone: &str) -> Res
     let time = moment(engine, value)?;
     let zone =
         if matches!(zone, "" | "UTC" | "Local") { TimeZone::UTC } else { TimeZone::get(zone).unwrap_or(TimeZone::UTC) };
-    Ok(time.with(Time(Time::of(&time)?.0.timestamp().to_zoned(zone)).format(layout)?))
+    Ok(time.with(Time(Time::of(&time)?.0.timestamp().to_zoned_datetime(zone)).format(layout)?))
 }
 
 fn since(engine: &mut Engine<'_>, value: &Value) -> Result<i128> {
@@ -160,7 +160,7 @@ fn parse_time(layout: &str, text: &str) -> Result<Value> {
     let date = jiff::civil::Date::new(parts.year().unwrap_or(0), parts.month().unwrap_or(1), parts.day().unwrap_or(1));
     let time = date.map_err(foreign)?.to_datetime(parts.to_time().map_err(foreign)?);
     let zone = parts.offset().map_or(TimeZone::UTC, TimeZone::fixed);
-    Ok(Value::object(Time(time.to_zoned(zone).map_err(foreign)?)))
+    Ok(Value::object(Time(time.to_zoned_datetime(zone).map_err(foreign)?)))
 }
 
 fn parse_duration(text: &str) -> Result<i128> {

@@ -43,6 +43,8 @@ impl World {
         }
         let input = Input {
             values: yaml::parse_one(&self.sources.add("mine.yaml", values))?,
+            defaults: None,
+            with_crds: true,
             from_set: &|_| false,
             release: Release { name: "demo".into(), namespace: "default".into(), revision: 1, is_upgrade: false },
             kube_version: "",

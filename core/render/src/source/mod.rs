@@ -1,16 +1,18 @@
 //! Runs each source of a package with the renderer for its kind. Each renderer has one module here.
 
+pub(crate) mod helm;
 pub(crate) mod ytt;
 
 use pkg_document::{Diagnostic, FileSet, Node, Sources};
 
 use crate::values::{Layered, merge};
-use crate::{Kind, Package, Target};
+use crate::{Generated, Inputs, Kind, Package, Target};
 
 /// What every source of one render is given.
 pub(crate) struct Job<'a> {
     pub(crate) sources: &'a Sources,
     pub(crate) values: &'a Layered,
+    pub(crate) inputs: &'a Inputs,
     pub(crate) target: &'a Target,
     /// Whether the package is in our own format, where a renderer lets no slip through.
     pub(crate) strict: bool,
@@ -22,6 +24,7 @@ pub(crate) struct Output {
     /// The values as the renderer settled them.
     pub(crate) values: Node,
     pub(crate) notes: Option<String>,
+    pub(crate) generated: Option<Generated>,
     pub(crate) warnings: Vec<Diagnostic>,
 }
 
@@ -32,6 +35,9 @@ pub(crate) fn run(job: &Job<'_>, package: &Package) -> Result<Output, Diagnostic
         all.documents.extend(output.documents);
         all.warnings.extend(output.warnings);
         all.notes = all.notes.take().into_iter().chain(output.notes).reduce(|first, next| format!("{first}\n{next}"));
+        if let Some(generated) = output.generated {
+            all.generated.get_or_insert_default().extend(generated);
+        }
         if !output.values.is_null() {
             merge(job.sources, &mut all.values, &output.values);
         }
@@ -46,7 +52,7 @@ fn run_one(job: &Job<'_>, files: &FileSet) -> Result<Output, Diagnostic> {
     };
     match Kind::of(files) {
         Kind::Ytt => ytt::render(job, files),
-        Kind::Helm => Err(unsupported("a Helm chart", "a Chart.yaml")),
+        Kind::Helm => helm::render(job, files),
         Kind::Kustomize => Err(unsupported("a Kustomize directory", "a kustomization file")),
         Kind::Kcl => Err(unsupported("a KCL module", "a kcl.mod or main.k")),
         Kind::Package => Err(unsupported("a package within a package", "a package.yaml")),

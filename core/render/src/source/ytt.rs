@@ -17,7 +17,7 @@ pub(super) fn render(job: &Job<'_>, files: &FileSet) -> Result<Output, Diagnosti
     let defaults = job.values.defaults.clone();
     let input = Input { files, extra: &[], defaults, values: &values, release: &release, strict: job.strict };
     let output = pkg_ytt::render(job.sources, &input)?;
-    Ok(Output { documents: output.documents, values: output.values, notes: None, warnings: output.warnings })
+    Ok(Output { documents: output.documents, values: output.values, warnings: output.warnings, ..Output::default() })
 }
 
 pub(crate) struct Overlaid {

@@ -3,6 +3,7 @@
 use pkg_document::{Diagnostic, FileSet, Node, Origin, Severity, Source, Sources, yaml};
 
 use super::lossy;
+use super::set::NewList;
 use super::tree::{child_path, merge};
 use crate::package::yaml_path;
 use crate::{Inputs, Kind, Layer, Package};
@@ -25,6 +26,8 @@ pub(crate) struct Layered {
     pub(crate) user: Node,
     /// The defaults and all plain steps, merged.
     pub(crate) merged: Node,
+    /// Those that meet nothing in `merged`, and so may drop a chart's default.
+    pub(crate) new_lists: Vec<NewList>,
     pub(crate) warnings: Vec<Diagnostic>,
 }
 
@@ -38,7 +41,7 @@ pub fn merge_layers(sources: &Sources, layers: &[Layer]) -> Result<Node, Diagnos
 impl Layered {
     fn empty() -> Self {
         let (user, merged) = (Node::empty_map(), Node::empty_map());
-        Self { defaults: None, steps: Vec::new(), user, merged, warnings: Vec::new() }
+        Self { defaults: None, steps: Vec::new(), user, merged, new_lists: Vec::new(), warnings: Vec::new() }
     }
 
     pub(crate) fn new(
@@ -79,6 +82,12 @@ impl Layered {
     fn add(&mut self, sources: &Sources, layer: &Layer, is_ours: bool) -> Result<(), Diagnostic> {
         match layer {
             Layer::Set(setting) => {
+                if let Some(list) = setting.new_list(&self.user) {
+                    match list.keys.iter().try_fold(&self.merged, |node, key| node.get(key)) {
+                        Some(default) => self.warnings.extend(list.warning(default)),
+                        None => self.new_lists.push(list),
+                    }
+                }
                 let values = setting.apply(sources, &mut self.user)?;
                 self.push(sources, values);
             }

@@ -51,6 +51,25 @@ impl fmt::Debug for Setting {
     }
 }
 
+/// A list that an entry such as `--set a[0].b=1` makes, in place of any default.
+pub(crate) struct NewList {
+    flag: String,
+    pub(crate) keys: Vec<String>,
+}
+
+impl NewList {
+    /// A warning if `default` has items to lose.
+    pub(crate) fn warning(&self, default: &Node) -> Option<Diagnostic> {
+        let path = self.keys.iter().fold(String::new(), |path, key| child_path(&path, key));
+        (!default.items().is_empty()).then(|| {
+            Diagnostic::warning(format!("{} starts a new list, which drops the defaults of `{path}`", self.flag))
+                .at(default.origin)
+                .without_excerpt()
+                .hint("to keep them, give the whole list in a values file")
+        })
+    }
+}
+
 enum Segment {
     Key(String),
     Index(usize),
@@ -100,6 +119,15 @@ impl Setting {
         let mut layer = Node::default();
         *slot(&mut layer, &segments[..keys], origin) = node;
         Ok(layer)
+    }
+
+    /// The list that this entry starts by setting one of its items, if `user` has no list there.
+    pub(super) fn new_list(&self, user: &Node) -> Option<NewList> {
+        let segments = segments(&self.path).ok()?;
+        let key = |segment: &Segment| if let Segment::Key(key) = segment { Some(key.clone()) } else { None };
+        let keys: Vec<String> = segments.iter().map_while(key).collect();
+        let is_given = keys.iter().fold(user, |node, key| &node[key.as_str()]).as_seq().is_some();
+        (keys.len() < segments.len() && !is_given).then(|| NewList { flag: self.name(), keys })
     }
 
     fn node(&self, origin: Origin) -> Result<Node, Diagnostic> {
