@@ -2,5 +2,7 @@
 
 mod bundles;
 mod desk;
+mod interruptions;
 mod main_job;
 mod sandbox;
+mod true_diff;

@@ -1,0 +1,343 @@
+//! Kills, faults and second writers. Whatever happens to a run, the same command again must converge.
+
+use std::process::{Child, Command};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+
+use pkg_registry_tests::{Fault, Seen, eventually};
+use serde_json::{Value, json};
+
+use crate::desk::{Desk, Said, config_map, deployment, finish};
+
+const LEASES: (&str, &str) = ("coordination.k8s.io/v1", "leases");
+
+fn signal(pid: u32, name: &str) {
+    Command::new("kill").args(["-s", name, &pid.to_string()]).status().unwrap();
+}
+
+fn secret(name: &str, word: &str) -> Value {
+    json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": {"word": word}})
+}
+
+/// A user with rights in one namespace, and three versions that between them create, update, recreate and prune.
+fn desk_with_versions() -> Desk {
+    let mut desk = Desk::restricted();
+    desk.set_variable("PKG_LOCK_DURATION", "1s");
+    let frozen = |word: &str| {
+        let mut map = config_map("frozen", json!({"word": word}));
+        map["immutable"] = json!(true);
+        map
+    };
+    let (one, two) = (json!({"word": "one"}), json!({"word": "two"}));
+    desk.package(
+        "one",
+        "1.0.0",
+        &[
+            &config_map("both", one.clone()),
+            &config_map("old", one),
+            &frozen("one"),
+            &secret("login", "one"),
+            &deployment("web", "web:1"),
+        ],
+    );
+    desk.package(
+        "two",
+        "2.0.0",
+        &[&config_map("both", two.clone()), &config_map("new", two), &frozen("two"), &deployment("web", "web:2")],
+    );
+    desk.package("other", "3.0.0", &[&config_map("other", json!({"word": "other"}))]);
+    desk
+}
+
+/// All that a release could have left in the namespace, apart from its record.
+fn contents(desk: &Desk) -> Vec<String> {
+    let mut found = Vec::new();
+    for (api_version, plural) in [("v1", "configmaps"), ("v1", "secrets"), ("apps/v1", "deployments")] {
+        for object in
+            desk.list(api_version, plural).iter().filter(|object| object["metadata"]["labels"]["pkg/release"] == "app")
+        {
+            let image = &object["spec"]["template"]["spec"]["containers"][0]["image"];
+            found.push(
+                format!("{}={}", object["metadata"]["name"], object["data"].get("word").unwrap_or(image))
+                    .replace('"', ""),
+            );
+        }
+    }
+    found
+}
+
+const ONE: &[&str] = &["both=one", "frozen=one", "old=one", "login=b25l", "web=web:1"];
+const TWO: &[&str] = &["both=two", "frozen=two", "new=two", "web=web:2"];
+
+#[track_caller]
+fn assert_nothing_is_left(desk: &Desk) {
+    for (api_version, plural) in [("v1", "configmaps"), ("v1", "secrets"), ("apps/v1", "deployments"), LEASES] {
+        assert_eq!(desk.names(api_version, plural), [""; 0], "{plural}");
+    }
+}
+
+fn is_renewal(seen: &Seen) -> bool {
+    seen.method == "PUT" && seen.path.contains("/leases/")
+}
+
+/// Kills the command once the server has taken its `nth` write and before it hears so. False if it made fewer.
+fn kill_at(desk: &Desk, command: &str, nth: usize) -> bool {
+    let pid = Arc::new(AtomicU32::new(0));
+    let (victim, mut writes) = (pid.clone(), 0);
+    let proxy = desk.namespace().proxy(move |seen| {
+        writes += usize::from(seen.is_write && !is_renewal(seen));
+        let victim = victim.clone();
+        match writes.cmp(&nth) {
+            _ if !seen.is_write => Fault::Pass,
+            std::cmp::Ordering::Less => Fault::Pass,
+            std::cmp::Ordering::Equal => Fault::then(move || signal(victim.load(Ordering::SeqCst), "KILL")),
+            // Writes that were sent at the same moment never arrive, so each point is a state of its own.
+            std::cmp::Ordering::Greater => Fault::DropBefore,
+        }
+    });
+    let child = desk.start(&format!("{command} --kubeconfig {}", proxy.kubeconfig().display()));
+    pid.store(child.id(), Ordering::SeqCst);
+    let said = finish(child);
+    assert!(matches!(said.code, None | Some(0)), "{}", said.all());
+    said.code.is_none()
+}
+
+/// Runs a command again. One that was killed after its work was done has nothing to do but say so.
+#[track_caller]
+fn again(desk: &Desk, command: &str) {
+    let said = finish(desk.start(command));
+    let was_done = ["is already installed", "there is no release"].iter().any(|words| said.stderr.contains(words));
+    assert!(said.code == Some(0) || was_done, "`{command}` said:\n{}", said.all());
+}
+
+/// After each kill, one release runs the command again; another goes on to something else and must lose no object.
+fn kill_at_each_write(before: Option<&str>, command: &str, expected: &[&str]) {
+    let survives = |nth: usize, changes_course: bool| {
+        let desk = desk_with_versions();
+        before.iter().for_each(|before| _ = desk.run(before));
+        let was_killed = kill_at(&desk, command, nth);
+        if changes_course {
+            desk.run("pkg upgrade app ./other --install");
+            assert_eq!(contents(&desk), ["other=other"], "killed at write {nth}");
+        } else {
+            again(&desk, command);
+            assert_eq!(contents(&desk), expected, "killed at write {nth}");
+        }
+        again(&desk, "pkg uninstall app");
+        assert_nothing_is_left(&desk);
+        was_killed
+    };
+    let both_survive = |nth: &usize| {
+        std::thread::scope(|scope| {
+            let other = scope.spawn(|| survives(*nth, true));
+            survives(*nth, false) & other.join().unwrap()
+        })
+    };
+    let points = (1..).take_while(both_survive).count();
+    println!("`{command}` was killed at each of {points} writes, twice");
+    assert!(points >= 8);
+}
+
+#[test]
+fn an_install_converges_after_a_kill_at_any_write() {
+    kill_at_each_write(None, "pkg install app ./one", ONE);
+}
+
+#[test]
+fn an_upgrade_converges_after_a_kill_at_any_write() {
+    kill_at_each_write(Some("pkg install app ./one"), "pkg upgrade app ./two --recreate", TWO);
+}
+
+#[test]
+fn an_uninstall_converges_after_a_kill_at_any_write() {
+    kill_at_each_write(Some("pkg install app ./one"), "pkg uninstall app", &[]);
+}
+
+#[test]
+fn throttling_errors_and_dropped_connections_do_not_fail_a_run() {
+    let injected = Arc::new(AtomicUsize::new(0));
+    for seed in 0..6 {
+        let (desk, mut random, count) = (desk_with_versions(), fastrand::Rng::with_seed(seed), injected.clone());
+        let mut requests = 0;
+        let proxy = desk.namespace().proxy(move |_| {
+            requests += 1;
+            let fault = match random.u8(..16) {
+                // A server that has never answered is given up on quickly.
+                _ if requests <= 2 => return Fault::Pass,
+                0 => Fault::Throttle(0),
+                1 => Fault::ServerError,
+                2 => Fault::DropBefore,
+                3 => Fault::DropAfter,
+                _ => return Fault::Pass,
+            };
+            count.fetch_add(1, Ordering::SeqCst);
+            fault
+        });
+        for (command, expected) in
+            [("install app ./one", ONE), ("upgrade app ./two --recreate", TWO), ("uninstall app", &[])]
+        {
+            desk.run(&format!("pkg {command} --lock-duration 5s --kubeconfig {}", proxy.kubeconfig().display()));
+            assert_eq!(contents(&desk), expected, "seed {seed}");
+        }
+        assert_nothing_is_left(&desk);
+    }
+    println!("{} faults were injected", injected.load(Ordering::SeqCst));
+    assert!(injected.load(Ordering::SeqCst) > 100);
+}
+
+#[test]
+fn a_throttled_request_waits_as_long_as_the_server_asks() {
+    let (desk, (sender, arrivals)) = (desk_with_versions(), mpsc::channel());
+    let mut throttled = false;
+    let proxy = desk.namespace().proxy(move |seen| match seen.path.as_str() {
+        "/version" => {
+            sender.send(Instant::now()).unwrap();
+            if std::mem::replace(&mut throttled, true) { Fault::Pass } else { Fault::Throttle(1) }
+        }
+        _ => Fault::Pass,
+    });
+    desk.run(&format!("pkg install app ./other --kubeconfig {}", proxy.kubeconfig().display()));
+    let (first, second) = (arrivals.recv().unwrap(), arrivals.recv().unwrap());
+    assert!(second - first >= Duration::from_secs(1));
+}
+
+/// Starts an install that waits until [`unblock`], and then has one more object to write.
+fn start_blocked(desk: &Desk, flags: &str) -> Child {
+    let mut web = deployment("web", "web:1");
+    web["spec"]["template"]["spec"]["containers"][0]["envFrom"] = json!([{"configMapRef": {"name": "gate"}}]);
+    let mut last = config_map("last", json!({}));
+    last["metadata"]["annotations"] = json!({"pkg/depends-on": "Deployment/web"});
+    desk.package("app", "1.0.0", &[&web, &last]);
+    let child = desk.start(&format!("pkg install ./app {flags}"));
+    eventually("a Pod", || desk.list("v1", "pods").pop());
+    child
+}
+
+fn unblock(desk: &Desk) {
+    desk.api().create(&desk.namespace().path("v1", "configmaps"), config_map("gate", json!({})));
+}
+
+#[track_caller]
+fn succeeded(child: Child) -> Said {
+    let said = finish(child);
+    assert_eq!(said.code, Some(0), "{}", said.all());
+    said
+}
+
+#[test]
+fn ctrl_c_records_the_interruption_and_frees_the_lock() {
+    let desk = Desk::restricted();
+    let child = start_blocked(&desk, "");
+    signal(child.id(), "INT");
+    assert_eq!(finish(child).has(&["interrupted"]).code, Some(1));
+    assert!(desk.names(LEASES.0, LEASES.1).is_empty());
+    desk.run("pkg history app").has(&["failed", "interrupted"]);
+
+    unblock(&desk);
+    desk.run("pkg install ./app").has(&["(revision 1)"]);
+}
+
+#[test]
+fn a_second_writer_names_the_holder_and_waits() {
+    let desk = Desk::restricted();
+    let first = start_blocked(&desk, "");
+    let holder = format!("pid {}", first.id());
+    desk.run("pkg status app").has(&["applying", &holder]);
+    desk.package("next", "2.0.0", &[&config_map("next", json!({}))]);
+    desk.fails("pkg upgrade app ./next --timeout 1s").has(&[&holder, "holds the lock"]);
+
+    let audit = desk.namespace().audit();
+    let second = desk.start("pkg upgrade app ./next");
+    eventually("a try at the lock", || {
+        audit.requests().into_iter().find(|it| it.verb == "get" && it.resource == "leases")
+    });
+    unblock(&desk);
+    succeeded(first);
+    succeeded(second).has(&[&holder, "(revision 2)", "delete ConfigMap/last"]);
+    assert_eq!(desk.names("v1", "configmaps"), ["gate", "next"]);
+}
+
+#[test]
+fn a_run_that_loses_its_lock_writes_nothing_more() {
+    let desk = Desk::restricted();
+    let child = start_blocked(&desk, "--lock-duration 1s");
+    // Frozen, it cannot renew; when it wakes, its next write is due at once.
+    signal(child.id(), "STOP");
+    std::thread::sleep(Duration::from_secs(1));
+    desk.api().patch(
+        &desk.namespace().path(LEASES.0, "leases/pkg.release.app"),
+        json!({"spec": {"holderIdentity": "a rival"}}),
+    );
+    unblock(&desk);
+    eventually("readiness", || {
+        (desk.get("apps/v1", "deployments/web")["status"]["availableReplicas"] == 1).then_some(())
+    });
+    let audit = desk.namespace().audit();
+    signal(child.id(), "CONT");
+
+    assert_eq!(finish(child).has(&["lost the release's lock to a rival"]).code, Some(1));
+    assert!(audit.writes().iter().all(|write| write.resource == "leases"), "{:?}", audit.writes());
+    assert_eq!(desk.get(LEASES.0, "leases/pkg.release.app")["spec"]["holderIdentity"], "a rival");
+}
+
+#[test]
+fn a_run_outlasts_a_restart_of_the_api_server() {
+    let desk = Desk::restricted();
+    let mut server = desk.namespace().private_api_server();
+    let child = start_blocked(&desk, &format!("--lock-duration 2s --kubeconfig {}", server.kubeconfig().display()));
+    server.stop();
+    unblock(&desk);
+    server.restart();
+    succeeded(child);
+    assert_eq!(desk.names("v1", "configmaps"), ["gate", "last"]);
+}
+
+#[test]
+fn a_watch_that_is_cut_resumes_and_a_forbidden_one_is_replaced_by_polls() {
+    for forbidden in [false, true] {
+        let (desk, watches) = (Desk::restricted(), Arc::new(AtomicUsize::new(0)));
+        let count = watches.clone();
+        let proxy = desk.namespace().proxy(move |seen| {
+            let is_watch = seen.query.contains("watch=true");
+            count.fetch_add(usize::from(is_watch), Ordering::SeqCst);
+            if is_watch && forbidden { Fault::Answer(403, Vec::new(), Vec::new()) } else { Fault::Pass }
+        });
+        let child = start_blocked(&desk, &format!("--kubeconfig {}", proxy.kubeconfig().display()));
+        eventually("a watch", || (watches.load(Ordering::SeqCst) == 1).then_some(()));
+        if !forbidden {
+            proxy.hang_up();
+            eventually("a new watch", || (watches.load(Ordering::SeqCst) > 1).then_some(()));
+        }
+        unblock(&desk);
+        succeeded(child);
+    }
+}
+
+#[test]
+fn credentials_that_expire_during_a_run_are_read_again() {
+    let (desk, expired) = (Desk::restricted(), Arc::new(AtomicBool::new(false)));
+    let is_expired = expired.clone();
+    let proxy = desk.namespace().proxy(move |seen| match seen.header("authorization") {
+        "Bearer first" if is_expired.load(Ordering::SeqCst) => Fault::Answer(401, Vec::new(), Vec::new()),
+        _ => Fault::Pass,
+    });
+    let log_in = |token: &str| {
+        let kubeconfig = json!({
+            "clusters": [{"name": "it", "cluster": {"server": format!("http://{}", proxy.host())}}],
+            "users": [{"name": "it", "user": {"token": token}}],
+            "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it", "namespace": desk.namespace().name()}}],
+            "current-context": "it",
+        });
+        desk.write("kubeconfig", kubeconfig);
+    };
+    log_in("first");
+    let child = start_blocked(&desk, "--kubeconfig kubeconfig");
+    log_in("second");
+    expired.store(true, Ordering::SeqCst);
+    unblock(&desk);
+    succeeded(child);
+
+    log_in("first");
+    desk.fails("pkg list --kubeconfig kubeconfig").has(&["does not accept the credentials"]);
+}
