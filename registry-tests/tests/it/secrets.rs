@@ -1,0 +1,95 @@
+//! A Secret's values are shown only to someone who asks for them.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use pkg_registry_tests::eventually;
+use serde_json::{Value, json};
+
+use crate::desk::{Desk, Said, config_map, deployment};
+use crate::scene::{UPGRADE, deploy, secret, stage, with};
+
+const OLD: &str = "first-passphrase";
+const NEW: &str = "second-passphrase";
+
+fn login(password: &str) -> Value {
+    secret("login", json!({"password": password}))
+}
+
+#[track_caller]
+fn discreet(said: Said) -> Said {
+    said.lacks(&[OLD, NEW, &BASE64.encode(OLD), &BASE64.encode(NEW)]);
+    said
+}
+
+#[test]
+fn no_command_shows_a_value_unasked() {
+    let desk = Desk::new();
+    let objects =
+        |password: &str| [login(password), config_map("url", json!({"url": format!("db://u:{password}@db")}))];
+    // kubectl keeps a copy of the Secret in an annotation.
+    desk.write("old.yaml", login(OLD));
+    desk.run("kubectl apply -f old.yaml");
+    discreet(deploy(&desk, &objects(OLD), "--adopt -v"));
+
+    stage(&desk, &objects(NEW));
+    for format in ["", "-o json", "-o markdown"] {
+        discreet(desk.run(&format!("pkg diff app ./app -v {format}"))).has(&["data.password", "db://u:(hidden)@db"]);
+    }
+    desk.run("pkg diff app ./app --show-secrets").has(&[NEW, &BASE64.encode(NEW)]);
+    discreet(desk.run(&format!("{UPGRADE} -v")));
+    desk.run("pkg get manifest app").has(&[NEW]);
+    for line in ["status app", "history app", "list", "who secret/login", "rollback app --dry-run"] {
+        discreet(desk.run(&format!("pkg {line} -v")));
+        discreet(desk.run(&format!("pkg {line} -v -o json")));
+    }
+    discreet(desk.run("pkg rollback app -v"));
+    discreet(desk.run("pkg uninstall app -v"));
+}
+
+#[test]
+fn the_servers_errors_do_not_quote_a_value() {
+    let desk = Desk::new();
+    let labelled = with(config_map("labelled", json!({})), "metadata.labels.owner", json!(format!("{OLD}!")));
+    let registry =
+        with(secret("pull", json!({".dockerconfigjson": NEW})), "type", json!("kubernetes.io/dockerconfigjson"));
+    let number = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "pin"}, "data": {"pin": 918273645}});
+    stage(&desk, &[login(OLD), labelled, registry, number]);
+    for line in [UPGRADE, "pkg diff app ./app -o json"] {
+        discreet(desk.fails(&format!("{line} -v")))
+            .has(&["refuses ConfigMap/labelled", "refuses Secret/pull", "refuses Secret/pin"])
+            .lacks(&["918273645"]);
+    }
+}
+
+#[test]
+fn a_containers_log_does_not_show_a_value() {
+    let desk = Desk::new();
+    // A simulated container logs its image's name.
+    discreet(deploy(&desk, &[login(OLD), deployment("web", &format!("web:crash-{OLD}"))], "--no-wait"));
+    let logged = "log: starting web:crash-(hidden)";
+    eventually("the log", || discreet(desk.run("pkg status app")).stdout.contains(logged).then_some(()));
+    discreet(desk.fails(&format!("{UPGRADE} -v --timeout 1s"))).has(&[logged]);
+}
+
+#[test]
+fn what_comes_from_a_values_secret_is_hidden_wherever_it_lands() {
+    let desk = Desk::new();
+    let template = r#"
+        #@ load("@ytt:data", "data")
+        apiVersion: v1
+        kind: ConfigMap
+        metadata: {name: settings}
+        data:
+          token: #@ data.values.token
+    "#;
+    desk.package("app", "1.0.0", &[&template]);
+    desk.write("app/values.yaml", "token: none");
+    let store = |token: &str| {
+        let values = secret("private", json!({"values.yaml": format!("token: {token}")}));
+        desk.api().apply(&desk.namespace().path("v1", "secrets/private"), "owner", values);
+    };
+    store(OLD);
+    discreet(desk.run(&format!("{UPGRADE} --values-secret private -v")));
+    store(NEW);
+    discreet(desk.run("pkg diff app -v")).has(&["data.token", "(hidden)"]);
+}
