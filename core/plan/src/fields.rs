@@ -151,6 +151,16 @@ pub(crate) fn locate(object: &Node, member: &[Str]) -> Option<Path> {
     segments.collect::<Option<_>>().map(Path)
 }
 
+/// Whether a member is one of these nodes of `object`, or lies inside one.
+pub(crate) fn lies_in(object: &Node, member: &[Str], nodes: &[&Node]) -> bool {
+    fn contains(outer: &Node, inner: &Node) -> bool {
+        let mut children = outer.items().iter().chain(outer.fields().map(|(_, child)| child));
+        std::ptr::eq(outer, inner) || children.any(|child| contains(child, inner))
+    }
+    let Some(found) = member.iter().try_fold(object, |node, key| child(node, key)) else { return false };
+    nodes.iter().any(|node| contains(node, found))
+}
+
 /// The members of a field set, parents before their children.
 pub(crate) fn members(fields: &Node) -> Vec<Member> {
     fn walk(fields: &Node, here: &mut Member, found: &mut Vec<Member>) {

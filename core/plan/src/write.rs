@@ -56,10 +56,14 @@ impl Write {
 
     pub fn update(step: &Step, live: &Node) -> Self {
         let mut write = Self::create(step, Some(live));
+        let mut spared = Vec::new();
         for rebase in yielded(step, &write.object, live).iter().chain(&step.policy.rebases) {
+            if rebase.sides.contains(&Side::Live) {
+                spared.extend(rebase.path.expand(&write.object));
+            }
             write.rebase(rebase, live);
         }
-        write.claim(step, live);
+        write.claim(step, live, &spared);
         write
     }
 
@@ -111,7 +115,8 @@ impl Write {
         }
     }
 
-    fn claim(&mut self, step: &Step, live: &Node) {
+    /// `spared` are the fields that keep their live value. Claiming one that is not sent would remove it.
+    fn claim(&mut self, step: &Step, live: &Node, spared: &[Path]) {
         let dropped = |member: &Member| {
             let was_sent = step.previous.as_ref().is_some_and(|previous| fields::locate(previous, member).is_some());
             was_sent && fields::locate(&self.object, member).is_none()
@@ -121,6 +126,9 @@ impl Write {
             let takes_all = step.adopted_from.is_some() && manager.is_deployer();
             claimed.extend(fields::members(manager.fields).into_iter().filter(|member| takes_all || dropped(member)));
         }
+        let spared: Vec<&Node> = spared.iter().filter_map(|path| path.get(live)).collect();
+        claimed
+            .retain(|member| fields::locate(&self.object, member).is_some() || !fields::lies_in(live, member, &spared));
         claimed.extend(self.stale_defaults(step, live));
         if claimed.is_empty() {
             return;

@@ -164,3 +164,13 @@ fn flux_resources_fail_when_stalled() {
     ];
     judges("kustomize.toolkit.fluxcd.io", "Kustomization", &cases);
 }
+
+#[test]
+fn an_ignored_field_keeps_what_a_person_gave_it() {
+    let desk = Desk::new();
+    deploy(&desk, &[lenient("first", "1")], "");
+    patch_as(&desk, "kubectl-edit", "v1", "configmaps/settings", json!({"data": {"mode": "by hand"}}));
+    assert_no_diff(&desk);
+    deploy(&desk, &[lenient("first", "2")], "");
+    assert_eq!(desk.get("v1", "configmaps/settings")["data"], json!({"mode": "by hand", "size": "2"}));
+}

@@ -201,3 +201,14 @@ fn who_walks_from_a_pod_to_its_template() {
     desk.run("pkg who cm/by-hand").has(&["Helm release `legacy`"]);
     desk.fails("pkg who cm/absent").has(&["there is no ConfigMap/absent"]);
 }
+
+#[test]
+fn adopting_an_autoscaled_workload_keeps_its_replicas() {
+    for adopted in [web("web:1", 3), deployment("web", "web:1")] {
+        let desk = Desk::new();
+        desk.write("old.yaml", format!("---\n{}\n---\n{}", web("web:1", 3), autoscaler()));
+        desk.run("kubectl apply -f old.yaml");
+        deploy(&desk, &[adopted, autoscaler()], "--adopt --no-wait").lacks(&["spec.replicas"]);
+        assert_eq!(spec(&desk)["replicas"], 3);
+    }
+}
