@@ -118,7 +118,8 @@ impl Write {
     /// `spared` are the fields that keep their live value. Claiming one that is not sent would remove it.
     fn claim(&mut self, step: &Step, live: &Node, spared: &[Path]) {
         let dropped = |member: &Member| {
-            let was_sent = step.previous.as_ref().is_some_and(|previous| fields::locate(previous, member).is_some());
+            let was_sent = step.previous.as_ref().is_some_and(|previous| fields::locate(previous, member).is_some())
+                || is_ours(live, member);
             was_sent && fields::locate(&self.object, member).is_none()
         };
         let mut claimed: HashSet<Member> = HashSet::new();
@@ -161,8 +162,9 @@ impl Write {
 
     /// Fields that the server once filled in, and that would now contradict the package or undo its change.
     fn stale_defaults(&mut self, step: &Step, live: &Node) -> Vec<Member> {
-        let member =
-            |keys: &[&str], last: &str| keys.iter().chain([&last]).map(|key| Str::from(format!("f:{key}"))).collect();
+        let member = |keys: &[&str], last: &str| -> Member {
+            keys.iter().chain([&last]).map(|key| Str::from(format!("f:{key}"))).collect()
+        };
         let mut stale: Vec<Member> = Vec::new();
         for strategy in ["strategy", "updateStrategy"].into_iter().filter(|_| step.id.group == "apps") {
             let (wanted, current) = (&self.object["spec"][strategy], &live["spec"][strategy]);
@@ -182,13 +184,19 @@ impl Write {
                 let spec = Path::of_keys(keys).get(object);
                 spec.is_some_and(|spec| spec.get("serviceAccountName").or(spec.get("serviceAccount")).is_some())
             };
-            let was_set = step.previous.as_ref().map_or(step.adopted_from.is_some(), names_account);
+            let was_set = step.previous.as_ref().map_or(step.adopted_from.is_some(), names_account)
+                || is_ours(live, &member(keys, "serviceAccountName"));
             if was_set && step.id.kind != "Pod" && names_account(live) && !names_account(&self.object) {
                 stale.push(member(keys, "serviceAccount"));
             }
         }
         stale
     }
+}
+
+/// Whether our last write set the member. The latest revision does not tell, if its run stopped short of the object.
+fn is_ours(live: &Node, member: &[Str]) -> bool {
+    fields::our_fields(live).is_some_and(|ours| fields::reaches(ours, member))
 }
 
 /// Whether the path passes through a list, which may be atomic and so lose what is left out of it.

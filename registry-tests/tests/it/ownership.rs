@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::desk::{Desk, config_map, deployment};
 use crate::scene::{
-    Cleanup, UPGRADE, annotated, assert_no_diff, deploy, object, patch_as, pods, refused, service, stage, with,
+    Cleanup, Running, UPGRADE, annotated, assert_no_diff, deploy, object, patch_as, pods, refused, service, stage, with,
 };
 
 fn web(image: &str, replicas: u32) -> Value {
@@ -211,4 +211,22 @@ fn adopting_an_autoscaled_workload_keeps_its_replicas() {
         deploy(&desk, &[adopted, autoscaler()], "--adopt --no-wait").lacks(&["spec.replicas"]);
         assert_eq!(spec(&desk)["replicas"], 3);
     }
+}
+
+#[test]
+fn dropped_fields_go_though_the_run_that_dropped_them_failed() {
+    let desk = Desk::new();
+    deploy(&desk, &[web_as("robot"), config_map("settings", json!({"mode": "calm", "old": "x"}))], "--no-wait");
+    desk.write("mine.yaml", config_map("settings", json!({"old": "x"})));
+    desk.run("kubectl apply --server-side -f mine.yaml");
+
+    let slimmer = [deployment("web", "web:1"), config_map("settings", json!({"mode": "calm"}))];
+    let mut held_up = slimmer.clone().map(|it| annotated(it, "pkg/depends-on", "Deployment/db")).to_vec();
+    held_up.push(deployment("db", "db:invalid-name"));
+    stage(&desk, &held_up);
+    Running::start(&desk, UPGRADE).exits(1);
+
+    deploy(&desk, &slimmer, "--no-wait");
+    assert_eq!(spec(&desk)["template"]["spec"].get("serviceAccountName"), None);
+    assert_eq!(desk.get("v1", "configmaps/settings")["data"], json!({"mode": "calm"}));
 }
