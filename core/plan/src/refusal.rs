@@ -56,8 +56,12 @@ impl Refusal {
     }
 
     fn all_causes(&self, holds: impl Fn(&str) -> bool) -> bool {
-        // What follows the last colon is the server's own words; what precedes it may quote the user's.
-        let own_words = |cause: &Cause| holds(cause.message.rsplit("\": ").next().unwrap_or_default());
+        // What follows the last colon is the server's own words; what precedes it may quote the user's. For Pods and
+        // claims, further lines show the difference.
+        let own_words = |cause: &Cause| {
+            let first_line = cause.message.lines().next().unwrap_or_default();
+            holds(first_line.rsplit("\": ").next().unwrap_or_default())
+        };
         self.code == 422 && !self.causes.is_empty() && self.causes.iter().all(own_words)
     }
 

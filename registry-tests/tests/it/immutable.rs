@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use crate::desk::{Desk, config_map, deployment};
 use crate::scene::{
-    CRDS, Cleanup, UPGRADE, annotated, assert_no_diff, crd, deploy, job, object, own_group, refused, service, stage,
-    uid, with,
+    CRDS, Cleanup, UPGRADE, annotated, assert_no_diff, claim, crd, deploy, job, object, own_group, refused, service,
+    stage, uid, with,
 };
 
 fn frozen(mode: &str) -> Value {
@@ -86,4 +86,20 @@ fn an_object_that_moves_to_another_version_stays_the_same_object() {
     assert_eq!(uid(&desk, &v2, "widgets/main"), first);
     assert_eq!(desk.get(&v2, "widgets/main")["spec"]["size"], 2);
     assert_no_diff(&desk);
+}
+
+#[test]
+fn a_pod_is_recreated_on_request_and_a_claim_only_if_it_is_marked() {
+    let desk = Desk::new();
+    let pod = |word: &str| {
+        object("v1", "Pod", "lone", json!({"containers": [{"name": "app", "image": "lone:1", "args": [word]}]}))
+    };
+    deploy(&desk, &[pod("old"), claim("data", "old")], "--no-wait");
+    stage(&desk, &[pod("new"), claim("data", "new")]);
+    refused(&desk, UPGRADE).has(&["Pod/lone must be recreated", "PersistentVolumeClaim/data must be recreated"]);
+    refused(&desk, &format!("{UPGRADE} --recreate")).has(&["--recreate spares what holds data"]);
+
+    let expendable = annotated(claim("data", "new"), "pkg/recreate", "if-needed");
+    deploy(&desk, &[pod("new"), expendable], "--recreate --no-wait").has(&["2 to recreate."]);
+    assert_eq!(desk.get("v1", "persistentvolumeclaims/data")["spec"]["storageClassName"], "new");
 }
