@@ -21,6 +21,9 @@ const SHORTEST_SECRET: usize = 6;
 const LONGEST_PATTERN: usize = 256;
 const LONGEST_MESSAGE: usize = 600;
 
+/// Any other field of a Secret is its data, if perhaps misspelt.
+const OPEN_IN_SECRETS: [&str; 5] = ["apiVersion", "immutable", "kind", "metadata", "type"];
+
 /// Annotations in which other tools keep a copy of the whole object.
 const COPIES: [&str; 2] = ["kubectl.kubernetes.io/last-applied-configuration", "kapp.k14s.io/original"];
 
@@ -107,7 +110,8 @@ impl Redactor {
             }
         } else if let Some(items) = node.as_seq_mut() {
             items.iter_mut().for_each(|item| self.mask(id, path, item));
-        } else if id.is_secret() && matches!(path.0.first(), Some(Segment::Key(key)) if key == "data")
+        } else if id.is_secret()
+            && matches!(path.0.first(), Some(Segment::Key(key)) if !OPEN_IN_SECRETS.contains(&key.as_str()))
             || matches!(path.0.last(), Some(Segment::Key(key)) if COPIES.contains(&key.as_str()))
         {
             node.value = HIDDEN.into();

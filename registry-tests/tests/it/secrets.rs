@@ -93,3 +93,10 @@ fn what_comes_from_a_values_secret_is_hidden_wherever_it_lands() {
     store(NEW);
     discreet(desk.run("pkg diff app -v")).has(&["data.token", "(hidden)"]);
 }
+
+#[test]
+fn a_misspelt_field_of_a_secret_is_hidden_too() {
+    let desk = Desk::new();
+    stage(&desk, &[with(secret("login", json!({})), "stringdata.password", json!(OLD))]);
+    discreet(desk.fails("pkg diff app ./app")).has(&["stringdata: field not declared"]);
+}
