@@ -19,6 +19,9 @@ pub(crate) const HIDDEN: &str = "(hidden)";
 const SHORTEST_SECRET: usize = 6;
 /// The search for a longer value goes by pieces of this many bytes, which bounds its memory.
 const LONGEST_PATTERN: usize = 256;
+/// One line of a value is searched for if it is a single word of this length, as the lines of a key are.
+const SHORTEST_LINE: usize = 20;
+const MOST_LINES: usize = 4096;
 const LONGEST_MESSAGE: usize = 600;
 
 /// Any other field of a Secret is its data, if perhaps misspelt.
@@ -52,6 +55,7 @@ impl Redactor {
             config.masked(object).into_iter().for_each(|node| strings_in(node, &mut values));
             names.extend([id.name, id.namespace]);
         }
+        values.extend(other_forms(&values));
         // What names an object is shown anyway.
         let telling = |value: &&str| value.len() >= SHORTEST_SECRET && !names.contains(*value);
         let patterns: Vec<&str> = values.iter().map(|value| value.trim()).filter(telling).map(pattern).collect();
@@ -119,6 +123,20 @@ impl Redactor {
             node.value = self.text(text).into();
         }
     }
+}
+
+/// What templates make of values: a quoted string with escapes, and lines that are indented one by one.
+fn other_forms(values: &HashSet<String>) -> Vec<String> {
+    let escaped = values.iter().filter_map(|value| {
+        let quoted = serde_json::Value::from(pattern(value.trim())).to_string();
+        Some(quoted.strip_prefix('"')?.strip_suffix('"')?.to_owned()).filter(|text| text != pattern(value.trim()))
+    });
+    // The shortest values go first, since keys are short and whole files of settings are long.
+    let mut texts: Vec<&String> = values.iter().filter(|value| value.trim().contains('\n')).collect();
+    texts.sort_by_key(|text| (text.len(), *text));
+    let lines = texts.into_iter().flat_map(|text| text.lines()).map(str::trim);
+    let lines = lines.filter(|line| line.len() >= SHORTEST_LINE && !line.contains(' ')).take(MOST_LINES);
+    escaped.chain(lines.map(|line| pattern(line).to_owned())).collect()
 }
 
 fn pattern(value: &str) -> &str {

@@ -100,3 +100,18 @@ fn a_misspelt_field_of_a_secret_is_hidden_too() {
     stage(&desk, &[with(secret("login", json!({})), "stringdata.password", json!(OLD))]);
     discreet(desk.fails("pkg diff app ./app")).has(&["stringdata: field not declared"]);
 }
+
+#[test]
+fn a_value_is_hidden_when_it_is_escaped_or_indented() {
+    let desk = Desk::new();
+    let (password, lines) = (format!("{OLD}\"&more"), ["c2VjcmV0LWxpbmUtb25lLi4u", "c2VjcmV0LWxpbmUtdHdvLi4u"]);
+    let files = json!({
+        "settings.json": json!({"password": password}).to_string(),
+        "settings.yaml": format!("key: |\n  {}\n", lines.join("\n  ")),
+    });
+    stage(
+        &desk,
+        &[secret("login", json!({"password": password, "key": lines.join("\n")})), config_map("files", files)],
+    );
+    discreet(desk.run("pkg diff app ./app")).has(&["settings.json", "settings.yaml"]).lacks(&lines);
+}
