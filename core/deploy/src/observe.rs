@@ -87,14 +87,17 @@ pub(crate) async fn versions(
     Ok(found)
 }
 
-/// The autoscalers in some namespaces, as far as the user may see them.
-pub(crate) async fn autoscalers(cluster: &Cluster, namespaces: HashSet<String>) -> Result<Vec<Node>, Diagnostic> {
-    let mut found = Vec::new();
+/// The autoscalers in each of the namespaces in which the user may list them.
+pub(crate) async fn autoscalers(
+    cluster: &Cluster,
+    namespaces: HashSet<String>,
+) -> Result<HashMap<String, Vec<Node>>, Diagnostic> {
+    let mut found = HashMap::new();
     for namespace in namespaces {
         let address = Address::new("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers", &namespace);
         match cluster.list(&address, Query::default()).await {
             Err(error) if error.code() == 403 => {}
-            listed => found.extend(listed.map_err(|error| error.cannot("list autoscalers"))?),
+            listed => _ = found.insert(namespace, listed.map_err(|error| error.cannot("list autoscalers"))?),
         }
     }
     Ok(found)

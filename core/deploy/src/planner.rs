@@ -34,7 +34,8 @@ pub async fn plan(cluster: &Cluster, manifest: &mut Manifest, basis: &Basis<'_>)
     let autoscalers =
         observe::autoscalers(cluster, changing.map(|step| step.id.namespace.to_string()).collect()).await?;
     // One of the release's own that is on its way out scales nothing any more.
-    plan.note_autoscalers(autoscalers.iter().filter(|autoscaler| !basis.release.owns(autoscaler)));
+    plan.note_autoscalers(autoscalers.values().flatten().filter(|autoscaler| !basis.release.owns(autoscaler)));
+    autoscalers.keys().for_each(|namespace| plan.note_no_more_autoscalers(namespace));
 
     spare_occupied(cluster, &mut plan).await?;
     plan.skip_checks_in_new_namespaces();

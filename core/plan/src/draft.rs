@@ -43,10 +43,14 @@ impl Plan {
         let Situation { manifest, previous, inventory, observed, .. } = situation;
         let configured = if manifest.objects.is_empty() { previous } else { manifest };
         let config = Config::parse(&configured.kapp_config, &mut Vec::new())?;
+        let targets = |manifest: &Manifest| -> HashSet<ObjectId> {
+            manifest.objects.iter().map(Resource::node).filter_map(scale_target).collect()
+        };
         let mut drafter = Drafter {
             situation,
             defined: manifest.defined_kinds(),
             previous: previous.objects.iter().map(|object| (object.id(), object.node())).collect(),
+            released: &targets(previous) - &targets(manifest),
             problems: Vec::new(),
             warnings: Vec::new(),
         };
@@ -96,7 +100,14 @@ impl Plan {
     /// Leaves the replicas of whatever these autoscalers scale to them.
     pub fn note_autoscalers<'a>(&mut self, autoscalers: impl IntoIterator<Item = &'a Node>) {
         let scaled: HashSet<ObjectId> = autoscalers.into_iter().filter_map(scale_target).collect();
-        self.steps.iter_mut().for_each(|step| step.autoscaled |= scaled.contains(&step.id));
+        self.steps.iter_mut().filter(|step| scaled.contains(&step.id)).for_each(|step| step.autoscaled = Some(true));
+    }
+
+    /// Says that all the autoscalers in a namespace are noted.
+    pub fn note_no_more_autoscalers(&mut self, namespace: &str) {
+        for step in self.steps.iter_mut().filter(|step| step.id.namespace == namespace) {
+            step.autoscaled.get_or_insert(false);
+        }
     }
 }
 
@@ -115,6 +126,8 @@ struct Drafter<'a> {
     situation: &'a Situation<'a>,
     defined: Catalog,
     previous: HashMap<&'a ObjectId, &'a Node>,
+    /// The workloads whose autoscaler the package has dropped.
+    released: HashSet<ObjectId>,
     problems: Vec<Diagnostic>,
     warnings: Vec<Diagnostic>,
 }
@@ -154,6 +167,7 @@ impl Drafter<'_> {
             None => Action::Create,
             Some(_) if step.adopted_from.is_some() => Action::Update,
             Some(_) if step.policy.handling == Handling::CreateOnly => Action::Skip,
+            Some(_) if self.released.contains(id) => Action::Update,
             Some(live) if entry.is_some_and(|it| it.sent == step.sent && it.stored == fields::hash_of_ours(live)) => {
                 Action::Unchanged
             }

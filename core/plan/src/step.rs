@@ -71,7 +71,8 @@ pub struct Step {
     pub(crate) previous: Option<Node>,
     pub(crate) policy: Arc<Policy>,
     pub(crate) sent: Str,
-    pub(crate) autoscaled: bool,
+    /// Whether a HorizontalPodAutoscaler scales it; `None` if that is not known.
+    pub(crate) autoscaled: Option<bool>,
     pub(crate) has_status: bool,
 }
 
@@ -160,7 +161,7 @@ impl Step {
             previous: None,
             policy: Arc::new(policy),
             sent: Str::default(),
-            autoscaled: false,
+            autoscaled: None,
             has_status: false,
         }
     }

@@ -226,8 +226,10 @@ fn ca_bundles(step: &Step, object: &Node) -> Vec<Path> {
 fn yielded(step: &Step, object: &Node, live: &Node) -> Vec<Rebase> {
     let controllers = || fields::managers(live).filter(|manager| !manager.is_us() && !manager.is_tool());
     let replicas = Path::of_keys(&["spec", "replicas"]);
-    let scaled =
-        step.autoscaled || controllers().any(|it| it.subresource == "scale" && it.hold(live, &replicas).is_some());
+    // Kubernetes' own controller stays on record after its autoscaler is gone.
+    let is_retired = |manager: &Manager| manager.name == "kube-controller-manager" && step.autoscaled == Some(false);
+    let scaled = step.autoscaled == Some(true)
+        || controllers().any(|it| it.subresource == "scale" && !is_retired(&it) && it.hold(live, &replicas).is_some());
     // An autoscaler leaves a workload at zero alone, so getting there and away is the package's business.
     let at_zero = |object: &Node| object["spec"]["replicas"].as_i64() == Some(0);
     let paused_by_us = at_zero(live) && !controllers().any(|it| it.hold(live, &replicas).is_some());

@@ -230,3 +230,13 @@ fn dropped_fields_go_though_the_run_that_dropped_them_failed() {
     assert_eq!(spec(&desk)["template"]["spec"].get("serviceAccountName"), None);
     assert_eq!(desk.get("v1", "configmaps/settings")["data"], json!({"mode": "calm"}));
 }
+
+#[test]
+fn replicas_come_back_to_the_package_when_it_drops_its_autoscaler() {
+    let desk = Desk::new();
+    deploy(&desk, &[web("web:1", 2), autoscaler()], "--no-wait");
+    scale_as(&desk, "kube-controller-manager", 3);
+    deploy(&desk, &[web("web:2", 2), autoscaler()], "--no-wait");
+    deploy(&desk, &[web("web:2", 2)], "--no-wait").has(&["spec.replicas"]);
+    assert_eq!(spec(&desk)["replicas"], 2);
+}
