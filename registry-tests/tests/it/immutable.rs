@@ -103,3 +103,22 @@ fn a_pod_is_recreated_on_request_and_a_claim_only_if_it_is_marked() {
     deploy(&desk, &[pod("new"), expendable], "--recreate --no-wait").has(&["2 to recreate."]);
     assert_eq!(desk.get("v1", "persistentvolumeclaims/data")["spec"]["storageClassName"], "new");
 }
+
+/// Events are the one kind that a current server offers in two groups.
+#[test]
+fn an_object_that_moves_to_another_group_is_not_pruned() {
+    let desk = Desk::new();
+    let event = |api_version: &str, subject: &str, reporter: &str| {
+        json!({
+            "apiVersion": api_version, "kind": "Event", "metadata": {"name": "note"},
+            subject: {"kind": "ConfigMap", "name": "settings", "namespace": desk.namespace().name()},
+            reporter: "example.com/test", "reportingInstance": "one",
+            "reason": "Noted", "action": "Note", "type": "Normal", "eventTime": "2020-01-01T00:00:00.000000Z",
+        })
+    };
+    deploy(&desk, &[event("v1", "involvedObject", "reportingComponent")], "");
+    let first = uid(&desk, "v1", "events/note");
+    deploy(&desk, &[event("events.k8s.io/v1", "regarding", "reportingController")], "").lacks(&["to delete"]);
+    assert_eq!(uid(&desk, "v1", "events/note"), first);
+    assert_no_diff(&desk);
+}
