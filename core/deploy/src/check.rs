@@ -93,7 +93,7 @@ pub(crate) async fn check_again(cluster: &Cluster, steps: &[Step]) -> Result<(),
     let mut checks =
         check_all(cluster, steps, (0..steps.len()).filter(|&index| unchecked(&steps[index])).collect()).await?;
     checks.sort_by_key(|(index, _)| *index);
-    for (index, check) in checks {
+    for (index, check) in checks.into_iter().filter(|(_, check)| !check.tripped_over_leftovers()) {
         if let Some(refusal) = check.answer.err().filter(Refusal::is_invalid) {
             let step = &steps[index];
             return Err(refusal.explain(&step.id, &step.desired.clone().unwrap_or_default(), &cluster.redactor()));

@@ -28,7 +28,24 @@ impl Step {
 
     /// Whether the answer to an update calls for checking the object as a new one.
     pub fn needs_replacement_check(&self, answer: &Result<Node, Refusal>) -> bool {
-        answer.as_ref().map_or_else(Refusal::is_immutable, |_| self.policy.handling == Handling::RecreateAlways)
+        match answer {
+            Ok(_) => self.policy.handling == Handling::RecreateAlways,
+            Err(refusal) => refusal.is_immutable() || self.may_trip_over_leftovers(refusal),
+        }
+    }
+
+    /// A dry run cannot remove the fields that another tool holds, and they may exclude those that replace them.
+    fn may_trip_over_leftovers(&self, refusal: &Refusal) -> bool {
+        let Some(live) = self.live.as_ref().filter(|_| refusal.is_about_mutable_fields()) else { return false };
+        let write = Write::update(self, live);
+        refusal.causes.iter().all(|cause| write.has_leftover_beside(&cause.field, live))
+    }
+}
+
+impl Check {
+    /// Whether the object is valid, and was refused only for fields that the real write removes.
+    pub fn tripped_over_leftovers(&self) -> bool {
+        self.answer.as_ref().is_err_and(Refusal::is_about_mutable_fields) && matches!(self.replacement, Some(Ok(())))
     }
 }
 
@@ -76,7 +93,12 @@ impl Plan {
 
     fn settle(&mut self, index: usize, check: Check, upcoming: &Upcoming) {
         let step = &mut self.steps[index];
+        let tripped = check.tripped_over_leftovers();
         step.live = check.live.or(step.live.take());
+        if tripped {
+            step.unverified = Some("it replaces a field that another tool holds".into());
+            return;
+        }
         let refusal = match (check.answer, &step.live) {
             (Ok(stored), Some(live)) if step.action == Action::Update => {
                 step.changes = attribute(step, diff(&comparable(live), &comparable(&stored)));

@@ -50,6 +50,11 @@ impl Refusal {
         self.all_causes(|message| IMMUTABLE.iter().any(|wording| message.contains(wording)))
     }
 
+    /// Whether it is about fields, none of which is immutable.
+    pub(crate) fn is_about_mutable_fields(&self) -> bool {
+        self.all_causes(|message| !IMMUTABLE.iter().any(|wording| message.contains(wording)))
+    }
+
     /// Whether a new object is refused only because its predecessor is still there.
     pub fn is_clash_with_predecessor(&self) -> bool {
         self.reason == "AlreadyExists" || self.all_causes(|message| message.contains("already allocated"))

@@ -88,6 +88,14 @@ impl Write {
         (result != *probed).then_some(result)
     }
 
+    /// Whether the field stands beside one that the probe leaves and the real apply removes, as `valueFrom` does
+    /// beside `value`.
+    pub(crate) fn has_leftover_beside(&self, field: &str, live: &Node) -> bool {
+        let holder = field.rsplit_once('.').map_or(field, |(holder, _)| holder);
+        let mut leftovers = self.leftovers.iter().filter_map(|member| fields::locate(live, member));
+        holder.contains('.') && leftovers.any(|path| path.to_string().starts_with(&format!("{holder}.")))
+    }
+
     fn rebase(&mut self, rebase: &Rebase, live: &Node) {
         for path in rebase.path.expand(&self.object) {
             let (ours, theirs) = (path.get(&self.object).is_some(), path.get(live));

@@ -240,3 +240,17 @@ fn replicas_come_back_to_the_package_when_it_drops_its_autoscaler() {
     deploy(&desk, &[web("web:2", 2)], "--no-wait").has(&["spec.replicas"]);
     assert_eq!(spec(&desk)["replicas"], 2);
 }
+
+#[test]
+fn a_field_that_kubectl_holds_can_give_way_to_its_alternative() {
+    let desk = Desk::new();
+    let setting =
+        |variable: Value| with(deployment("web", "web:1"), "spec.template.spec.containers.0.env", json!([variable]));
+    deploy(&desk, &[setting(json!({"name": "WHO", "value": "us"}))], "--no-wait");
+    desk.run("kubectl set env deployment/web WHO=them");
+    let source = json!({"fieldRef": {"apiVersion": "v1", "fieldPath": "metadata.name"}});
+    let variable = json!({"name": "WHO", "valueFrom": source});
+    deploy(&desk, &[setting(variable.clone())], "--no-wait");
+    assert_eq!(spec(&desk)["template"]["spec"]["containers"][0]["env"], json!([variable]));
+    assert_no_diff(&desk);
+}
