@@ -122,11 +122,12 @@ async fn handle(upstream: Api, decide: Decide, request: Request<Incoming>) -> Re
     };
     let fault = spawn_blocking(move || decide.lock().expect("the test's closure panicked")(&seen)).await?;
 
-    let mut forward = upstream.http.request(head.method, format!("{}{}", upstream.url, head.uri)).body(body);
+    let mut headers = head.headers;
     if !upstream.token.is_empty() {
-        forward = forward.bearer_auth(&upstream.token);
+        headers.insert(hyper::header::AUTHORIZATION, format!("Bearer {}", upstream.token).parse()?);
     }
-    let forward = forward.headers(head.headers);
+    let forward =
+        upstream.http.request(head.method, format!("{}{}", upstream.url, head.uri)).headers(headers).body(body);
     match fault {
         Fault::Pass => Ok(forward.send().await?.into()),
         Fault::Throttle(seconds) => failure(429, "TooManyRequests", Some(seconds)),

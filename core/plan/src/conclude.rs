@@ -37,7 +37,7 @@ impl Step {
     /// A dry run cannot remove the fields that another tool holds, and they may exclude those that replace them.
     fn may_trip_over_leftovers(&self, refusal: &Refusal) -> bool {
         let Some(live) = self.live.as_ref().filter(|_| refusal.is_about_mutable_fields()) else { return false };
-        let write = Write::update(self, live);
+        let write = Write::update(&Step { contested: refusal.fields(), ..self.clone() }, live);
         refusal.causes.iter().all(|cause| write.has_leftover_beside(&cause.field, live))
     }
 }
@@ -95,7 +95,8 @@ impl Plan {
         let step = &mut self.steps[index];
         let tripped = check.tripped_over_leftovers();
         step.live = check.live.or(step.live.take());
-        if tripped {
+        if let (true, Err(refusal)) = (tripped, &check.answer) {
+            step.contested = refusal.fields();
             step.unverified = Some("it replaces a field that another tool holds".into());
             return;
         }
@@ -203,10 +204,11 @@ fn comparable(object: &Node) -> Node {
 /// The changes as far as they can be told without the server: what the package sets, and what it dropped.
 fn estimate(step: &Step) -> Vec<Change> {
     let Some(live) = &step.live else { return Vec::new() };
-    let wanted = comparable(&Write::update(step, live).object);
+    let write = Write::update(step, live);
+    let wanted = comparable(&write.object);
     let was_sent = |path: &Path| step.previous.as_ref().is_some_and(|previous| path.get(previous).is_some());
     let mut changes = diff(&comparable(live), &wanted);
-    changes.retain(|change| change.after.is_some() || was_sent(&change.path));
+    changes.retain(|change| change.after.is_some() || was_sent(&change.path) || write.removes(&change.path, live));
     attribute(step, changes)
 }
 

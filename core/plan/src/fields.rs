@@ -153,10 +153,6 @@ pub(crate) fn locate(object: &Node, member: &[Str]) -> Option<Path> {
 
 /// Whether a member is one of these nodes of `object`, or lies inside one.
 pub(crate) fn lies_in(object: &Node, member: &[Str], nodes: &[&Node]) -> bool {
-    fn contains(outer: &Node, inner: &Node) -> bool {
-        let mut children = outer.items().iter().chain(outer.fields().map(|(_, child)| child));
-        std::ptr::eq(outer, inner) || children.any(|child| contains(child, inner))
-    }
     let Some(found) = member.iter().try_fold(object, |node, key| child(node, key)) else { return false };
     nodes.iter().any(|node| contains(node, found))
 }
@@ -195,4 +191,10 @@ pub(crate) fn field_set(members: impl IntoIterator<Item = Member>) -> Node {
 /// Whether a field set has the member, or anything below it.
 pub(crate) fn reaches(fields: &Node, member: &[Str]) -> bool {
     member.iter().try_fold(fields, |fields, key| fields.get(key)).is_some()
+}
+
+/// Whether `inner` is the very node `outer`, or one inside it.
+pub(crate) fn contains(outer: &Node, inner: &Node) -> bool {
+    let mut children = outer.items().iter().chain(outer.fields().map(|(_, child)| child));
+    std::ptr::eq(outer, inner) || children.any(|child| contains(child, inner))
 }

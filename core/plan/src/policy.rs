@@ -73,7 +73,7 @@ impl Policy {
                 Some(("kapp.k14s.io", name)) => kapp::read_annotation(&mut policy, name, value, object, warnings),
                 _ => Ok(()),
             };
-            read.map_err(|error| error.context(format!("annotation `{key}`")).or_at(value.origin))?;
+            read.map_err(|error| error.context(format!("annotation `{key}`")).or_at(value.origin).without_excerpt())?;
         }
         config.extend(&mut policy, object);
         Ok(policy)

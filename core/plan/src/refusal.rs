@@ -45,6 +45,10 @@ impl Refusal {
         }
     }
 
+    pub(crate) fn fields(&self) -> Vec<String> {
+        self.causes.iter().map(|cause| cause.field.clone()).collect()
+    }
+
     /// Whether immutable fields are all that is wrong.
     pub fn is_immutable(&self) -> bool {
         self.all_causes(|message| IMMUTABLE.iter().any(|wording| message.contains(wording)))
@@ -113,6 +117,9 @@ impl Refusal {
                 rest.iter().fold(error, |error, cause| error.label(origin(cause), describe(cause)))
             }
         };
+        let error = match causes.iter().any(|cause| cause.field.starts_with("status.storedVersions")) {
+true => error.hint("a CRD cannot drop a version in which objects may be stored; migrate them, then remove it from `status.storedVersions`"),
+false => error, };
         error.context(format!("the server refuses {id}")).or_at(sent["metadata"]["name"].origin).without_excerpt()
     }
 }

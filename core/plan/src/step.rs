@@ -74,6 +74,8 @@ pub struct Step {
     /// Whether a HorizontalPodAutoscaler scales it; `None` if that is not known.
     pub(crate) autoscaled: Option<bool>,
     pub(crate) has_status: bool,
+    /// Fields that the server refuses while what another tool set beside them is there.
+    pub(crate) contested: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -163,6 +165,7 @@ impl Step {
             sent: Str::default(),
             autoscaled: None,
             has_status: false,
+            contested: Vec::new(),
         }
     }
 

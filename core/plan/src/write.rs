@@ -91,9 +91,13 @@ impl Write {
     /// Whether the field stands beside one that the probe leaves and the real apply removes, as `valueFrom` does
     /// beside `value`.
     pub(crate) fn has_leftover_beside(&self, field: &str, live: &Node) -> bool {
-        let holder = field.rsplit_once('.').map_or(field, |(holder, _)| holder);
-        let mut leftovers = self.leftovers.iter().filter_map(|member| fields::locate(live, member));
-        holder.contains('.') && leftovers.any(|path| path.to_string().starts_with(&format!("{holder}.")))
+        self.leftovers.iter().any(|member| is_beside(member, field, live))
+    }
+
+    /// Whether the apply removes the field at `path` only thanks to the claim.
+    pub(crate) fn removes(&self, path: &Path, live: &Node) -> bool {
+        let mut leftovers = self.leftovers.iter().filter_map(|member| fields::locate(live, member)?.get(live));
+        path.get(live).is_some_and(|field| leftovers.any(|leftover| fields::contains(field, leftover)))
     }
 
     fn rebase(&mut self, rebase: &Rebase, live: &Node) {
@@ -128,7 +132,8 @@ impl Write {
         let dropped = |member: &Member| {
             let was_sent = step.previous.as_ref().is_some_and(|previous| fields::locate(previous, member).is_some())
                 || is_ours(live, member);
-            was_sent && fields::locate(&self.object, member).is_none()
+            let is_in_the_way = step.contested.iter().any(|field| is_beside(member, field, live));
+            (was_sent || is_in_the_way) && fields::locate(&self.object, member).is_none()
         };
         let mut claimed: HashSet<Member> = HashSet::new();
         for manager in fields::managers(live).filter(|manager| manager.is_tool() && manager.subresource.is_empty()) {
@@ -195,11 +200,18 @@ impl Write {
             let was_set = step.previous.as_ref().map_or(step.adopted_from.is_some(), names_account)
                 || is_ours(live, &member(keys, "serviceAccountName"));
             if was_set && step.id.kind != "Pod" && names_account(live) && !names_account(&self.object) {
-                stale.push(member(keys, "serviceAccount"));
+                stale.extend(["serviceAccount", "serviceAccountName"].map(|field| member(keys, field)));
             }
         }
         stale
     }
+}
+
+/// Whether the member lies in the same map as the field that a refusal names.
+fn is_beside(member: &[Str], field: &str, live: &Node) -> bool {
+    let holder = field.rsplit_once('.').map_or(field, |(holder, _)| holder);
+    holder.contains('.')
+        && fields::locate(live, member).is_some_and(|path| path.to_string().starts_with(&format!("{holder}.")))
 }
 
 /// Whether our last write set the member. The latest revision does not tell, if its run stopped short of the object.

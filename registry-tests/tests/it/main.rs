@@ -2,11 +2,11 @@
 
 mod bundles;
 mod desk;
-mod interruptions;
 mod diff;
 mod failures;
 mod holders;
 mod immutable;
+mod interruptions;
 mod kapp;
 mod main_job;
 mod ordering;
@@ -14,7 +14,7 @@ mod ownership;
 mod rights;
 mod rollback;
 mod sandbox;
-mod true_diff;
 mod scale;
 mod scene;
 mod secrets;
+mod true_diff;

@@ -254,3 +254,20 @@ fn a_field_that_kubectl_holds_can_give_way_to_its_alternative() {
     assert_eq!(spec(&desk)["template"]["spec"]["containers"][0]["env"], json!([variable]));
     assert_no_diff(&desk);
 }
+
+#[test]
+fn drift_that_swaps_one_alternative_for_another_is_put_back() {
+    let desk = Desk::new();
+    let mut web = deployment("web", "web:1");
+    web["spec"]["template"]["spec"]["containers"][0]["readinessProbe"] = json!({"httpGet": {"port": 80}});
+    desk.package("app", "1.0.0", &[&web]);
+    desk.run("pkg install ./app");
+    let swap = json!([{"op": "replace", "path": "/spec/template/spec/containers/0/readinessProbe", "value": {"tcpSocket": {"port": 80}}}]);
+    desk.run(&format!("kubectl patch deployment/web --type json -p '{swap}'"));
+
+    desk.run("pkg upgrade app").has(&["readinessProbe.tcpSocket", "readinessProbe.httpGet"]);
+    let live = desk.get("apps/v1", "deployments/web");
+    let probe = &live["spec"]["template"]["spec"]["containers"][0]["readinessProbe"];
+    assert!(probe["tcpSocket"].is_null() && probe["httpGet"]["port"] == 80, "{probe}");
+    desk.run("pkg diff app --detailed-exitcode");
+}
