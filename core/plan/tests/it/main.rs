@@ -1,0 +1,57 @@
+mod order;
+mod planning;
+mod readiness;
+
+use pkg_document::Node;
+use pkg_plan::{Catalog, Inventory, Kind, Manifest, Observed, Options, Plan, ReleaseId, Situation};
+use pkg_resource::{ObjectId, Resource};
+use proptest::test_runner::{Config, RngSeed};
+use serde_json::{Value, json};
+
+fn seeded() -> Config {
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+fn release(name: &str) -> ReleaseId {
+    ReleaseId::new(name, "home").unwrap()
+}
+
+fn object(api_version: &str, kind: &str, name: &str) -> Value {
+    json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}})
+}
+
+fn manifest(owner: &str, objects: &[Value]) -> Manifest {
+    let objects = objects.iter().map(|object| Resource::new(object.clone().into()).unwrap()).collect();
+    Manifest { objects, ..Manifest::default() }.prepare(&release(owner), None, &mut Vec::new()).unwrap()
+}
+
+/// An object as it would be in the cluster, had `owner` applied it.
+fn live(owner: &str, object: &Value) -> Node {
+    let mut node = manifest(owner, std::slice::from_ref(object)).objects.remove(0).into_node();
+    node.set(&["metadata", "uid"], ObjectId::of(&node).to_string());
+    node
+}
+
+/// The plan of the release `app`, on a cluster that serves every kind and takes every object.
+fn plan(wanted: &[Value], inventory: &Inventory, live: Vec<Node>, options: Options) -> Plan {
+    let manifest = &manifest("app", wanted);
+    let mut catalog = Catalog::default();
+    for ObjectId { group, kind, .. } in manifest.objects.iter().map(|object| object.id().clone()) {
+        catalog.add(Kind { group, kind, versions: vec!["v1".into()], has_status: true, ..Kind::default() });
+    }
+    let observed = &Observed { live: live.into_iter().map(|node| (ObjectId::of(&node), node)).collect(), ..Observed::default() };
+    let (release, previous, catalog) = (&release("app"), &Manifest::default(), &catalog);
+    let mut plan = Plan::draft(&Situation { release, manifest, previous, inventory, catalog, observed, options, secrets: &[] }).unwrap();
+    plan.conclude(Vec::new(), &[]);
+    plan
+}
+
+fn install(wanted: &[Value]) -> Plan {
+    plan(wanted, &Inventory::default(), Vec::new(), Options::default())
+}
+
+fn inventory_of(objects: &[Value]) -> Inventory {
+    let mut inventory = Inventory::default();
+    inventory.announce(&install(objects));
+    inventory
+}

@@ -1,0 +1,80 @@
+use pkg_plan::{Action, Options};
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use crate::{install, inventory_of, live, manifest, object, plan, seeded};
+
+#[test]
+fn what_apply_would_trip_over_is_tidied_away() {
+    let mut secret = object("v1", "Secret", "login");
+    secret["metadata"]["creationTimestamp"] = Value::Null;
+    secret["metadata"]["annotations"] = json!({"blank": null});
+    (secret["data"], secret["stringData"]) = (json!({"a": "b2xk", "b": "a2VwdA=="}), json!({"a": "new"}));
+    let mut role = object("rbac.authorization.k8s.io/v1", "ClusterRole", "reader");
+    (role["metadata"]["namespace"], role["rules"]) = (json!("elsewhere"), Value::Null);
+
+    let labels = json!({"pkg/release": "app", "pkg/namespace": "home"});
+    let prepared = serde_json::to_value(manifest("app", &[secret, role]).objects).unwrap();
+    assert_eq!(prepared[0]["metadata"], json!({"name": "login", "namespace": "home", "annotations": {"blank": ""}, "labels": labels}));
+    assert_eq!((&prepared[0]["data"], prepared[0].get("stringData")), (&json!({"a": "bmV3", "b": "a2VwdA=="}), None));
+    assert_eq!((&prepared[1]["metadata"], prepared[1].get("rules")), (&json!({"name": "reader", "labels": labels}), None));
+}
+
+#[test]
+fn the_stored_hashes_never_change() {
+    let mut map = object("v1", "ConfigMap", "settings");
+    map["data"] = json!({"a": "1"});
+    let mut stored = live("app", &map);
+    let ours = json!([{"manager": "pkg", "operation": "Apply", "fieldsV1": {"f:data": {"f:a": {}}}}]);
+    stored.set(&["metadata", "managedFields"], ours);
+    let mut inventory = inventory_of(std::slice::from_ref(&map));
+    inventory.confirm(&install(std::slice::from_ref(&map)).steps[0], Some(&stored));
+    let entry = inventory.entries().next().unwrap();
+    assert_eq!((entry.sent.as_str(), entry.stored.as_str()), ("SENT", "STORED"));
+
+    let action = |key: &str| {
+        let mut edited = stored.clone();
+        edited.set(&["data", key], "2");
+        plan(std::slice::from_ref(&map), &inventory, vec![edited], Options::default()).steps.remove(0).action
+    };
+    assert_eq!((action("theirs"), action("a")), (Action::Unchanged, Action::Update));
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn only_what_is_recorded_owned_and_unwanted_is_deleted(cases in prop::collection::vec(any::<[bool; 6]>(), 1..10), delete_data: bool) {
+        let (mut wanted, mut recorded, mut existing, mut doomed): (Vec<_>, Vec<_>, Vec<_>, Vec<_>) = Default::default();
+        for (index, [is_wanted, is_recorded, exists, is_ours, is_kept, holds_data]) in cases.into_iter().enumerate() {
+            let name = format!("n{index}");
+            let mut new = object("v1", if holds_data { "PersistentVolumeClaim" } else { "ConfigMap" }, &name);
+            wanted.extend(is_wanted.then(|| new.clone()));
+            recorded.extend(is_recorded.then(|| new.clone()));
+            new["metadata"]["annotations"] = json!({"pkg/keep": is_kept.to_string()});
+            existing.extend(exists.then(|| live(if is_ours { "app" } else { "other" }, &new)));
+            doomed.extend((!is_wanted && is_recorded && exists && is_ours && !is_kept && (delete_data || !holds_data)).then_some(name));
+        }
+        let mut inventory = inventory_of(&recorded);
+        let plan = plan(&wanted, &inventory, existing, Options { delete_data, ..Options::default() });
+        let mut deleted: Vec<String> = plan.steps.iter().filter(|step| step.action == Action::Delete).map(|step| step.id.name.to_string()).collect();
+        deleted.sort();
+        prop_assert_eq!(deleted, doomed);
+
+        // From the first write to the last, every object that the run may touch is on record.
+        inventory.announce(&plan);
+        prop_assert!(plan.steps.iter().all(|step| inventory.get(&step.id).is_some()));
+        plan.steps.iter().for_each(|step| inventory.confirm(step, step.live.as_ref()));
+        prop_assert_eq!(inventory.entries().count(), wanted.len());
+    }
+
+    #[test]
+    fn a_secret_value_is_hidden_wherever_it_lands(value in "[a-zA-Z0-9+/!é]{8,400}", around in "[ a-z=:]{0,5}") {
+        let (mut secret, mut map) = (object("v1", "Secret", "login"), object("v1", "ConfigMap", "copy"));
+        (secret["stringData"], map["data"]) = (json!({"word": value}), json!({"url": format!("{around}{value}{around}")}));
+        let plan = install(&[secret, map]);
+        let shown = |show_secrets| plan.summary(show_secrets).iter().filter_map(|it| Some(it.object.as_ref()?.to_json())).collect::<String>();
+        let tail: String = value.chars().skip(value.chars().count() - 8).collect();
+        prop_assert!(shown(true).contains(&value) && !shown(false).contains(&tail));
+    }
+}

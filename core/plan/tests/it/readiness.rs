@@ -1,0 +1,67 @@
+use pkg_plan::Readiness;
+use serde_json::{Value, json};
+
+use crate::{install, object};
+
+/// The object is in its second generation.
+fn judge(api_version: &str, kind: &str, spec: Value, status: Value) -> &'static str {
+    let mut live = object(api_version, kind, "it");
+    let plan = install(std::slice::from_ref(&live));
+    (live["metadata"]["generation"], live["spec"], live["status"]) = (json!(2), spec, status);
+    match plan.steps[0].readiness(&live.into()) {
+        Readiness::Ready => "ready",
+        Readiness::Settled(_) => "settled",
+        Readiness::Waiting(_) => "waiting",
+        Readiness::Silent => "silent",
+        Readiness::Failed(_) => "failed",
+    }
+}
+
+fn holds(condition: &str) -> Value {
+    json!({"conditions": [{"type": condition, "status": "True"}]})
+}
+
+#[test]
+fn a_rollout_is_done_only_when_the_new_pods_are_all_there_is() {
+    let deployment = |observed: u8, total: u8, updated: u8, available: u8| {
+        let status = json!({"observedGeneration": observed, "replicas": total, "updatedReplicas": updated, "availableReplicas": available});
+        judge("apps/v1", "Deployment", json!({"replicas": 2}), status)
+    };
+    assert_eq!(deployment(2, 2, 2, 2), "ready");
+    for state in [deployment(1, 2, 2, 2), deployment(2, 3, 2, 2), deployment(2, 2, 1, 2), deployment(2, 2, 2, 1)] {
+        assert_eq!(state, "waiting");
+    }
+}
+
+#[test]
+fn a_workload_that_is_held_back_is_not_waited_for() {
+    let half = json!({"observedGeneration": 2, "replicas": 2, "readyReplicas": 2, "availableReplicas": 2, "updatedReplicas": 1});
+    let set = |strategy: Value| judge("apps/v1", "StatefulSet", json!({"replicas": 2, "updateStrategy": strategy}), half.clone());
+    assert_eq!([set(json!({})), set(json!({"rollingUpdate": {"partition": 1}})), set(json!({"type": "OnDelete"}))], ["waiting", "ready", "settled"]);
+    assert_eq!(judge("apps/v1", "Deployment", json!({"paused": true}), half), "settled");
+    assert_eq!(judge("batch/v1", "Job", json!({"suspend": true}), json!({})), "settled");
+}
+
+#[test]
+fn other_built_in_kinds() {
+    for (api_version, kind, spec, status, expected) in [
+        ("batch/v1", "Job", json!({}), json!({"active": 1}), "waiting"),
+        ("batch/v1", "Job", json!({}), holds("Complete"), "ready"),
+        ("batch/v1", "Job", json!({}), holds("Failed"), "failed"),
+        ("v1", "Pod", json!({}), json!({"phase": "Failed"}), "failed"),
+        ("v1", "Service", json!({"type": "LoadBalancer"}), json!({}), "waiting"),
+        ("v1", "Service", json!({}), json!({}), "ready"),
+        ("v1", "PersistentVolumeClaim", json!({}), json!({"phase": "Pending"}), "waiting"),
+        ("apps/v1", "DaemonSet", json!({}), json!({"desiredNumberScheduled": 0}), "waiting"),
+        ("apiregistration.k8s.io/v1", "APIService", json!({}), json!({}), "waiting"),
+    ] {
+        assert_eq!(judge(api_version, kind, spec, status.clone()), expected, "{kind} {status}");
+    }
+}
+
+#[test]
+fn a_custom_resource_goes_by_conditions_of_its_present_generation() {
+    let stale = json!({"conditions": [{"type": "Ready", "status": "True", "observedGeneration": 1}]});
+    let statuses = [holds("Ready"), stale, holds("Reconciling"), holds("Stalled"), json!({}), json!({"phase": "Fine"})];
+    assert_eq!(statuses.map(|status| judge("example.com/v1", "Gear", json!({}), status)), ["ready", "waiting", "waiting", "failed", "silent", "ready"]);
+}
