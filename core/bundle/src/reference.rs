@@ -16,7 +16,7 @@ pub enum Reference {
     Name { name: String, selector: Selector },
     /// `oci://host/team/logging@1.2`
     Oci { repository: Repository, selector: Selector },
-    /// `bitnami/wordpress@24`
+    /// `bitnami/wordpress@24`. A source that is spelled out is `chart+URL` or `carvel+oci://…`.
     Source { source: String, name: String, selector: Selector },
     /// `./logging` or `./logging.tgz`
     Path(PathBuf),
@@ -55,6 +55,16 @@ impl Reference {
             }
             Some(("http" | "https", _)) => check_url(text).map(|()| Self::Url(text.into())),
             Some((scheme, _)) if scheme.starts_with("git+") => GitSource::parse(&text[4..]).map(Self::Git),
+            Some(("chart+http" | "chart+https" | "carvel+oci", rest)) => {
+                if rest.split('/').next().is_some_and(|host| host.contains('@')) {
+                    return Err(Diagnostic::error("a repository's URL cannot hold a user or password"));
+                }
+                let (place, selector) = split_selector(text)?;
+                match place.rsplit_once('/').filter(|(_, name)| is_word(name) && rest.contains('/')) {
+                    Some((source, name)) => Ok(Self::Source { source: source.into(), name: name.into(), selector }),
+                    None => Err(Diagnostic::error("expected a package's name after the repository's URL and a `/`")),
+                }
+            }
             Some((scheme, _)) => {
                 let error = Diagnostic::error(format!("a package's reference cannot begin with {scheme}://"));
                 Err(error.hint("use oci://, https://, git+https://, git+ssh:// or a path"))

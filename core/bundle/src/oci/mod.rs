@@ -53,6 +53,14 @@ impl Client {
         Ok(Pinned { tag, digest: Digest::of(&manifest) })
     }
 
+    /// Whether the registry has this manifest in this repository now, whatever the cache holds.
+    pub async fn holds(&self, repository: &Repository, digest: Digest) -> Result<bool> {
+        Ok(match self.reader(repository).backend().await? {
+            Backend::Remote(remote) => remote.manifest(&digest.to_string()).await?.is_some(),
+            Backend::Layout(layout) => layout.blob(digest)?.is_some(),
+        })
+    }
+
     /// A digest that was pulled before needs no network.
     pub async fn pull(&self, repository: &Repository, selector: &Selector) -> Result<Package> {
         let store = self.reader(repository);
