@@ -2,6 +2,7 @@
 //!
 //! Everything here is pure. Files, Secrets and what is known of the cluster arrive as data.
 
+pub mod carvel;
 mod inputs;
 mod manifest;
 mod overlay;

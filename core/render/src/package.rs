@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use pkg_document::{Diagnostic, FileSet, Node, Sources, yaml};
 use serde::{Deserialize, Serialize};
 
+use crate::carvel::{self, Recipe};
 use crate::manifest::Manifest;
 use crate::values::spelling;
 
@@ -56,6 +57,7 @@ pub struct Package {
     metadata: Metadata,
     files: FileSet,
     manifest: Option<Manifest>,
+    recipe: Option<Recipe>,
 }
 
 impl Package {
@@ -72,7 +74,17 @@ impl Package {
             None if kind == Kind::Helm => chart_metadata(sources, &files)?,
             None => Metadata::default(),
         };
-        Ok(Package { kind, metadata, files, manifest })
+        Ok(Package { kind, metadata, files, manifest, recipe: None })
+    }
+
+    /// The package of a Carvel App. Its [`files`](Self::files) are those that came from no Secret.
+    pub fn of_recipe(recipe: Recipe) -> Package {
+        let files = recipe.public_files();
+        Package { kind: Kind::Ytt, metadata: Metadata::default(), files, manifest: None, recipe: Some(recipe) }
+    }
+
+    pub(crate) fn recipe(&self) -> Option<&Recipe> {
+        self.recipe.as_ref()
     }
 
     pub fn kind(&self) -> Kind {
@@ -102,7 +114,7 @@ impl Package {
     pub(crate) fn parts(&self) -> Vec<FileSet> {
         match &self.manifest {
             Some(manifest) => manifest.sources.iter().map(|directory| self.files.subdirectory(directory)).collect(),
-            None => vec![self.files.clone()],
+            None => vec![carvel::templates(self)],
         }
     }
 

@@ -47,7 +47,7 @@ pub fn render(sources: &Sources, package: &Package, inputs: &Inputs) -> Result<R
         check(&layered.merged)?;
     }
     let job = Job { sources, values: &layered, inputs, target: &inputs.target, strict: is_ours };
-    let output = source::run(&job, package)?;
+    let (output, attached) = crate::carvel::run(&job, package)?;
     if layered.is_computed() {
         check(&output.values)?;
     }
@@ -71,11 +71,12 @@ pub fn render(sources: &Sources, package: &Package, inputs: &Inputs) -> Result<R
         validate::resources(&documents, &inputs.target.namespace)?;
     }
     let warnings = layered.warnings.into_iter().chain(output.warnings).chain(overlay_warnings).collect();
+    let (effects, user_values) = attached.join(sources, effects, layered.user);
     Ok(Rendered {
         documents,
         kapp_config,
         values: output.values,
-        user_values: layered.user,
+        user_values,
         effects,
         notes: output.notes,
         generated: output.generated,

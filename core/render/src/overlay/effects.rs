@@ -33,7 +33,7 @@ pub enum Action {
     Removed,
 }
 
-pub(super) fn review(
+pub(crate) fn review(
     before: &[Node],
     after: &[Node],
     schemas: &Schemas,

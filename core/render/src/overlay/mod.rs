@@ -10,6 +10,7 @@ use pkg_resource::{Schemas, flatten_lists};
 use crate::package::is_incidental;
 use crate::{Overlay, Target, source};
 pub use detect::overlay_targets;
+pub(crate) use effects::review;
 pub use effects::{Action, ObjectChange, OverlayEffect};
 use patch::Patcher;
 

@@ -7,16 +7,36 @@ use super::{Job, Output};
 use crate::values::Step;
 use crate::{Target, ValueInfo};
 
-pub(super) fn render(job: &Job<'_>, files: &FileSet) -> Result<Output, Diagnostic> {
-    let layer = |step: &Step| match step {
+fn layer(step: &Step) -> Values {
+    match step {
         Step::Plain(node) => Values::Plain(node.clone()),
         Step::Computed { name, text } => Values::Overlay { name: name.clone(), text: text.clone() },
-    };
+    }
+}
+
+pub(super) fn render(job: &Job<'_>, files: &FileSet) -> Result<Output, Diagnostic> {
     let values: Vec<Values> = job.values.steps.iter().map(layer).collect();
     let release = release(job.target);
     let defaults = job.values.defaults.clone();
     let input = Input { files, extra: &[], defaults, values: &values, release: &release, strict: job.strict };
     let output = pkg_ytt::render(job.sources, &input)?;
+    Ok(Output { documents: output.documents, values: output.values, warnings: output.warnings, ..Output::default() })
+}
+
+/// A step of a Carvel App: `ytt` with each set as a `-f`. If `takes_values`, the job's values lie over its own.
+pub(crate) fn render_step(
+    job: &Job<'_>,
+    sets: &[FileSet],
+    own_values: &[Node],
+    takes_values: bool,
+    ignore_unknown_comments: bool,
+) -> Result<Output, Diagnostic> {
+    let (files, extra) = sets.split_first().ok_or_else(|| Diagnostic::error("the ytt step has no files"))?;
+    let given = job.values.steps.iter().filter(|_| takes_values).map(layer);
+    let values: Vec<Values> = own_values.iter().cloned().map(Values::Plain).chain(given).collect();
+    let input = Input { files, extra, defaults: None, values: &values, release: &release(job.target), strict: false };
+    let options = pkg_ytt::Options { ignore_unknown_comments, ..pkg_ytt::Options::default() };
+    let output = pkg_ytt::render_with(job.sources, &input, options)?;
     Ok(Output { documents: output.documents, values: output.values, warnings: output.warnings, ..Output::default() })
 }
 

@@ -1,5 +1,6 @@
 //! Tests of `pkg-render`, through its public API.
 
+mod carvel;
 mod overlays;
 mod packages;
 mod values;
