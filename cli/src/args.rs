@@ -2,7 +2,7 @@
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{author, deploy, find, inspect, test};
+use crate::commands::{author, deploy, find, inspect, repo, test};
 use crate::flags::Global;
 
 /// Build, diff and install Kubernetes packages.
@@ -36,6 +36,10 @@ pub(crate) enum Command {
     /// Publish a package in a registry
     Push(author::Push),
 
+    /// Add, list, update or remove sources of packages
+    Repo(repo::Repo),
+    /// Find packages in the added sources
+    Search(repo::Search),
     /// Store credentials for a registry, as Docker does
     Login(find::Login),
     /// Forget the credentials for a registry

@@ -235,3 +235,20 @@ pub(crate) fn duration(text: &str) -> Result<Duration, &'static str> {
 pub(crate) fn versioned(reference: String, version: Option<&str>) -> String {
     version.map_or(reference.clone(), |version| format!("{reference}@{version}"))
 }
+
+#[derive(Args)]
+pub(crate) struct RepoFlag {
+    /// The URL of a repository to take the package from, which need not be added
+    #[arg(long, value_name = "URL")]
+    repo: Option<String>,
+}
+
+impl RepoFlag {
+    /// A reference with the repository folded in.
+    pub(crate) fn place(&self, package: String) -> Result<String, pkg_core::Error> {
+        match &self.repo {
+            Some(url) => pkg_core::Repo::reference(url, &package),
+            None => Ok(package),
+        }
+    }
+}

@@ -8,7 +8,7 @@ use pkg_document::Diagnostic;
 use serde_json::json;
 
 use super::{Context, Result};
-use crate::flags::{InputFlags, versioned};
+use crate::flags::{InputFlags, RepoFlag, versioned};
 
 #[derive(Args)]
 pub(crate) struct Init {
@@ -65,12 +65,14 @@ pub(crate) struct Named {
     /// The version or range, in place of @RANGE
     #[arg(long, value_name = "RANGE")]
     version: Option<String>,
+    #[command(flatten)]
+    repo: RepoFlag,
 }
 
 impl Named {
     /// The package, and the release's name if one is given.
     pub(super) fn split(mut self) -> Result<(String, Option<String>)> {
-        let package = versioned(self.words.pop().unwrap_or_default(), self.version.as_deref());
+        let package = self.repo.place(versioned(self.words.pop().unwrap_or_default(), self.version.as_deref()))?;
         match (self.words.pop(), self.name) {
             (Some(first), Some(flag)) if first != flag => {
                 Err(Diagnostic::error(format!("the release is named both `{first}` and `{flag}`")).into())

@@ -55,6 +55,9 @@ struct Amendment {
     /// The version or range, in place of @RANGE
     #[arg(long, value_name = "RANGE")]
     version: Option<String>,
+    /// The URL of a repository to take the package from, which need not be added
+    #[arg(long, value_name = "URL", requires = "package")]
+    repo: Option<String>,
     /// Install the release if it does not exist
     #[arg(short, long, alias = "allow-unreleased")]
     install: bool,
@@ -65,15 +68,14 @@ struct Amendment {
 }
 
 impl Amendment {
-    fn into_intent(self, context: &Context) -> Intent {
+    fn into_intent(self, context: &Context) -> Result<Intent> {
         let mut inputs = self.inputs.into_inputs(context.arguments);
         self.amend.apply_to(&mut inputs);
-        Intent::upgrade(
-            &versioned(self.release, self.version.as_deref()),
-            self.package.as_deref(),
-            inputs,
-            self.install,
-        )
+        let package = match (self.repo, self.package) {
+            (Some(url), Some(package)) => Some(pkg_core::Repo::reference(&url, &package)?),
+            (_, package) => package,
+        };
+        Ok(Intent::upgrade(&versioned(self.release, self.version.as_deref()), package.as_deref(), inputs, self.install))
     }
 }
 
@@ -99,7 +101,7 @@ impl Upgrade {
     pub(super) async fn run(self, context: &Context<'_>) -> Result {
         let intent = match self.plan {
             Some(file) => Intent::saved_plan(&self.amendment.release, &file),
-            None => self.amendment.into_intent(context),
+            None => self.amendment.into_intent(context)?,
         };
         deploy(context, intent, &self.run).await
     }
@@ -130,7 +132,7 @@ pub(crate) struct Diff {
 
 impl Diff {
     pub(super) async fn run(self, context: &Context<'_>) -> Result<ExitCode> {
-        let mut intent = self.allow.apply_to(self.amendment.into_intent(context));
+        let mut intent = self.allow.apply_to(self.amendment.into_intent(context)?);
         intent.or_install_given_package();
         let plan = context.pkg.diff(&intent).await?;
         context.terminal.plan(&plan.summary(self.show_secrets), Detail::Full);
@@ -143,7 +145,7 @@ impl Diff {
 #[derive(Args)]
 #[command(after_help = "Example:\n  pkg get request logging > logging.yaml\n  pkg apply -f logging.yaml")]
 pub(crate) struct Apply {
-    /// A file of requests; - is standard input
+    /// A file of Release, PackageInstall or App documents; - is standard input
     #[arg(short, long, alias = "filename")]
     file: PathBuf,
     #[command(flatten)]

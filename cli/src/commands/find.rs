@@ -8,7 +8,7 @@ use pkg_document::Diagnostic;
 use serde_json::json;
 
 use super::{Context, Result};
-use crate::flags::versioned;
+use crate::flags::{RepoFlag, versioned};
 use crate::output::table;
 
 #[derive(Args)]
@@ -75,13 +75,15 @@ impl Logout {
 
 #[derive(Args)]
 pub(crate) struct Versions {
-    /// A package in a registry; a range narrows the list
+    /// A package in a registry or an added source; a range narrows the list
     package: String,
+    #[command(flatten)]
+    repo: RepoFlag,
 }
 
 impl Versions {
     pub(super) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
-        let versions = pkg.versions(&self.package).await?;
+        let versions = pkg.versions(&self.repo.place(self.package)?).await?;
         terminal.result(&versions, || versions.iter().map(|version| format!("{version}\n")).collect())
     }
 }
@@ -95,11 +97,13 @@ pub(crate) struct Show {
     /// The version or range, in place of @RANGE
     #[arg(long, value_name = "RANGE")]
     version: Option<String>,
+    #[command(flatten)]
+    repo: RepoFlag,
 }
 
 impl Show {
     pub(super) async fn run(mut self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
-        let package = versioned(self.words.pop().unwrap_or_default(), self.version.as_deref());
+        let package = self.repo.place(versioned(self.words.pop().unwrap_or_default(), self.version.as_deref()))?;
         match self.words.pop().as_deref() {
             Some("values") => {
                 let values = pkg.values(&package).await?;
@@ -137,7 +141,7 @@ impl Show {
     }
 }
 
-fn shorten(mut text: String) -> String {
+pub(super) fn shorten(mut text: String) -> String {
     const LONGEST: usize = 50;
     if text.len() > LONGEST {
         text.replace_range(text.floor_char_boundary(LONGEST - 1).., "…");
@@ -154,12 +158,14 @@ pub(crate) struct Pull {
     /// A directory that is absent or empty [default: the package's name]
     #[arg(short, long, value_name = "DIRECTORY")]
     destination: Option<PathBuf>,
+    #[command(flatten)]
+    repo: RepoFlag,
 }
 
 impl Pull {
     pub(super) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
-        let (package, directory) =
-            pkg.pull(&versioned(self.package, self.version.as_deref()), self.destination.as_deref()).await?;
+        let reference = self.repo.place(versioned(self.package, self.version.as_deref()))?;
+        let (package, directory) = pkg.pull(&reference, self.destination.as_deref()).await?;
         let result =
             json!({"name": package.name, "version": package.version, "digest": package.digest, "directory": directory});
         terminal

@@ -4,6 +4,7 @@ pub(crate) mod author;
 pub(crate) mod deploy;
 pub(crate) mod find;
 pub(crate) mod inspect;
+pub(crate) mod repo;
 pub(crate) mod test;
 
 use std::process::ExitCode;
@@ -29,6 +30,8 @@ pub(crate) async fn run(command: Command, context: &Context<'_>) -> Result<ExitC
         Command::Render(command) => command.run(context).await?,
         Command::Build(command) => command.run(context).await?,
         Command::Push(command) => command.run(context).await?,
+        Command::Repo(command) => command.run(context).await?,
+        Command::Search(command) => command.run(context).await?,
         Command::Login(command) => command.run(context).await?,
         Command::Logout(command) => command.run(context).await?,
         Command::Versions(command) => command.run(context).await?,

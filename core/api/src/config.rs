@@ -22,7 +22,7 @@ pub struct Config {
     pub ca_files: Vec<PathBuf>,
     /// Docker's `config.json`, which holds the credentials for registries.
     pub docker_config: Option<PathBuf>,
-    /// The file that `registry` was read from, which need not exist.
+    /// The file that holds `registry` and the added sources. It need not exist.
     pub config_file: PathBuf,
     pub cache_directory: PathBuf,
     pub data_directory: PathBuf,
@@ -51,7 +51,7 @@ impl Config {
 
     /// The config file's content; null if there is none.
     pub(crate) fn read_file(&self, sources: &Sources) -> Result<Node, Diagnostic> {
-        const KEYS: [(&str, &str); 1] = [("registry", "string")];
+        const KEYS: [(&str, &str); 2] = [("registry", "string"), ("repos", "list")];
         if !self.config_file.exists() {
             return Ok(Node::default());
         }

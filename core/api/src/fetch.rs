@@ -47,7 +47,7 @@ impl Fetched {
         Ok(Self { package, info, reference: reference.to_string(), is_local: matches!(reference, Reference::Path(_)) })
     }
 
-    fn of_artifact(
+    pub(crate) fn of_artifact(
         sources: &Sources,
         artifact: pkg_bundle::Package,
         fallback: &str,
@@ -82,7 +82,7 @@ impl Fetched {
 
 impl Pkg {
     pub(crate) fn reference(&self, text: &str) -> Result<Reference, Diagnostic> {
-        Reference::locate(text, |_| false)
+        self.locate(text)
     }
 
     /// The OCI repository that a reference names.
@@ -90,9 +90,6 @@ impl Pkg {
         match reference {
             Reference::Name { name, .. } => self.default_registry()?.repository(name),
             Reference::Oci { repository, .. } => Ok(repository.clone()),
-            Reference::Source { source, .. } => Err(Diagnostic::error(format!(
-                "`{reference}` is not a directory, and there is no source called `{source}`"
-            ))),
             _ => Err(Diagnostic::error(format!("`{reference}` is not in a registry, so it has no versions"))),
         }
     }
@@ -117,7 +114,8 @@ impl Pkg {
                     reference,
                 )
             }
-            Reference::Name { selector, .. } | Reference::Oci { selector, .. } | Reference::Source { selector, .. } => {
+            Reference::Source { source, name, selector } => self.fetch_listed(sources, source, name, selector).await,
+            Reference::Name { selector, .. } | Reference::Oci { selector, .. } => {
                 self.pull_from_registry(sources, reference, selector).await.map_err(|error| match reference {
                     Reference::Name { name, .. } if Path::new(name).is_dir() => error
                         .hint(format!("a bare name is looked up in the registry; for the directory, write ./{name}")),
@@ -134,7 +132,8 @@ impl Pkg {
         selector: &Selector,
     ) -> Result<Fetched, Diagnostic> {
         let repository = self.repository(reference)?;
-        let artifact = self.client.pull(&repository, selector).await?;
+        let mut artifact = self.client.pull(&repository, selector).await?;
+        crate::carvel::relocate(&self.client, sources, &repository, &mut artifact.files).await?;
         let selector = remembered(selector, &artifact.metadata.version)?;
         let name = repository.name().to_owned();
         Fetched::of_artifact(sources, artifact, &name, &Reference::Oci { repository, selector })
@@ -142,7 +141,7 @@ impl Pkg {
 }
 
 /// Where no range was given, upgrades stay within the major version that was installed.
-fn remembered(selector: &Selector, version: &str) -> Result<Selector, Diagnostic> {
+pub(crate) fn remembered(selector: &Selector, version: &str) -> Result<Selector, Diagnostic> {
     match Version::parse(version) {
         Ok(version) if *selector == Selector::Stable => Selector::parse(&version.major().to_string()),
         _ => Ok(selector.clone()),

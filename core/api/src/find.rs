@@ -50,7 +50,8 @@ impl Pkg {
     /// A package's versions, the highest first. A range in the reference narrows them.
     pub async fn versions(&self, package: &str) -> Result<Vec<String>> {
         let reference = self.reference(package)?;
-        let mut versions = self.client.versions(&self.repository(&reference)?).await?;
+        let sources = Sources::new();
+        let mut versions = self.all_versions(&sources, &reference).await.located(&sources)?;
         if let Some(pkg_bundle::Selector::Range(range)) = reference.selector() {
             versions.retain(|version| range.matches(version));
         }

@@ -129,17 +129,21 @@ impl Pkg {
                 if !install {
                     standing.latest().map_err(|error| error.hint("pass --install to install it"))?;
                 }
-                let fetched = self.fetch_next(sources, &standing, package.as_deref(), range.as_deref()).await?;
-                let request = standing.details.request.clone();
+                let (mut request, package, range) =
+                    (standing.details.request.clone(), package.as_deref(), range.as_deref());
+                let fetched = match &mut request.carvel {
+                    Some(it) => {
+                        self.fetch_carvel_again(sources, it, &standing, (package, range, &amendment.inputs)).await?
+                    }
+                    None => self.fetch_next(sources, &standing, package, range).await?,
+                };
                 (standing, fetched, request)
             }
             Aim::Apply(requested) => {
                 let standing = self.standing(&self.release_of(requested).await?).await?;
-                (
-                    standing,
-                    self.fetch(sources, &self.reference(&requested.request.package)?).await?,
-                    requested.request.clone(),
-                )
+                let mut request = requested.request.clone();
+                let fetched = self.fetch_requested(sources, &mut request, &standing).await?;
+                (standing, fetched, request)
             }
             Aim::Saved { name, .. } | Aim::Rollback { name, .. } | Aim::Uninstall { name } => {
                 let standing = self.standing_of(name).await?;

@@ -134,7 +134,7 @@ impl Pkg {
             Part::AllValues => vec![details.values],
             Part::Manifest => nodes(content.manifest.objects),
             Part::Hooks => nodes(content.manifest.hooks),
-            Part::Request => vec![details.request.to_document(&record.release, &sources).located(&sources)?],
+            Part::Request => self.request_documents(&details.request, &record.release, &sources).located(&sources)?,
         }))
     }
 

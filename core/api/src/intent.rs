@@ -81,7 +81,7 @@ impl Intent {
 }
 
 impl Pkg {
-    /// One intent for each request in a file of `Release` documents. `-` is standard input.
+    /// One intent for each request in a file of `Release`, `PackageInstall` or `App` documents. `-` is standard input.
     pub async fn read_requests(&self, path: &Path) -> Result<Vec<Intent>> {
         let (file, sources) = (File::read(path)?, Sources::new());
         let mut warnings = Vec::new();

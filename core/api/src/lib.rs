@@ -20,6 +20,7 @@
 //! The library never prints. It reports through [`Event`]s, and needs a multi-threaded Tokio runtime.
 
 mod author;
+mod carvel;
 mod chart;
 mod config;
 mod deploy;
@@ -33,6 +34,7 @@ mod inspect;
 mod intent;
 mod plan;
 mod render;
+mod repos;
 mod request;
 mod saved;
 mod settle;
@@ -53,6 +55,7 @@ pub use intent::{Allow, Intent};
 pub use pkg_document::{Location, Report, Severity};
 pub use plan::Plan;
 pub use render::{Documents, RenderOptions};
+pub use repos::{Found, Repo, RepoKind};
 pub use request::{Inputs, Reuse, SetKind};
 pub use status::{Finding, Health, ObjectStatus, OverlayChange, OverlayStatus, PodStatus, Status};
 pub use summary::{Change, FieldChange, HookRun, ObjectChange, ObjectName, PackageVersion, Summary};

@@ -196,8 +196,12 @@ pub(crate) fn strings_from_secrets(sources: &Sources, rendered: &Rendered, reque
         node.items().iter().chain(fields.map(|(_, child)| child)).for_each(|child| collect(sources, child, found));
     }
     let mut found = BTreeSet::new();
-    if !request.values_secrets.is_empty() || !request.overlay_secrets.is_empty() {
-        rendered.documents.iter().chain([&rendered.user_values]).for_each(|node| collect(sources, node, &mut found));
+    if !request.values_secrets.is_empty() || !request.overlay_secrets.is_empty() || request.carvel.is_some() {
+        rendered
+            .documents
+            .iter()
+            .chain([&rendered.user_values, &rendered.values])
+            .for_each(|node| collect(sources, node, &mut found));
     }
     found.into_iter().collect()
 }

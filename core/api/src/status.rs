@@ -143,6 +143,7 @@ fn overlay_status(effect: &OverlayEffect, request: &Request) -> OverlayStatus {
     let source = match () {
         () if request.overlay_secrets.contains(name) => "secret",
         () if request.overlay_files.iter().any(|file| file.name == *name) => "file",
+        () if request.carvel.is_some() => "secret",
         () => "package",
     };
     let change = |change: &pkg_render::ObjectChange| {

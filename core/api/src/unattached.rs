@@ -22,7 +22,11 @@ impl Pkg {
             let mut secrets = self.cluster().await?.opaque_secrets(&release.namespace).await?;
             let attached = [&details.request.overlay_secrets, &details.request.values_secrets];
             secrets.retain(|secret| {
-                !attached.iter().copied().flatten().any(|name| name == secret["metadata"]["name"].text())
+                let own = secret["metadata"]["name"].text();
+                let is_carvels = details.request.carvel.as_ref().is_some_and(|carvel| {
+                    carvel.names(own) || details.effects.iter().any(|effect| effect.overlay == own)
+                });
+                !is_carvels && !attached.iter().copied().flatten().any(|name| name == own)
             });
             let (objects, values) = (content.manifest.objects.clone(), details.values.clone());
             let target =

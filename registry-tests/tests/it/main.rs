@@ -1,6 +1,7 @@
 //! Tests against a real API server and real registries. They share one sandbox; each has a namespace of its own.
 
 mod bundles;
+mod carvel;
 mod desk;
 mod diff;
 mod failures;
@@ -13,6 +14,7 @@ mod ordering;
 mod ownership;
 mod rights;
 mod rollback;
+mod repos;
 mod sandbox;
 mod scale;
 mod scene;

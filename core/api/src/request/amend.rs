@@ -174,9 +174,10 @@ impl Request {
     }
 
     fn detach(&mut self, name: &str) -> Result<(), Diagnostic> {
+        let was_carvels = self.carvel.as_mut().is_some_and(|carvel| carvel.detach(name));
         let files = self.overlay_files.iter().map(|file| &file.name);
         let attached: Vec<String> = files.chain(&self.overlay_secrets).chain(&self.values_secrets).cloned().collect();
-        if !attached.iter().any(|attached| attached == name) {
+        if !was_carvels && !attached.iter().any(|attached| attached == name) {
             let all = if attached.is_empty() { "nothing".into() } else { attached.join(", ") };
             return Err(
                 Diagnostic::error(format!("`{name}` is not attached")).note(format!("the release has attached: {all}"))

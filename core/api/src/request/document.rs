@@ -9,8 +9,9 @@ use crate::HelmVersion;
 
 const API_VERSION: &str = "packaging.pkg/v1";
 
-const SPEC: [(&str, &str); 9] = [
+const SPEC: [(&str, &str); 10] = [
     ("package", "string"),
+    ("repository", "string"),
     ("profile", "string"),
     ("helmVersion", "integer"),
     ("valuesFrom", "list"),
@@ -37,12 +38,14 @@ impl Requested {
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Vec<Self>, Diagnostic> {
         let parsed = yaml::parse(source).map_err(Diagnostic::without_excerpt)?;
-        warnings.extend(parsed.warnings);
+        warnings.extend(parsed.warnings.into_iter().map(Diagnostic::without_excerpt));
         let documents = pkg_resource::flatten_lists(parsed.documents);
         if documents.is_empty() {
             return Err(Diagnostic::error(format!("{} holds no request", source.name())));
         }
-        documents.iter().map(|document| Self::read(document, source, sources, warnings)).collect()
+        crate::carvel::read_requests(&documents, warnings, |document, warnings| {
+            Self::read(document, source, sources, warnings)
+        })
     }
 
     fn read(
@@ -53,12 +56,13 @@ impl Requested {
     ) -> Result<Self, Diagnostic> {
         if document["apiVersion"].text() != API_VERSION || document["kind"].text() != "Release" {
             let message = format!(
-                "expected a Release of {API_VERSION}, found `{}` of `{}`",
+                "expected a Release of {API_VERSION}, a PackageInstall or an App, found `{}` of `{}`",
                 document["kind"].text(),
                 document["apiVersion"].text()
             );
             return Err(Diagnostic::error(message)
                 .at(document.origin)
+                .without_excerpt()
                 .hint("to deploy plain objects, put them in a directory and use `pkg install`"));
         }
         let spec = &document["spec"];
@@ -73,6 +77,10 @@ impl Requested {
             helm_version: helm_version(&spec["helmVersion"])?,
             ..Request::default()
         };
+        if let Some(url) = spec["repository"].as_str() {
+            let spelled = crate::Repo::spell_out(url, &request.package);
+            request.package = spelled.map_err(|error| error.at(spec["repository"].origin).without_excerpt())?;
+        }
         for entry in spec["valuesFrom"].items() {
             check_keys(entry, "an entry of `valuesFrom`", &[("secret", "string")])?;
             request.values_secrets.push(required(entry, "secret", entry)?);
@@ -147,8 +155,10 @@ impl Request {
         let secret = |name: &String| json!({"secret": name});
         let inline = |file: &File| json!({"name": file.name, "inline": file.text});
         let overlays = request.overlay_secrets.iter().map(secret).chain(request.overlay_files.iter().map(inline));
+        let chart = request.package.strip_prefix(crate::repos::CHART).and_then(|rest| rest.rsplit_once('/'));
         let mut spec = Node::from(json!({
-            "package": request.package,
+            "package": chart.map_or(request.package.as_str(), |(_, package)| package),
+            "repository": chart.map(|(url, _)| url),
             "profile": request.profile,
             "helmVersion": (request.helm_version == HelmVersion::Three).then_some(3),
             "valuesFrom": request.values_secrets.iter().map(secret).collect::<Vec<_>>(),

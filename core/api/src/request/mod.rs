@@ -23,6 +23,9 @@ pub(crate) struct Request {
     pub(crate) settings: Vec<Setting>,
     pub(crate) overlay_secrets: Vec<String>,
     pub(crate) overlay_files: Vec<File>,
+    /// The PackageInstall or App that says what the package is. The fields above lie over it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) carvel: Option<Box<crate::carvel::Carvel>>,
     pub(crate) helm_version: crate::HelmVersion,
 }
 

@@ -1,0 +1,81 @@
+//! From `source/name@range` to a reference that spells its source out, and from that to the package.
+
+use pkg_bundle::{ChartRepository, Reference, Selector};
+use pkg_document::{Diagnostic, Sources};
+use pkg_version::Version;
+
+use super::{chart_url, unknown};
+use crate::Pkg;
+use crate::fetch::{Fetched, remembered};
+
+/// What a source that is spelled out begins with, as in `chart+https://host/charts/web@1`.
+pub(crate) const CHART: &str = "chart+";
+pub(crate) const CARVEL: &str = "carvel+";
+
+impl Pkg {
+    /// Reads a reference. In the result, the name of an added source is replaced by what it stands for.
+    pub(crate) fn locate(&self, text: &str) -> Result<Reference, Diagnostic> {
+        let may_name_source = text.contains('/') && !text.starts_with(['.', '/']) && !text.contains("://");
+        let sources = Sources::new();
+        // These positions would mean nothing to the caller, so the file is named in words.
+        let in_words = |error: Diagnostic| {
+            let place = sources.locate(error.origin()).map(|place| format!("{place}: ")).unwrap_or_default();
+            Diagnostic::error(format!("{place}{}", error.message()))
+        };
+        let repos = if may_name_source { self.config.repos(&sources).map_err(in_words)? } else { Vec::new() };
+        match Reference::locate(text, |first| repos.iter().any(|repo| repo.name == first))? {
+            Reference::Source { source, name, selector } if !source.contains("://") => {
+                let Some(repo) = repos.iter().find(|repo| repo.name == source) else {
+                    return Err(unknown(&source, &repos).context(format!("`{text}` is not a directory")));
+                };
+                Reference::parse(&format!("{}/{name}{selector}", repo.prefix()))
+            }
+            reference => Ok(reference),
+        }
+    }
+
+    /// With the login that was given when it was added, if it was.
+    pub(crate) fn chart_repository(&self, url: &str) -> Result<ChartRepository, Diagnostic> {
+        let url = chart_url(url)?;
+        ChartRepository::new(&url, self.config.login_for(&url)?)
+    }
+
+    /// `source` is spelled out.
+    pub(crate) async fn fetch_listed(
+        &self,
+        sources: &Sources,
+        source: &str,
+        name: &str,
+        selector: &Selector,
+    ) -> Result<Fetched, Diagnostic> {
+        let reference = |version: &str| {
+            let selector = remembered(selector, version)?;
+            Ok::<_, Diagnostic>(Reference::Source { source: source.to_owned(), name: name.to_owned(), selector })
+        };
+        if let Some(url) = source.strip_prefix(CHART) {
+            let chart = self.client.pull_chart(&self.chart_repository(url)?, name, selector).await?;
+            let reference = reference(&chart.metadata.version)?;
+            return Fetched::of_artifact(sources, chart, name, &reference);
+        }
+        let mut fetched = self.fetch_carvel_package(sources, source.trim_start_matches(CARVEL), name, selector).await?;
+        fetched.reference = reference(&fetched.info.version)?.to_string();
+        Ok(fetched)
+    }
+
+    /// All versions of what a reference names, the highest first.
+    pub(crate) async fn all_versions(
+        &self,
+        sources: &Sources,
+        reference: &Reference,
+    ) -> Result<Vec<Version>, Diagnostic> {
+        let Reference::Source { source, name, .. } = reference else {
+            return self.client.versions(&self.repository(reference)?).await;
+        };
+        if let Some(url) = source.strip_prefix(CHART) {
+            let entries = self.client.chart_index(&self.chart_repository(url)?).await?.versions(name)?;
+            return Ok(entries.iter().filter_map(|entry| Version::parse(&entry.version).ok()).collect());
+        }
+        let listing = self.carvel_repository(sources, source.trim_start_matches(CARVEL)).await?;
+        Ok(listing.versions(name)?.into_iter().rev().map(|(version, _)| version).collect())
+    }
+}

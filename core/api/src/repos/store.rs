@@ -1,0 +1,124 @@
+//! Keeps added sources in the config file, and the passwords of chart repositories in a private file beside it.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use pkg_bundle::Login;
+use pkg_document::{Diagnostic, FileSet, Node, Sources, yaml};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::Repo;
+use crate::Config;
+use crate::error::{Located, Result};
+use crate::request::check_keys;
+
+/// By the repository's URL.
+type Logins = BTreeMap<String, Password>;
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Password {
+    username: String,
+    password: String,
+}
+
+fn repos_of(file: &Node) -> Result<Vec<Repo>, Diagnostic> {
+    let read = |entry: &Node| {
+        check_keys(entry, "an entry of `repos`", &[("name", "string"), ("url", "string"), ("type", "string")])?;
+        let kind = entry["type"].to_serde().map_err(|_| Diagnostic::error("`type` must be chart, oci or carvel"))?;
+        let url = entry["url"].as_str().ok_or_else(|| Diagnostic::error("an entry of `repos` needs a `url`"))?;
+        Repo::checked(entry["name"].text(), url, kind)
+    };
+    let placed = |entry: &Node| read(entry).map_err(|error: Diagnostic| error.or_at(entry.origin).without_excerpt());
+    file["repos"].items().iter().map(placed).collect()
+}
+
+impl Config {
+    pub(super) fn read_repos(&self) -> Result<Vec<Repo>> {
+        let sources = Sources::new();
+        self.repos(&sources).located(&sources)
+    }
+
+    pub(crate) fn repos(&self, sources: &Sources) -> Result<Vec<Repo>, Diagnostic> {
+        repos_of(&self.read_file(sources)?)
+    }
+
+    /// Changes the list under a lock, and keeps `login` for its URL. Returns whether the list changed.
+    pub(super) fn change_repos(
+        &self,
+        login: Option<(&str, (&str, &str))>,
+        change: impl FnOnce(&mut Vec<Repo>) -> Result<(), Diagnostic>,
+    ) -> Result<bool> {
+        let sources = Sources::new();
+        let _lock = lock(&self.config_file.with_extension("lock"))?;
+        let mut file = self.read_file(&sources).located(&sources)?;
+        let before = repos_of(&file).located(&sources)?;
+        let mut repos = before.clone();
+        change(&mut repos)?;
+
+        let known = self.logins()?;
+        let mut logins = known.clone();
+        if let Some((url, (username, password))) = login {
+            logins.insert(url.to_owned(), Password { username: username.into(), password: password.into() });
+        }
+        logins.retain(|url, _| repos.iter().any(|repo| repo.url == *url));
+        if logins != known {
+            write_private(&self.logins_file(), &format!("{:#}\n", json!(logins)))?;
+        }
+        if repos != before {
+            file.set(&["repos"], Node::from(json!(repos)));
+            // Writing replaces the file, which must not cut a link to it.
+            let path = fs::canonicalize(&self.config_file).unwrap_or_else(|_| self.config_file.clone());
+            pkg_bundle::write_file(&path, yaml::emit(&file).as_bytes())?;
+        }
+        Ok(repos != before)
+    }
+
+    pub(super) fn login_for(&self, url: &str) -> Result<Option<Login>, Diagnostic> {
+        Ok(self.logins()?.remove(url).map(|it| Login::password(it.username, it.password)))
+    }
+
+    fn logins_file(&self) -> PathBuf {
+        self.config_file.with_file_name("repo-logins.json")
+    }
+
+    fn logins(&self) -> Result<Logins, Diagnostic> {
+        let path = self.logins_file();
+        if self.config_file.as_os_str().is_empty() || !path.exists() {
+            return Ok(Logins::new());
+        }
+        // The parser's own message may quote a password.
+        serde_json::from_slice(&FileSet::read_file(&path)?).map_err(|_| {
+            Diagnostic::error(format!("{} is damaged", path.display())).hint("delete it, and add those sources again")
+        })
+    }
+}
+
+fn directory_of(path: &Path) -> io::Result<&Path> {
+    let directory = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    fs::create_dir_all(directory).map(|()| directory)
+}
+
+fn unwritable(path: &Path, error: &io::Error) -> Diagnostic {
+    Diagnostic::error(format!("cannot write {}: {error}", path.display()))
+}
+
+/// It is held until the result is dropped.
+fn lock(path: &Path) -> Result<File, Diagnostic> {
+    let file = directory_of(path).and_then(|_| File::options().create(true).append(true).open(path));
+    file.and_then(|file| file.lock().map(|()| file)).map_err(|error| unwritable(path, &error))
+}
+
+/// A temporary file has mode 0600 from the start.
+fn write_private(path: &Path, text: &str) -> Result<(), Diagnostic> {
+    let write = || -> io::Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(directory_of(path)?)?;
+        file.write_all(text.as_bytes())?;
+        file.as_file().sync_data()?;
+        file.persist(path)?;
+        Ok(())
+    };
+    write().map_err(|error| unwritable(path, &error))
+}
