@@ -13,6 +13,7 @@ mod observe;
 mod planner;
 mod record;
 mod run;
+mod takeover;
 
 pub use cluster::{Cluster, Connection};
 pub use diagnose::{Finding, Places, PodState};
@@ -23,3 +24,4 @@ pub use lock::Lock;
 pub use planner::{Basis, plan};
 pub use record::{Content, PackageInfo, Record, Revision, State};
 pub use run::{Run, await_ready, create_namespace, run_tests};
+pub use takeover::{HelmSecrets, Imported, Takeover};

@@ -152,6 +152,7 @@ impl Record {
 
     /// Deletes the whole record. The head is emptied first and goes last, so it never refers to what is gone.
     pub(crate) async fn erase(&mut self, cluster: &Cluster) -> Result<(), Diagnostic> {
+        crate::takeover::delete_archive(cluster, &self.release).await?;
         if !self.revisions.is_empty() {
             (self.revisions, self.inventory) = Default::default();
             self.save(cluster).await?;

@@ -1,0 +1,204 @@
+//! Takes a release over from Helm: first its objects, then its history, and last Helm's record.
+//!
+//! Until the last write Helm still sees its latest revision, and every write can be made twice. So an adoption that is
+//! cut short is finished by running it again.
+
+use std::collections::{BTreeMap, HashMap};
+
+use futures::{StreamExt, TryStreamExt, stream};
+use pkg_document::{Diagnostic, Node};
+use pkg_plan::{Entry, Handover, Inventory, Manifest, Operation, ReleaseId};
+use pkg_resource::ObjectId;
+use serde_json::json;
+
+use crate::cluster::{Address, CONCURRENCY, Error, Query};
+use crate::{Cluster, Content, Lock, PackageInfo, Record, Revision, State, observe};
+
+const HELM_TYPE: &str = "type=helm.sh/release.v1";
+/// Helm finds its Secrets by the label `owner=helm`. With this value it no longer does.
+const ARCHIVE_OWNER: &str = "pkg-archive";
+/// How often a patch starts over because the object keeps changing.
+const ATTEMPTS: u32 = 12;
+
+/// One of Helm's revisions, in our terms.
+pub struct Imported {
+    pub number: u32,
+    pub operation: Operation,
+    pub state: State,
+    pub time: String,
+    pub package: PackageInfo,
+    pub error: Option<String>,
+    pub restores: Option<u32>,
+    pub content: Content,
+}
+
+/// The Secrets of a Helm release, the oldest first.
+pub struct HelmSecrets {
+    /// Those that Helm sees.
+    pub active: Vec<Node>,
+    pub archived: Vec<Node>,
+}
+
+async fn helm_secrets(cluster: &Cluster, release: &ReleaseId, owners: &str) -> Result<Vec<Node>, Error> {
+    let labels = format!("name={},owner in ({owners})", release.name);
+    let query = Query { labels: &labels, fields: HELM_TYPE, metadata_only: false };
+    cluster.list(&Address::secrets(&release.namespace), query).await
+}
+
+impl HelmSecrets {
+    pub async fn load(cluster: &Cluster, release: &ReleaseId) -> Result<Self, Diagnostic> {
+        let listed = helm_secrets(cluster, release, &format!("helm,{ARCHIVE_OWNER}")).await;
+        let mut secrets = listed.map_err(|error| error.cannot("read Helm's record"))?;
+        secrets.sort_by_key(|secret| secret["metadata"]["labels"]["version"].text().parse::<u32>().ok());
+        let (active, archived) = secrets.into_iter().partition(|it| it["metadata"]["labels"]["owner"].text() == "helm");
+        Ok(Self { active, archived })
+    }
+
+    /// Hides the Secrets from Helm, which does not heed our lock and may have written since they were read.
+    pub async fn archive(&self, lock: &Lock, release: &ReleaseId) -> Result<(), Diagnostic> {
+        let (cluster, address) = (&lock.cluster(), Address::secrets(&release.namespace));
+        for secret in &self.active {
+            let (name, version) = (secret["metadata"]["name"].text(), &secret["metadata"]["resourceVersion"]);
+            let patch: Node =
+                json!({"metadata": {"resourceVersion": version, "labels": {"owner": ARCHIVE_OWNER}}}).into();
+            match cluster.find(address.merge(name, &patch)).await {
+                // Either Helm changed it, or our own attempt succeeded without our hearing of it.
+                Err(error) if error.code() == 409 => {
+                    let current = cluster.secret(&release.namespace, name).await?;
+                    if current.is_some_and(|it| it["metadata"]["labels"]["owner"].text() != ARCHIVE_OWNER) {
+                        break;
+                    }
+                }
+                result => _ = result.map_err(|error| error.cannot("archive Helm's record"))?,
+            }
+        }
+        if Self::load(cluster, release).await?.active.is_empty() {
+            return Ok(());
+        }
+        Err(Diagnostic::error(format!("Helm changed {release} during this run"))
+            .hint("stop whatever runs Helm on it, and run the command again"))
+    }
+}
+
+/// Deletes Helm's archived record. It holds the release's secrets, and keeps Helm from using the name again.
+pub(crate) async fn delete_archive(cluster: &Cluster, release: &ReleaseId) -> Result<(), Diagnostic> {
+    let delete = async {
+        let address = Address::secrets(&release.namespace);
+        for secret in helm_secrets(cluster, release, ARCHIVE_OWNER).await? {
+            let metadata = &secret["metadata"];
+            cluster.find(address.delete(metadata["name"].text(), json!({"uid": metadata["uid"]}))).await?;
+        }
+        Ok::<_, Error>(())
+    };
+    delete.await.map_err(|error| error.cannot("delete Helm's archived record"))
+}
+
+/// One object that Helm's record lists.
+struct Claim {
+    entry: Entry,
+    sent: Vec<Node>,
+    live: Option<Node>,
+}
+
+/// What an adoption writes, apart from archiving.
+pub struct Takeover {
+    release: ReleaseId,
+    revisions: Vec<Imported>,
+    claims: Vec<Claim>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Takeover {
+    /// Looks at the objects of the last good revision and of the failed ones after it. It writes nothing.
+    pub async fn observe(cluster: &Cluster, release: &ReleaseId, revisions: Vec<Imported>) -> Result<Self, Diagnostic> {
+        let mut claims = claims_of(&revisions);
+        let inventory = Inventory::from(claims.iter().map(|claim| claim.entry.clone()).collect::<Vec<_>>());
+        let mut live: HashMap<ObjectId, Node> =
+            observe::live_objects(cluster, release, &Manifest::default(), &inventory).await?;
+        let mut warnings = Vec::new();
+        claims.retain_mut(|claim| {
+            claim.live = live.remove(&claim.entry.id);
+            let handover = Handover { release, sent: &claim.sent };
+            let Some(owner) = claim.live.as_ref().and_then(|live| handover.other_owner(live)) else { return true };
+            let id = claim.entry.id.seen_from(&release.namespace);
+            warnings.push(Diagnostic::warning(format!("{id} is not adopted, because it now belongs to {owner}")));
+            false
+        });
+        if let Some(claim) = claims.iter().find(|claim| cluster.catalog().is_silent(&claim.entry.id.group)) {
+            let id = &claim.entry.id;
+            let error = Diagnostic::error(format!("cannot read {id}: the API group `{}` does not answer", id.group));
+            return Err(error.hint("`kubectl get apiservices` shows why"));
+        }
+        Ok(Self { release: release.clone(), revisions, claims, warnings })
+    }
+
+    /// The objects that exist and are taken.
+    pub fn objects(&self) -> impl Iterator<Item = &ObjectId> {
+        self.claims.iter().filter(|claim| claim.live.is_some()).map(|claim| &claim.entry.id)
+    }
+
+    /// Takes the objects, and then makes `record` hold Helm's revisions and nothing else.
+    pub async fn carry_out(self, lock: &Lock, record: &mut Record) -> Result<(), Diagnostic> {
+        let cluster = &lock.cluster();
+        let takes: Vec<_> = self.claims.into_iter().map(|claim| take(cluster, &self.release, claim)).collect();
+        let entries: Vec<Entry> = stream::iter(takes).buffer_unordered(CONCURRENCY).try_collect().await?;
+
+        let mut revisions = Vec::new();
+        for Imported { number, operation, state, time, package, error, restores, content } in self.revisions {
+            let content = record.put_content(cluster, &content).await?;
+            revisions.push(Revision {
+                number,
+                operation,
+                state,
+                time,
+                package,
+                error,
+                restores,
+                content,
+                bundle: None,
+            });
+        }
+        (record.revisions, record.inventory) = (revisions, entries.into());
+        record.save(cluster).await
+    }
+}
+
+fn claims_of(revisions: &[Imported]) -> Vec<Claim> {
+    let last_good = revisions.iter().rposition(|revision| revision.state != State::Failed).unwrap_or(0);
+    let mut claims: BTreeMap<&ObjectId, Claim> = BTreeMap::new();
+    for object in revisions[last_good..].iter().flat_map(|revision| &revision.content.manifest.objects) {
+        let (uid, sent, stored) = Default::default();
+        let keep = object.annotation("helm.sh/resource-policy") == Some("keep");
+        let entry =
+            Entry { id: object.id().clone(), api_version: object.api_version().into(), uid, sent, stored, keep };
+        let mut sent = claims.remove(object.id()).map(|earlier| earlier.sent).unwrap_or_default();
+        sent.push(object.node().clone());
+        claims.insert(object.id(), Claim { entry, sent, live: None });
+    }
+    claims.into_values().collect()
+}
+
+async fn take(cluster: &Cluster, release: &ReleaseId, claim: Claim) -> Result<Entry, Diagnostic> {
+    let Claim { mut entry, sent, mut live } = claim;
+    let Some(address) = cluster.address(&entry.id, &entry.api_version) else { return Ok(entry) };
+    let handover = Handover { release, sent: &sent };
+    for _ in 0..ATTEMPTS {
+        let Some(object) = live else { return Ok(entry) };
+        if let Some(owner) = handover.other_owner(&object) {
+            return Err(
+                Diagnostic::error(format!("{owner} took {} during this run", entry.id)).hint("run the command again")
+            );
+        }
+        let Some(patch) = handover.marks(&object).or_else(|| handover.fields(&object)) else {
+            entry.uid = object["metadata"]["uid"].text().into();
+            return Ok(entry);
+        };
+        let answer = match cluster.find(address.merge(&entry.id.name, &patch)).await {
+            Err(error) if error.code() == 409 => cluster.find(address.get(&entry.id.name)).await,
+            answer => answer,
+        };
+        live = answer.map_err(|error| error.cannot(format_args!("adopt {}", entry.id)))?;
+    }
+    Err(Diagnostic::error(format!("cannot adopt {}: something keeps changing its metadata", entry.id))
+        .hint("stop whatever manages it besides Helm, and run the command again"))
+}

@@ -1,0 +1,82 @@
+//! Moves a live object from Helm to a release by changing its metadata alone, so that nothing restarts.
+//!
+//! Both steps are merge patches, and each gives `None` once it is done, so an adoption can be run again at any point.
+
+use pkg_document::Node;
+use serde_json::json;
+
+use crate::fields::{self, Manager, Member};
+use crate::{FIELD_MANAGER, ReleaseId, other_tool};
+
+const HELM_NAME: &str = "meta.helm.sh/release-name";
+const HELM_NAMESPACE: &str = "meta.helm.sh/release-namespace";
+const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
+
+/// One object of Helm's record.
+pub struct Handover<'a> {
+    pub release: &'a ReleaseId,
+    /// As each revision that may have written it gave it, prepared for the release.
+    pub sent: &'a [Node],
+}
+
+impl Handover<'_> {
+    /// Who has the object now, if that is neither the release nor Helm's release of the same name.
+    pub fn other_owner(&self, live: &Node) -> Option<String> {
+        if let Some(owner) = ReleaseId::owner_of(live) {
+            return (owner != *self.release).then(|| owner.to_string());
+        }
+        let differs = |key: &str, own: &str| live["metadata"]["annotations"][key].as_str().is_some_and(|it| it != own);
+        let moved = differs(HELM_NAME, &self.release.name) || differs(HELM_NAMESPACE, &self.release.namespace);
+        moved.then(|| other_tool(live).unwrap_or_else(|| "another Helm release".into()))
+    }
+
+    /// The first step: our labels in place of the marks that Helm added.
+    pub fn marks(&self, live: &Node) -> Option<Node> {
+        let mut patch = guarded(live);
+        self.release.label(&mut patch);
+        let mut is_due = !self.release.owns(live);
+        for (section, key) in [("annotations", HELM_NAME), ("annotations", HELM_NAMESPACE), ("labels", MANAGED_BY)] {
+            let has = |object: &Node| object["metadata"][section].get(key).is_some();
+            let is_helms = key != MANAGED_BY || live["metadata"][section][key].text() == "Helm";
+            if has(live) && is_helms && !self.sent.iter().any(has) {
+                patch.set(&["metadata", section, key], Node::default());
+                is_due = true;
+            }
+        }
+        is_due.then_some(patch)
+    }
+
+    /// The second step: the fields that Helm sent become ours, as if we had applied them.
+    ///
+    /// Helm 3 is also listed for the defaults that the server filled in. They become no one's, as after an apply.
+    /// If they were ours, the next apply would remove them, and today's default may be another.
+    pub fn fields(&self, live: &Node) -> Option<Node> {
+        // The manager is named after the program, such as `helm3`, or a plugin that embeds Helm.
+        let is_replaced = |manager: &Manager| {
+            manager.subresource.is_empty()
+                && (manager.name == FIELD_MANAGER || manager.name.to_ascii_lowercase().contains("helm"))
+        };
+        if !fields::managers(live).any(|manager| is_replaced(&manager) && !manager.is_us()) {
+            return None;
+        }
+        let was_sent = |member: &Member| self.sent.iter().any(|sent| fields::locate(sent, member).is_some());
+        let replaced = fields::managers(live).filter(is_replaced);
+        let ours = fields::field_set(replaced.flat_map(|manager| fields::members(manager.fields)).filter(was_sent));
+
+        let all = live["metadata"]["managedFields"].items();
+        let mut entries: Vec<Node> = all.iter().filter(|entry| !is_replaced(&Manager::of(entry))).cloned().collect();
+        let entry = json!({
+            "manager": FIELD_MANAGER, "operation": "Apply", "apiVersion": live["apiVersion"],
+            "fieldsType": "FieldsV1", "fieldsV1": ours,
+        });
+        entries.push(entry.into());
+        let mut patch = guarded(live);
+        patch.set(&["metadata", "managedFields"], entries);
+        Some(patch)
+    }
+}
+
+/// A patch that holds only while the object is unchanged.
+fn guarded(live: &Node) -> Node {
+    json!({"metadata": {"resourceVersion": live["metadata"]["resourceVersion"]}}).into()
+}
