@@ -104,7 +104,8 @@ impl Ignore {
         name.starts_with('.') && path.strip_prefix("templates/") == Some(name) || self.rules.iter().any(applies)
     }
 
-    pub(crate) fn ignores_file(&self, path: &str) -> bool {
+    /// Whether a file is left out, itself or with a directory above it.
+    pub fn ignores_file(&self, path: &str) -> bool {
         self.ignores(path, false) || path.match_indices('/').any(|(end, _)| self.ignores(&path[..end], true))
     }
 }

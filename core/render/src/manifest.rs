@@ -4,12 +4,51 @@ use pkg_document::{Diagnostic, FileSet, Node, Origin, Sources, yaml};
 use pkg_version::{Range, Version};
 
 use crate::Metadata;
+use crate::package::yaml_path;
 
 const API_VERSION: &str = "packaging.pkg/v1";
 const KEYS: [&str; 7] = ["apiVersion", "kind", "name", "version", "description", "kubeVersion", "sources"];
 
 /// Directories that have another meaning in a package.
-const RESERVED: [&str; 2] = ["overlays", "profiles"];
+const RESERVED: [&str; 3] = ["overlays", "profiles", FETCHED_SOURCES];
+
+/// The directory of a bundle that holds the sources which its package refers to.
+pub const FETCHED_SOURCES: &str = ".sources";
+
+/// One entry of `sources`.
+#[derive(Clone, Debug)]
+pub struct ListedSource {
+    /// Where its files are, or for one that is fetched, where they belong.
+    pub directory: String,
+    pub remote: Option<Remote>,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Remote {
+    Reference(String),
+    /// The version is a range, and may be empty.
+    Chart {
+        repository: String,
+        chart: String,
+        version: String,
+    },
+}
+
+/// The sources of a package in our format, whether or not they have been fetched.
+pub fn listed_sources(sources: &Sources, files: &FileSet) -> Result<Vec<ListedSource>, Diagnostic> {
+    match yaml_path(files, "package")? {
+        Some(path) => list(&read_root(sources, files, &path)?, files),
+        None => Ok(Vec::new()),
+    }
+}
+
+fn read_root(sources: &Sources, files: &FileSet, path: &str) -> Result<Node, Diagnostic> {
+    let root = yaml::parse_one(&files.source(sources, path)?)?;
+    check_format(&root)?;
+    expect_keys(&root, &KEYS)?;
+    Ok(root)
+}
 
 #[derive(Clone)]
 pub(crate) struct Manifest {
@@ -21,9 +60,7 @@ pub(crate) struct Manifest {
 
 impl Manifest {
     pub(crate) fn read(sources: &Sources, files: &FileSet, path: &str) -> Result<Self, Diagnostic> {
-        let root = yaml::parse_one(&files.source(sources, path)?)?;
-        check_format(&root)?;
-        expect_keys(&root, &KEYS)?;
+        let root = read_root(sources, files, path)?;
         let description = optional(&root, "description")?.map(str::to_owned);
         let metadata = Metadata { name: Some(name(&root)?), version: Some(version(&root)?), description };
         let at = root["kubeVersion"].origin;
@@ -108,22 +145,51 @@ fn version(root: &Node) -> Result<String, Diagnostic> {
 }
 
 fn directories(root: &Node, files: &FileSet) -> Result<Vec<String>, Diagnostic> {
-    let listed = &root["sources"];
-    if listed.is_null() {
-        return Ok(vec![directory(&Node::new("templates", root.origin), files)?]);
+    let present = |source: ListedSource| {
+        if files.under(&source.directory).next().is_some() {
+            return Ok(source.directory);
+        }
+        let error = Diagnostic::error("this source is not in the package's archive").at(source.origin);
+        Err(error.hint("make the archive with `pkg build`, which puts every source in it"))
+    };
+    list(root, files)?.into_iter().map(present).collect()
+}
+
+fn list(root: &Node, files: &FileSet) -> Result<Vec<ListedSource>, Diagnostic> {
+    let (listed, default) = (&root["sources"], [Node::new("templates", root.origin)]);
+    if !listed.is_null() && listed.items().is_empty() {
+        return Err(Diagnostic::error("`sources` must be a list of one or more sources").at(listed.origin));
     }
-    if listed.items().is_empty() {
-        return Err(Diagnostic::error("`sources` must be a list of one or more directories").at(listed.origin));
+    let entry = |(index, source): (usize, &Node)| -> Result<ListedSource, Diagnostic> {
+        let remote = remote(source, files)?;
+        let directory = match remote {
+            Some(_) => format!("{FETCHED_SOURCES}/{}", index + 1),
+            None => directory(source, files)?,
+        };
+        Ok(ListedSource { directory, remote, origin: source.origin })
+    };
+    let entries = if listed.is_null() { &default[..] } else { listed.items() };
+    entries.iter().enumerate().map(entry).collect()
+}
+
+/// `None` for a directory. A reference without a scheme is told from one by its `@`.
+fn remote(source: &Node, files: &FileSet) -> Result<Option<Remote>, Diagnostic> {
+    if let Some(text) = source.as_str() {
+        let is_reference = text.contains("://") || text.contains('@') && files.under(text).next().is_none();
+        return Ok(is_reference.then(|| Remote::Reference(text.to_owned())));
     }
-    listed.items().iter().map(|source| directory(source, files)).collect()
+    expect_keys(source, &["repository", "chart", "version"])?;
+    let (Some(repository), Some(chart)) = (optional(source, "repository")?, optional(source, "chart")?) else {
+        let message = "a source is a directory, a reference, or a map with `repository`, `chart` and `version`";
+        return Err(Diagnostic::error(message).at(source.origin));
+    };
+    let version = optional(source, "version")?.unwrap_or_default();
+    Ok(Some(Remote::Chart { repository: repository.into(), chart: chart.into(), version: version.into() }))
 }
 
 fn directory(source: &Node, files: &FileSet) -> Result<String, Diagnostic> {
     let refuse = |message: String| Diagnostic::error(message).at(source.origin);
-    let Some(text) = source.as_str().filter(|text| !text.contains("://")) else {
-        return Err(refuse("a source must be a directory; chart, OCI and Git references are not supported".into())
-            .hint("copy the source into the package, and list its directory"));
-    };
+    let text = source.text();
     let steps: Vec<&str> = text.split('/').filter(|step| !matches!(*step, "" | ".")).collect();
     if text.starts_with('/') || steps.is_empty() || steps.contains(&"..") {
         return Err(refuse(format!("the source `{text}` must be a directory inside the package")));

@@ -66,7 +66,7 @@ pub(crate) fn is_hook(object: &Node) -> bool {
 }
 
 /// Names a hook that has only a `generateName`, so that the plan can say what it makes.
-pub(crate) fn name_hook(object: &mut Node, revision: u32) {
+pub fn name_hook(object: &mut Node, revision: u32) {
     const LONGEST_NAME: usize = 63;
     let (metadata, suffix) = (&object["metadata"], format!("r{revision}"));
     if is_hook(object)

@@ -35,6 +35,9 @@ fn the_manifest_is_strict() {
         (format!("{MANIFEST}kubeVersion: '>=1.31'"), [">=1.31", "v1.30.2"]),
         (format!("{MANIFEST}sources: [../other]"), ["package.yaml:5", "inside the package"]),
         (format!("{MANIFEST}sources: [template]"), ["package.yaml:5", "did you mean `templates`"]),
+        (format!("{MANIFEST}sources: ['oci://host/web@1']"), ["package.yaml:5", "pkg build"]),
+        (format!("{MANIFEST}sources: [{{chart: web}}]"), ["package.yaml:5", "`repository`"]),
+        (format!("{MANIFEST}sources: [{{chrat: web}}]"), ["package.yaml:5", "did you mean `chart`"]),
         (MANIFEST.replace("/v1", "/v2"), ["package.yaml:1", "newer"]),
         (MANIFEST.replace("1.0.0", "1.2"), ["package.yaml:4", "1.2.0"]),
     ] {
