@@ -2,7 +2,7 @@
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{author, deploy, find, inspect, repo, test};
+use crate::commands::{adopt, author, deploy, find, inspect, repo, test};
 use crate::flags::Global;
 
 /// Build, diff and install Kubernetes packages.
@@ -64,6 +64,8 @@ pub(crate) enum Command {
     /// Delete a release and its objects
     #[command(alias = "delete")]
     Uninstall(deploy::Uninstall),
+    /// Take over a release that Helm installed
+    Adopt(adopt::Adopt),
     /// Run a release's test hooks
     Test(test::Test),
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use pkg_core::{Naming, RenderOptions};
+use pkg_core::{Naming, Pkg, RenderOptions};
 use pkg_document::Diagnostic;
 use serde_json::json;
 
@@ -98,7 +98,7 @@ impl Render {
 
 #[derive(Args)]
 pub(crate) struct Source {
-    /// The package's directory
+    /// The package's directory, or its archive
     directory: PathBuf,
     /// The version, in place of the package's own
     #[arg(long)]
@@ -106,9 +106,19 @@ pub(crate) struct Source {
     /// The name, in place of the package's own
     #[arg(long, value_name = "NAME")]
     package_name: Option<String>,
+    /// Pin dependencies and sources anew, in Chart.lock or package.lock
+    #[arg(long)]
+    update_lock: bool,
 }
 
 impl Source {
+    async fn renew_lock(&self, pkg: &Pkg) -> Result {
+        if self.update_lock {
+            pkg.update_lock(&self.directory).await?;
+        }
+        Ok(())
+    }
+
     fn naming(&self) -> Naming {
         let mut naming = Naming::default();
         (naming.name, naming.version) = (self.package_name.clone(), self.version.clone());
@@ -127,6 +137,7 @@ pub(crate) struct Build {
 
 impl Build {
     pub(super) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
+        self.source.renew_lock(pkg).await?;
         let built = pkg.build(&self.source.directory, &self.source.naming(), &self.destination).await?;
         terminal.result(&built, || format!("Built {}\nDigest: {}\n", built.file.display(), built.package.digest))
     }
@@ -147,6 +158,7 @@ pub(crate) struct Push {
 
 impl Push {
     pub(super) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
+        self.source.renew_lock(pkg).await?;
         let pushed = pkg.push(&self.source.directory, &self.source.naming(), self.force).await?;
         let verb = if pushed.changed { "Pushed" } else { "Already there:" };
         terminal.result(&pushed, || format!("{verb} {}\nDigest: {}\n", pushed.reference, pushed.package.digest))?;

@@ -1,5 +1,6 @@
 //! Runs one command.
 
+pub(crate) mod adopt;
 pub(crate) mod author;
 pub(crate) mod deploy;
 pub(crate) mod find;
@@ -44,6 +45,7 @@ pub(crate) async fn run(command: Command, context: &Context<'_>) -> Result<ExitC
         Command::Rollback(command) => command.run(context).await?,
         Command::Uninstall(command) => command.run(context).await?,
         Command::Test(command) => command.run(context).await?,
+        Command::Adopt(command) => command.run(context).await?,
         Command::List(command) => command.run(context).await?,
         Command::Status(command) => command.run(context).await?,
         Command::History(command) => command.run(context).await?,

@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use crate::error::{Located, Result};
 use crate::fetch::read_directory;
+use crate::vendor::{Completed, Home, Locking, rename_chart};
 use crate::{PackageVersion, Pkg};
 
 const STARTER: [(&str, &str); 4] = [
@@ -49,24 +50,47 @@ pub struct Pushed {
     pub local_only: bool,
 }
 
-fn build(directory: &Path, naming: &Naming) -> Result<Bundle> {
-    let sources = Sources::new();
-    let package = Package::open(&sources, read_directory(directory)?).located(&sources)?;
+/// `outer` is what an archive says of itself.
+fn assemble(
+    sources: &Sources,
+    path: &Path,
+    files: FileSet,
+    outer: &Metadata,
+    naming: &Naming,
+) -> Result<Bundle, Diagnostic> {
+    let package = Package::open(sources, files)?;
     let own = package.metadata();
+    if package.files().is_empty() {
+        return Err(Diagnostic::error(format!("{} holds no files", path.display())));
+    }
     let lacks = |what: &str, flag: &str| {
-        Diagnostic::error(format!("{} has no {what}", directory.display()))
+        Diagnostic::error(format!("{} has no {what}", path.display()))
             .hint(format!("pass {flag}, or add a package.yaml as `pkg init` writes it"))
     };
-    if package.files().is_empty() {
-        return Err(Diagnostic::error(format!("{} holds no files", directory.display())).into());
-    }
-    let metadata = Metadata {
-        name: naming.name.clone().or(own.name.clone()).ok_or_else(|| lacks("name", "--package-name"))?,
-        version: naming.version.clone().or(own.version.clone()).ok_or_else(|| lacks("version", "--version"))?,
-        description: own.description.clone().unwrap_or_default(),
-        kind: kind_name(package.kind()).into(),
+    let first = |given: &Option<String>, outer: &str, own: &Option<String>| {
+        given.clone().or((!outer.is_empty()).then(|| outer.to_owned())).or(own.clone())
     };
-    Ok(Bundle::build(package.files(), metadata)?)
+    let name = first(&naming.name, &outer.name, &own.name).ok_or_else(|| lacks("name", "--package-name"))?;
+    let version = first(&naming.version, &outer.version, &own.version).ok_or_else(|| lacks("version", "--version"))?;
+    if package.kind() == Kind::Helm {
+        return assemble_chart(sources, package.files().clone(), &name, &version);
+    }
+    let description = first(&None, &outer.description, &own.description).unwrap_or_default();
+    Bundle::build(package.files(), Metadata { name, version, description, kind: kind_name(package.kind()).into() })
+}
+
+fn assemble_chart(sources: &Sources, mut files: FileSet, name: &str, version: &str) -> Result<Bundle, Diagnostic> {
+    rename_chart(sources, &mut files, name, version)?;
+    if let Some(lacking) = pkg_helm::Chart::load_packed(sources, &files)?.missing_dependencies().next() {
+        let error = Diagnostic::error(format!("the dependency `{}` is missing in charts/", lacking.name));
+        return Err(error.at(lacking.origin).hint("build from the chart's directory, and it is fetched"));
+    }
+    Bundle::build_chart(&files)
+}
+
+fn write_locks(locks: Vec<(PathBuf, String)>) -> Result<Vec<PathBuf>> {
+    locks.iter().try_for_each(|(path, text)| pkg_bundle::write_file(path, text.as_bytes()))?;
+    Ok(locks.into_iter().map(|(path, _)| path).collect())
 }
 
 pub(crate) fn kind_name(kind: Kind) -> &'static str {
@@ -97,17 +121,38 @@ impl Pkg {
         Ok(name)
     }
 
+    /// Makes the lock files of the package in `directory` anew, and returns those that changed.
+    pub async fn update_lock(&self, directory: &Path) -> Result<Vec<PathBuf>> {
+        let (sources, files) = (Sources::new(), read_directory(directory)?);
+        let completed = self.complete(&sources, files, Home::Disk(directory.to_owned()), Locking::Renew).await;
+        write_locks(completed.located(&sources)?.locks)
+    }
+
+    /// Bundles a directory with all its sources, and writes the lock files that it lacks. An archive is whole already.
+    async fn bundle(&self, path: &Path, naming: &Naming) -> Result<Bundle> {
+        let sources = Sources::new();
+        if path.is_file() {
+            let archive = pkg_bundle::Package::from_archive(&FileSet::read_file(path)?, &path.display().to_string())?;
+            return assemble(&sources, path, archive.files, &archive.metadata, naming).located(&sources);
+        }
+        let completed = self.complete(&sources, read_directory(path)?, Home::Disk(path.to_owned()), Locking::Create);
+        let Completed { files, locks } = completed.await.located(&sources)?;
+        let bundle = assemble(&sources, path, files, &Metadata::default(), naming).located(&sources)?;
+        write_locks(locks)?;
+        Ok(bundle)
+    }
+
     /// Writes a package's archive to `output`: a file, or a directory to put `NAME-VERSION.tgz` in.
     pub async fn build(&self, directory: &Path, naming: &Naming, output: &Path) -> Result<Built> {
-        let bundle = build(directory, naming)?;
+        let bundle = self.bundle(directory, naming).await?;
         let file = if output.is_dir() { output.join(bundle.file_name()) } else { output.to_owned() };
         pkg_bundle::write_file(&file, bundle.archive())?;
         Ok(Built { package: version_of(&bundle, bundle.digest()), file })
     }
 
-    /// Publishes a package in the default registry. Only `force` replaces a version with other content.
+    /// Publishes a directory or an archive in the default registry. Only `force` replaces a version with other content.
     pub async fn push(&self, directory: &Path, naming: &Naming, force: bool) -> Result<Pushed> {
-        let (bundle, registry) = (build(directory, naming)?, self.default_registry()?);
+        let (bundle, registry) = (self.bundle(directory, naming).await?, self.default_registry()?);
         let pushed = self.client.push(&registry, &bundle, force).await?;
         Ok(Pushed {
             package: version_of(&bundle, pushed.digest),

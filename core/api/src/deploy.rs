@@ -54,7 +54,7 @@ impl RunOptions {
         self.cancel.cancel();
     }
 
-    fn settings(&self) -> Settings {
+    pub(crate) fn settings(&self) -> Settings {
         Settings {
             // Clocks cannot add more than some years.
             timeout: self.timeout.min(Duration::from_secs(365 * 24 * 3600)),
@@ -65,7 +65,7 @@ impl RunOptions {
         }
     }
 
-    async fn unless_interrupted<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+    pub(crate) async fn unless_interrupted<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         self.cancel.run_until_cancelled(work).await.unwrap_or_else(|| Err(Diagnostic::error("interrupted").into()))
     }
 }
@@ -87,7 +87,7 @@ pub struct Outcome {
 }
 
 /// Who holds the lock, as other writers are told. It differs for each run.
-fn holder() -> String {
+pub(crate) fn holder() -> String {
     static RUNS: AtomicU64 = AtomicU64::new(0);
     let (user, host) = (whoami::username().unwrap_or_default(), whoami::hostname().unwrap_or_default());
     let run = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), RUNS.fetch_add(1, Ordering::Relaxed));

@@ -9,6 +9,7 @@ use pkg_render::Package;
 use pkg_version::Version;
 
 use crate::Pkg;
+use crate::vendor::{Home, Locking, read_chart};
 
 /// Dotfiles that are part of a package's format.
 const DOTFILES: [&str; 2] = [".helmignore", ".imgpkg"];
@@ -25,7 +26,13 @@ pub(crate) struct Fetched {
 
 /// The files of a directory that are part of its package.
 pub(crate) fn read_directory(directory: &Path) -> Result<FileSet, Diagnostic> {
-    pkg_bundle::select_files(directory, &DOTFILES)
+    let select = || pkg_bundle::select_files(directory, &DOTFILES);
+    let has = |name: &str| directory.join(name).is_file();
+    if has("Chart.yaml") && !has("package.yaml") && !has("package.yml") {
+        read_chart(directory, select)
+    } else {
+        select()
+    }
 }
 
 impl Fetched {
@@ -96,7 +103,12 @@ impl Pkg {
 
     pub(crate) async fn fetch(&self, sources: &Sources, reference: &Reference) -> Result<Fetched, Diagnostic> {
         match reference {
-            Reference::Path(path) => read_path(sources, path, reference),
+            Reference::Path(path) if path.is_dir() => {
+                let home = Home::Disk(path.clone());
+                let files = self.complete(sources, read_directory(path)?, home, Locking::Follow).await?.files;
+                Fetched::new(sources, files, PackageInfo::default(), &base_name(path), reference)
+            }
+            Reference::Path(path) => read_file(sources, path, reference),
             Reference::Url(url) => {
                 let name = url.rsplit('/').next().unwrap_or_default();
                 let artifact = pkg_bundle::Package::from_archive(&self.client.download(url, None).await?, name)?;
@@ -104,15 +116,11 @@ impl Pkg {
             }
             Reference::Git(source) => {
                 let checkout = self.client.fetch_git(source).await?;
+                let home = Home::at_commit(source, &checkout.commit)?;
+                let files = self.complete(sources, checkout.files, home, Locking::Follow).await?.files;
                 let name = if source.directory().is_empty() { source.url() } else { source.directory() };
                 let outer = PackageInfo { digest: checkout.commit, ..PackageInfo::default() };
-                Fetched::new(
-                    sources,
-                    checkout.files,
-                    outer,
-                    stem(name.rsplit('/').next().unwrap_or_default()),
-                    reference,
-                )
+                Fetched::new(sources, files, outer, stem(name.rsplit('/').next().unwrap_or_default()), reference)
             }
             Reference::Source { source, name, selector } => self.fetch_listed(sources, source, name, selector).await,
             Reference::Name { selector, .. } | Reference::Oci { selector, .. } => {
@@ -152,14 +160,13 @@ fn stem(file_name: &str) -> &str {
     file_name.split_once('.').map_or(file_name, |(stem, _)| stem)
 }
 
-fn read_path(sources: &Sources, path: &Path, reference: &Reference) -> Result<Fetched, Diagnostic> {
-    let name = std::fs::canonicalize(path)
-        .ok()
-        .and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned()))
-        .unwrap_or_default();
-    if path.is_dir() {
-        return Fetched::new(sources, read_directory(path)?, PackageInfo::default(), &name, reference);
-    }
+fn base_name(path: &Path) -> String {
+    let real = std::fs::canonicalize(path).unwrap_or_default();
+    real.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+fn read_file(sources: &Sources, path: &Path, reference: &Reference) -> Result<Fetched, Diagnostic> {
+    let name = base_name(path);
     let bytes = FileSet::read_file(path)?;
     if path.extension().is_some_and(|extension| ["yaml", "yml", "json"].iter().any(|known| extension == *known)) {
         let mut files = FileSet::new(

@@ -188,6 +188,9 @@ impl Pkg {
             );
         }
         let remembered = record.latest().map(|_| details.request.package.as_str());
+        if package.is_none() && remembered == Some("") {
+            return Err(crate::adopt::needs_package(record));
+        }
         let mut reference = self.reference(package.or(remembered).unwrap_or(&record.release.name))?;
         if let Some(range) = range {
             let name = reference.to_string();

@@ -19,6 +19,7 @@
 //!
 //! The library never prints. It reports through [`Event`]s, and needs a multi-threaded Tokio runtime.
 
+mod adopt;
 mod author;
 mod carvel;
 mod chart;
@@ -41,7 +42,9 @@ mod settle;
 mod status;
 mod summary;
 mod unattached;
+mod vendor;
 
+pub use adopt::Adoption;
 pub use author::{Built, Naming, Pushed};
 pub use chart::HelmVersion;
 pub use config::Config;

@@ -1,7 +1,9 @@
 //! Tests against a real API server and real registries. They share one sandbox; each has a namespace of its own.
 
+mod adopt;
 mod bundles;
 mod carvel;
+mod charts;
 mod desk;
 mod diff;
 mod failures;
