@@ -1,14 +1,19 @@
 #!/usr/bin/env python3
-"""Writes the table of built-in kinds from an API server's OpenAPI document.
+"""Writes the tables of built-in kinds from API servers' OpenAPI documents.
 
-    kubectl get --raw /openapi/v2 | ./generate-schema.py > src/schema/table.rs
+    kubectl get --raw /openapi/v2 > 1.34.json
+    ./generate-schema.py merging 1.34.json > src/schema/table.rs
+    ./generate-schema.py fields 1.*.json > ../lint/src/builtin/table.txt
 
-The table keeps each kind's scope, and only those fields that lead to a list that merges.
+`merging` keeps each kind's scope, and only those fields that lead to a list that merges. `fields` keeps the type of
+every field, and the versions that have it; start those servers with `--runtime-config api/all=true`.
 """
 
+import argparse
 import json
 import re
-import sys
+from collections import defaultdict
+from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
@@ -18,6 +23,16 @@ OBJECT_META = "io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta"
 
 # The server applies this default, but version 2 of its OpenAPI document does not state it.
 KEY_DEFAULTS = {"protocol": "TCP"}
+
+# Types that the server decodes in ways of their own, which the document does not tell.
+OWN_DECODING = {
+    "Quantity": "quantity",
+    "IntOrString": "int-or-string",
+    "RawExtension": "any",
+    "FieldsV1": "any",
+    "JSONSchemaPropsOrArray": "~{package}.JSONSchemaProps",
+    "JSONSchemaPropsOrBool": "~{package}.JSONSchemaProps",
+}
 
 
 def referent(field: Json) -> str | None:
@@ -96,8 +111,7 @@ def field_text(name: str, field: Json, numbers: dict[str, str]) -> str:
     return f'Field::list("{name}", {option(of)}, {option(listed)})'
 
 
-def main() -> None:
-    document = json.load(sys.stdin)
+def print_merging(document: Json) -> None:
     definitions = document["definitions"]
     types = useful_types(definitions)
     numbers = {name: str(number) for number, name in enumerate(types)}
@@ -114,6 +128,91 @@ def main() -> None:
         listed = ", ".join(field_text(key, field, numbers) for key, field in fields.items())
         print(f"    /* {numbers[name]} {name.rpartition('.')[2]} */ &[{listed}],")
     print("];")
+
+
+def short_name(name: str) -> str:
+    return ".".join(name.split(".")[-3:])
+
+
+def type_text(field: Json, definitions: Json, used: set[str]) -> str:
+    """A field's type. The structures that it names are added to `used`."""
+    if "$ref" in field and (name := referent(field)):
+        package, _, base = short_name(name).rpartition(".")
+        if base in OWN_DECODING:
+            return OWN_DECODING[base].format(package=package)
+        if definitions[name].get("type") != "object":
+            return type_text(definitions[name], definitions, used)
+        used.add(name)
+        return short_name(name)
+    if "items" in field:
+        return "[" + type_text(field["items"], definitions, used)
+    if "additionalProperties" in field:
+        return "{" + type_text(field["additionalProperties"], definitions, used)
+    if field.get("format") in ("byte", "int32"):
+        return str(field["format"])
+    return str(field["type"]) if field.get("type") in ("string", "integer", "number", "boolean") else "any"
+
+
+def entries(document: Json) -> dict[tuple[str, str], str]:
+    """The type of each kind by `apiVersion`, and of each field by the structure that holds it."""
+    definitions = document["definitions"]
+    found: dict[tuple[str, str], str] = {}
+    used: set[str] = set()
+    for name, definition in definitions.items():
+        match definition.get("x-kubernetes-group-version-kind"):
+            case [kind] if name.startswith("io.k8s.") and not kind["kind"].endswith("List"):
+                api_version = f"{kind['group']}/{kind['version']}".lstrip("/")
+                found[f"api {api_version}", kind["kind"]] = short_name(name)
+                used.add(name)
+    done: set[str] = set()
+    while pending := used - done:
+        done |= pending
+        for name in pending:
+            for key, field in definitions[name].get("properties", {}).items():
+                mark = "!" if key in definitions[name].get("required", []) else ""
+                found[f"type {short_name(name)}", key] = type_text(field, definitions, used) + mark
+    return found
+
+
+def minor_version(document: Json) -> int:
+    return int(document["info"]["version"].split(".")[1])
+
+
+def span_text(seen: list[int], minors: list[int]) -> str:
+    """The versions that may have an entry: all but those on the far side of one that is known to lack it."""
+    first = max((minor + 1 for minor in minors if minor < seen[0]), default="")
+    last = min((minor - 1 for minor in minors if minor > seen[-1]), default="")
+    return f"@{first}-{last}" if first or last else ""
+
+
+def print_fields(documents: list[Json]) -> None:
+    documents.sort(key=minor_version)
+    minors = [minor_version(document) for document in documents]
+    newest: dict[tuple[str, str], str] = {}
+    seen: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for minor, document in zip(minors, documents):
+        for entry, text in entries(document).items():
+            newest[entry] = text
+            seen[entry].append(minor)
+    lines: dict[str, list[str]] = defaultdict(list)
+    for (owner, key), text in sorted(newest.items()):
+        lines[owner].append(f"{key}:{text}{span_text(seen[owner, key], minors)}")
+    print("# The fields of Kubernetes' built-in kinds. Written by `generate-schema.py`.")
+    print("versions", *minors)
+    for owner, words in lines.items():
+        print(owner, *words)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("table", choices=["merging", "fields"])
+    parser.add_argument("documents", nargs="+", type=Path, metavar="DOCUMENT")
+    arguments = parser.parse_args()
+    documents = [json.loads(path.read_bytes()) for path in arguments.documents]
+    if arguments.table == "merging":
+        print_merging(max(documents, key=minor_version))
+    else:
+        print_fields(documents)
 
 
 if __name__ == "__main__":
