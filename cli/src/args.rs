@@ -2,7 +2,7 @@
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{adopt, author, deploy, find, inspect, repo, test};
+use crate::commands::{adopt, author, deploy, find, inspect, lint, repo, test};
 use crate::flags::Global;
 
 /// Build, diff and install Kubernetes packages.
@@ -28,6 +28,8 @@ pub(crate) struct Cli {
 pub(crate) enum Command {
     /// Start a new package
     Init(author::Init),
+    /// Check packages without a cluster
+    Lint(lint::Lint),
     /// Print the objects that a package renders
     #[command(alias = "template")]
     Render(author::Render),

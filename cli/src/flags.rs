@@ -29,7 +29,7 @@ pub(crate) struct Global {
     /// Trust this authority for registries' certificates too
     #[arg(long, value_name = "FILE", global = true)]
     ca_file: Vec<PathBuf>,
-    /// The form of the result; markdown is for plans
+    /// The form of the result; markdown is for plans, sarif for lint
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT", global = true)]
     pub(crate) output: Format,
     /// Report every write and every request

@@ -6,12 +6,14 @@ pub(crate) mod deploy;
 pub(crate) mod find;
 pub(crate) mod inspect;
 pub(crate) mod repo;
+pub(crate) mod lint;
 pub(crate) mod test;
 
 use std::process::ExitCode;
 
 use clap::CommandFactory;
 use pkg_core::{Error, Pkg};
+use pkg_document::Diagnostic;
 
 use crate::args::{Cli, Command};
 use crate::output::Terminal;
@@ -26,8 +28,12 @@ pub(crate) struct Context<'a> {
 type Result<T = ()> = std::result::Result<T, Error>;
 
 pub(crate) async fn run(command: Command, context: &Context<'_>) -> Result<ExitCode> {
+    if context.terminal.wants_sarif() && !matches!(command, Command::Lint(_)) {
+        return Err(Diagnostic::error("only `pkg lint` writes SARIF").hint("use -o json or -o yaml").into());
+    }
     match command {
         Command::Init(command) => command.run(context)?,
+        Command::Lint(command) => return command.run(context).await,
         Command::Render(command) => command.run(context).await?,
         Command::Build(command) => command.run(context).await?,
         Command::Push(command) => command.run(context).await?,

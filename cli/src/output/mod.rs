@@ -30,6 +30,7 @@ pub(crate) enum Format {
     Json,
     Yaml,
     Markdown,
+    Sarif,
 }
 
 static ASKING: AtomicBool = AtomicBool::new(false);
@@ -92,9 +93,13 @@ impl Terminal {
             Format::Yaml => {
                 self.print_data(&format!("---\n{}", yaml::emit(&Node::from_serde(value).unwrap_or_default())))
             }
-            Format::Text | Format::Markdown => return false,
+            Format::Text | Format::Markdown | Format::Sarif => return false,
         }
         true
+    }
+
+    pub(crate) fn wants_sarif(&self) -> bool {
+        self.format == Format::Sarif
     }
 
     fn refuse_markdown(&self) -> Result<(), Error> {

@@ -240,6 +240,7 @@ impl Pkg {
         self.warn(rolled_back_from(&standing.record, &fetched.info).as_slice(), sources);
 
         let secrets = strings_from_secrets(sources, &rendered, &request);
+        self.warn_of_relations(sources, &manifest, &secrets);
         let pkg_render::Rendered { user_values, values, effects, notes, .. } = rendered;
         let details = Details { request, label, user_values, values, effects, notes, secrets, circumstances };
         let details = serde_json::to_value(details)

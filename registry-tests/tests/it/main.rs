@@ -11,6 +11,7 @@ mod holders;
 mod immutable;
 mod interruptions;
 mod kapp;
+mod lint;
 mod main_job;
 mod ordering;
 mod ownership;

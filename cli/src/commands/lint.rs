@@ -1,0 +1,65 @@
+//! `pkg lint`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Args;
+use pkg_core::{LintOptions, Severity};
+
+use super::{Context, Result};
+use crate::flags::InputFlags;
+
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  pkg lint ./logging -f values.yaml
+  pkg lint packages/* --kube-version 1.31 --crds crds.yaml -o sarif")]
+pub(crate) struct Lint {
+    /// A package's directory, or a file of objects
+    #[arg(default_value = ".", value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The Kubernetes version to check for [default: the newest built in]
+    #[arg(long, value_name = "VERSION")]
+    kube_version: Option<String>,
+    /// A file of CRDs that the package uses but does not hold
+    #[arg(long, value_name = "FILE")]
+    crds: Vec<PathBuf>,
+    /// Fail on warnings too
+    #[arg(long)]
+    strict: bool,
+    #[command(flatten)]
+    inputs: InputFlags,
+}
+
+impl Lint {
+    pub(super) async fn run(self, Context { pkg, terminal, arguments }: &Context<'_>) -> Result<ExitCode> {
+        let mut options = LintOptions::default();
+        (options.kube_version, options.crd_files) = (self.kube_version, self.crds);
+        let lint = pkg.lint(&self.paths, &self.inputs.into_inputs(arguments), &options).await?;
+        if terminal.wants_sarif() {
+            terminal.print_data(&format!("{:#}\n", lint.to_sarif()));
+        } else {
+            terminal.result(&lint, || text(&lint))?;
+        }
+        let failed = lint.count(Severity::Error) > 0 || self.strict && !lint.findings.is_empty();
+        Ok(if failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    }
+}
+
+fn text(lint: &pkg_core::Lint) -> String {
+    let mut text = String::new();
+    for finding in &lint.findings {
+        let mut report = finding.report.clone();
+        report.notes.extend(finding.profiles.iter().map(|profile| format!("with the profile {profile}")));
+        text += &format!("{}\n\n", report.render(true));
+    }
+    let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+    text += &format!(
+        "Checked {} for Kubernetes {}: {}, {}.\n",
+        counted(lint.objects, "object"),
+        lint.kube_version,
+        counted(lint.count(Severity::Error), "error"),
+        counted(lint.count(Severity::Warning), "warning"),
+    );
+    text
+}

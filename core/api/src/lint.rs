@@ -1,0 +1,197 @@
+//! Checks packages without a cluster: renders each with every profile, and lints what would be sent.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use pkg_bundle::Reference;
+use pkg_document::{Diagnostic, FileSet, Node, Report, Severity, Sources, yaml};
+use pkg_lint::{Finding, Rule, Version};
+use pkg_plan::{Manifest, ReleaseId};
+use pkg_render::{Package, Target};
+use pkg_resource::{ObjectId, Resource, flatten_lists};
+use serde::Serialize;
+
+use crate::engine::compute;
+use crate::error::{Located, Result};
+use crate::render::{self, Job, manifest_of, strings_from_secrets};
+use crate::request::Request;
+use crate::{Event, Inputs, Pkg};
+
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct LintOptions {
+    /// The default is the newest whose schemas are built in.
+    pub kube_version: Option<String>,
+    /// Files that hold the CRDs of custom objects. Other objects in them are passed over.
+    pub crd_files: Vec<PathBuf>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Lint {
+    /// The minor version that the objects were checked for.
+    pub kube_version: String,
+    /// How many objects were checked, each once for every profile.
+    pub objects: usize,
+    pub findings: Vec<LintFinding>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct LintFinding {
+    /// The name of the check, such as `unknown-field`.
+    pub rule: &'static str,
+    #[serde(flatten)]
+    pub report: Report,
+    /// The profiles that bring it about. Empty if it is there without one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub profiles: Vec<String>,
+}
+
+impl Lint {
+    pub fn count(&self, severity: Severity) -> usize {
+        self.findings.iter().filter(|finding| finding.report.severity == severity).count()
+    }
+}
+
+/// One run over any number of packages and profiles.
+struct Run<'a> {
+    pkg: &'a Pkg,
+    sources: Arc<Sources>,
+    version: Version,
+    /// As templates see it.
+    kube_version: String,
+    crds: Arc<Vec<Node>>,
+    lint: Lint,
+    /// The index of each finding, by its position and message.
+    seen: HashMap<String, usize>,
+}
+
+impl Pkg {
+    /// Checks each directory, archive or file of objects with every profile, or with the one that `inputs` name. A
+    /// package that does not render is a finding, not an error. Only Secrets that the inputs name need a cluster.
+    pub async fn lint(&self, paths: &[PathBuf], inputs: &Inputs, options: &LintOptions) -> Result<Lint> {
+        let sources = Arc::new(Sources::new());
+        let mut request = Request::default();
+        request.amend(&inputs.read()?, &sources).located(&sources)?;
+        let mut run = Run::new(self, sources.clone(), options).located(&sources)?;
+        for path in paths {
+            run.check_path(path, &request).await;
+        }
+        Ok(run.lint)
+    }
+
+    /// Warns of what the server will not notice, or will word less clearly. The server's word is final.
+    pub(crate) fn warn_of_relations(&self, sources: &Sources, manifest: &Manifest, secrets: &[String]) {
+        for finding in pkg_lint::lint_relations(sources, &objects_of(manifest)) {
+            let report = finding.diagnostic.with_severity(Severity::Warning).report(sources);
+            self.emit(Event::Warning(masked(report, secrets)));
+        }
+    }
+}
+
+impl<'a> Run<'a> {
+    fn new(pkg: &'a Pkg, sources: Arc<Sources>, options: &LintOptions) -> Result<Self, Diagnostic> {
+        let asked = options.kube_version.clone().unwrap_or_else(|| format!("{}.0", Version::newest()));
+        let version = Version::parse(&asked)?;
+        let mut crds = Vec::new();
+        for path in &options.crd_files {
+            crds.extend(read_crds(&sources, path)?);
+        }
+        let lint = Lint { kube_version: version.to_string(), objects: 0, findings: Vec::new() };
+        let (crds, seen) = (Arc::new(crds), HashMap::new());
+        let mut run = Self { pkg, sources, version, kube_version: asked, crds, lint, seen };
+        if let Some(caveat) = version.caveat() {
+            run.add(Rule::Unchecked, caveat.into(), None);
+        }
+        Ok(run)
+    }
+
+    async fn check_path(&mut self, path: &Path, request: &Request) {
+        let fetched = self.pkg.fetch(&self.sources, &Reference::Path(path.to_owned())).await;
+        let fetched = match fetched {
+            Ok(fetched) => fetched,
+            Err(error) => return self.add(Rule::Render, error.report(&self.sources), None),
+        };
+        let others = if request.profile.is_none() { fetched.package.profiles() } else { Vec::new() };
+        for profile in std::iter::once(request.profile.clone()).chain(others.into_iter().map(Some)) {
+            let request = Request { profile, ..request.clone() };
+            if let Err(error) = self.check(fetched.package.clone(), &fetched.info.name, &request).await {
+                self.add(Rule::Render, error.report(&self.sources), request.profile.as_deref());
+            }
+        }
+    }
+
+    async fn check(&mut self, package: Package, name: &str, request: &Request) -> Result<(), Diagnostic> {
+        let namespace = self.pkg.namespace().await;
+        // A directory's name need not be fit for a release, whose name its user chooses.
+        let release = ReleaseId::new(name, &namespace).or_else(|_| ReleaseId::new("release", &namespace))?;
+        let target = Target {
+            name: release.name.clone(),
+            namespace,
+            kube_version: self.kube_version.clone(),
+            api_versions: self.version.api_versions(),
+            revision: 1,
+            ..Target::default()
+        };
+        let inputs = self.pkg.render_inputs(request, Job { target, raw: false, old_defaults: None }).await?;
+        let rendered = render::run(&self.sources, package, inputs).await?;
+        let mut warnings = rendered.warnings.clone();
+        let manifest = manifest_of(&rendered, &release, None, &mut warnings)?;
+        let count = objects_of(&manifest).len();
+        if count == 0 {
+            warnings.push(Diagnostic::warning(format!("`{name}` renders no objects")));
+        }
+        self.lint.objects += count;
+
+        let (sources, crds, version) = (self.sources.clone(), self.crds.clone(), self.version);
+        let found = compute(move || Ok(pkg_lint::lint(&sources, &objects_of(&manifest), &crds, version))).await?;
+        let secrets = strings_from_secrets(&self.sources, &rendered, request);
+        let warnings = warnings.into_iter().map(|diagnostic| Finding { rule: Rule::Render, diagnostic });
+        for Finding { rule, diagnostic } in warnings.chain(found) {
+            self.add(rule, masked(diagnostic.report(&self.sources), &secrets), request.profile.as_deref());
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, rule: Rule, report: Report, profile: Option<&str>) {
+        let findings = &mut self.lint.findings;
+        let index = *self.seen.entry(format!("{:?}{}", report.location, report.message)).or_insert(findings.len());
+        let profile = profile.map(str::to_owned);
+        if index == findings.len() {
+            return findings.push(LintFinding { rule: rule.id(), report, profiles: profile.into_iter().collect() });
+        }
+        let profiles = &mut findings[index].profiles;
+        if let Some(profile) = profile.filter(|profile| !profiles.is_empty() && !profiles.contains(profile)) {
+            profiles.push(profile);
+        }
+    }
+}
+
+fn objects_of(manifest: &Manifest) -> Vec<&Resource> {
+    manifest.objects.iter().chain(&manifest.hooks).collect()
+}
+
+fn read_crds(sources: &Sources, path: &Path) -> Result<Vec<Node>, Diagnostic> {
+    let source = sources.add_bytes(path.display().to_string(), &FileSet::read_file(path)?)?;
+    let mut objects = flatten_lists(yaml::parse(&source)?.documents);
+    objects.retain(|object| ObjectId::of(object).is_crd());
+    if objects.is_empty() {
+        return Err(Diagnostic::error(format!("{} holds no CustomResourceDefinition", path.display()))
+            .hint("`kubectl get crds -o yaml` prints those of a cluster"));
+    }
+    Ok(objects)
+}
+
+/// Hides each quoted name that holds a string from an attached Secret.
+fn masked(mut report: Report, secrets: &[String]) -> Report {
+    let is_secret = |name: &str| secrets.iter().any(|secret| !secret.is_empty() && name.contains(secret.as_str()));
+    for text in std::iter::once(&mut report.message).chain(&mut report.hints) {
+        let parts =
+            text.split('`').enumerate().map(|(at, part)| if at % 2 == 1 && is_secret(part) { "…" } else { part });
+        *text = parts.collect::<Vec<_>>().join("`");
+    }
+    report
+}

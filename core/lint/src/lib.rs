@@ -1,0 +1,91 @@
+//! Finds, without a cluster, what an API server would refuse and what would not work once it is accepted.
+//!
+//! An error is something that the server refuses. Whatever depends on the cluster, or could not be checked, is a
+//! warning. No message quotes a field's value, other than the names by which objects refer to things.
+
+mod builtin;
+mod custom;
+mod finding;
+mod relations;
+mod scalars;
+
+use std::collections::HashSet;
+
+use pkg_document::{Diagnostic, Node, Severity, Sources};
+use pkg_resource::{Resource, Schemas, split_api_version};
+
+pub use builtin::Version;
+use custom::Definitions;
+use finding::Site;
+pub use finding::{Finding, Rule};
+
+/// How many findings one call gives. Errors are kept first.
+const MAX_FINDINGS: usize = 1000;
+
+/// Checks objects against their schemas and each other. CRDs among `objects` come before those in `crds`.
+pub fn lint(sources: &Sources, objects: &[&Resource], crds: &[Node], version: Version) -> Vec<Finding> {
+    let mut definitions = Definitions::new(crds.iter().chain(objects.iter().map(|object| object.node())));
+    let mut undefined = HashSet::new();
+    let mut found = Vec::new();
+    for &object in objects {
+        let mut site = Site::new(object, version, &mut found);
+        if definitions.check(&mut site) {
+            continue;
+        }
+        if builtin::is_built_in(split_api_version(object.api_version()).0) {
+            builtin::check_object(&mut site);
+            check_repeats(&mut site);
+            continue;
+        }
+        builtin::check_metadata(&mut site, object.node());
+        if undefined.insert((object.api_version(), &object.id().kind)) {
+            let message = format!("there is no schema for {} of `{}`", object.id().kind, object.api_version());
+            let warning = Diagnostic::warning(message).at(object.node()["kind"].origin);
+            site.report(Rule::NoSchema, warning.hint("pass its CustomResourceDefinition with --crds FILE"));
+        }
+    }
+    relations::check(objects, &mut found);
+    finish(sources, objects, found)
+}
+
+/// Only the checks that look beyond a schema: selectors, mounts and references. They need no table.
+pub fn lint_relations(sources: &Sources, objects: &[&Resource]) -> Vec<Finding> {
+    let mut found = Vec::new();
+    relations::check(objects, &mut found);
+    finish(sources, objects, found)
+}
+
+/// Some of these lists take a repeated key when an object is created, but none when it is applied.
+fn check_repeats(site: &mut Site<'_>) {
+    for repeat in Schemas::new().duplicates(site.object.node()) {
+        let warning = Diagnostic::warning(format!("`{}` has two items with `{}`", repeat.path, repeat.key));
+        site.report(Rule::Duplicate, warning.at(repeat.second).label(repeat.first, "the first is here"));
+    }
+}
+
+fn finish(sources: &Sources, objects: &[&Resource], mut found: Vec<Finding>) -> Vec<Finding> {
+    if found.len() > MAX_FINDINGS {
+        let message = format!("{} more findings are past the limit of {MAX_FINDINGS}", found.len() - MAX_FINDINGS);
+        found.sort_by_key(|finding| finding.diagnostic.severity() != Severity::Error);
+        found.truncate(MAX_FINDINGS);
+        found.push(Finding { rule: Rule::Unchecked, diagnostic: Diagnostic::warning(message) });
+    }
+    if found.is_empty() {
+        return found;
+    }
+    // In JSON, or in a `List` in flow style, another object may share its line with a Secret.
+    let line_of = |origin| sources.locate(origin).map(|location| (location.file, location.line));
+    let secrets = objects.iter().filter(|object| object.id().is_secret()).map(|object| object.node());
+    let values = secrets.flat_map(|secret| secret["data"].fields().chain(secret["stringData"].fields()));
+    let secret_lines: HashSet<_> = values.filter_map(|(_, value)| line_of(value.origin)).collect();
+    let place = |Finding { rule, mut diagnostic }: Finding| {
+        if line_of(diagnostic.origin()).is_some_and(|line| secret_lines.contains(&line)) {
+            diagnostic = diagnostic.without_excerpt();
+        }
+        if let Some(supplier) = sources.locate_supplier(diagnostic.origin()) {
+            diagnostic = diagnostic.note(format!("the value comes from {supplier}"));
+        }
+        Finding { rule, diagnostic }
+    };
+    found.into_iter().map(place).collect()
+}
