@@ -2,7 +2,7 @@
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{adopt, author, deploy, find, inspect, lint, repo, test};
+use crate::commands::{adopt, author, deploy, find, inspect, lint, repo, test, tools};
 use crate::flags::Global;
 
 /// Build, diff and install Kubernetes packages.
@@ -30,6 +30,10 @@ pub(crate) enum Command {
     Init(author::Init),
     /// Check packages without a cluster
     Lint(lint::Lint),
+    /// Format YAML files, keeping comments
+    Fmt(tools::Fmt),
+    /// Print the JSON Schema of a package's values
+    Schema(tools::Schema),
     /// Print the objects that a package renders
     #[command(alias = "template")]
     Render(author::Render),
@@ -83,6 +87,8 @@ pub(crate) enum Command {
     /// Tell which release, or which other tool, produced an object
     Who(inspect::Who),
 
+    /// Write the manual pages to a directory
+    Man(tools::Man),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }

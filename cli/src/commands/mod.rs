@@ -8,6 +8,7 @@ pub(crate) mod inspect;
 pub(crate) mod repo;
 pub(crate) mod lint;
 pub(crate) mod test;
+pub(crate) mod tools;
 
 use std::process::ExitCode;
 
@@ -34,6 +35,8 @@ pub(crate) async fn run(command: Command, context: &Context<'_>) -> Result<ExitC
     match command {
         Command::Init(command) => command.run(context)?,
         Command::Lint(command) => return command.run(context).await,
+        Command::Fmt(command) => return command.run(context),
+        Command::Schema(command) => command.run(context).await?,
         Command::Render(command) => command.run(context).await?,
         Command::Build(command) => command.run(context).await?,
         Command::Push(command) => command.run(context).await?,
@@ -57,6 +60,7 @@ pub(crate) async fn run(command: Command, context: &Context<'_>) -> Result<ExitC
         Command::History(command) => command.run(context).await?,
         Command::Get(command) => command.run(context).await?,
         Command::Who(command) => command.run(context).await?,
+        Command::Man(command) => command.run(context)?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "pkg", &mut script);

@@ -13,8 +13,9 @@ use crate::fetch::read_directory;
 use crate::vendor::{Completed, Home, Locking, rename_chart};
 use crate::{PackageVersion, Pkg};
 
-const STARTER: [(&str, &str); 4] = [
+const STARTER: [(&str, &str); 5] = [
     ("package.yaml", include_str!("starter/package.yaml")),
+    (".package.schema.json", crate::schema::MANIFEST_SCHEMA),
     ("values.yaml", include_str!("starter/values.yaml")),
     ("values.schema.json", include_str!("starter/values.schema.json")),
     ("templates/app.yaml", include_str!("starter/app.yaml")),

@@ -1,6 +1,7 @@
 //! Tests against a real API server and real registries. They share one sandbox; each has a namespace of its own.
 
 mod adopt;
+mod authoring;
 mod bundles;
 mod carvel;
 mod charts;

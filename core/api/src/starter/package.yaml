@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=.package.schema.json
 apiVersion: packaging.pkg/v1
 kind: Package
 name: "PACKAGE-NAME"

@@ -1,3 +1,5 @@
+# yaml-language-server: $schema=values.schema.json
+
 image:
   # Where the image comes from.
   repository: nginxinc/nginx-unprivileged

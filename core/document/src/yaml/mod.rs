@@ -1,11 +1,13 @@
 //! YAML as Kubernetes' tools read and write it, which is neither 1.1 nor 1.2. JSON is read as YAML.
 
 mod emit;
+mod format;
 mod parse;
 mod quoting;
 pub mod scalar;
 
 pub use emit::{Style, emit, emit_all, emit_with};
+pub use format::format;
 pub use parse::{MAX_ALIAS_NODES, MAX_DEPTH, Parsed, parse, parse_one, parse_with, parser_options, syntax_error};
 
 /// The rules by which a tool gives meaning to YAML.

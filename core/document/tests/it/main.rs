@@ -1,5 +1,6 @@
 mod emit;
 mod files;
+mod format;
 mod parse;
 
 use pkg_document::{Node, Sources, yaml};
