@@ -5,8 +5,8 @@ pub(crate) mod author;
 pub(crate) mod deploy;
 pub(crate) mod find;
 pub(crate) mod inspect;
-pub(crate) mod repo;
 pub(crate) mod lint;
+pub(crate) mod repo;
 pub(crate) mod test;
 pub(crate) mod tools;
 

@@ -123,7 +123,9 @@ impl Terminal {
     pub(crate) fn documents(&self, documents: &Documents, single: bool) -> Result<(), Error> {
         self.refuse_markdown()?;
         match self.format {
-            Format::Json if single && documents.to_json().len() == 1 => _ = self.structured(&documents.to_json().first()),
+            Format::Json if single && documents.to_json().len() == 1 => {
+                _ = self.structured(&documents.to_json().first())
+            }
             Format::Json => _ = self.structured(&documents.to_json()),
             _ => self.print_data(&documents.to_yaml()),
         }

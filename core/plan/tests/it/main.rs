@@ -39,9 +39,12 @@ fn plan(wanted: &[Value], inventory: &Inventory, live: Vec<Node>, options: Optio
     for ObjectId { group, kind, .. } in manifest.objects.iter().map(|object| object.id().clone()) {
         catalog.add(Kind { group, kind, versions: vec!["v1".into()], has_status: true, ..Kind::default() });
     }
-    let observed = &Observed { live: live.into_iter().map(|node| (ObjectId::of(&node), node)).collect(), ..Observed::default() };
+    let observed =
+        &Observed { live: live.into_iter().map(|node| (ObjectId::of(&node), node)).collect(), ..Observed::default() };
     let (release, previous, catalog) = (&release("app"), &Manifest::default(), &catalog);
-    let mut plan = Plan::draft(&Situation { release, manifest, previous, inventory, catalog, observed, options, secrets: &[] }).unwrap();
+    let mut plan =
+        Plan::draft(&Situation { release, manifest, previous, inventory, catalog, observed, options, secrets: &[] })
+            .unwrap();
     plan.conclude(Vec::new(), &[]);
     plan
 }

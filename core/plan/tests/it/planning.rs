@@ -15,9 +15,15 @@ fn what_apply_would_trip_over_is_tidied_away() {
 
     let labels = json!({"pkg/release": "app", "pkg/namespace": "home"});
     let prepared = serde_json::to_value(manifest("app", &[secret, role]).objects).unwrap();
-    assert_eq!(prepared[0]["metadata"], json!({"name": "login", "namespace": "home", "annotations": {"blank": ""}, "labels": labels}));
+    assert_eq!(
+        prepared[0]["metadata"],
+        json!({"name": "login", "namespace": "home", "annotations": {"blank": ""}, "labels": labels})
+    );
     assert_eq!((&prepared[0]["data"], prepared[0].get("stringData")), (&json!({"a": "bmV3", "b": "a2VwdA=="}), None));
-    assert_eq!((&prepared[1]["metadata"], prepared[1].get("rules")), (&json!({"name": "reader", "labels": labels}), None));
+    assert_eq!(
+        (&prepared[1]["metadata"], prepared[1].get("rules")),
+        (&json!({"name": "reader", "labels": labels}), None)
+    );
 }
 
 #[test]

@@ -36,8 +36,13 @@ fn a_rollout_is_done_only_when_the_new_pods_are_all_there_is() {
 #[test]
 fn a_workload_that_is_held_back_is_not_waited_for() {
     let half = json!({"observedGeneration": 2, "replicas": 2, "readyReplicas": 2, "availableReplicas": 2, "updatedReplicas": 1});
-    let set = |strategy: Value| judge("apps/v1", "StatefulSet", json!({"replicas": 2, "updateStrategy": strategy}), half.clone());
-    assert_eq!([set(json!({})), set(json!({"rollingUpdate": {"partition": 1}})), set(json!({"type": "OnDelete"}))], ["waiting", "ready", "settled"]);
+    let set = |strategy: Value| {
+        judge("apps/v1", "StatefulSet", json!({"replicas": 2, "updateStrategy": strategy}), half.clone())
+    };
+    assert_eq!(
+        [set(json!({})), set(json!({"rollingUpdate": {"partition": 1}})), set(json!({"type": "OnDelete"}))],
+        ["waiting", "ready", "settled"]
+    );
     assert_eq!(judge("apps/v1", "Deployment", json!({"paused": true}), half), "settled");
     assert_eq!(judge("batch/v1", "Job", json!({"suspend": true}), json!({})), "settled");
 }
@@ -63,5 +68,8 @@ fn other_built_in_kinds() {
 fn a_custom_resource_goes_by_conditions_of_its_present_generation() {
     let stale = json!({"conditions": [{"type": "Ready", "status": "True", "observedGeneration": 1}]});
     let statuses = [holds("Ready"), stale, holds("Reconciling"), holds("Stalled"), json!({}), json!({"phase": "Fine"})];
-    assert_eq!(statuses.map(|status| judge("example.com/v1", "Gear", json!({}), status)), ["ready", "waiting", "waiting", "failed", "silent", "ready"]);
+    assert_eq!(
+        statuses.map(|status| judge("example.com/v1", "Gear", json!({}), status)),
+        ["ready", "waiting", "waiting", "failed", "silent", "ready"]
+    );
 }
