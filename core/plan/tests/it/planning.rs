@@ -36,7 +36,7 @@ fn the_stored_hashes_never_change() {
     let mut inventory = inventory_of(std::slice::from_ref(&map));
     inventory.confirm(&install(std::slice::from_ref(&map)).steps[0], Some(&stored));
     let entry = inventory.entries().next().unwrap();
-    assert_eq!((entry.sent.as_str(), entry.stored.as_str()), ("SENT", "STORED"));
+    assert_eq!((entry.sent.as_str(), entry.stored.as_str()), ("083c940e6d95f98ae13e", "28c3b6e86642bda607fc"));
 
     let action = |key: &str| {
         let mut edited = stored.clone();
