@@ -34,8 +34,8 @@ fn our_own_packages_have_no_errors() {
     let desk = Desk::offline();
     desk.run("pkg init fresh");
     desk.run("pkg lint --strict fresh");
-    for name in ["logging", "webapp"] {
-        desk.run(&format!("pkg lint '{}'", project(&format!("packages/{name}")).display()));
+    for (name, flags) in [("logging", ""), ("webapp", "--set database.password=correct-horse")] {
+        desk.run(&format!("pkg lint {flags} '{}'", project(&format!("packages/{name}")).display()));
     }
 }
 
