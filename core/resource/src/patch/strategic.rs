@@ -11,7 +11,8 @@ const DIRECTIVE: &str = "$patch";
 /// What `kubectl apply` writes into the patches that it computes.
 const KUBECTL_DIRECTIVES: [&str; 3] = ["$retainKeys", "$setElementOrder/", "$deleteFromPrimitiveList/"];
 
-/// Merges `patch` into `object`, and returns a warning for each list that lost items for want of a key.
+/// Merges `patch` into `object`, and returns a warning for each list that lost items for want of a key,
+/// and for each container that was added without `$patch: add`.
 ///
 /// Null deletes a key. `$patch: delete` deletes the map or item that holds it, `$patch: replace` puts its map in place
 /// of the old one (or, as an item of its own, its list), and `$patch: add` insists that an item is new.
@@ -191,9 +192,9 @@ impl Merger<'_> {
             match (directive, matches.as_slice()) {
                 (Directive::Delete, []) => return Err(self.unmatched(item, &identity, old, keys)),
                 (Directive::Delete, found) => found.iter().for_each(|&at| items[at] = None),
-                (Directive::Merge, []) if self.misses_a_container(item, old) => {
-                    let hint = "to add a container, give it an `image`, or mark it with `$patch: add`";
-                    return Err(self.unmatched(item, &identity, old, keys).hint(hint));
+                (Directive::Merge, []) if self.is_among_containers(old) => {
+                    self.check_new_container(item, &identity, old, keys)?;
+                    items.push(Some(self.below(step, Node::default(), item, shape)?));
                 }
                 (_, []) => items.push(Some(self.below(step, Node::default(), item, shape)?)),
                 (Directive::Merge | Directive::Replace, &[at]) => {
@@ -210,11 +211,30 @@ impl Merger<'_> {
         Ok(items.into_iter().flatten().collect())
     }
 
-    /// A new container with no image is a change meant for one that was renamed or misspelt.
-    fn misses_a_container(&self, item: &Node, old: &[Node]) -> bool {
+    fn is_among_containers(&self, old: &[Node]) -> bool {
         self.path.last().is_some_and(|step| step == ".containers" || step == ".initContainers")
-            && item["image"].is_null()
             && old.iter().any(|container| !container["image"].is_null())
+    }
+
+    /// A new container may be a change meant for one that was renamed or misspelt. It surely is if it has no image, or
+    /// would run the same program as another.
+    fn check_new_container(
+        &mut self,
+        item: &Node,
+        identity: &str,
+        old: &[Node],
+        keys: &ListKeys,
+    ) -> Result<(), Diagnostic> {
+        let hint = "to add a container, mark it with `$patch: add`";
+        let is_twin = item["command"].is_null()
+            && item["args"].is_null()
+            && old.iter().any(|other| program(other) == program(item));
+        if item["image"].is_null() || is_twin {
+            return Err(self.unmatched(item, identity, old, keys).hint(hint));
+        }
+        let warning = Diagnostic::warning(format!("{} has no item with `{identity}`, so one is added", self.place()));
+        self.warnings.push(warning.at(item.origin).without_excerpt().hint(hint));
+        Ok(())
     }
 
     fn keyless(&self, item: &Node, keys: &ListKeys) -> Diagnostic {
@@ -230,6 +250,12 @@ impl Merger<'_> {
         let others = old.iter().filter_map(|other| Some((other.origin, keys.identity(other)?)));
         others.take(SHOWN).fold(error, |error, (origin, other)| error.label(origin, format!("it has `{other}`")))
     }
+}
+
+/// A container's image without its registry, path, tag and digest.
+fn program(container: &Node) -> &str {
+    let name = container["image"].text().rsplit('/').next().unwrap_or_default();
+    name.split([':', '@']).next().unwrap_or_default()
 }
 
 /// The items that agree with `item` on the keys that it gives, if it leaves out one that has no default.

@@ -42,6 +42,14 @@ fn scopes_are_known_for_built_in_kinds() {
 }
 
 #[test]
+fn a_container_is_added_quietly_only_if_it_is_marked() {
+    for (item, warned) in [("image: k", 1), ("image: i, args: [z]", 1), ("image: i, $patch: add", 0)] {
+        let (merged, warnings) = merge_spec("Pod", SPEC, &format!("{{containers: [{{name: c, {item}}}]}}")).unwrap();
+        assert_eq!((merged["containers"].items().len(), warnings.len()), (3, warned), "{item}");
+    }
+}
+
+#[test]
 fn containers_merge_in_a_pod_and_in_what_looks_like_one() {
     let patch = "{containers: [{name: b, $patch: delete}, {name: a, args: [z], ports: \
                  [{containerPort: 80, protocol: UDP}, {containerPort: 80, protocol: TCP, name: web}]}]}";
@@ -57,6 +65,7 @@ fn containers_merge_in_a_pod_and_in_what_looks_like_one() {
 fn slips_are_errors() {
     for (patch, word) in [
         ("{containers: [{name: c, args: [z]}]}", "name=c"),
+        ("{containers: [{name: c, image: 'mirror.example:5000/team/i:2'}]}", "name=c"),
         ("{containers: [{name: c, $patch: delete}]}", "name=c"),
         ("{containers: [{image: k}]}", "needs its key"),
         ("{containers: [{name: a}, {name: a}]}", "twice"),
