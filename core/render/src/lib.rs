@@ -8,6 +8,7 @@ mod manifest;
 mod overlay;
 mod package;
 mod pipeline;
+mod slips;
 mod source;
 mod validate;
 mod values;

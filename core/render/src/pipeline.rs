@@ -36,6 +36,7 @@ pub fn render(sources: &Sources, package: &Package, inputs: &Inputs) -> Result<R
     if let Some(manifest) = package.manifest() {
         manifest.check_kube_version(&inputs.target.kube_version)?;
     }
+    crate::slips::check_overlays(package, &inputs.overlays)?;
     let profile = inputs.profile.as_deref().map(|name| package.profile(name)).transpose()?;
     let layered = Layered::new(sources, package, profile.as_ref(), inputs)?;
     let is_ours = package.kind() == Kind::Package;

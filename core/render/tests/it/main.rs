@@ -3,6 +3,7 @@
 mod carvel;
 mod overlays;
 mod packages;
+mod slips;
 mod values;
 
 use pkg_document::{FileSet, Node, Sources, yaml};
