@@ -71,8 +71,9 @@ pub fn render(sources: &Sources, package: &Package, inputs: &Inputs) -> Result<R
         }
         validate::resources(&documents, &inputs.target.namespace)?;
     }
-    let warnings = layered.warnings.into_iter().chain(output.warnings).chain(overlay_warnings).collect();
     let (effects, user_values) = attached.join(sources, effects, layered.user);
+    let ignored = crate::slips::ignored(package);
+    let warnings = ignored.into_iter().chain(layered.warnings).chain(output.warnings).chain(overlay_warnings).collect();
     Ok(Rendered {
         documents,
         kapp_config,

@@ -1,8 +1,14 @@
 //! Finds files that are in the wrong place: those that would run twice, and those that would never run.
 
-use pkg_document::{Diagnostic, FileSet};
+use std::collections::BTreeSet;
 
+use pkg_document::{Diagnostic, FileSet, nearest};
+
+use crate::package::is_incidental;
 use crate::{Kind, Overlay, Package};
+
+/// The names that mean something beside a package.yaml, besides its sources.
+const NAMES: [&str; 5] = ["overlays", "profiles", "values.yaml", "values.yml", "values.schema.json"];
 
 /// Refuses a given overlay that is also one of the package's templates or overlays.
 pub(crate) fn check_overlays(package: &Package, overlays: &[Overlay]) -> Result<(), Diagnostic> {
@@ -22,6 +28,52 @@ pub(crate) fn check_overlays(package: &Package, overlays: &[Overlay]) -> Result<
         }
     }
     Ok(())
+}
+
+/// A warning for each file that seems meant to take part in a render, and does not.
+pub(crate) fn ignored(package: &Package) -> Vec<Diagnostic> {
+    ytt_parts(package).iter().flat_map(unrendered).chain(misnamed(package)).collect()
+}
+
+/// ytt takes `service.json` or `web.yaml.tpl` for data, whatever it holds.
+fn unrendered(files: &FileSet) -> Vec<Diagnostic> {
+    let text = |path: &str| files.get(path).and_then(|bytes| str::from_utf8(bytes).ok()).unwrap_or_default();
+    let is_code = |path: &str| is_yaml(path) || path.ends_with(".star") || path.ends_with(".txt");
+    let is_object = |path: &str| ["apiVersion", "kind", "metadata"].iter().all(|word| text(path).contains(*word));
+    let strays: Vec<&str> =
+        files.paths().filter(|path| !is_code(path) && !is_incidental(path) && is_object(path)).collect();
+    let reads_data = |path: &str| is_code(path) && text(path).contains("data.read");
+    if strays.is_empty() || files.paths().any(reads_data) {
+        return Vec::new();
+    }
+    let warning = |path: &str| {
+        Diagnostic::warning(format!("{} seems to hold an object, but is not rendered", files.display(path)))
+            .hint("a template's name ends in .yaml or .yml, even if it holds JSON")
+    };
+    strays.into_iter().map(warning).collect()
+}
+
+/// Such as `overlay/` where there is no `overlays/`.
+fn misnamed(package: &Package) -> Vec<Diagnostic> {
+    let Some(manifest) = package.manifest() else { return Vec::new() };
+    let present: BTreeSet<&str> = package.files().paths().map(first_step).collect();
+    let is_present = |name: &str| present.contains(name);
+    let has_values = is_present("values.yaml") || is_present("values.yml");
+    let absent: Vec<&str> =
+        NAMES.into_iter().filter(|name| !(is_present(name) || has_values && is_yaml(name))).collect();
+    let mut warnings = Vec::new();
+    for name in present.iter().copied() {
+        let is_known = NAMES.contains(&name) || manifest.sources.iter().any(|source| first_step(source) == name);
+        if !is_known && let Some(meant) = nearest(name, &absent) {
+            let warning = Diagnostic::warning(format!("{} is ignored", package.files().display(name)));
+            warnings.push(warning.hint(format!("did you mean `{meant}`?")));
+        }
+    }
+    warnings
+}
+
+fn first_step(path: &str) -> &str {
+    path.split('/').next().unwrap_or(path)
 }
 
 fn ytt_parts(package: &Package) -> Vec<FileSet> {
