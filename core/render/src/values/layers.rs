@@ -131,6 +131,11 @@ impl Layered {
             let warning = Diagnostic::warning("this values file is plain YAML, so its `#@` code is only a comment");
             self.warnings.push(warning.at(source.at(offset)).without_excerpt());
         }
+        if let Some(offset) = source.text().find("#@overlay/") {
+            let warning = Diagnostic::warning("this values file is plain YAML, so its `#@overlay/` is only a comment");
+            let warning = warning.hint("to change objects, pass the file with --overlay or --overlay-secret");
+            self.warnings.push(warning.at(source.at(offset)).without_excerpt());
+        }
         for document in &parsed.documents {
             if document.as_map().is_none() {
                 let message = format!("values must be a map, not of type {}", document.type_name());

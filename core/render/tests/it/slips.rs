@@ -2,7 +2,7 @@
 
 use pkg_render::Inputs;
 
-use crate::{POD, assert_says, attempt, failure, files, inputs, overlay, package};
+use crate::{POD, assert_says, attempt, failure, file, files, inputs, overlay, package};
 
 const PATCH: &str = "target: {kind: Pod}\npatch: [{op: add, path: /spec/hostname, value: web}]\n";
 
@@ -29,4 +29,10 @@ fn a_file_that_is_ignored_for_its_name_is_pointed_out() {
     let harmless =
         [("values.yaml", "a: 1"), ("values-dev.yaml", "a: 2"), ("LICENSE", ""), ("templates/README.md", POD)];
     assert_eq!(warnings(&harmless), "");
+}
+
+#[test]
+fn an_overlay_given_as_values_is_pointed_out() {
+    let values = vec![file("mine.yaml", "#@overlay/match by=overlay.all\n---\nspec: {}\n")];
+    assert_says(&attempt(package(&[]), &Inputs { values, ..inputs() }).unwrap().1, &["mine.yaml:1", "--overlay"]);
 }
