@@ -184,24 +184,25 @@ pub(crate) fn files_of_secret(secret: &Node) -> FileSet {
 
 /// The strings that attached Secrets put into the values and the objects, to be hidden wherever they turn up.
 pub(crate) fn strings_from_secrets(sources: &Sources, rendered: &Rendered, request: &Request) -> Vec<String> {
-    fn collect(sources: &Sources, node: &Node, found: &mut BTreeSet<String>) {
+    fn collect(sources: &Sources, node: &Node, in_values: bool, found: &mut BTreeSet<String>) {
         let is_secret = || {
             sources
                 .resolve(node.origin)
                 .is_some_and(|(source, _)| source.is_secret() && source.name().starts_with("secret/"))
         };
         found.extend(node.as_str().filter(|_| is_secret()).map(str::to_owned));
+        found.extend(node.as_i64().filter(|_| in_values && is_secret()).map(|number| number.to_string()));
         // These say what an overlay is aimed at, and a diff cannot be read without them.
-        let fields = node.fields().filter(|(key, _)| !matches!(*key, "apiVersion" | "kind" | "name"));
-        node.items().iter().chain(fields.map(|(_, child)| child)).for_each(|child| collect(sources, child, found));
+        let fields = node.fields().filter(|(key, _)| in_values || !matches!(*key, "apiVersion" | "kind" | "name"));
+        node.items()
+            .iter()
+            .chain(fields.map(|(_, child)| child))
+            .for_each(|child| collect(sources, child, in_values, found));
     }
     let mut found = BTreeSet::new();
     if !request.values_secrets.is_empty() || !request.overlay_secrets.is_empty() || request.carvel.is_some() {
-        rendered
-            .documents
-            .iter()
-            .chain([&rendered.user_values, &rendered.values])
-            .for_each(|node| collect(sources, node, &mut found));
+        rendered.documents.iter().for_each(|node| collect(sources, node, false, &mut found));
+        [&rendered.user_values, &rendered.values].into_iter().for_each(|node| collect(sources, node, true, &mut found));
     }
     found.into_iter().collect()
 }

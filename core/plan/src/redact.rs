@@ -131,12 +131,17 @@ fn other_forms(values: &HashSet<String>) -> Vec<String> {
         let quoted = serde_json::Value::from(pattern(value.trim())).to_string();
         Some(quoted.strip_prefix('"')?.strip_suffix('"')?.to_owned()).filter(|text| text != pattern(value.trim()))
     });
+    // Go's JSON, which ytt and Helm write, escapes these too.
+    let escaped: Vec<String> = escaped.collect();
+    let plain = values.iter().map(|value| pattern(value.trim())).chain(escaped.iter().map(String::as_str));
+    let as_go = |text: &str| text.replace('&', "\\u0026").replace('<', "\\u003c").replace('>', "\\u003e");
+    let by_go: Vec<String> = plain.filter(|text| text.contains(['&', '<', '>'])).map(as_go).collect();
     // The shortest values go first, since keys are short and whole files of settings are long.
     let mut texts: Vec<&String> = values.iter().filter(|value| value.trim().contains('\n')).collect();
     texts.sort_by_key(|text| (text.len(), *text));
     let lines = texts.into_iter().flat_map(|text| text.lines()).map(str::trim);
     let lines = lines.filter(|line| line.len() >= SHORTEST_LINE && !line.contains(' ')).take(MOST_LINES);
-    escaped.chain(lines.map(|line| pattern(line).to_owned())).collect()
+    escaped.into_iter().chain(by_go).chain(lines.map(|line| pattern(line).to_owned())).collect()
 }
 
 fn pattern(value: &str) -> &str {

@@ -23,4 +23,5 @@ mod sandbox;
 mod scale;
 mod scene;
 mod secrets;
+mod slips;
 mod true_diff;

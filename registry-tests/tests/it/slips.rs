@@ -1,0 +1,27 @@
+//! Everyday slips and awkward input on the command line.
+
+use serde_json::json;
+
+use crate::desk::Desk;
+
+#[test]
+fn a_values_secret_is_hidden_whatever_its_keys_and_types() {
+    let desk = Desk::new();
+    let template = r#"
+        #@ load("@ytt:data", "data")
+        #@ load("@ytt:json", "json")
+        ---
+        apiVersion: v1
+        kind: ConfigMap
+        metadata: {name: settings}
+        data:
+          all: #@ json.encode(data.values)
+    "#;
+    desk.package("app", "1.0.0", &[&template]);
+    let text = "pin: 98765432\nuser: {name: first-secret}\npassword: second&secret\n";
+    let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "mine"}, "stringData": {"v": text}});
+    desk.package("keys", "1.0.0", &[&secret]);
+    desk.run("pkg install ./keys");
+    let said = desk.run("pkg diff app ./app --values-secret mine");
+    said.has(&["(hidden)"]).lacks(&["98765432", "first-secret", "second"]);
+}
