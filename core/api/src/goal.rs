@@ -194,6 +194,9 @@ impl Pkg {
         let mut reference = self.reference(package.or(remembered).unwrap_or(&record.release.name))?;
         if let Some(range) = range {
             let name = reference.to_string();
+            if package.is_some() && reference.selector().is_some_and(|own| *own != Selector::Stable) {
+                return Err(Diagnostic::error(format!("the version is given twice: `{name}` and `{range}`")));
+            }
             *reference.selector_mut().ok_or_else(|| {
                 Diagnostic::error(format!("`{name}` is not in a registry, so it has no versions to choose from"))
                     .hint(format!("name the package: `pkg upgrade {} PACKAGE@{range}`", record.release.name))

@@ -25,3 +25,10 @@ fn a_values_secret_is_hidden_whatever_its_keys_and_types() {
     let said = desk.run("pkg diff app ./app --values-secret mine");
     said.has(&["(hidden)"]).lacks(&["98765432", "first-secret", "second"]);
 }
+
+#[test]
+fn a_version_cannot_be_given_twice() {
+    let desk = Desk::new();
+    desk.fails("pkg diff app app@2 --version 1").has(&["given twice"]);
+    desk.fails("pkg upgrade --install app@1 app@2").has(&["given twice"]);
+}
