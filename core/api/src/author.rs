@@ -73,11 +73,19 @@ fn assemble(
     };
     let name = first(&naming.name, &outer.name, &own.name).ok_or_else(|| lacks("name", "--package-name"))?;
     let version = first(&naming.version, &outer.version, &own.version).ok_or_else(|| lacks("version", "--version"))?;
+    // `pkg build .` leaves its archive in the package's directory.
+    let mut files = package.files().clone();
+    files.retain(|path| !is_archive_of(&name, path));
     if package.kind() == Kind::Helm {
-        return assemble_chart(sources, package.files().clone(), &name, &version);
+        return assemble_chart(sources, files, &name, &version);
     }
     let description = first(&None, &outer.description, &own.description).unwrap_or_default();
-    Bundle::build(package.files(), Metadata { name, version, description, kind: kind_name(package.kind()).into() })
+    Bundle::build(&files, Metadata { name, version, description, kind: kind_name(package.kind()).into() })
+}
+
+fn is_archive_of(name: &str, path: &str) -> bool {
+    let version = path.strip_prefix(name).and_then(|rest| rest.strip_prefix('-')?.strip_suffix(".tgz"));
+    version.is_some_and(|version| pkg_version::Version::parse(version).is_ok())
 }
 
 fn assemble_chart(sources: &Sources, mut files: FileSet, name: &str, version: &str) -> Result<Bundle, Diagnostic> {
@@ -146,7 +154,8 @@ impl Pkg {
     /// Writes a package's archive to `output`: a file, or a directory to put `NAME-VERSION.tgz` in.
     pub async fn build(&self, directory: &Path, naming: &Naming, output: &Path) -> Result<Built> {
         let bundle = self.bundle(directory, naming).await?;
-        let file = if output.is_dir() { output.join(bundle.file_name()) } else { output.to_owned() };
+        let is_directory = output.is_dir() || output.to_string_lossy().ends_with('/');
+        let file = if is_directory { output.join(bundle.file_name()) } else { output.to_owned() };
         pkg_bundle::write_file(&file, bundle.archive())?;
         Ok(Built { package: version_of(&bundle, bundle.digest()), file })
     }

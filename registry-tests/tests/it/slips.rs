@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::desk::Desk;
+use crate::desk::{Desk, config_map};
 
 #[test]
 fn a_values_secret_is_hidden_whatever_its_keys_and_types() {
@@ -31,4 +31,14 @@ fn a_version_cannot_be_given_twice() {
     let desk = Desk::new();
     desk.fails("pkg diff app app@2 --version 1").has(&["given twice"]);
     desk.fails("pkg upgrade --install app@1 app@2").has(&["given twice"]);
+}
+
+#[test]
+fn a_build_leaves_out_the_archives_of_earlier_builds() {
+    let desk = Desk::offline();
+    desk.package("app", "1.0.0", &[&config_map("settings", json!({}))]);
+    let digest = |to: &str| desk.run(&format!("pkg build app -d {to} -o json")).json()["digest"].clone();
+    let first = digest("app");
+    assert_eq!(digest("new/"), first);
+    assert!(desk.path("app/app-1.0.0.tgz").is_file() && desk.path("new/app-1.0.0.tgz").is_file());
 }
