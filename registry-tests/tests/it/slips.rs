@@ -42,3 +42,16 @@ fn a_build_leaves_out_the_archives_of_earlier_builds() {
     assert_eq!(digest("new/"), first);
     assert!(desk.path("app/app-1.0.0.tgz").is_file() && desk.path("new/app-1.0.0.tgz").is_file());
 }
+
+#[test]
+fn an_overlay_is_the_same_with_a_leading_dot() {
+    let desk = Desk::new();
+    desk.package("app", "1.0.0", &[&config_map("settings", json!({"level": "info"}))]);
+    desk.write("mine.yaml", config_map("settings", json!({"old": "1"})));
+    desk.run("pkg install ./app --overlay mine.yaml");
+    desk.write("mine.yaml", config_map("settings", json!({"new": "1"})));
+    desk.run("pkg upgrade app --overlay ./mine.yaml");
+    assert_eq!(desk.get("v1", "configmaps/settings")["data"], json!({"level": "info", "new": "1"}));
+    desk.run("pkg upgrade app --detach mine.yaml");
+    assert_eq!(desk.get("v1", "configmaps/settings")["data"], json!({"level": "info"}));
+}

@@ -122,6 +122,11 @@ fn is_within(path: &str, outer: &str) -> bool {
     path.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
 }
 
+/// A shell's completion adds or drops `./` unnoticed.
+fn is_same_path(one: &str, other: &str) -> bool {
+    one.trim_start_matches("./") == other.trim_start_matches("./")
+}
+
 fn attach(names: &mut Vec<String>, more: &[String]) {
     for name in more {
         if !names.contains(name) {
@@ -148,7 +153,7 @@ impl Request {
         attach(&mut self.values_secrets, &inputs.values_secrets);
         attach(&mut self.overlay_secrets, &inputs.overlay_secrets);
         for file in &amendment.overlay_files {
-            match self.overlay_files.iter_mut().find(|attached| attached.name == file.name) {
+            match self.overlay_files.iter_mut().find(|attached| is_same_path(&attached.name, &file.name)) {
                 Some(attached) => *attached = file.clone(),
                 None => self.overlay_files.push(file.clone()),
             }
@@ -177,15 +182,15 @@ impl Request {
         let was_carvels = self.carvel.as_mut().is_some_and(|carvel| carvel.detach(name));
         let files = self.overlay_files.iter().map(|file| &file.name);
         let attached: Vec<String> = files.chain(&self.overlay_secrets).chain(&self.values_secrets).cloned().collect();
-        if !was_carvels && !attached.iter().any(|attached| attached == name) {
+        if !was_carvels && !attached.iter().any(|attached| is_same_path(attached, name)) {
             let all = if attached.is_empty() { "nothing".into() } else { attached.join(", ") };
             return Err(
                 Diagnostic::error(format!("`{name}` is not attached")).note(format!("the release has attached: {all}"))
             );
         }
-        self.overlay_files.retain(|file| file.name != name);
-        self.overlay_secrets.retain(|secret| secret != name);
-        self.values_secrets.retain(|secret| secret != name);
+        self.overlay_files.retain(|file| !is_same_path(&file.name, name));
+        self.overlay_secrets.retain(|secret| !is_same_path(secret, name));
+        self.values_secrets.retain(|secret| !is_same_path(secret, name));
         Ok(())
     }
 
