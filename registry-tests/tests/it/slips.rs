@@ -55,3 +55,15 @@ fn an_overlay_is_the_same_with_a_leading_dot() {
     desk.run("pkg upgrade app --detach mine.yaml");
     assert_eq!(desk.get("v1", "configmaps/settings")["data"], json!({"level": "info"}));
 }
+
+#[test]
+fn reuse_values_is_refused_with_what_it_would_undo() {
+    let desk = Desk::new();
+    desk.package("app", "1.0.0", &[&config_map("settings", json!({"level": "info"}))]);
+    desk.write("app/values.yaml", "size: 1");
+    desk.write("app/profiles/prod/values.yaml", "size: 3");
+    desk.run("pkg install ./app --set size=2");
+    desk.fails("pkg upgrade app --reuse-values --unset size").has(&["undo --unset"]);
+    desk.fails("pkg upgrade app --reuse-values --profile prod").has(&["undo --profile"]);
+    desk.run("pkg upgrade app --reuse-values");
+}

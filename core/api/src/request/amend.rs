@@ -139,6 +139,7 @@ impl Request {
     /// Returns warnings about remembered files that have since been edited.
     pub(crate) fn amend(&mut self, amendment: &Amendment, sources: &Sources) -> Result<Vec<Diagnostic>, Diagnostic> {
         let inputs = &amendment.inputs;
+        self.check_reuse(inputs)?;
         inputs.detach.iter().try_for_each(|name| self.detach(name))?;
         inputs.unset.iter().try_for_each(|path| self.unset(path))?;
         match inputs.reuse {
@@ -176,6 +177,24 @@ impl Request {
             .hint(format!("pass `{flag} {}` to use it as it is now", file.name))
         };
         Ok(files.filter(|(file, _)| file.was_edited()).map(warn).collect())
+    }
+
+    /// The previous revision's values lie over the defaults and the profile, so they would undo these flags.
+    fn check_reuse(&self, inputs: &Inputs) -> Result<(), Diagnostic> {
+        let is_remembered = !self.package.is_empty();
+        let profile = self.profile.as_deref().unwrap_or_default();
+        let flags = [
+            ("--unset", !inputs.unset.is_empty()),
+            ("--detach", inputs.detach.iter().any(|name| self.values_secrets.contains(name))),
+            ("--profile", inputs.profile.as_deref().is_some_and(|given| given != profile)),
+        ];
+        match flags.into_iter().find(|(_, given)| *given) {
+            Some((flag, _)) if is_remembered && inputs.reuse == Reuse::Everything => {
+                Err(Diagnostic::error(format!("--reuse-values keeps every value, and so would undo {flag}"))
+                    .hint("leave --reuse-values out: a release remembers the values that you gave"))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn detach(&mut self, name: &str) -> Result<(), Diagnostic> {
