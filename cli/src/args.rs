@@ -38,6 +38,7 @@ pub(crate) enum Command {
     #[command(alias = "template")]
     Render(author::Render),
     /// Write a package's archive to a file
+    #[command(alias = "package")]
     Build(author::Build),
     /// Publish a package in a registry
     Push(author::Push),

@@ -39,6 +39,9 @@ pub fn main() -> ExitCode {
 fn run(cli: Cli, matches: &clap::ArgMatches, terminal: &Terminal) -> Result<ExitCode, Error> {
     let mut config = Config::from_environment()?;
     cli.global.apply_to(&mut config);
+    if let args::Command::Push(push) = &cli.command {
+        config.registry = push.destination.clone().or(config.registry);
+    }
     let events = terminal.clone();
     let pkg = Pkg::new(config, move |event| events.event(&event));
 

@@ -151,6 +151,9 @@ Examples:
 pub(crate) struct Push {
     #[command(flatten)]
     source: Source,
+    /// The registry, as Helm takes it, in place of --registry
+    #[arg(value_name = "REGISTRY")]
+    pub(crate) destination: Option<String>,
     /// Replace a version that the registry has with other content
     #[arg(long)]
     force: bool,

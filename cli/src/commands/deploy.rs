@@ -181,14 +181,18 @@ impl Rollback {
     after_help = "What holds data (volumes, claims, Namespaces, CRDs) is left and listed, unless you pass --delete-data."
 )]
 pub(crate) struct Uninstall {
-    name: String,
+    #[arg(required = true, value_name = "NAME")]
+    names: Vec<String>,
     #[command(flatten)]
     run: RunFlags,
 }
 
 impl Uninstall {
     pub(super) async fn run(self, context: &Context<'_>) -> Result {
-        deploy(context, Intent::uninstall(&self.name), &self.run).await
+        for name in &self.names {
+            deploy(context, Intent::uninstall(name), &self.run).await?;
+        }
+        Ok(())
     }
 }
 

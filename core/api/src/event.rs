@@ -62,7 +62,7 @@ fn warning(text: String) -> Event {
 pub(crate) fn of_bundle(event: pkg_bundle::Event) -> Event {
     match event {
         pkg_bundle::Event::Transfer { name, done, total, .. } => Event::Transfer { name, done, total },
-        pkg_bundle::Event::Retry { reason, wait } => warning(format!("{reason}; trying again in {wait:.1?}")),
+        pkg_bundle::Event::Retry { reason, wait } => warning(format!("{reason}; trying again in {wait:?}")),
         pkg_bundle::Event::Warning(text) => warning(text),
     }
 }

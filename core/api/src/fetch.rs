@@ -167,6 +167,11 @@ fn base_name(path: &Path) -> String {
 
 fn read_file(sources: &Sources, path: &Path, reference: &Reference) -> Result<Fetched, Diagnostic> {
     let name = base_name(path);
+    if let Some((unversioned, _)) =
+        path.to_string_lossy().rsplit_once('@').filter(|(it, _)| !path.exists() && Path::new(it).exists())
+    {
+        return Err(Diagnostic::error(format!("{unversioned} is on disk, so it has no versions to choose from")));
+    }
     let bytes = FileSet::read_file(path)?;
     if path.extension().is_some_and(|extension| ["yaml", "yml", "json"].iter().any(|known| extension == *known)) {
         let mut files = FileSet::new(

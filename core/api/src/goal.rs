@@ -202,7 +202,16 @@ impl Pkg {
                     .hint(format!("name the package: `pkg upgrade {} PACKAGE@{range}`", record.release.name))
             })? = Selector::parse(range)?;
         }
-        self.fetch(sources, &reference).await
+        let drops_range = package.is_some() && reference.selector() == Some(&Selector::Stable);
+        let fetched = self.fetch(sources, &reference).await?;
+        if drops_range && record.latest().is_some_and(|it| major(&it.package) != major(&fetched.info)) {
+            let warning = Diagnostic::warning(format!(
+                "no range is given, so this leaves `{}` for version {}",
+                details.request.package, fetched.info.version
+            ));
+            self.warn(&[warning.hint("name only the release to stay within the range that it remembers")], sources);
+        }
+        Ok(fetched)
     }
 
     async fn render_goal(
@@ -242,7 +251,9 @@ impl Pkg {
         }
         self.warn(rolled_back_from(&standing.record, &fetched.info).as_slice(), sources);
 
-        let secrets = strings_from_secrets(sources, &rendered, &request);
+        let mut secrets = strings_from_secrets(sources, &rendered, &request);
+        // Reused values no longer know that they came from a Secret.
+        secrets.extend(standing.details.secrets.iter().filter(|_| given.reuse == Reuse::Everything).cloned());
         self.warn_of_relations(sources, &manifest, &secrets);
         let pkg_render::Rendered { user_values, values, effects, notes, .. } = rendered;
         let details = Details { request, label, user_values, values, effects, notes, secrets, circumstances };
@@ -293,6 +304,10 @@ impl Pkg {
             }
         }
     }
+}
+
+fn major(package: &PackageInfo) -> Option<u64> {
+    pkg_version::Version::parse(&package.version).ok().map(|version| version.major())
 }
 
 /// A warning if the version is one that a rollback has left behind.

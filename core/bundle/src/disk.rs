@@ -33,7 +33,7 @@ pub fn write_directory(directory: &Path, files: &FileSet) -> Result<()> {
     check_paths(files)?;
     if directory.exists() && !fs::read_dir(directory).is_ok_and(|mut entries| entries.next().is_none()) {
         let error = Diagnostic::error(format!("{} already exists", directory.display()));
-        return Err(error.hint("remove it, or name another directory"));
+        return Err(error.hint("name a directory that is new or empty"));
     }
     let write = || -> io::Result<()> {
         let directory = std::path::absolute(directory)?;

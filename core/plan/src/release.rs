@@ -22,13 +22,15 @@ pub struct ReleaseId {
 impl ReleaseId {
     /// Both parts go into labels and object names, so they follow the rules of both.
     pub fn new(name: &str, namespace: &str) -> Result<Self, Diagnostic> {
-        for (what, text) in [("release name", name), ("namespace", namespace)] {
+        for (what, text, most_parts, punctuation) in
+            [("release name", name, usize::MAX, "`-` and `.`"), ("namespace", namespace, 1, "and `-`")]
+        {
             let allowed = |char: char| matches!(char, 'a'..='z' | '0'..='9' | '-');
             let is_label = |part: &str| !part.is_empty() && part.trim_matches('-') == part && part.chars().all(allowed);
-            if text.len() > 63 || !text.split('.').all(is_label) {
-                return Err(Diagnostic::error(format!("`{text}` is not a valid {what}")).hint(
-                    "use at most 63 lower-case letters, digits, `-` and `.`, with a letter or digit at each end",
-                ));
+            if text.len() > 63 || !text.splitn(most_parts, '.').all(is_label) {
+                return Err(Diagnostic::error(format!("`{text}` is not a valid {what}")).hint(format!(
+                    "use at most 63 lower-case letters, digits, {punctuation}, with a letter or digit at each end"
+                )));
             }
         }
         Ok(Self { name: name.to_owned(), namespace: namespace.to_owned() })

@@ -67,3 +67,21 @@ fn reuse_values_is_refused_with_what_it_would_undo() {
     desk.fails("pkg upgrade app --reuse-values --profile prod").has(&["undo --profile"]);
     desk.run("pkg upgrade app --reuse-values");
 }
+
+#[test]
+fn helms_habits_work() {
+    let desk = Desk::new();
+    for version in ["1.0.0", "2.0.0"] {
+        desk.package("app", version, &[&config_map("settings", json!({}))]);
+        desk.run("pkg push app ./elsewhere");
+    }
+    desk.run("pkg package app").has(&["app-2.0.0.tgz"]);
+    desk.fails("pkg template ./app --version 1").has(&["is on disk"]);
+    desk.run("pkg install first app --version 1 --registry ./elsewhere");
+    desk.run("pkg diff first app --registry ./elsewhere").has(&["no range is given", "1.0.0 → 2.0.0"]);
+
+    desk.package("second", "1.0.0", &[&config_map("more", json!({}))]);
+    desk.run("pkg install ./second");
+    desk.run("pkg uninstall first second");
+    assert!(desk.names("v1", "configmaps").is_empty());
+}

@@ -65,7 +65,7 @@ impl Connection {
         };
         let mut config = config.map_err(|error| {
             // A parser's message goes on to quote the file, which holds credentials.
-            let cause = error.to_string().lines().next().unwrap_or_default().to_owned();
+            let cause = error.to_string().lines().next().unwrap_or_default().replace('"', "");
             Diagnostic::error(format!("cannot tell which cluster to use: {cause}"))
                 .hint("set KUBECONFIG, or pass --kubeconfig and --context; `pkg render` needs no cluster")
         })?;

@@ -81,6 +81,10 @@ impl Writer<'_> {
                         return self.update(step, live).await;
                     }
                 }
+                // That is not promised, so a server that objects to the version gets the object without it.
+                Err(Error::Refused(refusal)) if attempt == 1 && refusal.message.contains("resourceVersion") => {
+                    object = Write::create(step, step.live.as_ref()).object;
+                }
                 // The server takes a moment to serve a new kind, and to admit what refers to a new object.
                 Err(error) if step.unverified.is_some() && matches!(error.code(), 403 | 404) && attempt < ATTEMPTS => {
                     sleep(Duration::from_millis(50) * attempt).await;
