@@ -11,7 +11,7 @@ use crate::Result;
 pub(crate) const REGISTRY: &str = "docker-registry";
 
 /// Each program and its package: Debian's for the registry, conda-forge's for the rest.
-const PROGRAMS: [(&str, &str); 10] = [
+const PROGRAMS: [(&str, &str); 12] = [
     ("etcd", "etcd"),
     ("kube-apiserver", "kubernetes-server"),
     ("kube-controller-manager", "kubernetes-server"),
@@ -21,6 +21,8 @@ const PROGRAMS: [(&str, &str); 10] = [
     ("kustomize", "kustomize"),
     ("oras", "oras"),
     ("skopeo", "skopeo"),
+    ("cosign", "cosign"),
+    ("gpg", "gnupg"),
     (REGISTRY, REGISTRY),
 ];
 

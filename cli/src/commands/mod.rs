@@ -9,6 +9,7 @@ pub(crate) mod lint;
 pub(crate) mod repo;
 pub(crate) mod test;
 pub(crate) mod tools;
+pub(crate) mod trust;
 
 use std::process::ExitCode;
 
@@ -47,6 +48,8 @@ pub(crate) async fn run(command: Command, context: &Context<'_>) -> Result<ExitC
         Command::Versions(command) => command.run(context).await?,
         Command::Show(command) => command.run(context).await?,
         Command::Pull(command) => command.run(context).await?,
+        Command::Sign(command) => command.run(context).await?,
+        Command::Verify(command) => command.run(context).await?,
         Command::Install(command) => command.run(context).await?,
         Command::Diff(command) => return command.run(context).await,
         Command::Upgrade(command) => command.run(context).await?,

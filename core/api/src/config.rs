@@ -26,6 +26,7 @@ pub struct Config {
     pub config_file: PathBuf,
     pub cache_directory: PathBuf,
     pub data_directory: PathBuf,
+    pub(crate) trust: pkg_bundle::Trust,
 }
 
 impl Config {
@@ -46,12 +47,13 @@ impl Config {
         let file = config.read_file(&sources).located(&sources)?;
         let from_variable = env::var("PKG_REGISTRY").ok().filter(|registry| !registry.is_empty());
         config.registry = from_variable.or(file["registry"].as_str().map(str::to_owned));
+        config.trust = crate::trust::read_rules(&file["trust"], &config.config_file).located(&sources)?;
         Ok(config)
     }
 
     /// The config file's content; null if there is none.
     pub(crate) fn read_file(&self, sources: &Sources) -> Result<Node, Diagnostic> {
-        const KEYS: [(&str, &str); 2] = [("registry", "string"), ("repos", "list")];
+        const KEYS: [(&str, &str); 3] = [("registry", "string"), ("repos", "list"), ("trust", "list")];
         if !self.config_file.exists() {
             return Ok(Node::default());
         }

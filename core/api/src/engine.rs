@@ -30,6 +30,7 @@ impl Pkg {
             docker_config: config.docker_config.clone(),
             plain_http: config.plain_http,
             ca_files: config.ca_files.clone(),
+            trust: config.trust.clone(),
             ..pkg_bundle::Settings::new(&config.cache_directory)
         };
         let forward = events.clone();

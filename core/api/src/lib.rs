@@ -45,6 +45,7 @@ mod schema;
 mod settle;
 mod status;
 mod summary;
+mod trust;
 mod unattached;
 mod vendor;
 
@@ -67,3 +68,4 @@ pub use repos::{Found, Repo, RepoKind};
 pub use request::{Inputs, Reuse, SetKind};
 pub use status::{Finding, Health, ObjectStatus, OverlayChange, OverlayStatus, PodStatus, Status};
 pub use summary::{Change, FieldChange, HookRun, ObjectChange, ObjectName, PackageVersion, Summary};
+pub use trust::{SignatureFormat, Signed, Verified, Verifier};

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use crate::oci::Server;
-use crate::{Login, Result};
+use crate::{Login, Result, Trust};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -21,6 +21,8 @@ pub struct Settings {
     pub ca_files: Vec<PathBuf>,
     /// The wait before the first retry. It doubles with each further one.
     pub retry_wait: Duration,
+    /// Who must have signed what is pulled.
+    pub trust: Trust,
 }
 
 impl Settings {
@@ -32,6 +34,7 @@ impl Settings {
             plain_http: false,
             ca_files: Vec::new(),
             retry_wait: Duration::from_millis(250),
+            trust: Trust::default(),
         }
     }
 }

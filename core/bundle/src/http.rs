@@ -111,6 +111,16 @@ impl Client {
         sha256: Option<Digest>,
         login: Option<HeaderValue>,
     ) -> Result<Bytes> {
+        self.download_trusted(url, sha256, login, None).await
+    }
+
+    /// For [`Client::download_trusted`] alone.
+    pub(crate) async fn download_unverified(
+        &self,
+        url: Url,
+        sha256: Option<Digest>,
+        login: Option<HeaderValue>,
+    ) -> Result<Bytes> {
         if let Some(content) = sha256.and_then(|digest| self.cached_blob(digest)) {
             return Ok(content);
         }

@@ -18,6 +18,7 @@ mod location;
 mod oci;
 mod reference;
 mod select;
+mod signature;
 
 pub use archive::{pack, unpack};
 pub use bundle::{Artifact, Bundle, FORMAT_VERSION, Metadata, Package};
@@ -31,6 +32,7 @@ pub use location::{Registry, Repository};
 pub use oci::{Pinned, PushOutcome, Pushed};
 pub use reference::{GitSource, Reference, Selector};
 pub use select::select_files;
+pub use signature::{PrivateKey, SignatureFormat, Signed, Signer, Trust, verify_provenance};
 
 type Result<T> = std::result::Result<T, pkg_document::Diagnostic>;
 

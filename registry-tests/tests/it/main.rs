@@ -20,6 +20,7 @@ mod repos;
 mod rights;
 mod rollback;
 mod sandbox;
+mod signatures;
 mod scale;
 mod scene;
 mod secrets;

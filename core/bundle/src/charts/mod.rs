@@ -100,15 +100,16 @@ impl Client {
         if entry.url.is_empty() {
             return Err(Diagnostic::error("the index gives no URL for it"));
         }
+        let listed_by = Some(&repository.base);
         if entry.url.starts_with("oci://")
             && let Reference::Oci { repository, selector } = Reference::parse(&entry.url)?
         {
             let selector = if selector == Selector::Stable { Selector::parse(&entry.version)? } else { selector };
-            return self.pull(&repository, &selector).await;
+            return self.pull_listed(&repository, &selector, listed_by).await;
         }
         let url = repository.join(&entry.url)?;
         let digest = (!entry.digest.is_empty()).then(|| Digest::parse(&entry.digest)).transpose()?;
-        let archive = self.download_as(url.clone(), digest, repository.authorization(&url)).await?;
+        let archive = self.download_trusted(url.clone(), digest, repository.authorization(&url), listed_by).await?;
         let package =
             blocking(move || Package::from_archive(&archive, &format!("{}@{}", entry.name, entry.version))).await?;
         if package.artifact == Artifact::Archive {

@@ -39,13 +39,17 @@ impl Layout {
     }
 
     pub(super) fn put(&self, bundle: &Bundle, tag: &str) -> Result<()> {
-        let mut index = self.index()?.unwrap_or_else(|| json!({"schemaVersion": 2, "mediaType": OCI_INDEX}));
         for blob in [&bundle.layer, &bundle.config, &bundle.manifest] {
             write_file(&self.blob_path(Digest::of(blob)), blob)?;
         }
+        self.set_tag(tag, Descriptor::of(OCI_MANIFEST, &bundle.manifest))
+    }
+
+    pub(super) fn set_tag(&self, tag: &str, manifest: Descriptor) -> Result<()> {
+        let mut index = self.index()?.unwrap_or_else(|| json!({"schemaVersion": 2, "mediaType": OCI_INDEX}));
         write_file(&self.0.join("oci-layout"), br#"{"imageLayoutVersion":"1.0.0"}"#)?;
         let annotations = [(REF_NAME.into(), tag.into())].into();
-        let added = json!(Descriptor { annotations, ..Descriptor::of(OCI_MANIFEST, &bundle.manifest) });
+        let added = json!(Descriptor { annotations, ..manifest });
         index["manifests"] =
             entries(&index).filter(|entry| tag_of(entry) != Some(tag)).cloned().chain([added]).collect();
         write_file(&self.0.join("index.json"), &to_json(&index))
@@ -59,7 +63,7 @@ impl Layout {
         index.map_err(|error| Diagnostic::error(format!("{} is not an OCI index: {error}", path.display())))
     }
 
-    fn blob_path(&self, digest: Digest) -> PathBuf {
+    pub(super) fn blob_path(&self, digest: Digest) -> PathBuf {
         self.0.join("blobs/sha256").join(digest.hex())
     }
 }

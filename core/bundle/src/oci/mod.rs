@@ -1,5 +1,6 @@
 //! Lists, resolves, pulls and pushes packages in OCI registries and layout directories.
 
+mod attach;
 mod layout;
 pub(crate) mod manifest;
 mod remote;
@@ -10,9 +11,13 @@ mod unpack;
 use bytes::Bytes;
 use pkg_document::Diagnostic;
 use pkg_version::{Range, Version};
+use reqwest::Url;
 
+pub(crate) use self::attach::{attachment_tag, media_type_of};
 pub(crate) use self::server::Server;
-use self::store::{Backend, Content, Store};
+use self::store::Backend;
+pub(crate) use self::store::{Content, Store};
+pub(crate) use self::unpack::{only as only_layer, parse as parse_manifest};
 use crate::location::check_tag;
 use crate::reference::choose;
 use crate::{Bundle, Client, Digest, Package, Registry, Repository, Result, Selector, blocking};
@@ -63,18 +68,31 @@ impl Client {
 
     /// A digest that was pulled before needs no network.
     pub async fn pull(&self, repository: &Repository, selector: &Selector) -> Result<Package> {
+        self.pull_listed(repository, selector, None).await
+    }
+
+    /// Every pull passes here. `listed_by` is the chart repository whose index led to it.
+    pub(crate) async fn pull_listed(
+        &self,
+        repository: &Repository,
+        selector: &Selector,
+        listed_by: Option<&Url>,
+    ) -> Result<Package> {
         let store = self.reader(repository);
         let (tag, manifest) = store.find(selector).await?;
         let found = tag.clone().map_or_else(|| selector.clone(), Selector::Tag);
-        let package = store.package(&manifest, tag.as_deref()).await;
-        package.map_err(|error| error.context(format_args!("cannot pull {repository}{found}")))
+        let package = async {
+            self.admit(&store, &manifest, listed_by).await?;
+            store.package(&manifest, tag.as_deref()).await
+        };
+        package.await.map_err(|error| error.context(format_args!("cannot pull {repository}{found}")))
     }
 
     /// Publishes a bundle under its name and version. Only `force` replaces a version with other content.
     pub async fn push(&self, registry: &Registry, bundle: &Bundle, force: bool) -> Result<Pushed> {
         let metadata = &bundle.package.metadata;
         let (repository, tag) = (registry.repository(&metadata.name)?, metadata.tag());
-        let store = Store { client: self, repository: &repository, actions: "pull,push" };
+        let store = self.writer(&repository);
         let backend = store.backend().await?;
         let _lock = match &backend {
             Backend::Layout(layout) => {
@@ -96,10 +114,14 @@ impl Client {
     fn reader<'a>(&'a self, repository: &'a Repository) -> Store<'a> {
         Store { client: self, repository, actions: "pull" }
     }
+
+    pub(crate) fn writer<'a>(&'a self, repository: &'a Repository) -> Store<'a> {
+        Store { client: self, repository, actions: "pull,push" }
+    }
 }
 
 impl Store<'_> {
-    async fn find(&self, selector: &Selector) -> Result<(Option<String>, Bytes)> {
+    pub(crate) async fn find(&self, selector: &Selector) -> Result<(Option<String>, Bytes)> {
         let (tag, manifest) = match selector {
             Selector::Digest(digest) => return Ok((None, self.get(*digest, Content::Manifest).await?)),
             Selector::Tag(tag) => self.find_tag(tag.clone()).await?,

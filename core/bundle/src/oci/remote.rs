@@ -84,7 +84,7 @@ impl<'a> Remote<'a> {
         self.send(request.body(OCI_MANIFEST, bundle.manifest.clone())).await?.success().map(drop)
     }
 
-    async fn put_blob(&self, content: &Bytes, name: Option<String>) -> Result<()> {
+    pub(super) async fn put_blob(&self, content: &Bytes, name: Option<String>) -> Result<()> {
         const SESSIONS: usize = 3;
         let (digest, mut session) = (Digest::of(content), 0);
         loop {
@@ -112,16 +112,16 @@ impl<'a> Remote<'a> {
         if response.status == StatusCode::NOT_FOUND { Ok(None) } else { Ok(Some(response.success()?.body)) }
     }
 
-    async fn send(&self, request: Request) -> Result<Response> {
+    pub(super) async fn send(&self, request: Request) -> Result<Response> {
         self.server.send(self.client, &self.scope, request).await
     }
 
-    fn url(&self, rest: &str) -> Url {
+    pub(super) fn url(&self, rest: &str) -> Url {
         self.server.base.join(&format!("./{}/{rest}", self.path)).expect("a relative path joins any HTTP URL")
     }
 }
 
-fn next_link(response: &Response) -> Option<Url> {
+pub(super) fn next_link(response: &Response) -> Option<Url> {
     let headers = response.headers.get_all(LINK).iter().filter_map(|header| header.to_str().ok());
     let mut links = headers.flat_map(|header| header.split('<')).filter_map(|link| link.split_once('>'));
     let (target, _) = links.find(|(_, parameters)| parameters.contains("next"))?;

@@ -7,9 +7,9 @@ use super::layout::Layout;
 use super::remote::Remote;
 use crate::{Client, Digest, Repository, Result};
 
-pub(super) struct Store<'a> {
+pub(crate) struct Store<'a> {
     pub(super) client: &'a Client,
-    pub(super) repository: &'a Repository,
+    pub(crate) repository: &'a Repository,
     /// What to ask a token for.
     pub(super) actions: &'static str,
 }
@@ -20,7 +20,7 @@ pub(super) enum Backend<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Content<'a> {
+pub(crate) enum Content<'a> {
     Manifest,
     Config,
     /// With its name in progress events.
@@ -60,14 +60,14 @@ impl<'a> Store<'a> {
     }
 
     /// The manifest that a tag names now.
-    pub(super) async fn tagged(&self, tag: &str) -> Result<Option<Bytes>> {
+    pub(crate) async fn tagged(&self, tag: &str) -> Result<Option<Bytes>> {
         match self.backend().await? {
             Backend::Remote(remote) => remote.manifest(tag).await,
             Backend::Layout(layout) => layout.tagged(tag),
         }
     }
 
-    pub(super) async fn get(&self, digest: Digest, content: Content<'_>) -> Result<Bytes> {
+    pub(crate) async fn get(&self, digest: Digest, content: Content<'_>) -> Result<Bytes> {
         if let Some(cached) = self.is_cached().then(|| self.client.cached_blob(digest)).flatten() {
             return Ok(cached);
         }

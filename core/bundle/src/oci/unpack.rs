@@ -87,7 +87,7 @@ fn add_layer(unpacker: &mut Unpacker, layer: &Descriptor, content: &[u8]) -> Res
     }
 }
 
-fn parse(manifest: &[u8]) -> Result<Manifest> {
+pub(crate) fn parse(manifest: &[u8]) -> Result<Manifest> {
     serde_json::from_slice(manifest).map_err(|error| Diagnostic::error(format!("its manifest is invalid: {error}")))
 }
 
@@ -104,7 +104,7 @@ fn for_one_platform(index: &Manifest) -> Result<Option<Digest>> {
     }
 }
 
-fn only<'a>(manifest: &'a Manifest, types: &[&str]) -> Result<&'a Descriptor> {
+pub(crate) fn only<'a>(manifest: &'a Manifest, types: &[&str]) -> Result<&'a Descriptor> {
     let mut layers = manifest.layers.iter().filter(|layer| types.contains(&layer.media_type.as_str()));
     match (layers.next(), layers.next()) {
         (Some(layer), None) => Ok(layer),
