@@ -2,7 +2,7 @@
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{adopt, author, deploy, find, inspect, lint, repo, test, tools, trust};
+use crate::commands::{adopt, author, copy, deploy, find, inspect, lint, repo, test, tools, trust};
 use crate::flags::Global;
 
 /// Build, diff and install Kubernetes packages.
@@ -57,6 +57,8 @@ pub(crate) enum Command {
     Show(find::Show),
     /// Fetch a package's files into a directory
     Pull(find::Pull),
+    /// Copy a package with its images and signatures, to a registry or a tar file
+    Copy(copy::CopyPackage),
     /// Sign a package in a registry, with cosign's key
     Sign(trust::Sign),
     /// Check a package's signature

@@ -109,6 +109,12 @@ pub(crate) struct Source {
     /// Pin dependencies and sources anew, in Chart.lock or package.lock
     #[arg(long)]
     update_lock: bool,
+    /// Pin the images that the package renders to their digests
+    #[arg(long)]
+    lock_images: bool,
+    /// Values to render with when looking for images; they do not go into the package
+    #[arg(short = 'f', long, value_name = "FILE", requires = "lock_images")]
+    values: Vec<PathBuf>,
 }
 
 impl Source {
@@ -122,6 +128,7 @@ impl Source {
     fn naming(&self) -> Naming {
         let mut naming = Naming::default();
         (naming.name, naming.version) = (self.package_name.clone(), self.version.clone());
+        (naming.lock_images, naming.lock_values) = (self.lock_images, self.values.clone());
         naming
     }
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod adopt;
 pub(crate) mod author;
+pub(crate) mod copy;
 pub(crate) mod deploy;
 pub(crate) mod find;
 pub(crate) mod inspect;
@@ -48,6 +49,7 @@ pub(crate) async fn run(command: Command, context: &Context<'_>) -> Result<ExitC
         Command::Versions(command) => command.run(context).await?,
         Command::Show(command) => command.run(context).await?,
         Command::Pull(command) => command.run(context).await?,
+        Command::Copy(command) => command.run(context).await?,
         Command::Sign(command) => command.run(context).await?,
         Command::Verify(command) => command.run(context).await?,
         Command::Install(command) => command.run(context).await?,

@@ -21,12 +21,16 @@ const STARTER: [(&str, &str); 5] = [
     ("templates/app.yaml", include_str!("starter/app.yaml")),
 ];
 
-/// A name and a version to use in place of the package's own, which it may lack.
+/// What a build adds to a package: a name and a version in place of its own, which it may lack, and a lock of images.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Naming {
     pub name: Option<String>,
     pub version: Option<String>,
+    /// Pins to digests the images that the package renders.
+    pub lock_images: bool,
+    /// Files of values for those renders. They do not go into the package.
+    pub lock_values: Vec<PathBuf>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -142,10 +146,12 @@ impl Pkg {
         let sources = Sources::new();
         if path.is_file() {
             let archive = pkg_bundle::Package::from_archive(&FileSet::read_file(path)?, &path.display().to_string())?;
-            return assemble(&sources, path, archive.files, &archive.metadata, naming).located(&sources);
+            let files = self.lock_images(&sources, path, archive.files, naming).await?;
+            return assemble(&sources, path, files, &archive.metadata, naming).located(&sources);
         }
         let completed = self.complete(&sources, read_directory(path)?, Home::Disk(path.to_owned()), Locking::Create);
         let Completed { files, locks } = completed.await.located(&sources)?;
+        let files = self.lock_images(&sources, path, files, naming).await?;
         let bundle = assemble(&sources, path, files, &Metadata::default(), naming).located(&sources)?;
         write_locks(locks)?;
         Ok(bundle)

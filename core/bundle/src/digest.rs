@@ -1,6 +1,7 @@
 //! SHA-256 digests, which name content.
 
 use std::fmt;
+use std::io::{self, BufRead, BufReader, Read};
 
 use pkg_document::Diagnostic;
 use serde::{Deserialize, Serialize};
@@ -16,6 +17,15 @@ pub struct Digest([u8; 32]);
 impl Digest {
     pub fn of(content: &[u8]) -> Self {
         Self(Sha256::digest(content).into())
+    }
+
+    pub(crate) fn of_reader(content: impl Read) -> io::Result<Self> {
+        let (mut content, mut hasher) = (BufReader::with_capacity(256 << 10, content), Sha256::new());
+        while !content.fill_buf()?.is_empty() {
+            hasher.update(content.buffer());
+            content.consume(content.buffer().len());
+        }
+        Ok(Self(hasher.finalize().into()))
     }
 
     /// Reads 64 hex digits, with or without `sha256:` before them.

@@ -70,11 +70,11 @@ pub(crate) fn lock(path: &Path) -> Result<File> {
     file.and_then(|file| file.lock().map(|()| file)).map_err(|error| unwritable(path, &error))
 }
 
-fn make_parent(path: &Path) -> io::Result<&Path> {
+pub(crate) fn make_parent(path: &Path) -> io::Result<&Path> {
     let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
     fs::create_dir_all(parent).map(|()| parent)
 }
 
-fn unwritable(path: &Path, error: &io::Error) -> Diagnostic {
+pub(crate) fn unwritable(path: &Path, error: &io::Error) -> Diagnostic {
     Diagnostic::error(format!("cannot write {}: {error}", path.display()))
 }

@@ -14,13 +14,14 @@ use reqwest::header::{AsHeaderName, HeaderMap, HeaderName, HeaderValue, RETRY_AF
 use reqwest::{Certificate, Method, StatusCode, Url, redirect};
 
 use crate::location::is_loopback;
+use crate::stream::Stream;
 use crate::{Client, Digest, Direction, Event, Result};
 
 const ATTEMPTS: u32 = 5;
 /// A host that takes no connection is more often mistyped than restarting.
 const CONNECT_ATTEMPTS: u32 = 3;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-const SILENCE_TIMEOUT: Duration = Duration::from_secs(60);
+pub(crate) const SILENCE_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_RETRY_WAIT: Duration = Duration::from_secs(60);
 const MAX_REDIRECTS: usize = 10;
 /// For manifests, tokens, pages of tags and error messages.
@@ -32,6 +33,7 @@ pub(crate) struct Request {
     pub(crate) url: Url,
     pub(crate) headers: HeaderMap,
     pub(crate) body: Option<Bytes>,
+    pub(crate) stream: Option<Stream>,
     pub(crate) limit: u64,
     /// What progress events call the transfer. Without a name there are none.
     pub(crate) name: Option<String>,
@@ -52,7 +54,7 @@ pub(crate) enum Failure {
 
 impl Request {
     pub(crate) fn new(method: Method, url: Url) -> Self {
-        Self { method, url, headers: HeaderMap::new(), body: None, limit: SMALL, name: None }
+        Self { method, url, headers: HeaderMap::new(), body: None, stream: None, limit: SMALL, name: None }
     }
 
     /// A `GET` of something as large as a package.
@@ -164,8 +166,9 @@ impl Client {
 
     pub(crate) async fn send_once(&self, request: &Request) -> std::result::Result<Response, Failure> {
         let http = self.http(is_loopback(&request.url)).map_err(Failure::Final)?;
-        let mut builder = http.request(request.method.clone(), request.url.clone()).headers(request.headers.clone());
-        let mut patience = SILENCE_TIMEOUT;
+        let builder = http.request(request.method.clone(), request.url.clone()).headers(request.headers.clone());
+        let (mut builder, longer) = self.attach_stream(request, builder).map_err(Failure::Final)?;
+        let mut patience = SILENCE_TIMEOUT + longer;
         if let Some(body) = request.body.clone() {
             // A server is silent during an upload, so allow for a slow line: 16 KiB a second.
             patience += Duration::from_secs(body.len() as u64 >> 14);
@@ -178,7 +181,12 @@ impl Client {
             });
         }
         let mut response = within(patience, &request.url, builder.send()).await?;
-        let body = self.receive(request, &mut response).await?;
+        let body = match &request.stream {
+            Some(Stream::Into(path)) if response.status().is_success() => {
+                self.receive_into(path, request, &mut response).await.map(|()| Bytes::new())?
+            }
+            _ => self.receive(request, &mut response).await?,
+        };
         Ok(Response {
             status: response.status(),
             url: response.url().clone(),
@@ -194,7 +202,7 @@ impl Client {
     ) -> std::result::Result<Bytes, Failure> {
         let (success, total) = (response.status().is_success(), response.content_length());
         let limit = if success { request.limit } else { SMALL };
-        let name = request.name.as_ref().filter(|_| success && request.body.is_none());
+        let name = request.name.as_ref().filter(|_| success && request.body.is_none() && request.stream.is_none());
         let report = |done, total| {
             name.inspect(|name| {
                 self.emit(Event::Transfer { name: name.to_string(), direction: Direction::Download, done, total })
@@ -258,7 +266,7 @@ fn follow_redirect(attempt: redirect::Attempt) -> redirect::Action {
     }
 }
 
-async fn within<T>(
+pub(crate) async fn within<T>(
     limit: Duration,
     url: &Url,
     step: impl Future<Output = reqwest::Result<T>>,

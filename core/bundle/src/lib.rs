@@ -19,6 +19,7 @@ mod oci;
 mod reference;
 mod select;
 mod signature;
+mod stream;
 
 pub use archive::{pack, unpack};
 pub use bundle::{Artifact, Bundle, FORMAT_VERSION, Metadata, Package};
@@ -29,7 +30,7 @@ pub use digest::Digest;
 pub use disk::{write_directory, write_file};
 pub use git::Checkout;
 pub use location::{Registry, Repository};
-pub use oci::{Pinned, PushOutcome, Pushed};
+pub use oci::{Copied, Pinned, PushOutcome, Pushed, Shipment};
 pub use reference::{GitSource, Reference, Selector};
 pub use select::select_files;
 pub use signature::{PrivateKey, SignatureFormat, Signed, Signer, Trust, verify_provenance};

@@ -61,6 +61,10 @@ pub fn render(sources: &Sources, package: &Package, inputs: &Inputs) -> Result<R
         overlayer.apply(overlay)?;
     }
     let Overlayer { mut documents, effects, warnings: overlay_warnings, .. } = overlayer;
+    if is_ours {
+        // The package's overlays and profiles may bring in images that its lock knows.
+        documents = crate::carvel::pin_images(sources, package.files(), documents, &mut Vec::new())?;
+    }
     let mut kapp_config = Vec::new();
     if !inputs.raw {
         let is_config =

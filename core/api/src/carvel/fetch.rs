@@ -127,7 +127,7 @@ impl Store<'_> {
 }
 
 /// Reads a reference as Docker does: without a host it is Docker Hub's, and without a tag it is `latest`.
-pub(super) fn image_reference(image: &str) -> Result<(Repository, Selector), Diagnostic> {
+pub(crate) fn image_reference(image: &str) -> Result<(Repository, Selector), Diagnostic> {
     let whole = match image.split_once('/') {
         Some((host, _)) if host.contains(['.', ':']) || host == "localhost" => image.to_owned(),
         Some(_) => format!("docker.io/{image}"),

@@ -18,7 +18,7 @@ use crate::fetch::Fetched;
 use crate::goal::Standing;
 use crate::request::Request;
 use crate::{Inputs, Pkg, Reuse};
-pub(crate) use fetch::relocate;
+pub(crate) use fetch::{image_reference, relocate};
 pub(crate) use file::read_requests;
 
 /// The annotations of a PackageInstall that change the App which it makes.

@@ -1,6 +1,7 @@
 //! Lists, resolves, pulls and pushes packages in OCI registries and layout directories.
 
 mod attach;
+mod copy;
 mod layout;
 pub(crate) mod manifest;
 mod remote;
@@ -14,6 +15,7 @@ use pkg_version::{Range, Version};
 use reqwest::Url;
 
 pub(crate) use self::attach::{attachment_tag, media_type_of};
+pub use self::copy::{Copied, Shipment};
 pub(crate) use self::server::Server;
 use self::store::Backend;
 pub(crate) use self::store::{Content, Store};

@@ -85,11 +85,24 @@ impl<'a> Remote<'a> {
     }
 
     pub(super) async fn put_blob(&self, content: &Bytes, name: Option<String>) -> Result<()> {
+        let request = |url| Request {
+            name: name.clone(),
+            ..Request::new(Method::PUT, url).body("application/octet-stream", content.clone())
+        };
+        self.upload(Digest::of(content), request).await
+    }
+
+    pub(super) async fn has_blob(&self, digest: Digest) -> Result<bool> {
+        Ok(self.send(Request::new(Method::HEAD, self.url(&format!("blobs/{digest}")))).await?.status.is_success())
+    }
+
+    /// Sends a blob unless it is there. `request` makes the request that carries it to a URL.
+    pub(super) async fn upload(&self, digest: Digest, request: impl Fn(Url) -> Request) -> Result<()> {
         const SESSIONS: usize = 3;
-        let (digest, mut session) = (Digest::of(content), 0);
+        let mut session = 0;
         loop {
             session += 1;
-            if self.send(Request::new(Method::HEAD, self.url(&format!("blobs/{digest}")))).await?.status.is_success() {
+            if self.has_blob(digest).await? {
                 return Ok(());
             }
             let start = Request { body: Some(Bytes::new()), ..Request::new(Method::POST, self.url("blobs/uploads/")) };
@@ -98,8 +111,7 @@ impl<'a> Remote<'a> {
             let mut url = location
                 .ok_or_else(|| Diagnostic::error(format!("{} gave no place to upload to", shown(&started.url))))?;
             url.query_pairs_mut().append_pair("digest", &digest.to_string());
-            let upload = Request::new(Method::PUT, url).body("application/octet-stream", content.clone());
-            let response = self.send(Request { name: name.clone(), ..upload }).await?;
+            let response = self.send(request(url)).await?;
             // An upload that broke off, or whose answer was lost, spoils its session.
             if session == SESSIONS || !matches!(response.status.as_u16(), 400 | 404 | 416) {
                 return response.success().map(drop);

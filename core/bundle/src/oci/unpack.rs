@@ -9,7 +9,7 @@ use super::store::{Content, Store};
 use crate::archive::{Unpacker, unpack};
 use crate::{Artifact, Digest, Metadata, Package, Result, blocking};
 
-const IMGPKG_LABEL: &str = "dev.carvel.imgpkg.bundle";
+pub(super) const IMGPKG_LABEL: &str = "dev.carvel.imgpkg.bundle";
 const MAX_LAYERS: usize = 1000;
 
 impl Store<'_> {

@@ -1,0 +1,150 @@
+//! Moves content of any size between files and HTTP, a block at a time.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom, Take, Write};
+use std::path::{Path, PathBuf};
+use std::pin::Pin;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use bytes::Bytes;
+use http_body::{Frame, SizeHint};
+use pkg_document::Diagnostic;
+use reqwest::header::{CONTENT_LENGTH, RANGE};
+use reqwest::{RequestBuilder, StatusCode};
+
+use crate::disk::unwritable;
+use crate::http::{Failure, Request, SILENCE_TIMEOUT, shown, within};
+use crate::{Client, Digest, Direction, Event, Result, blocking};
+
+const BLOCK: u64 = 256 << 10;
+
+/// A file that stands in for a body in memory.
+#[derive(Clone)]
+pub(crate) enum Stream {
+    /// The request's body.
+    From(Extent),
+    /// Takes the answer's body. Each attempt asks only for what the file still lacks.
+    Into(PathBuf),
+}
+
+/// A run of bytes in a file.
+#[derive(Clone)]
+pub(crate) struct Extent {
+    pub(crate) path: PathBuf,
+    pub(crate) offset: u64,
+    pub(crate) size: u64,
+}
+
+impl Extent {
+    pub(crate) fn open(&self) -> Result<Take<File>> {
+        let mut file = File::open(&self.path).map_err(|error| unreadable(&self.path, &error))?;
+        file.seek(SeekFrom::Start(self.offset)).map_err(|error| unreadable(&self.path, &error))?;
+        Ok(file.take(self.size))
+    }
+
+    pub(crate) async fn has_digest(&self, digest: Digest) -> Result<bool> {
+        let extent = self.clone();
+        blocking(move || {
+            let mut content = extent.open()?;
+            let found = Digest::of_reader(&mut content).map_err(|error| unreadable(&extent.path, &error))?;
+            Ok(found == digest && content.limit() == 0)
+        })
+        .await
+    }
+}
+
+/// Zero if there is no such file.
+pub(crate) fn length(path: &Path) -> u64 {
+    fs::metadata(path).map_or(0, |file| file.len())
+}
+
+pub(crate) fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {
+    Diagnostic::error(format!("cannot read {}: {error}", path.display()))
+}
+
+impl Client {
+    /// The request with its stream, and how much longer than usual the answer may take.
+    pub(crate) fn attach_stream(
+        &self,
+        request: &Request,
+        builder: RequestBuilder,
+    ) -> Result<(RequestBuilder, Duration)> {
+        Ok(match &request.stream {
+            Some(Stream::From(extent)) => {
+                let name = request.name.clone().unwrap_or_default();
+                let body = FileBody { client: self.clone(), name, rest: extent.open()?, total: extent.size };
+                // A server is silent during an upload, so allow for a slow line: 16 KiB a second.
+                let builder = builder.header(CONTENT_LENGTH, extent.size).body(reqwest::Body::wrap(body));
+                (builder, Duration::from_secs(extent.size >> 14))
+            }
+            Some(Stream::Into(path)) if length(path) > 0 => {
+                (builder.header(RANGE, format!("bytes={}-", length(path))), Duration::ZERO)
+            }
+            _ => (builder, Duration::ZERO),
+        })
+    }
+
+    /// The request's limit is the size of the whole. A server that ignores ranges starts the file anew.
+    pub(crate) async fn receive_into(
+        &self,
+        path: &Path,
+        request: &Request,
+        response: &mut reqwest::Response,
+    ) -> std::result::Result<(), Failure> {
+        let failed = |error: io::Error| Failure::Final(unwritable(path, &error));
+        let mut done = if response.status() == StatusCode::PARTIAL_CONTENT { length(path) } else { 0 };
+        let mut file = File::options().create(true).append(true).open(path).map_err(failed)?;
+        file.set_len(done).map_err(failed)?;
+        let name = request.name.clone().unwrap_or_default();
+        loop {
+            let total = Some(request.limit);
+            self.emit(Event::Transfer { name: name.clone(), direction: Direction::Download, done, total });
+            let Some(chunk) = within(SILENCE_TIMEOUT, &request.url, response.chunk()).await? else { return Ok(()) };
+            done += chunk.len() as u64;
+            if done > request.limit {
+                let message = format!("{} is larger than its manifest says", shown(&request.url));
+                return Err(Failure::Final(Diagnostic::error(message)));
+            }
+            file.write_all(&chunk).map_err(failed)?;
+        }
+    }
+}
+
+/// A request's body that is read as it is sent, and reports how much has been taken.
+struct FileBody {
+    client: Client,
+    name: String,
+    rest: Take<File>,
+    total: u64,
+}
+
+impl FileBody {
+    fn next_block(&mut self) -> io::Result<Frame<Bytes>> {
+        if self.rest.limit() == self.total {
+            self.report();
+        }
+        let mut block = vec![0; self.rest.limit().min(BLOCK) as usize];
+        self.rest.read_exact(&mut block)?;
+        self.report();
+        Ok(Frame::data(block.into()))
+    }
+
+    fn report(&self) {
+        let (name, done) = (self.name.clone(), self.total - self.rest.limit());
+        self.client.emit(Event::Transfer { name, direction: Direction::Upload, done, total: Some(self.total) });
+    }
+}
+
+impl http_body::Body for FileBody {
+    type Data = Bytes;
+    type Error = io::Error;
+
+    fn poll_frame(mut self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Option<io::Result<Frame<Bytes>>>> {
+        Poll::Ready(if self.rest.limit() == 0 { None } else { Some(self.next_block()) })
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        SizeHint::with_exact(self.rest.limit())
+    }
+}
