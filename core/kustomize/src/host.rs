@@ -1,0 +1,65 @@
+//! What a build asks of the world outside.
+
+use std::sync::Arc;
+
+use pkg_document::{Diagnostic, Node, Origin};
+
+/// A build's only way out.
+///
+/// Paths are normalised, `/`-separated and relative to the directory being built, so they may start with `../`.
+/// Load restrictions are checked on the paths alone: a host that reads a disk must guard against symbolic links.
+pub trait Host {
+    fn kind(&self, path: &str) -> Option<EntryKind>;
+
+    /// A file's name for messages, and its content.
+    fn read(&self, path: &str) -> Result<(String, Arc<[u8]>), Diagnostic>;
+
+    /// Fetches a file or a whole repository, and returns a path under which `kind` and `read` now serve it.
+    fn fetch(&self, remote: &Remote) -> Result<String, Diagnostic>;
+
+    /// Renders a chart as `helm template` does.
+    fn helm(&self, chart: &HelmChart) -> Result<Vec<Node>, Diagnostic>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EntryKind {
+    File,
+    Directory,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Remote {
+    /// `repository` is what `git clone` takes. Without a reference, the default branch is meant.
+    Git {
+        repository: String,
+        reference: Option<String>,
+    },
+    File {
+        url: String,
+    },
+}
+
+/// One entry of `helmCharts`.
+#[derive(Clone, Debug)]
+pub struct HelmChart {
+    pub name: String,
+    /// Where the chart is. If there is no such directory, `repository` is set and the chart comes from there.
+    pub directory: String,
+    pub repository: Option<String>,
+    pub version: Option<String>,
+    /// Whether a pre-release may be chosen.
+    pub devel: bool,
+    /// Without one, `helm template` calls the release `release-name`.
+    pub release_name: Option<String>,
+    pub name_template: Option<String>,
+    pub namespace: Option<String>,
+    /// A map that goes over the chart's defaults, as one `-f` file would.
+    pub values: Node,
+    pub api_versions: Vec<String>,
+    pub kube_version: Option<String>,
+    pub include_crds: bool,
+    pub skip_hooks: bool,
+    pub skip_tests: bool,
+    /// Where the entry was written.
+    pub origin: Origin,
+}

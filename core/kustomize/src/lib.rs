@@ -1,0 +1,66 @@
+//! Builds a kustomization as Kustomize 5.8 does, quirks included, with a warning where a quirk loses something.
+//!
+//! This crate reads no disk or network and runs no program: everything comes through a [`Host`].
+
+mod accumulate;
+mod config;
+mod context;
+mod defaults;
+mod directory;
+mod field_path;
+mod field_spec;
+mod finish;
+mod generate;
+mod helm;
+mod host;
+mod images;
+mod loss;
+mod merge;
+mod openapi;
+mod patches;
+mod pattern;
+mod plugins;
+mod provenance;
+mod references;
+mod remote;
+mod replace;
+mod resource;
+mod selector;
+mod set;
+mod shape;
+mod spelling;
+mod syntax;
+mod transform;
+mod vars;
+
+use pkg_document::{Diagnostic, Node, Sources};
+
+pub use host::{EntryKind, HelmChart, Host, Remote};
+
+type Result<T, E = Diagnostic> = std::result::Result<T, E>;
+
+/// The names that a kustomization file may have.
+pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Merge the lists of custom resources by key, where Kustomize would replace them.
+    pub merge_crds: bool,
+}
+
+#[derive(Debug)]
+pub struct Output {
+    pub documents: Vec<Node>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// Builds the kustomization at the root of `host`.
+pub fn build(sources: &Sources, host: &dyn Host, options: &Options) -> Result<Output, Diagnostic> {
+    let cx = context::Context::new(sources, host, *options);
+    let root = directory::Directory::root();
+    let kustomization = accumulate::Kustomization::load(&cx, &root)?;
+    let mut gathered = accumulate::Gathered::default();
+    kustomization.run(&cx, &mut gathered, "")?;
+    let documents = finish::finish(&cx, gathered, &kustomization.node)?;
+    Ok(Output { documents, warnings: cx.into_warnings() })
+}
