@@ -136,6 +136,8 @@ impl Kustomization {
             Some(address) if remote::is_url(text) && !address.explicit => Ok(read().ok()),
             None if remote::is_url(text) => read().map(Some),
             Some(_) if text.contains("://") => Ok(None),
+            // A directory for certain, and one that the host need not be asked about before the check for cycles.
+            None if matches!(text.trim_end_matches('/').rsplit('/').next(), Some("." | "..")) => Ok(None),
             address => match cx.host.kind(&self.directory.resolve(text)?) {
                 Some(EntryKind::File) => read().map(Some),
                 None if address.is_none() => read().map(Some),

@@ -44,7 +44,7 @@ pub(crate) fn is_blank(cx: &Context, node: &Node) -> bool {
 
 pub(crate) fn is_quoted(cx: &Context, node: &Node) -> bool {
     let Some(text) = node.as_str() else { return false };
-    scalar::resolve(text, Dialect::Kubernetes) != node.value
+    scalar::resolve(text, Dialect::Kustomize) != node.value
         || cx.sources.resolve(node.origin).is_some_and(|(source, at)| source.text()[at..].starts_with(['"', '\'']))
 }
 

@@ -1,0 +1,6 @@
+mod cases;
+mod errors;
+mod hosts;
+mod memory;
+mod merge;
+mod warnings;
