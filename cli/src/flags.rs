@@ -81,6 +81,9 @@ pub(crate) struct InputFlags {
     /// Render charts as Helm 3.19 or 4.2 does; a release remembers which [default: 4]
     #[arg(long, value_name = "3|4", value_parser = ["3", "4"], hide_possible_values = true)]
     helm_version: Option<String>,
+    /// Have a kustomization's patches merge the lists of custom resources; a release remembers it
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    merge_crds: Option<bool>,
 }
 
 impl InputFlags {
@@ -105,6 +108,7 @@ impl InputFlags {
         inputs.overlay_files = self.overlay;
         inputs.overlay_secrets = self.overlay_secret;
         inputs.profile = self.profile;
+        inputs.merge_crds = self.merge_crds;
         inputs.helm_version =
             self.helm_version.map(|it| if it == "3" { HelmVersion::Three } else { HelmVersion::Four });
         inputs

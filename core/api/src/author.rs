@@ -1,6 +1,7 @@
 //! For a package's author: start one, build it, push it.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use pkg_bundle::{Bundle, Metadata, PushOutcome, Registry};
 use pkg_document::{Diagnostic, FileSet, Sources};
@@ -136,14 +137,14 @@ impl Pkg {
 
     /// Makes the lock files of the package in `directory` anew, and returns those that changed.
     pub async fn update_lock(&self, directory: &Path) -> Result<Vec<PathBuf>> {
-        let (sources, files) = (Sources::new(), read_directory(directory)?);
+        let (sources, files) = (Arc::new(Sources::new()), read_directory(directory)?);
         let completed = self.complete(&sources, files, Home::Disk(directory.to_owned()), Locking::Renew).await;
         write_locks(completed.located(&sources)?.locks)
     }
 
     /// Bundles a directory with all its sources, and writes the lock files that it lacks. An archive is whole already.
     async fn bundle(&self, path: &Path, naming: &Naming) -> Result<Bundle> {
-        let sources = Sources::new();
+        let sources = Arc::new(Sources::new());
         if path.is_file() {
             let archive = pkg_bundle::Package::from_archive(&FileSet::read_file(path)?, &path.display().to_string())?;
             let files = self.lock_images(&sources, path, archive.files, naming).await?;

@@ -1,6 +1,7 @@
 //! From a reference to a package's files.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use pkg_bundle::{Digest, Reference, Repository, Selector};
 use pkg_deploy::PackageInfo;
@@ -12,7 +13,7 @@ use crate::Pkg;
 use crate::vendor::{Home, Locking, read_chart};
 
 /// Dotfiles that are part of a package's format.
-const DOTFILES: [&str; 2] = [".helmignore", ".imgpkg"];
+pub(crate) const DOTFILES: [&str; 2] = [".helmignore", ".imgpkg"];
 
 pub(crate) struct Fetched {
     pub(crate) package: Package,
@@ -101,7 +102,7 @@ impl Pkg {
         }
     }
 
-    pub(crate) async fn fetch(&self, sources: &Sources, reference: &Reference) -> Result<Fetched, Diagnostic> {
+    pub(crate) async fn fetch(&self, sources: &Arc<Sources>, reference: &Reference) -> Result<Fetched, Diagnostic> {
         match reference {
             Reference::Path(path) if path.is_dir() => {
                 let home = Home::Disk(path.clone());
@@ -160,7 +161,7 @@ fn stem(file_name: &str) -> &str {
     file_name.split_once('.').map_or(file_name, |(stem, _)| stem)
 }
 
-fn base_name(path: &Path) -> String {
+pub(crate) fn base_name(path: &Path) -> String {
     let real = std::fs::canonicalize(path).unwrap_or_default();
     real.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }

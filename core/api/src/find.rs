@@ -59,7 +59,7 @@ impl Pkg {
     }
 
     pub async fn show(&self, package: &str) -> Result<PackageDetails> {
-        let sources = Sources::new();
+        let sources = Arc::new(Sources::new());
         let fetched = self.fetch(&sources, &self.reference(package)?).await.located(&sources)?;
         Ok(PackageDetails {
             package: PackageVersion::of(&fetched.info),
@@ -87,7 +87,7 @@ impl Pkg {
 
     /// Writes a package's files to a directory, which must be absent or empty. The default is the package's name.
     pub async fn pull(&self, package: &str, directory: Option<&Path>) -> Result<(PackageVersion, PathBuf)> {
-        let sources = Sources::new();
+        let sources = Arc::new(Sources::new());
         let fetched = self.fetch(&sources, &self.reference(package)?).await.located(&sources)?;
         // The name is the package's own say, and must not choose where its files go.
         let named = Path::new(&fetched.info.name).file_name().unwrap_or("package".as_ref());

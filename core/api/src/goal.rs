@@ -170,7 +170,7 @@ impl Pkg {
     /// The package for an upgrade: the one given, else the one remembered.
     async fn fetch_next(
         &self,
-        sources: &Sources,
+        sources: &Arc<Sources>,
         standing: &Standing,
         package: Option<&str>,
         range: Option<&str>,
@@ -240,6 +240,7 @@ impl Pkg {
             (given.reuse == Reuse::Everything).then(|| standing.details.values.clone()).filter(|it| !it.is_null());
         let mut inputs = self.render_inputs(&request, Job { target, raw: false, old_defaults }).await?;
         inputs.chart.host = Some(Host::new(Some(cluster)));
+        inputs.crds = self.patched_crds(&fetched.package, &inputs).await?;
         let settler =
             Settler { sources, standing, catalog: &catalog, package: &fetched.package, info: &fetched.info, inputs };
         let Settled { rendered, manifest, circumstances } = settler.settle(given.regenerate).await?;

@@ -22,9 +22,11 @@
 mod adopt;
 mod author;
 mod carvel;
+mod bases;
 mod chart;
 mod config;
 mod copy;
+mod crds;
 mod deploy;
 mod engine;
 mod error;

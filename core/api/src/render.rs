@@ -17,7 +17,7 @@ use crate::request::Request;
 use crate::{Inputs, Pkg};
 
 /// The version that templates see when there is no cluster to ask.
-const DEFAULT_KUBE_VERSION: &str = "1.34.0";
+pub(crate) const DEFAULT_KUBE_VERSION: &str = "1.34.0";
 
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -60,7 +60,7 @@ impl Pkg {
     pub async fn render(&self, package: &str, inputs: &Inputs, options: &RenderOptions) -> Result<Documents> {
         let sources = Arc::new(Sources::new());
         let render = async {
-            let fetched = self.fetch(&sources, &self.reference(package)?).await?;
+            let fetched = self.fetch_to_render(&sources, &self.reference(package)?).await?;
             let mut request = Request::default();
             request.amend(&inputs.read()?, &sources)?;
             let target = Target {
@@ -120,6 +120,7 @@ impl Pkg {
             values,
             overlays,
             raw,
+            merge_crds: request.merge_crds,
             chart: ChartInputs { host: Some(Host::new(None)), version, ..ChartInputs::default() },
             ..Default::default()
         })

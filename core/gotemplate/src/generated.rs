@@ -39,6 +39,17 @@ impl Generated {
         kept
     }
 
+    /// The same values, set apart from those of other renderings that they will be kept with.
+    pub fn into_scope(self, scope: &str) -> Generated {
+        Generated(self.0.into_iter().map(|(key, entry)| (format!("{scope}{key}"), entry)).collect())
+    }
+
+    /// The values that [`Generated::into_scope`] put in `scope`, as they were.
+    pub fn out_of(&self, scope: &str) -> Generated {
+        let entries = self.0.iter().filter_map(|(key, entry)| Some((key.strip_prefix(scope)?.into(), entry.clone())));
+        Generated(entries.collect())
+    }
+
     pub fn extend(&mut self, other: Generated) {
         self.0.extend(other.0);
     }

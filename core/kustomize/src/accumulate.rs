@@ -18,7 +18,7 @@ use crate::set::ResourceSet;
 use crate::shape::{self, Rigour, choice, given, is_on};
 use crate::transform::{self, Affix, Namespace, Subjects};
 use crate::vars::Vars;
-use crate::{EntryKind, FILE_NAMES, Result, helm, images, plugins, provenance, replace, syntax};
+use crate::{EntryKind, FILE_NAMES, Remote, Result, helm, images, plugins, provenance, replace, syntax};
 
 /// What a kustomization hands to the one that uses it.
 #[derive(Default)]
@@ -94,6 +94,9 @@ impl Kustomization {
 
     /// Loads the base or component that an entry names.
     fn open(&self, cx: &Context, entry: &Node, as_component: bool) -> Result<Self> {
+        for key in GitAddress::parse(entry.text()).into_iter().flat_map(|address| address.ignored) {
+            cx.warn(Diagnostic::warning(format!("`{key}` in a Git address has no effect")).at(entry.origin));
+        }
         let loaded = self.directory.enter(cx, entry.text()).and_then(|directory| Self::load(cx, &directory));
         let loaded = loaded.map_err(|error| error.or_at(entry.origin))?;
         if (loaded.node["kind"].text() == "Component") != as_component {
@@ -133,7 +136,9 @@ impl Kustomization {
         match GitAddress::parse(text) {
             _ if remote::is_url(text) && remote::names_manifest(text) => read().map(Some),
             // Such a URL can be either, and only trying tells.
-            Some(address) if remote::is_url(text) && !address.explicit => Ok(read().ok()),
+            Some(address) if remote::is_url(text) && !address.explicit => {
+                Ok(read().inspect_err(|_| cx.host.discard(&Remote::File { url: text.to_owned() })).ok())
+            }
             None if remote::is_url(text) => read().map(Some),
             Some(_) if text.contains("://") => Ok(None),
             // A directory for certain, and one that the host need not be asked about before the check for cycles.

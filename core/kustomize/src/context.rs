@@ -29,7 +29,7 @@ const INLINE_SEARCH: usize = 512;
 pub(crate) struct Context<'a> {
     pub(crate) sources: &'a Sources,
     pub(crate) host: &'a dyn Host,
-    pub(crate) options: Options,
+    pub(crate) options: &'a Options,
     /// Set by the first kustomization that has an `openapi` field.
     pub(crate) openapi: OnceCell<OpenApi>,
     /// Our own knowledge of list keys, with that of every CRD loaded so far.
@@ -43,13 +43,15 @@ pub(crate) struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub(crate) fn new(sources: &'a Sources, host: &'a dyn Host, options: Options) -> Self {
+    pub(crate) fn new(sources: &'a Sources, host: &'a dyn Host, options: &'a Options) -> Self {
+        let mut schemas = Schemas::new();
+        schemas.add_crds(&options.crds);
         Self {
             sources,
             host,
             options,
             openapi: OnceCell::new(),
-            schemas: RefCell::default(),
+            schemas: RefCell::new(schemas),
             metadata: Cell::default(),
             warnings: RefCell::default(),
             warned: RefCell::default(),

@@ -58,7 +58,7 @@ impl Directory {
         } else {
             self.local_file(cx, file)?
         };
-        let (name, bytes) = cx.host.read(&path)?;
+        let (name, bytes) = cx.host.read(&path, &self.path)?;
         cx.count_bytes(bytes.len())?;
         Ok((name, bytes))
     }
@@ -96,7 +96,7 @@ impl Directory {
     pub(crate) fn enter(self: &Rc<Self>, cx: &Context, target: &str) -> Result<Rc<Self>> {
         let (path, checkout) = match GitAddress::parse(target) {
             Some(address) => self.fetch(cx, address)?,
-            None => (self.resolve(target)?, self.checkout.clone()),
+            None => (cx.host.real_directory(&self.resolve(target)?)?, self.checkout.clone()),
         };
         if self.users().any(|user| contains(&path, &user.path)) {
             let error = Diagnostic::error(format!("`{target}` makes a cycle"));
@@ -116,6 +116,10 @@ impl Directory {
         if !contains("", &join("", &address.directory)) {
             return Err(Diagnostic::error(format!("the directory `{}` is outside its repository", address.directory)));
         }
+        let is_on_disk = |address: &GitAddress| address.repository.starts_with("file://");
+        if is_on_disk(&address) && self.checkout.as_ref().is_some_and(|checkout| !is_on_disk(&checkout.address)) {
+            return Err(Diagnostic::error("a base from another machine cannot refer to a repository on this one"));
+        }
         let remote = address.remote();
         let mut checkouts = self.users().filter_map(|user| user.checkout.as_deref());
         let known = checkouts.find(|checkout| checkout.address.remote() == remote);
@@ -134,7 +138,7 @@ impl Directory {
 }
 
 /// Joins two paths, and resolves `.` and `..`.
-pub(crate) fn join(base: &str, relative: &str) -> String {
+pub fn join(base: &str, relative: &str) -> String {
     let mut parts: Vec<&str> = Vec::new();
     for part in base.split('/').chain(relative.split('/')) {
         match part {

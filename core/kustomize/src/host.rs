@@ -2,20 +2,27 @@
 
 use std::sync::Arc;
 
-use pkg_document::{Diagnostic, Node, Origin};
+use pkg_document::{Diagnostic, FileSet, Node, Origin};
 
 /// A build's only way out.
 ///
 /// Paths are normalised, `/`-separated and relative to the directory being built, so they may start with `../`.
-/// Load restrictions are checked on the paths alone: a host that reads a disk must guard against symbolic links.
 pub trait Host {
     fn kind(&self, path: &str) -> Option<EntryKind>;
 
-    /// A file's name for messages, and its content.
-    fn read(&self, path: &str) -> Result<(String, Arc<[u8]>), Diagnostic>;
+    /// The path of a base's directory once symbolic links are resolved.
+    fn real_directory(&self, path: &str) -> Result<String, Diagnostic> {
+        Ok(path.to_owned())
+    }
+
+    /// A file's name for messages, and its content. No symbolic link may lead out of the directory `within`.
+    fn read(&self, path: &str, within: &str) -> Result<(String, Arc<[u8]>), Diagnostic>;
 
     /// Fetches a file or a whole repository, and returns a path under which `kind` and `read` now serve it.
     fn fetch(&self, remote: &Remote) -> Result<String, Diagnostic>;
+
+    /// Says that what was fetched turned out to be of no use.
+    fn discard(&self, _remote: &Remote) {}
 
     /// Renders a chart as `helm template` does.
     fn helm(&self, chart: &HelmChart) -> Result<Vec<Node>, Diagnostic>;
@@ -25,6 +32,13 @@ pub trait Host {
 pub enum EntryKind {
     File,
     Directory,
+}
+
+impl EntryKind {
+    /// What a set has at `path`.
+    pub fn of(files: &FileSet, path: &str) -> Option<Self> {
+        if files.contains(path) { Some(Self::File) } else { files.under(path).next().map(|_| Self::Directory) }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

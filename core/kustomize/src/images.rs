@@ -1,10 +1,11 @@
 //! `images`: new names, tags and digests for container images.
 
+use foldhash::HashMap;
 use pkg_document::Node;
 
 use crate::context::Context;
 use crate::field_spec::{self, Create, FieldSpec, unexpected};
-use crate::pattern::{self, Pattern};
+use crate::pattern::{self, Mask, Pattern};
 use crate::resource::{Resource, or};
 use crate::set::ResourceSet;
 use crate::{Result, spelling};
@@ -19,19 +20,44 @@ struct Rule<'a> {
 /// Applies the entries in order, each to what the earlier ones left.
 pub(crate) fn apply(cx: &Context, set: &mut ResourceSet, entries: &[&Node], specs: &[FieldSpec]) -> Result<()> {
     let rules = entries.iter().map(|entry| Rule::read(entry)).collect::<Result<Vec<_>>>()?;
+    let index = Index::of(&rules);
     set.edit_all(cx, |resource| {
         if resource.id.gvk.kind == "CustomResourceDefinition" {
             return Ok(());
         }
-        let mut images = list(resource, specs)?;
-        for rule in &rules {
-            if images.iter().any(|image| rule.matches(image.text())) {
-                visit(resource, specs, &mut |image| rule.update(cx, image))?;
-                images = list(resource, specs)?;
-            }
+        let mut from = 0;
+        while let Some(at) = list(resource, specs)?.iter().filter_map(|image| index.next(image.text(), from)).min() {
+            visit(resource, specs, &mut |image| rules[at].update(cx, image))?;
+            from = at + 1;
         }
         Ok(())
     })
+}
+
+/// Finds the rules for an image without trying each.
+struct Index<'a> {
+    rules: &'a [Rule<'a>],
+    simple: HashMap<Mask, HashMap<&'a str, Vec<usize>>>,
+    others: Vec<usize>,
+}
+
+impl<'a> Index<'a> {
+    fn of(rules: &'a [Rule<'a>]) -> Self {
+        let mut index = Self { rules, simple: HashMap::default(), others: Vec::new() };
+        for (at, rule) in rules.iter().enumerate() {
+            match rule.regex {
+                None => index.simple.entry(Mask::of(rule.name)).or_default().entry(rule.name).or_default().push(at),
+                Some(_) => index.others.push(at),
+            }
+        }
+        index
+    }
+
+    /// The position of the first rule that matches, at or after `from`.
+    fn next(&self, image: &str, from: usize) -> Option<usize> {
+        let simple = self.simple.iter().filter_map(|(mask, names)| names.get(mask.cover(image)?.0.as_str()));
+        simple.flatten().chain(&self.others).copied().filter(|&at| at >= from && self.rules[at].matches(image)).min()
+    }
 }
 
 fn list(resource: &mut Resource, specs: &[FieldSpec]) -> Result<Vec<Node>> {

@@ -35,6 +35,7 @@ mod vars;
 
 use pkg_document::{Diagnostic, Node, Sources};
 
+pub use directory::join;
 pub use host::{EntryKind, HelmChart, Host, Remote};
 
 type Result<T, E = Diagnostic> = std::result::Result<T, E>;
@@ -42,10 +43,12 @@ type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 /// The names that a kustomization file may have.
 pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Options {
     /// Merge the lists of custom resources by key, where Kustomize would replace them.
     pub merge_crds: bool,
+    /// CRDs from elsewhere, for the keys of their lists.
+    pub crds: Vec<Node>,
 }
 
 #[derive(Debug)]
@@ -56,7 +59,18 @@ pub struct Output {
 
 /// Builds the kustomization at the root of `host`.
 pub fn build(sources: &Sources, host: &dyn Host, options: &Options) -> Result<Output, Diagnostic> {
-    let cx = context::Context::new(sources, host, *options);
+    let output = build_once(sources, host, options)?;
+    let is_crd = |document: &&Node| options.merge_crds && pkg_resource::ObjectId::of(document).is_crd();
+    let own: Vec<Node> = output.documents.iter().filter(is_crd).cloned().collect();
+    if own.is_empty() {
+        return Ok(output);
+    }
+    // A base may patch a custom resource before another has brought its CRD.
+    build_once(sources, host, &Options { merge_crds: true, crds: [options.crds.clone(), own].concat() })
+}
+
+fn build_once(sources: &Sources, host: &dyn Host, options: &Options) -> Result<Output> {
+    let cx = context::Context::new(sources, host, options);
     let root = directory::Directory::root();
     let kustomization = accumulate::Kustomization::load(&cx, &root)?;
     let mut gathered = accumulate::Gathered::default();

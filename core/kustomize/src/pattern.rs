@@ -56,3 +56,21 @@ pub(crate) fn strip_simple<'a>(pattern: &str, text: &'a str) -> Option<&'a str> 
     let matched = pattern.chars().all(|wanted| rest.next().is_some_and(|found| wanted == found || wanted == '.'));
     matched.then_some(rest.as_str())
 }
+
+/// For each character of a simple pattern, whether it is a dot. A text under a pattern's mask equals the pattern if
+/// it matches, so matches can be looked up.
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) struct Mask(Vec<bool>);
+
+impl Mask {
+    pub(crate) fn of(pattern: &str) -> Self {
+        Self(pattern.chars().map(|c| c == '.').collect())
+    }
+
+    /// The start of `text` with the mask's dots put in, and what follows.
+    pub(crate) fn cover<'a>(&self, text: &'a str) -> Option<(String, &'a str)> {
+        let mut rest = text.chars();
+        let covered = self.0.iter().map(|is_dot| rest.next().map(|c| if *is_dot { '.' } else { c }));
+        Some((covered.collect::<Option<_>>()?, rest.as_str()))
+    }
+}

@@ -10,6 +10,8 @@ pub(crate) struct GitAddress {
     pub(crate) directory: String,
     /// Whether the address says that it is a repository, rather than only allowing it.
     pub(crate) explicit: bool,
+    /// The parameters that have no effect here.
+    pub(crate) ignored: Vec<String>,
 }
 
 pub(crate) fn is_url(text: &str) -> bool {
@@ -41,10 +43,18 @@ impl GitAddress {
             found.map(|(_, value)| value.into_owned())
         };
         let reference = parameter("ref").or_else(|| parameter("version"));
+        let keys = form_urlencoded::parse(query.as_bytes()).filter(|(key, value)| match &**key {
+            "ref" | "version" => false,
+            // Submodules are never fetched.
+            "submodules" => value != "false",
+            _ => true,
+        });
+        let ignored = keys.map(|(key, _)| key.into_owned()).collect();
         (!repository.is_empty()).then(|| Self {
             repository: format!("{host}{repository}"),
             explicit: marked.is_some() || reference.is_some(),
             reference,
+            ignored,
             directory: directory.trim_start_matches('/').to_owned(),
         })
     }

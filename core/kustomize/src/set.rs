@@ -3,22 +3,36 @@
 //! An object keeps its position for good, and the indexes only grow. A lookup therefore gives candidates, which the
 //! caller still has to test.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 use pkg_document::{Diagnostic, Str};
 
 use crate::context::Context;
+use crate::pattern::Mask;
 use crate::resource::{Id, Resource};
 use crate::{Result, spelling};
 
 type Index<K> = HashMap<K, BTreeSet<usize>>;
 
+/// How many masks are indexed. Each costs a pass over all names, and memory.
+const MAX_MASKS: usize = 500;
+
+/// The first `seen` names of a set, as one mask covers them.
+#[derive(Default)]
+struct Masked {
+    seen: usize,
+    names: HashMap<String, Vec<Str>>,
+}
+
 #[derive(Default)]
 pub(crate) struct ResourceSet {
     slots: Vec<Option<Resource>>,
     by_name: Index<Str>,
+    /// The keys of `by_name`, oldest first.
+    names: Vec<Str>,
+    by_mask: RefCell<HashMap<Mask, Masked>>,
     /// By name and namespace.
     by_place: Index<(Str, Str)>,
     /// Made on first use, as few builds select by label.
@@ -43,7 +57,24 @@ impl ResourceSet {
         self.at(self.by_name.get(name))
     }
 
-    /// The same, in one namespace.
+    /// The same, for a name in which a dot stands for any character.
+    pub(crate) fn named_like(&self, pattern: &str) -> Vec<(usize, &Resource)> {
+        let (mut by_mask, mask) = (self.by_mask.borrow_mut(), Mask::of(pattern));
+        if by_mask.len() >= MAX_MASKS {
+            by_mask.clear();
+        }
+        let masked = by_mask.entry(Mask::of(pattern)).or_default();
+        for name in &self.names[masked.seen..] {
+            if let Some((covered, "")) = mask.cover(name) {
+                masked.names.entry(covered).or_default().push(name.clone());
+            }
+        }
+        masked.seen = self.names.len();
+        let names = masked.names.get(pattern).into_iter().flatten();
+        self.at(Some(&names.flat_map(|name| &self.by_name[name]).copied().collect()))
+    }
+
+    /// The objects that may have or have had this name in this namespace.
     pub(crate) fn placed(&self, name: &str, namespace: &str) -> Vec<(usize, &Resource)> {
         self.at(self.by_place.get(&(Str::from(name), Str::from(namespace))))
     }
@@ -131,6 +162,7 @@ impl ResourceSet {
             index_labels(index, at, resource);
         }
         for id in resource.ids().filter(|_| names_too) {
+            self.names.extend((!self.by_name.contains_key(&id.name)).then(|| id.name.clone()));
             self.by_name.entry(id.name.clone()).or_default().insert(at);
             // A reference pairs an old name with the present namespace, and a patch may pair a new one with the first.
             for namespace in [&id.namespace, &resource.id.namespace, &resource.original_id().namespace] {

@@ -22,6 +22,8 @@ pub struct Inputs {
     /// Gives what the package's own tool would print, which need not be Kubernetes objects.
     pub raw: bool,
     pub chart: ChartInputs,
+    /// Has kustomizations merge the lists of custom resources by key, where Kustomize would replace them.
+    pub merge_crds: bool,
 }
 
 /// What only Helm charts read.

@@ -15,9 +15,10 @@ mod values;
 
 pub use inputs::{ChartInputs, Inputs, Layer, Overlay, Target};
 pub use manifest::{FETCHED_SOURCES, ListedSource, Remote, listed_sources};
-pub use overlay::{Action, ObjectChange, OverlayEffect, overlay_targets};
+pub use overlay::{Action, ObjectChange, OverlayEffect, overlay_targets, patched_kinds};
 pub use package::{Kind, Metadata, Package};
 pub use pipeline::{Rendered, render};
 pub use pkg_helm::{Generated, HelmVersion, Host, builtin_api_versions};
 pub use source::helm::name_hook;
+pub use source::kustomize::{CARRIED, EntryKind, Remote as RemoteBase, Surroundings, carry_bases, named_dotfiles};
 pub use values::{Setting, SettingKind, ValueInfo, changed_paths, describe_values, merge_layers};

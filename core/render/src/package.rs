@@ -1,11 +1,13 @@
 //! A package's files, what kind of package they make, and where its parts are.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use pkg_document::{Diagnostic, FileSet, Node, Sources, yaml};
 use serde::{Deserialize, Serialize};
 
 use crate::carvel::{self, Recipe};
+use crate::Surroundings;
 use crate::manifest::Manifest;
 use crate::values::spelling;
 
@@ -58,6 +60,8 @@ pub struct Package {
     files: FileSet,
     manifest: Option<Manifest>,
     recipe: Option<Recipe>,
+    /// Where a kustomization reads its files, if `files` does not hold them.
+    pub(crate) surroundings: Option<Arc<dyn Surroundings>>,
 }
 
 impl Package {
@@ -74,13 +78,13 @@ impl Package {
             None if kind == Kind::Helm => chart_metadata(sources, &files)?,
             None => Metadata::default(),
         };
-        Ok(Package { kind, metadata, files, manifest, recipe: None })
+        Ok(Package { kind, metadata, files, manifest, recipe: None, surroundings: None })
     }
 
     /// The package of a Carvel App. Its [`files`](Self::files) are those that came from no Secret.
     pub fn of_recipe(recipe: Recipe) -> Package {
         let files = recipe.public_files();
-        Package { kind: Kind::Ytt, metadata: Metadata::default(), files, manifest: None, recipe: Some(recipe) }
+        Package { kind: Kind::Ytt, metadata: Metadata::default(), files, manifest: None, recipe: Some(recipe), surroundings: None }
     }
 
     pub(crate) fn recipe(&self) -> Option<&Recipe> {

@@ -5,9 +5,11 @@ mod object;
 mod patch;
 mod path;
 mod schema;
+mod selector;
 
 pub use diff::{FieldChange, diff};
 pub use object::{ObjectId, Resource, flatten_lists, split_api_version};
 pub use patch::{JsonPatchRules, json_patch, strategic_merge};
 pub use path::{Path, Segment};
 pub use schema::{Duplicate, Key, ListKeys, ListMerge, Schemas, Shape, is_cluster_scoped};
+pub use selector::LabelSelector;

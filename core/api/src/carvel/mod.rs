@@ -82,7 +82,7 @@ impl Pkg {
     /// The package of a request that is applied.
     pub(crate) async fn fetch_requested(
         &self,
-        sources: &Sources,
+        sources: &std::sync::Arc<Sources>,
         request: &mut Request,
         standing: &Standing,
     ) -> Result<Fetched, Diagnostic> {

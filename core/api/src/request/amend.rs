@@ -27,6 +27,8 @@ pub struct Inputs {
     /// An empty name drops the remembered profile.
     pub profile: Option<String>,
     pub reuse: Reuse,
+    /// Whether a kustomization's patches merge the lists of custom resources. `None` keeps what is remembered.
+    pub merge_crds: Option<bool>,
     pub helm_version: Option<crate::HelmVersion>,
     /// Makes a chart's passwords, certificates and other generated values anew. It is not remembered.
     pub regenerate: bool,
@@ -160,6 +162,7 @@ impl Request {
             }
         }
         self.helm_version = inputs.helm_version.unwrap_or(self.helm_version);
+        self.merge_crds = inputs.merge_crds.unwrap_or(self.merge_crds);
         if let Some(profile) = &inputs.profile {
             self.profile = Some(profile.clone()).filter(|profile| !profile.is_empty());
         }

@@ -14,6 +14,7 @@ const SPEC: [(&str, &str); 10] = [
     ("repository", "string"),
     ("profile", "string"),
     ("helmVersion", "integer"),
+    ("mergeCrds", "boolean"),
     ("valuesFrom", "list"),
     ("valuesFiles", "list"),
     ("values", "map"),
@@ -75,6 +76,7 @@ impl Requested {
             package: required(spec, "package", document)?,
             profile: spec["profile"].as_str().map(str::to_owned),
             helm_version: helm_version(&spec["helmVersion"])?,
+            merge_crds: spec["mergeCrds"].as_bool().unwrap_or_default(),
             ..Request::default()
         };
         if let Some(url) = spec["repository"].as_str() {
@@ -161,6 +163,7 @@ impl Request {
             "repository": chart.map(|(url, _)| url),
             "profile": request.profile,
             "helmVersion": (request.helm_version == HelmVersion::Three).then_some(3),
+            "mergeCrds": request.merge_crds.then_some(true),
             "valuesFrom": request.values_secrets.iter().map(secret).collect::<Vec<_>>(),
             "valuesFiles": request.values_files.iter().map(inline).collect::<Vec<_>>(),
             "values": null,
@@ -170,6 +173,7 @@ impl Request {
         let is_given = |node: &Node| {
             node.as_str().is_some()
                 || node.as_i64().is_some()
+                || node.as_bool().is_some()
                 || !node.items().is_empty()
                 || node.fields().next().is_some()
         };

@@ -27,6 +27,8 @@ pub(crate) struct Request {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) carvel: Option<Box<crate::carvel::Carvel>>,
     pub(crate) helm_version: crate::HelmVersion,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) merge_crds: bool,
 }
 
 /// A file's content as it was when it was given.

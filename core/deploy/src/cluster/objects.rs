@@ -144,6 +144,17 @@ impl Cluster {
         Ok(Some(list))
     }
 
+    /// The CRD of a kind, if it has one that this user may read.
+    pub async fn readable_crd(&self, kind: &pkg_plan::Kind) -> Result<Option<Node>, Diagnostic> {
+        let name = format!("{}.{}", kind.plural, kind.group);
+        let id = ObjectId::new("apiextensions.k8s.io", "CustomResourceDefinition", "", &*name);
+        let Some(address) = self.address(&id, "apiextensions.k8s.io/v1") else { return Ok(None) };
+        match self.find(address.get(&name)).await {
+            Err(error) if error.code() == 403 => Ok(None),
+            found => found.map_err(|error| error.cannot(format_args!("read {id}"))),
+        }
+    }
+
     pub async fn secret(&self, namespace: &str, name: &str) -> Result<Option<Node>, Diagnostic> {
         let found = self.find(Address::secrets(namespace).get(name)).await;
         found.map_err(|error| error.cannot(format_args!("read the Secret `{name}`")))

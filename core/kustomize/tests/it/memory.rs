@@ -63,7 +63,7 @@ impl Host for Memory {
         self.files.keys().any(|file| file.starts_with(&prefix)).then_some(EntryKind::Directory)
     }
 
-    fn read(&self, path: &str) -> Result<(String, Arc<[u8]>), Diagnostic> {
+    fn read(&self, path: &str, _within: &str) -> Result<(String, Arc<[u8]>), Diagnostic> {
         let text = self.files.get(path).ok_or_else(|| Diagnostic::error(format!("no file {path}")))?;
         Ok((path.to_owned(), text.as_bytes().into()))
     }

@@ -2,6 +2,7 @@
 
 mod detect;
 mod effects;
+mod kinds;
 mod patch;
 
 use pkg_document::{Diagnostic, FileSet, Node, Severity, Source, Sources, yaml};
@@ -12,6 +13,8 @@ use crate::{Overlay, Target, source};
 pub use detect::overlay_targets;
 pub(crate) use effects::review;
 pub use effects::{Action, ObjectChange, OverlayEffect};
+pub(crate) use kinds::overlay_texts;
+pub use kinds::patched_kinds;
 use patch::Patcher;
 
 pub(crate) struct Overlayer<'a> {

@@ -4,7 +4,9 @@ use std::collections::HashMap;
 
 use pkg_document::yaml::{self, Dialect};
 use pkg_document::{Diagnostic, Node, Origin, Sources, Str, nearest};
-use pkg_resource::{JsonPatchRules, ObjectId, Resource, Schemas, json_patch, split_api_version, strategic_merge};
+use pkg_resource::{
+    JsonPatchRules, LabelSelector, ObjectId, Resource, Schemas, json_patch, split_api_version, strategic_merge,
+};
 
 use crate::manifest::{expect_keys, optional};
 use crate::validate::placed;
@@ -14,11 +16,13 @@ const SHOWN: usize = 5;
 
 /// What a patch says of its object. What it leaves out matches anything.
 struct Selector<'a> {
-    kind: &'a str,
+    kind: Option<&'a str>,
     name: Option<&'a str>,
     namespace: Option<&'a str>,
     group: Option<&'a str>,
     version: Option<&'a str>,
+    /// As written, and as read. Only with labels may several objects match.
+    labels: Option<(&'a str, LabelSelector)>,
     origin: Origin,
 }
 
@@ -35,14 +39,17 @@ impl<'a> Selector<'a> {
         };
         let group = optional(patch, "apiVersion")?.map(|api_version| split_api_version(api_version).0);
         let namespace = optional(metadata, "namespace")?;
-        Ok(Self { kind, name: Some(name), namespace, group, version: None, origin: metadata["name"].origin })
+        let origin = metadata["name"].origin;
+        Ok(Self { kind: Some(kind), name: Some(name), namespace, group, version: None, labels: None, origin })
     }
 
     fn of_target(target: &'a Node) -> Result<Self, Diagnostic> {
-        expect_keys(target, &["kind", "name", "namespace", "apiVersion", "group", "version"])?;
-        let Some(kind) = optional(target, "kind")? else {
-            return Err(Diagnostic::error("`target` needs a `kind`").at(target.origin));
-        };
+        expect_keys(target, &["kind", "name", "namespace", "apiVersion", "group", "version", "labelSelector"])?;
+        let (kind, parsed) = (optional(target, "kind")?, LabelSelector::parse(&target["labelSelector"])?);
+        let labels = optional(target, "labelSelector")?.filter(|_| !parsed.is_empty()).map(|text| (text, parsed));
+        if kind.is_none() && labels.is_none() {
+            return Err(Diagnostic::error("`target` needs a `kind` or a `labelSelector`").at(target.origin));
+        }
         let (group, version) = optional(target, "apiVersion")?.map(split_api_version).unzip();
         Ok(Self {
             kind,
@@ -50,13 +57,19 @@ impl<'a> Selector<'a> {
             namespace: optional(target, "namespace")?,
             group: optional(target, "group")?.or(group),
             version: optional(target, "version")?.or(version),
+            labels,
             origin: target.origin,
         })
     }
 
     fn describe(&self) -> String {
-        let named = self.name.map_or_else(|| format!("a {}", self.kind), |name| format!("{}/{name}", self.kind));
-        self.namespace.map_or_else(|| named.clone(), |namespace| format!("{named} in {namespace}"))
+        let named = match (self.kind, self.name) {
+            (Some(kind), None) => format!("a {kind}"),
+            (kind, name) => format!("{}/{}", kind.unwrap_or("*"), name.unwrap_or("*")),
+        };
+        let placed = self.namespace.map(|namespace| format!(" in {namespace}"));
+        let labelled = self.labels.as_ref().map(|(text, _)| format!(" with the labels `{text}`"));
+        [named].into_iter().chain(placed).chain(labelled).collect()
     }
 }
 
@@ -96,7 +109,7 @@ impl<'a> Patcher<'a> {
             self.index(self.objects.len() - 1);
             return Ok(Vec::new());
         }
-        let at = self.find(&selector, "to add a new object, give it `$patch: add`")?;
+        let at = self.find(&selector, "to add a new object, give it `$patch: add`")?[0];
         if patch["$patch"].text() == "delete" {
             self.objects[at] = Node::default();
             return Ok(Vec::new());
@@ -123,11 +136,12 @@ impl<'a> Patcher<'a> {
             }
             None => written.clone(),
         };
-        let at = self.find(&Selector::of_target(target)?, "`target` takes the kind and name as they are rendered")?;
-        let id = ObjectId::of(&self.objects[at]);
-        json_patch(self.sources, &mut self.objects[at], &operations, JsonPatchRules::Strict)
-            .map_err(|error| error.context(id))?;
-        self.index(at);
+        for at in self.find(&Selector::of_target(target)?, "`target` takes the kind and name as they are rendered")? {
+            let id = ObjectId::of(&self.objects[at]);
+            json_patch(self.sources, &mut self.objects[at], &operations, JsonPatchRules::Strict)
+                .map_err(|error| error.context(id))?;
+            self.index(at);
+        }
         Ok(())
     }
 
@@ -138,7 +152,8 @@ impl<'a> Patcher<'a> {
         }
     }
 
-    fn find(&self, selector: &Selector<'_>, hint: &str) -> Result<usize, Diagnostic> {
+    /// At least one position, and more only for a selector with labels.
+    fn find(&self, selector: &Selector<'_>, hint: &str) -> Result<Vec<usize>, Diagnostic> {
         let mut found: Vec<usize> = match selector.name {
             Some(name) => self.positions.get(name).cloned().unwrap_or_default(),
             None => (0..self.objects.len()).collect(),
@@ -147,7 +162,7 @@ impl<'a> Patcher<'a> {
         found.sort_unstable();
         found.dedup();
         match found.as_slice() {
-            &[at] => Ok(at),
+            [_, more @ ..] if more.is_empty() || selector.labels.is_some() => Ok(found),
             [] => {
                 let error = Diagnostic::error(format!("no object matches {}", selector.describe())).at(selector.origin);
                 Err(self.list(error, "the package has", self.nearest(selector)).hint(hint))
@@ -155,20 +170,21 @@ impl<'a> Patcher<'a> {
             _ => {
                 let message = format!("{} objects match {}, but a patch is for one", found.len(), selector.describe());
                 let objects = found.iter().map(|&at| &self.objects[at]).collect();
-                Err(self
-                    .list(Diagnostic::error(message).at(selector.origin), "it matches", objects)
-                    .hint("give its name, namespace or apiVersion; to change several objects, use a ytt overlay"))
+                Err(self.list(Diagnostic::error(message).at(selector.origin), "it matches", objects).hint(
+                    "give its name, namespace or apiVersion; to change several, use a `labelSelector` or a ytt overlay",
+                ))
             }
         }
     }
 
     fn matches(&self, selector: &Selector<'_>, object: &Node) -> bool {
-        if object["kind"].text() != selector.kind {
+        if object.is_null() || selector.kind.is_some_and(|kind| object["kind"].text() != kind) {
             return false;
         }
         let id = placed(ObjectId::of(object), self.schemas, self.namespace);
         let (_, version) = split_api_version(object["apiVersion"].text());
         selector.name.is_none_or(|name| id.name == name)
+            && selector.labels.as_ref().is_none_or(|(_, labels)| labels.matches(&object["metadata"]["labels"]))
             && selector.group.is_none_or(|group| id.group == group)
             && selector.version.is_none_or(|wanted| wanted == version)
             && selector.namespace.is_none_or(|namespace| id.namespace.is_empty() || id.namespace == namespace)
@@ -183,7 +199,8 @@ impl<'a> Patcher<'a> {
         };
         let score = |object: &Node| -> usize {
             let name = object["metadata"]["name"].text();
-            distance(selector.kind, object["kind"].text()) + selector.name.map_or(0, |wanted| distance(wanted, name))
+            selector.kind.map_or(0, |wanted| distance(wanted, object["kind"].text()))
+                + selector.name.map_or(0, |wanted| distance(wanted, name))
         };
         let mut scored: Vec<(usize, &Node)> =
             self.objects.iter().filter(|object| !object.is_null()).map(|object| (score(object), object)).collect();

@@ -1,6 +1,7 @@
 //! Runs each source of a package with the renderer for its kind. Each renderer has one module here.
 
 pub(crate) mod helm;
+pub(crate) mod kustomize;
 pub(crate) mod ytt;
 
 use pkg_document::{Diagnostic, FileSet, Node, Sources};
@@ -29,9 +30,9 @@ pub(crate) struct Output {
 }
 
 pub(crate) fn run(job: &Job<'_>, package: &Package) -> Result<Output, Diagnostic> {
-    let mut all = Output { values: Node::empty_map(), ..Output::default() };
+    let mut all = Output { values: kustomize::values_for_overlays(job, package)?, ..Output::default() };
     for files in package.parts() {
-        let output = run_one(job, &files)?;
+        let output = run_one(job, package, &files)?;
         all.documents.extend(output.documents);
         all.warnings.extend(output.warnings);
         all.notes = all.notes.take().into_iter().chain(output.notes).reduce(|first, next| format!("{first}\n{next}"));
@@ -45,7 +46,7 @@ pub(crate) fn run(job: &Job<'_>, package: &Package) -> Result<Output, Diagnostic
     Ok(all)
 }
 
-fn run_one(job: &Job<'_>, files: &FileSet) -> Result<Output, Diagnostic> {
+fn run_one(job: &Job<'_>, package: &Package, files: &FileSet) -> Result<Output, Diagnostic> {
     let unsupported = |what: &str, marker: &str| {
         let place = if files.label().is_empty() { "this directory" } else { files.label() };
         Diagnostic::error(format!("{place} is {what}, which this pkg cannot render")).note(format!("it holds {marker}"))
@@ -53,7 +54,7 @@ fn run_one(job: &Job<'_>, files: &FileSet) -> Result<Output, Diagnostic> {
     match Kind::of(files) {
         Kind::Ytt => ytt::render(job, files),
         Kind::Helm => helm::render(job, files),
-        Kind::Kustomize => Err(unsupported("a Kustomize directory", "a kustomization file")),
+        Kind::Kustomize => kustomize::render(job, files, package.surroundings.as_deref()),
         Kind::Kcl => Err(unsupported("a KCL module", "a kcl.mod or main.k")),
         Kind::Package => Err(unsupported("a package within a package", "a package.yaml")),
     }

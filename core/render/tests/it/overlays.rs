@@ -75,3 +75,17 @@ fn a_secret_is_recognised_only_if_it_is_aimed_at_the_release() {
     assert!(aimed(YTT) && aimed(STRATEGIC) && aimed(JSON));
     assert!(!aimed("hunter2") && !aimed(POD) && !aimed(&YTT.replace("Pod", "Job")));
 }
+
+#[test]
+fn a_label_selector_picks_every_match_and_needs_one() {
+    let labelled =
+        |name: &str, tier: &str| POD.replace("{name: web}", &format!("{{name: {name}, labels: {{tier: {tier}}}}}"));
+    let pods = [labelled("a", "front"), labelled("b", "back"), labelled("c", "db")].join("---\n");
+    let files = || package(&[("templates/pod.yaml", &pods)]);
+    let by = |selector: &str| with(&JSON.replace("kind: Pod, name: web", &format!("labelSelector: '{selector}'")));
+    let (rendered, _) = attempt(files(), &by("tier in (front, db)")).unwrap();
+    let images: Vec<&str> = rendered.documents.iter().map(|pod| pod["spec"]["containers"][0]["image"].text()).collect();
+    assert_eq!(images, ["new", "i", "new"]);
+    assert_says(&failure(files(), &by("tier=cache")), &["no object matches", "tier=cache", "mine.yaml:1"]);
+    assert_says(&failure(files(), &by("tier in front")), &["not a valid term"]);
+}

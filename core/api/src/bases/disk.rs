@@ -1,0 +1,64 @@
+//! The surroundings of a kustomization on disk. Nothing is read that the build does not ask for.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use pkg_document::{Diagnostic, FileSet};
+use pkg_render::{EntryKind, RemoteBase, Surroundings};
+
+use super::Result;
+use super::remote::Network;
+use crate::fetch::read_directory;
+
+pub(super) struct Disk {
+    /// A real path. So is each base's directory, when joined to it.
+    root: PathBuf,
+    network: Network,
+}
+
+impl Disk {
+    pub(super) fn new(directory: &Path, network: Network) -> Result<Self> {
+        Ok(Self { root: real(directory)?, network })
+    }
+}
+
+fn real(path: &Path) -> Result<PathBuf> {
+    fs::canonicalize(path).map_err(|error| Diagnostic::error(format!("cannot read {}: {error}", path.display())))
+}
+
+impl Surroundings for Disk {
+    fn kind(&self, path: &str) -> Option<EntryKind> {
+        let metadata = fs::metadata(self.root.join(path)).ok()?;
+        Some(if metadata.is_dir() { EntryKind::Directory } else { EntryKind::File })
+    }
+
+    fn real_directory(&self, path: &str) -> Result<String> {
+        // The build says that it does not exist.
+        let Ok(target) = real(&self.root.join(path)) else { return Ok(path.to_owned()) };
+        let shared = self.root.iter().zip(&target).take_while(|(ours, theirs)| ours == theirs).count();
+        let ups = self.root.iter().skip(shared).map(|_| Some(".."));
+        let steps: Option<Vec<&str>> = ups.chain(target.iter().skip(shared).map(|step| step.to_str())).collect();
+        steps.map(|it| it.join("/")).ok_or_else(|| Diagnostic::error(format!("{} is not UTF-8", target.display())))
+    }
+
+    fn read(&self, path: &str, within: &str) -> Result<Arc<[u8]>> {
+        let file = real(&self.root.join(path))?;
+        if !file.starts_with(real(&self.root.join(within))?) {
+            let message = format!("`{path}` leads to {}, outside its kustomization's directory", file.display());
+            return Err(Diagnostic::error(message).hint("put a copy in place of the symbolic link"));
+        }
+        if !file.is_file() {
+            return Err(Diagnostic::error(format!("`{path}` is not a regular file")));
+        }
+        FileSet::read_file(&file).map(Arc::from)
+    }
+
+    fn read_chart(&self, directory: &str) -> Result<FileSet> {
+        read_directory(&self.root.join(directory))
+    }
+
+    fn fetch(&self, remote: &RemoteBase) -> Result<(FileSet, String)> {
+        self.network.fetch(remote)
+    }
+}

@@ -1,0 +1,108 @@
+//! Gives a kustomization what it reads: its own files, bases outside its directory, Git bases, URLs and charts.
+//!
+//! A package that may be stored or pushed carries all of that among its files, and so renders with no disk or network.
+
+mod disk;
+mod remote;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use pkg_bundle::Reference;
+use pkg_deploy::PackageInfo;
+use pkg_document::{Diagnostic, FileSet, Sources};
+use pkg_render::{CARRIED, ChartInputs, Inputs, Package, Surroundings, Target};
+
+use crate::Pkg;
+use crate::chart::Host;
+use crate::engine::compute;
+use crate::fetch::{DOTFILES, Fetched, base_name};
+use crate::render::DEFAULT_KUBE_VERSION;
+use crate::vendor::Home;
+use disk::Disk;
+use remote::{Network, Repository};
+
+type Result<T> = std::result::Result<T, Diagnostic>;
+
+impl Pkg {
+    /// As [`Pkg::fetch`], for a package that is only rendered: a kustomization on disk reads its files as it is built.
+    pub(crate) async fn fetch_to_render(&self, sources: &Arc<Sources>, reference: &Reference) -> Result<Fetched> {
+        let path = match reference {
+            Reference::Path(path) if is_bare_kustomization(path) => path,
+            _ => return self.fetch(sources, reference).await,
+        };
+        let label = FileSet::load(path, |_, _| false)?.label().to_owned();
+        let package = Package::of_kustomization(sources, &label, Arc::new(Disk::new(path, Network::new(self))?))?;
+        let info = PackageInfo { name: base_name(path), ..PackageInfo::default() };
+        Ok(Fetched { package, info, reference: reference.to_string(), is_local: true })
+    }
+
+    /// Adds to the package at `home` whatever else the kustomization in one of its directories reads.
+    pub(crate) async fn add_bases(
+        &self,
+        sources: &Arc<Sources>,
+        files: &mut FileSet,
+        home: &Home,
+        directory: &str,
+    ) -> Result<()> {
+        let read = self.read_kustomization(sources, files.subdirectory(directory), home.join(directory)?).await?;
+        let mut unselected = Vec::new();
+        for (inner, content) in read.iter() {
+            let path = pkg_kustomize::join(directory, inner);
+            if !files.contains(&path) && !inner.starts_with(CARRIED) {
+                unselected.push(path.clone());
+            }
+            files.insert(path, content.clone());
+        }
+        match home {
+            Home::Disk(root) if !unselected.is_empty() => refuse_ignored(root, &unselected),
+            _ => Ok(()),
+        }
+    }
+
+    async fn read_kustomization(&self, sources: &Arc<Sources>, files: FileSet, home: Home) -> Result<FileSet> {
+        let (sources, label) = (sources.clone(), files.label().to_owned());
+        let around: Box<dyn Surroundings> = match home {
+            // It was pulled, and has all that it needs.
+            Home::Disk(path) if path.join(CARRIED).is_dir() => return read_pulled(&path),
+            Home::Git(_) if files.under(CARRIED).next().is_some() => return Ok(files),
+            Home::Disk(path) => Box::new(Disk::new(&path, Network::new(self))?),
+            Home::Git(source) => Box::new(Repository::new(source, files, Network::new(self))),
+        };
+        let inputs = Inputs {
+            target: Target { kube_version: DEFAULT_KUBE_VERSION.into(), ..Target::default() },
+            chart: ChartInputs { host: Some(Host::new(None)), ..ChartInputs::default() },
+            ..Inputs::default()
+        };
+        compute(move || pkg_render::carry_bases(&sources, &label, &*around, &inputs)).await
+    }
+}
+
+fn is_bare_kustomization(directory: &Path) -> bool {
+    let has = |names: &[&str]| names.iter().any(|name| directory.join(name).exists());
+    has(&["kustomization.yaml", "kustomization.yml", "Kustomization"])
+        && !has(&["package.yaml", "package.yml", "Chart.yaml", CARRIED])
+}
+
+/// What a pulled kustomization carries, and the dotfiles of its own that it was found to read.
+fn read_pulled(directory: &Path) -> Result<FileSet> {
+    let mut files = FileSet::load(directory, |path, _| Path::new(path).starts_with(CARRIED))?;
+    let named = pkg_render::named_dotfiles(&files)?;
+    let own = pkg_bundle::select_files(directory, &named.iter().map(String::as_str).collect::<Vec<_>>())?;
+    own.iter().for_each(|(path, content)| files.insert(path, content.clone()));
+    Ok(files)
+}
+
+/// `added` are the files that a kustomization reads and that were not selected: dotfiles, or ones that are ignored.
+fn refuse_ignored(directory: &Path, added: &[String]) -> Result<()> {
+    let named: Vec<&str> = added.iter().map(String::as_str).chain(DOTFILES).collect();
+    let selected = pkg_bundle::select_files(directory, &named)?;
+    match added.iter().find(|path| !selected.contains(path)) {
+        Some(path) => {
+            Err(Diagnostic::error(format!("a kustomization reads {}, which is ignored", selected.display(path))).hint(
+                "a package holds all that it reads: take the file out of .pkgignore, or out of the kustomization",
+            ))
+        }
+        None => Ok(()),
+    }
+}

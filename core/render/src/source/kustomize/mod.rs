@@ -1,0 +1,103 @@
+//! Runs kustomizations. Nothing outside this module calls the Kustomize renderer.
+
+mod chart;
+mod shelf;
+
+use std::sync::Arc;
+
+use pkg_document::{Diagnostic, FileSet, Node, Sources};
+pub use pkg_kustomize::EntryKind;
+use pkg_kustomize::Options;
+use serde::{Deserialize, Serialize};
+
+use super::{Job, Output};
+use crate::overlay::overlay_texts;
+use crate::values::Step;
+use crate::{Inputs, Kind, Package};
+use shelf::Shelf;
+pub use shelf::{CARRIED, named_dotfiles};
+
+/// Where a kustomization finds what its package does not hold. Paths start at its directory, and may begin with `../`.
+pub trait Surroundings: Send + Sync {
+    fn kind(&self, path: &str) -> Option<EntryKind>;
+
+    /// The path of a directory once symbolic links are resolved.
+    fn real_directory(&self, path: &str) -> Result<String, Diagnostic>;
+
+    /// No symbolic link may lead out of the directory `within`.
+    fn read(&self, path: &str, within: &str) -> Result<Arc<[u8]>, Diagnostic>;
+
+    fn read_chart(&self, directory: &str) -> Result<FileSet, Diagnostic>;
+
+    /// The files, and the commit or digest that pins them. A URL gives a set of one file.
+    fn fetch(&self, remote: &Remote) -> Result<(FileSet, String), Diagnostic>;
+}
+
+/// What a kustomization takes from elsewhere. Bundles store it: fields may be added, never renamed.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Remote {
+    Git { repository: String, reference: Option<String> },
+    File { url: String },
+    Chart { repository: String, name: String, version: Option<String>, devel: bool },
+}
+
+impl Package {
+    /// A kustomization that reads its files as it is rendered. Unlike any other package, it cannot be packed.
+    pub fn of_kustomization(sources: &Sources, label: &str, around: Arc<dyn Surroundings>) -> Result<Self, Diagnostic> {
+        let mut files = FileSet::new(label);
+        // The name alone tells what kind of package this is.
+        files.insert(pkg_kustomize::FILE_NAMES[0], []);
+        let mut package = Self::open(sources, files)?;
+        package.surroundings = Some(around);
+        Ok(package)
+    }
+}
+
+/// Every file that a kustomization reads, laid out so that it renders from them alone. Only a build can tell which
+/// they are; `inputs` serve its charts.
+pub fn carry_bases(
+    sources: &Sources,
+    label: &str,
+    around: &dyn Surroundings,
+    inputs: &Inputs,
+) -> Result<FileSet, Diagnostic> {
+    let none = FileSet::new(label);
+    let shelf = Shelf::open(sources, &none, Some(around), inputs)?;
+    let build = |merge_crds| pkg_kustomize::build(sources, &shelf, &Options { merge_crds, ..Options::default() });
+    // A later step may need a field that only merging keeps.
+    build(false).or_else(|error| build(true).map_err(|_| error))?;
+    Ok(shelf.into_files())
+}
+
+pub(super) fn render(job: &Job<'_>, files: &FileSet, around: Option<&dyn Surroundings>) -> Result<Output, Diagnostic> {
+    let shelf = Shelf::open(job.sources, files, around, job.inputs)?;
+    let options = Options { merge_crds: job.inputs.merge_crds, crds: job.inputs.crds.clone() };
+    let output = pkg_kustomize::build(job.sources, &shelf, &options)?;
+    let mut charts = shelf.charts.take();
+    charts.warnings.extend(output.warnings);
+    Ok(Output { documents: output.documents, ..charts })
+}
+
+/// The values of a package that has only kustomizations, which take none. Other renderers settle their own.
+pub(super) fn values_for_overlays(job: &Job<'_>, package: &Package) -> Result<Node, Diagnostic> {
+    if package.parts().iter().any(|part| Kind::of(part) != Kind::Kustomize) {
+        return Ok(Node::empty_map());
+    }
+    if let Some(Step::Computed { name, .. }) = job.values.steps.iter().find(|it| matches!(it, Step::Computed { .. })) {
+        let error = Diagnostic::error(format!("{name} is a ytt data values file, but the package has no templates"));
+        return Err(error.hint("give the values as plain YAML"));
+    }
+    if let Some((key, value)) = job.values.user.fields().next()
+        && !overlay_texts(package, job.inputs).any(|text| text.contains("@ytt:data"))
+    {
+        return Err(Diagnostic::error(format!(
+            "nothing would read the value `{key}`: a kustomization takes no values"
+        ))
+        .at(value.origin)
+        .without_excerpt()
+        .hint("change the objects with `--overlay FILE`; a ytt overlay can read `data.values`")
+        .hint("a release forgets its values with `--reset-values`"));
+    }
+    Ok(job.values.merged.clone())
+}
