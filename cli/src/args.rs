@@ -2,7 +2,7 @@
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{adopt, author, copy, deploy, find, inspect, lint, repo, test, tools, trust};
+use crate::commands::{adopt, author, compare, copy, deploy, find, inspect, lint, repo, test, tools, trust};
 use crate::flags::Global;
 
 /// Build, diff and install Kubernetes packages.
@@ -37,6 +37,8 @@ pub(crate) enum Command {
     /// Print the objects that a package renders
     #[command(alias = "template")]
     Render(author::Render),
+    /// Show how two profiles, versions, sets of values or directories differ, offline
+    Compare(compare::Compare),
     /// Write a package's archive to a file
     #[command(alias = "package")]
     Build(author::Build),

@@ -3,6 +3,7 @@
 pub(crate) mod adopt;
 pub(crate) mod author;
 pub(crate) mod copy;
+pub(crate) mod compare;
 pub(crate) mod deploy;
 pub(crate) mod find;
 pub(crate) mod inspect;
@@ -40,6 +41,7 @@ pub(crate) async fn run(command: Command, context: &Context<'_>) -> Result<ExitC
         Command::Fmt(command) => return command.run(context),
         Command::Schema(command) => command.run(context).await?,
         Command::Render(command) => command.run(context).await?,
+        Command::Compare(command) => return command.run(context).await,
         Command::Build(command) => command.run(context).await?,
         Command::Push(command) => command.run(context).await?,
         Command::Repo(command) => command.run(context).await?,

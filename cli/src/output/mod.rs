@@ -1,5 +1,6 @@
 //! All that the program prints. Results go to stdout; progress, warnings and errors to stderr.
 
+mod compare;
 mod plan;
 mod progress;
 pub(crate) mod status;
@@ -104,9 +105,9 @@ impl Terminal {
 
     fn refuse_markdown(&self) -> Result<(), Error> {
         match self.format {
-            Format::Markdown => {
-                Err(Diagnostic::error("only plans have a Markdown form").hint("use -o json or -o yaml").into())
-            }
+            Format::Markdown => Err(Diagnostic::error("only plans and comparisons have a Markdown form")
+                .hint("use -o json or -o yaml")
+                .into()),
             _ => Ok(()),
         }
     }

@@ -73,22 +73,30 @@ pub(crate) fn coloured(lines: &[Line]) -> String {
 
 /// Text from packages and clusters is only ever inside code, where it cannot be taken for markup.
 pub(super) fn markdown(summary: &Summary, detail: Detail) -> String {
-    let code = |text: &str| {
-        let quote = "`".repeat(longest_run_of_backticks(text) + 1);
-        format!("{quote} {} {quote}", text.replace(['\n', '\r'], " "))
-    };
     let mut out = format!("### Plan for {}\n\n{}\n\n**{}**\n", summary.name, code(&title(summary)), totals(summary));
     out.extend(preamble(summary).iter().map(|line| format!("\n{}\n", code(line))));
     for object in &summary.objects {
         let heading = format!("{}{}", object.object.seen_from(&summary.namespace), remarks(object));
         _ = write!(out, "\n#### {} {}\n", verb(object.change), code(&heading));
-        let lines: String = body(object, detail).iter().map(|(sign, text)| format!("{sign} {text}\n")).collect();
-        if !lines.is_empty() {
-            let fence = "`".repeat(longest_run_of_backticks(&lines).max(2) + 1);
-            _ = write!(out, "\n{fence}diff\n{lines}{fence}\n");
-        }
+        out.push_str(&fenced(&body(object, detail)));
     }
     out
+}
+
+pub(super) fn code(text: &str) -> String {
+    let quote = "`".repeat(longest_run_of_backticks(text) + 1);
+    format!("{quote} {} {quote}", text.replace(['\n', '\r'], " "))
+}
+
+pub(super) fn fenced(lines: &[Line]) -> String {
+    let lines: String = lines.iter().map(|(sign, text)| format!("{sign} {text}\n")).collect();
+    let fence = "`".repeat(longest_run_of_backticks(&lines).max(2) + 1);
+    if lines.is_empty() { lines } else { format!("\n{fence}diff\n{lines}{fence}\n") }
+}
+
+pub(super) fn listed(paths: &[String]) -> String {
+    let more = if paths.len() > LISTED { format!(" and {} more", paths.len() - LISTED) } else { String::new() };
+    paths[..paths.len().min(LISTED)].join(", ") + &more
 }
 
 fn longest_run_of_backticks(text: &str) -> usize {
@@ -109,15 +117,7 @@ fn title(summary: &Summary) -> String {
 fn preamble(summary: &Summary) -> Vec<String> {
     let mut lines = Vec::new();
     if !summary.values.is_empty() {
-        let more = if summary.values.len() > LISTED {
-            format!(" and {} more", summary.values.len() - LISTED)
-        } else {
-            String::new()
-        };
-        lines.push(format!(
-            "Values that change: {}{more}",
-            summary.values[..summary.values.len().min(LISTED)].join(", ")
-        ));
+        lines.push(format!("Values that change: {}", listed(&summary.values)));
     }
     lines.extend(
         summary.hooks.iter().map(|hook| format!("Hook ({}): {}", hook.hook, hook.object.seen_from(&summary.namespace))),
@@ -151,7 +151,7 @@ fn body(object: &ObjectChange, detail: Detail) -> Vec<Line> {
     }
 }
 
-fn signed(sign: char, indent: &str, value: &Value) -> Vec<Line> {
+pub(super) fn signed(sign: char, indent: &str, value: &Value) -> Vec<Line> {
     yaml::emit(&Node::from(value.clone())).lines().map(|line| (sign, format!("{indent}{line}"))).collect()
 }
 

@@ -55,37 +55,73 @@ pub(crate) struct Job {
     pub(crate) old_defaults: Option<Node>,
 }
 
+/// A render for a release that need not exist.
+pub(crate) struct Offline {
+    pub(crate) name: String,
+    pub(crate) namespace: String,
+    pub(crate) info: pkg_deploy::PackageInfo,
+    pub(crate) rendered: Rendered,
+}
+
 impl Pkg {
     /// Renders a package. It asks the cluster only for the Secrets that the inputs name.
     pub async fn render(&self, package: &str, inputs: &Inputs, options: &RenderOptions) -> Result<Documents> {
         let sources = Arc::new(Sources::new());
         let render = async {
-            let fetched = self.fetch_to_render(&sources, &self.reference(package)?).await?;
             let mut request = Request::default();
             request.amend(&inputs.read()?, &sources)?;
-            let target = Target {
-                name: options.name.clone().unwrap_or(fetched.info.name),
-                namespace: self.namespace().await,
-                kube_version: options.kube_version.as_deref().unwrap_or(DEFAULT_KUBE_VERSION).to_owned(),
-                api_versions: [pkg_render::builtin_api_versions(), options.api_versions.clone()].concat(),
-                revision: 1,
-                ..Target::default()
-            };
-            let (name, namespace) = (target.name.clone(), target.namespace.clone());
-            let job = Job { target, raw: options.raw, old_defaults: None };
-            let mut inputs = self.render_inputs(&request, job).await?;
-            inputs.chart.include_crds = options.include_crds;
-            let rendered = run(&sources, fetched.package, inputs).await?;
-            self.warn(&rendered.warnings, &sources);
-            if options.raw {
-                return Ok(rendered.documents);
-            }
-            let release =
-                ReleaseId::new(&name, &namespace).map_err(|error| error.hint("--name sets the release's name"))?;
-            let manifest = self.manifest(&sources, &rendered, &release, None)?;
-            Ok(manifest.objects.into_iter().chain(manifest.hooks).map(Resource::into_node).collect())
+            let offline = self.render_offline(&sources, package, &request, options, None).await?;
+            self.documents_of(&sources, offline, options)
         };
         render.await.map(Documents).located(&sources)
+    }
+
+    /// A chart's random and clock functions give what they gave in `earlier`.
+    pub(crate) async fn render_offline(
+        &self,
+        sources: &Arc<Sources>,
+        package: &str,
+        request: &Request,
+        options: &RenderOptions,
+        earlier: Option<&Offline>,
+    ) -> Result<Offline, Diagnostic> {
+        let fetched = self.fetch_to_render(sources, &self.reference(package)?).await?;
+        let target = Target {
+            name: options.name.clone().unwrap_or_else(|| fetched.info.name.clone()),
+            namespace: self.namespace().await,
+            kube_version: options.kube_version.as_deref().unwrap_or(DEFAULT_KUBE_VERSION).to_owned(),
+            api_versions: [pkg_render::builtin_api_versions(), options.api_versions.clone()].concat(),
+            revision: 1,
+            ..Target::default()
+        };
+        let (name, namespace) = (target.name.clone(), target.namespace.clone());
+        let job = Job { target, raw: options.raw, old_defaults: None };
+        let mut inputs = self.render_inputs(request, job).await?;
+        inputs.chart.include_crds = options.include_crds;
+        inputs.chart.generated = earlier.and_then(|it| it.rendered.generated.clone()).unwrap_or_default();
+        let rendered = run(sources, fetched.package, inputs).await?;
+        self.warn(&rendered.warnings, sources);
+        Ok(Offline { name, namespace, info: fetched.info, rendered })
+    }
+
+    pub(crate) fn offline_manifest(&self, sources: &Sources, offline: &Offline) -> Result<Manifest, Diagnostic> {
+        let release = ReleaseId::new(&offline.name, &offline.namespace)
+            .map_err(|error| error.hint("--name sets the release's name"))?;
+        self.manifest(sources, &offline.rendered, &release, None)
+    }
+
+    /// What `render` prints.
+    pub(crate) fn documents_of(
+        &self,
+        sources: &Sources,
+        offline: Offline,
+        options: &RenderOptions,
+    ) -> Result<Vec<Node>, Diagnostic> {
+        if options.raw {
+            return Ok(offline.rendered.documents);
+        }
+        let manifest = self.offline_manifest(sources, &offline)?;
+        Ok(manifest.objects.into_iter().chain(manifest.hooks).map(Resource::into_node).collect())
     }
 
     /// Reads the request's Secrets. A chart's `lookup` finds nothing with these inputs.

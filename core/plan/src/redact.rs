@@ -8,9 +8,10 @@ use std::collections::HashSet;
 use aho_corasick::{AhoCorasick, MatchKind};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use pkg_document::{Node, Value};
-use pkg_resource::{ObjectId, Path, Segment};
+use pkg_document::{Diagnostic, Node, Value};
+use pkg_resource::{ObjectId, Path, Resource, Segment};
 
+use crate::Manifest;
 use crate::kapp::Config;
 
 pub(crate) const HIDDEN: &str = "(hidden)";
@@ -39,6 +40,13 @@ impl Redactor {
     /// One that knows the values of the Secrets among `objects`.
     pub fn of<'a>(objects: impl IntoIterator<Item = &'a Node>) -> Self {
         Self::new(objects, &Config::default(), &[])
+    }
+
+    /// One that knows what the manifests hold as secret, and `more`.
+    pub fn of_manifests(manifests: &[&Manifest], more: &[String]) -> Result<Self, Diagnostic> {
+        let rules: Vec<Node> = manifests.iter().flat_map(|manifest| manifest.kapp_config.iter().cloned()).collect();
+        let objects = manifests.iter().flat_map(|manifest| manifest.objects.iter().chain(&manifest.hooks));
+        Ok(Self::new(objects.map(Resource::node), &Config::parse(&rules, &mut Vec::new())?, more))
     }
 
     pub(crate) fn new<'a>(objects: impl IntoIterator<Item = &'a Node>, config: &Config, more: &[String]) -> Self {
@@ -99,7 +107,7 @@ impl Redactor {
     }
 
     /// The value at `path` of an object, fit to show.
-    pub(crate) fn value(&self, id: &ObjectId, path: &Path, node: &Node) -> Node {
+    pub fn value(&self, id: &ObjectId, path: &Path, node: &Node) -> Node {
         let mut node = node.clone();
         self.mask(id, &mut path.clone(), &mut node);
         node

@@ -14,6 +14,7 @@ mod immutable;
 mod interruptions;
 mod kapp;
 mod lint;
+mod environments;
 mod main_job;
 mod ordering;
 mod ownership;
