@@ -29,6 +29,12 @@ pub(crate) struct Global {
     /// Trust this authority for registries' certificates too
     #[arg(long, value_name = "FILE", global = true)]
     ca_file: Vec<PathBuf>,
+    /// Evaluate KCL that is not from your own disk; it can read your files
+    #[arg(long, global = true)]
+    allow_kcl: bool,
+    /// How long a KCL module may run [default: 60s]
+    #[arg(long, value_parser = duration, value_name = "DURATION", global = true, hide_short_help = true)]
+    kcl_timeout: Option<Duration>,
     /// The form of the result; markdown is for plans, sarif for lint
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT", global = true)]
     pub(crate) output: Format,
@@ -45,6 +51,7 @@ impl Global {
         config.registry = self.registry.or(config.registry.take());
         config.plain_http = self.plain_http;
         config.ca_files = self.ca_file;
+        (config.allow_kcl, config.kcl_timeout) = (self.allow_kcl, self.kcl_timeout);
     }
 }
 
@@ -66,6 +73,9 @@ pub(crate) struct InputFlags {
     /// As --set, with values read from files
     #[arg(long, value_name = "PATH=FILE")]
     set_file: Vec<String>,
+    /// Set one top-level value, as KCL's -D sets an option: JSON if it can be read so, else text
+    #[arg(short = 'D', long, value_name = "KEY=VALUE")]
+    define: Vec<String>,
     /// A Secret in the release's namespace whose keys are files of values, below -f
     #[arg(long, value_name = "NAME")]
     values_secret: Vec<String>,
@@ -94,6 +104,7 @@ impl InputFlags {
             ("set_string", SetKind::String, self.set_string),
             ("set_json", SetKind::Json, self.set_json),
             ("set_file", SetKind::File, self.set_file),
+            ("define", SetKind::Define, self.define),
         ];
         let mut set = Vec::new();
         for (id, kind, texts) in kinds {

@@ -2,8 +2,8 @@
 
 pub(crate) mod adopt;
 pub(crate) mod author;
-pub(crate) mod copy;
 pub(crate) mod compare;
+pub(crate) mod copy;
 pub(crate) mod deploy;
 pub(crate) mod find;
 pub(crate) mod inspect;

@@ -11,7 +11,7 @@ use super::{BOLD, Format, GREEN, RED, Terminal, YELLOW};
 impl Terminal {
     pub(crate) fn comparison(&self, comparison: &Comparison) {
         match self.format {
-            Format::Text => self.print(&text(comparison)),
+            Format::Text | Format::Sarif => self.print(&text(comparison)),
             Format::Markdown => self.print(&markdown(comparison)),
             Format::Json | Format::Yaml => _ = self.structured(comparison),
         }

@@ -20,6 +20,10 @@ pub struct Config {
     pub plain_http: bool,
     /// PEM files of authorities that registries' certificates may come from, besides the system's.
     pub ca_files: Vec<PathBuf>,
+    /// Evaluates KCL that is not from the user's own disk. It can read files and the environment.
+    pub allow_kcl: bool,
+    /// How long a KCL module may run. The default is a minute.
+    pub kcl_timeout: Option<std::time::Duration>,
     /// Docker's `config.json`, which holds the credentials for registries.
     pub docker_config: Option<PathBuf>,
     /// The file that holds `registry` and the added sources. It need not exist.

@@ -23,6 +23,8 @@ pub(crate) struct Fetched {
     pub(crate) reference: String,
     /// Whether it came from disk, where a later upgrade may not find it.
     pub(crate) is_local: bool,
+    /// Whether it came out of a release's record.
+    pub(crate) is_stored: bool,
 }
 
 /// The files of a directory that are part of its package.
@@ -52,7 +54,13 @@ impl Fetched {
             version: first(outer.version, &package.metadata().version).unwrap_or_default(),
             digest: outer.digest,
         };
-        Ok(Self { package, info, reference: reference.to_string(), is_local: matches!(reference, Reference::Path(_)) })
+        Ok(Self {
+            package,
+            info,
+            reference: reference.to_string(),
+            is_local: matches!(reference, Reference::Path(_)),
+            is_stored: false,
+        })
     }
 
     pub(crate) fn of_artifact(
@@ -75,7 +83,7 @@ impl Fetched {
         reference: &str,
     ) -> Result<Self, Diagnostic> {
         let package = Package::open(sources, pkg_bundle::unpack(archive, label)?)?;
-        Ok(Self { package, info, reference: reference.to_owned(), is_local: true })
+        Ok(Self { package, info, reference: reference.to_owned(), is_local: true, is_stored: true })
     }
 
     /// The archive to store with a revision, if the package is local.

@@ -235,10 +235,11 @@ impl Pkg {
         };
         let bundle = fetched.pack()?;
         let label = fetched.package.files().label().to_owned();
+        let kcl = self.kcl_for(&fetched);
         request.package = fetched.reference;
         let old_defaults =
             (given.reuse == Reuse::Everything).then(|| standing.details.values.clone()).filter(|it| !it.is_null());
-        let mut inputs = self.render_inputs(&request, Job { target, raw: false, old_defaults }).await?;
+        let mut inputs = self.render_inputs(&request, Job { target, raw: false, old_defaults, kcl }).await?;
         inputs.chart.host = Some(Host::new(Some(cluster)));
         inputs.crds = self.patched_crds(&fetched.package, &inputs).await?;
         let settler =

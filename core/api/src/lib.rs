@@ -21,8 +21,8 @@
 
 mod adopt;
 mod author;
-mod carvel;
 mod bases;
+mod carvel;
 mod chart;
 mod compare;
 mod config;
@@ -39,6 +39,7 @@ mod goal;
 mod images;
 mod inspect;
 mod intent;
+mod kcl;
 mod lint;
 mod plan;
 mod render;

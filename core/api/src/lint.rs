@@ -8,12 +8,13 @@ use pkg_bundle::Reference;
 use pkg_document::{Diagnostic, FileSet, Node, Report, Severity, Sources, yaml};
 use pkg_lint::{Finding, Rule, Version};
 use pkg_plan::{Manifest, ReleaseId};
-use pkg_render::{Package, Target};
+use pkg_render::Target;
 use pkg_resource::{ObjectId, Resource, flatten_lists};
 use serde::Serialize;
 
 use crate::engine::compute;
 use crate::error::{Located, Result};
+use crate::fetch::Fetched;
 use crate::render::{self, Job, manifest_of, strings_from_secrets};
 use crate::request::Request;
 use crate::{Event, Inputs, Pkg};
@@ -118,13 +119,14 @@ impl<'a> Run<'a> {
         let others = if request.profile.is_none() { fetched.package.profiles() } else { Vec::new() };
         for profile in std::iter::once(request.profile.clone()).chain(others.into_iter().map(Some)) {
             let request = Request { profile, ..request.clone() };
-            if let Err(error) = self.check(fetched.package.clone(), &fetched.info.name, &request).await {
+            if let Err(error) = self.check(&fetched, &request).await {
                 self.add(Rule::Render, error.report(&self.sources), request.profile.as_deref());
             }
         }
     }
 
-    async fn check(&mut self, package: Package, name: &str, request: &Request) -> Result<(), Diagnostic> {
+    async fn check(&mut self, fetched: &Fetched, request: &Request) -> Result<(), Diagnostic> {
+        let (package, name) = (fetched.package.clone(), &fetched.info.name);
         let namespace = self.pkg.namespace().await;
         // A directory's name need not be fit for a release, whose name its user chooses.
         let release = ReleaseId::new(name, &namespace).or_else(|_| ReleaseId::new("release", &namespace))?;
@@ -136,7 +138,8 @@ impl<'a> Run<'a> {
             revision: 1,
             ..Target::default()
         };
-        let inputs = self.pkg.render_inputs(request, Job { target, raw: false, old_defaults: None }).await?;
+        let job = Job { target, raw: false, old_defaults: None, kcl: self.pkg.kcl_for(fetched) };
+        let inputs = self.pkg.render_inputs(request, job).await?;
         let rendered = render::run(&self.sources, package, inputs).await?;
         let mut warnings = rendered.warnings.clone();
         let manifest = manifest_of(&rendered, &release, None, &mut warnings)?;

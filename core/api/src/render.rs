@@ -53,6 +53,7 @@ pub(crate) struct Job {
     pub(crate) raw: bool,
     /// Values that stand in for the package's defaults.
     pub(crate) old_defaults: Option<Node>,
+    pub(crate) kcl: Arc<dyn pkg_render::Kcl>,
 }
 
 /// A render for a release that need not exist.
@@ -95,7 +96,7 @@ impl Pkg {
             ..Target::default()
         };
         let (name, namespace) = (target.name.clone(), target.namespace.clone());
-        let job = Job { target, raw: options.raw, old_defaults: None };
+        let job = Job { target, raw: options.raw, old_defaults: None, kcl: self.kcl_for(&fetched) };
         let mut inputs = self.render_inputs(request, job).await?;
         inputs.chart.include_crds = options.include_crds;
         inputs.chart.generated = earlier.and_then(|it| it.rendered.generated.clone()).unwrap_or_default();
@@ -147,7 +148,7 @@ impl Pkg {
             overlays.push(Overlay { name: file.name.clone(), files });
         }
 
-        let Job { target, raw, old_defaults } = job;
+        let Job { target, raw, old_defaults, kcl } = job;
         let version = request.helm_version.for_renderer();
         Ok(pkg_render::Inputs {
             target,
@@ -158,6 +159,7 @@ impl Pkg {
             raw,
             merge_crds: request.merge_crds,
             chart: ChartInputs { host: Some(Host::new(None)), version, ..ChartInputs::default() },
+            kcl: Some(kcl),
             ..Default::default()
         })
     }

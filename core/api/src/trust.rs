@@ -1,6 +1,7 @@
 //! Signs and verifies packages, and reads the config file's `trust`.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use pkg_bundle::{Client, Digest, PrivateKey, Reference, Settings, Signer, Trust};
 use pkg_document::{Diagnostic, Node, Sources};
@@ -90,7 +91,7 @@ impl Pkg {
 
     /// Checks a package's signature, and its content against what was signed.
     pub async fn verify(&self, package: &str, verifier: &Verifier) -> Result<Verified> {
-        let (reference, sources) = (self.reference(package)?, Sources::new());
+        let (reference, sources) = (self.reference(package)?, Arc::new(Sources::new()));
         let digest = self.verified_digest(&sources, &reference, verifier).await.located(&sources)?;
         Ok(Verified { reference: reference.to_string(), digest: digest.to_string() })
     }
@@ -98,7 +99,7 @@ impl Pkg {
     /// It takes the way that an install takes, with a client that lets nothing pass unverified.
     async fn verified_digest(
         &self,
-        sources: &Sources,
+        sources: &Arc<Sources>,
         reference: &Reference,
         verifier: &Verifier,
     ) -> Result<Digest, Diagnostic> {

@@ -21,6 +21,8 @@ pub struct Inputs {
     pub crds: Vec<Node>,
     /// Gives what the package's own tool would print, which need not be Kubernetes objects.
     pub raw: bool,
+    /// Without it, a KCL module is refused.
+    pub kcl: Option<Arc<dyn crate::Kcl>>,
     pub chart: ChartInputs,
     /// Has kustomizations merge the lists of custom resources by key, where Kustomize would replace them.
     pub merge_crds: bool,

@@ -20,5 +20,6 @@ pub use package::{Kind, Metadata, Package};
 pub use pipeline::{Rendered, render};
 pub use pkg_helm::{Generated, HelmVersion, Host, builtin_api_versions};
 pub use source::helm::name_hook;
+pub use source::kcl::{Evaluation, Kcl};
 pub use source::kustomize::{CARRIED, EntryKind, Remote as RemoteBase, Surroundings, carry_bases, named_dotfiles};
 pub use values::{Setting, SettingKind, ValueInfo, changed_paths, describe_values, merge_layers};

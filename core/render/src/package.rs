@@ -6,8 +6,8 @@ use std::sync::Arc;
 use pkg_document::{Diagnostic, FileSet, Node, Sources, yaml};
 use serde::{Deserialize, Serialize};
 
-use crate::carvel::{self, Recipe};
 use crate::Surroundings;
+use crate::carvel::{self, Recipe};
 use crate::manifest::Manifest;
 use crate::values::spelling;
 
@@ -84,7 +84,14 @@ impl Package {
     /// The package of a Carvel App. Its [`files`](Self::files) are those that came from no Secret.
     pub fn of_recipe(recipe: Recipe) -> Package {
         let files = recipe.public_files();
-        Package { kind: Kind::Ytt, metadata: Metadata::default(), files, manifest: None, recipe: Some(recipe), surroundings: None }
+        Package {
+            kind: Kind::Ytt,
+            metadata: Metadata::default(),
+            files,
+            manifest: None,
+            recipe: Some(recipe),
+            surroundings: None,
+        }
     }
 
     pub(crate) fn recipe(&self) -> Option<&Recipe> {

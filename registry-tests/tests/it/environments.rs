@@ -1,8 +1,11 @@
 //! Variants of one package: profiles, `pkg compare`, and the examples.
 
-use serde_json::json;
+use std::process::Stdio;
 
-use crate::desk::{Desk, config_map, deployment};
+use serde_json::{Value, json};
+
+use crate::desk::{Desk, config_map, deployment, finish, project};
+use crate::kcl::with_evaluator;
 
 const SECRET: &str = r#"
     #@ load("@ytt:data", "data")
@@ -64,4 +67,54 @@ fn a_renamed_object_is_compared_with_its_counterpart() {
     let result = desk.run("pkg compare ./dev ./prod -o json").json();
     let paths: Vec<_> = result["objects"][0]["fields"].as_array().unwrap().iter().map(|it| &it["path"]).collect();
     assert_eq!(paths, ["metadata.name", "data.level"]);
+}
+
+/// Runs a command in an example's directory, and gives the objects and the warnings.
+#[track_caller]
+fn in_example(desk: &Desk, example: &str, line: &str) -> (Vec<Value>, String) {
+    let mut command = desk.command(line);
+    command.current_dir(project("examples").join(example)).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let said = finish(command.spawn().unwrap());
+    assert_eq!(said.code, Some(0), "`{line}` said:\n{}", said.all());
+    (if line.contains("compare") { vec![said.json()] } else { said.documents() }, said.stderr)
+}
+
+#[test]
+fn the_ldap_example_renders_alike_in_three_ways() {
+    let desk = with_evaluator(Desk::offline());
+    let disk = json!({"name": "data", "gcePersistentDisk": {"pdName": "ldap-data", "readOnly": true}});
+    let variants = [
+        (["./profiles", "./kustomize/base", "./kcl"], 1, json!({"name": "data", "emptyDir": {}})),
+        (["./profiles --profile prod", "./kustomize/prod", "./kcl -D env=prod"], 6, disk),
+    ];
+    for (ways, replicas, volume) in variants {
+        let rendered = ways.map(|way| in_example(&desk, "ldap", &format!("pkg render {way} --name ldap")));
+        let objects = &rendered[0].0;
+        assert_eq!(objects[0]["spec"]["replicas"], replicas);
+        assert_eq!(objects[0]["spec"]["template"]["spec"]["volumes"], json!([volume]));
+        rendered.iter().for_each(|(other, warnings)| assert_eq!((other, warnings.as_str()), (objects, "")));
+    }
+    let compared = ["./profiles --to-profile prod", "./kustomize/base ./kustomize/prod", "./kcl --to-set env=prod"];
+    for sides in compared {
+        let (result, _) = in_example(&desk, "ldap", &format!("pkg compare {sides} -o json"));
+        assert_eq!(result[0]["objects"][0]["fields"].as_array().unwrap().len(), 3, "{sides}");
+    }
+}
+
+#[test]
+fn the_rollout_example_keeps_its_container_unless_kustomize_would_lose_it() {
+    let desk = Desk::offline();
+    let container = |way: &str| {
+        let (objects, warnings) = in_example(&desk, "rollout", &format!("pkg render {way}"));
+        (objects[0]["spec"]["template"]["spec"]["containers"][0].clone(), warnings)
+    };
+    let (lossy, warning) = container("./kustomize");
+    assert_eq!(lossy, json!({"name": "web", "resources": {"limits": {"memory": "512Mi"}}}));
+    assert!(["memory.yaml", "image", "--merge-crds"].iter().all(|word| warning.contains(word)), "{warning}");
+
+    let (mut whole, _) = container("./base");
+    whole["resources"] = lossy["resources"].clone();
+    for way in ["./kustomize --merge-crds", "./base --overlay kustomize/memory.yaml"] {
+        assert_eq!(container(way), (whole.clone(), String::new()));
+    }
 }

@@ -34,7 +34,7 @@ impl Pkg {
         let label = FileSet::load(path, |_, _| false)?.label().to_owned();
         let package = Package::of_kustomization(sources, &label, Arc::new(Disk::new(path, Network::new(self))?))?;
         let info = PackageInfo { name: base_name(path), ..PackageInfo::default() };
-        Ok(Fetched { package, info, reference: reference.to_string(), is_local: true })
+        Ok(Fetched { package, info, reference: reference.to_string(), is_local: true, is_stored: false })
     }
 
     /// Adds to the package at `home` whatever else the kustomization in one of its directories reads.

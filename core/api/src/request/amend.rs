@@ -45,6 +45,8 @@ pub enum SetKind {
     Json,
     /// `--set-file`
     File,
+    /// `-D`
+    Define,
 }
 
 /// What becomes of the remembered values on an upgrade.
@@ -103,6 +105,7 @@ impl Inputs {
                 SetKind::String => SettingKind::String,
                 SetKind::Json => SettingKind::Json,
                 SetKind::File => SettingKind::File,
+                SetKind::Define => SettingKind::Define,
             };
             for mut setting in Setting::parse(kind, text)? {
                 if kind == SettingKind::File {

@@ -9,7 +9,7 @@ use crate::HelmVersion;
 
 const API_VERSION: &str = "packaging.pkg/v1";
 
-const SPEC: [(&str, &str); 10] = [
+const SPEC: [(&str, &str); 11] = [
     ("package", "string"),
     ("repository", "string"),
     ("profile", "string"),

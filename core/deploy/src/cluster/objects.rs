@@ -147,7 +147,7 @@ impl Cluster {
     /// The CRD of a kind, if it has one that this user may read.
     pub async fn readable_crd(&self, kind: &pkg_plan::Kind) -> Result<Option<Node>, Diagnostic> {
         let name = format!("{}.{}", kind.plural, kind.group);
-        let id = ObjectId::new("apiextensions.k8s.io", "CustomResourceDefinition", "", &*name);
+        let id = ObjectId::new("apiextensions.k8s.io", "CustomResourceDefinition", "", &name);
         let Some(address) = self.address(&id, "apiextensions.k8s.io/v1") else { return Ok(None) };
         match self.find(address.get(&name)).await {
             Err(error) if error.code() == 403 => Ok(None),

@@ -1,6 +1,7 @@
 //! Runs each source of a package with the renderer for its kind. Each renderer has one module here.
 
 pub(crate) mod helm;
+pub(crate) mod kcl;
 pub(crate) mod kustomize;
 pub(crate) mod ytt;
 
@@ -47,15 +48,14 @@ pub(crate) fn run(job: &Job<'_>, package: &Package) -> Result<Output, Diagnostic
 }
 
 fn run_one(job: &Job<'_>, package: &Package, files: &FileSet) -> Result<Output, Diagnostic> {
-    let unsupported = |what: &str, marker: &str| {
-        let place = if files.label().is_empty() { "this directory" } else { files.label() };
-        Diagnostic::error(format!("{place} is {what}, which this pkg cannot render")).note(format!("it holds {marker}"))
-    };
     match Kind::of(files) {
         Kind::Ytt => ytt::render(job, files),
         Kind::Helm => helm::render(job, files),
         Kind::Kustomize => kustomize::render(job, files, package.surroundings.as_deref()),
-        Kind::Kcl => Err(unsupported("a KCL module", "a kcl.mod or main.k")),
-        Kind::Package => Err(unsupported("a package within a package", "a package.yaml")),
+        Kind::Kcl => kcl::render(job, files),
+        Kind::Package => {
+            let message = format!("{} is a package within a package, which this pkg cannot render", files.label());
+            Err(Diagnostic::error(message).note("it holds a package.yaml"))
+        }
     }
 }

@@ -22,6 +22,8 @@ pub enum SettingKind {
     Json,
     /// `--set-file`
     File,
+    /// `-D`, as KCL has it: one top-level key, and a value that is JSON if it can be, and text otherwise.
+    Define,
 }
 
 impl SettingKind {
@@ -31,6 +33,7 @@ impl SettingKind {
             Self::String => "--set-string",
             Self::Json => "--set-json",
             Self::File => "--set-file",
+            Self::Define => "--define",
         }
     }
 }
@@ -86,6 +89,11 @@ impl Setting {
             split_object("", &object, &mut settings);
             return Ok(settings);
         }
+        if kind == SettingKind::Define {
+            let entry = text.split_once('=').filter(|(key, _)| !key.is_empty());
+            let (key, value) = entry.ok_or_else(|| Diagnostic::error("-D takes KEY=VALUE"))?;
+            return Ok(vec![Setting { kind, path: child_path("", key), value: value.to_owned() }]);
+        }
         let mut rest = text;
         while !rest.is_empty() {
             let end = find_unescaped(rest, &['=', ',']).filter(|&end| rest[end..].starts_with('='));
@@ -134,6 +142,11 @@ impl Setting {
         let text = self.value.as_str();
         match self.kind {
             SettingKind::File => Ok(Node::new(text, origin)),
+            SettingKind::Define => {
+                let mut node = Node::from_json(text.as_bytes()).unwrap_or_else(|_| text.into());
+                place(&mut node, origin);
+                Ok(node)
+            }
             SettingKind::Json if text.trim().is_empty() => Ok(Node::new(Value::Null, origin)),
             SettingKind::Json => {
                 let mut node = Node::from_json(text.as_bytes()).map_err(|error| not_json(&error))?;

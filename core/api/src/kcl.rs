@@ -1,0 +1,146 @@
+//! Runs KCL's own evaluator: the `kcl` program, else Python's `kcl-lib`.
+//!
+//! The evaluator can read files and the environment, so only what came from the user's own disk runs unasked.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use pkg_bundle::Digest;
+use pkg_document::{Diagnostic, FileSet};
+use pkg_render::{Evaluation, FETCHED_SOURCES, Kcl};
+
+use crate::Pkg;
+use crate::fetch::Fetched;
+
+const SCRIPT: &str = include_str!("kcl.py");
+/// The script's status when Python lacks the library.
+const LIBRARY_ABSENT: i32 = 3;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+const POLL: Duration = Duration::from_millis(2);
+const MAX_LOG_BYTES: u64 = 16 << 20;
+
+struct Evaluator {
+    is_allowed: bool,
+    /// Whether the package was just read from the user's disk.
+    is_own: bool,
+    /// Whether it came out of a release's record, which others may be able to write.
+    is_stored: bool,
+    /// The directory of the sources that the package only refers to, which are not the user's own.
+    foreign: PathBuf,
+    /// Holds an empty file for each module that this user has run from their own disk.
+    known: PathBuf,
+    timeout: Duration,
+}
+
+impl Pkg {
+    /// The evaluator for whatever KCL a package holds.
+    pub(crate) fn kcl_for(&self, fetched: &Fetched) -> Arc<dyn Kcl> {
+        Arc::new(Evaluator {
+            is_allowed: self.config.allow_kcl,
+            is_own: fetched.is_local && !fetched.is_stored,
+            is_stored: fetched.is_stored,
+            foreign: fetched.package.files().display(FETCHED_SOURCES).into(),
+            known: self.config.cache_directory.join("kcl"),
+            timeout: self.config.kcl_timeout.unwrap_or(DEFAULT_TIMEOUT),
+        })
+    }
+}
+
+impl Kcl for Evaluator {
+    fn evaluate(&self, module: &FileSet, settings: &str) -> Result<Evaluation, Diagnostic> {
+        self.check_trust(module)?;
+        // The settings hold the user's values.
+        let private = tempfile::Builder::new().prefix("pkg-kcl-").permissions(Permissions::from_mode(0o700)).tempdir();
+        let private = private.map_err(cannot_run)?;
+        let root = fs::canonicalize(private.path()).map_err(cannot_run)?;
+        let (directory, output, log) = (root.join("module"), root.join("output.yaml"), root.join("log"));
+        pkg_bundle::write_directory(&directory, module)?;
+        fs::write(directory.join("kcl.yaml"), settings).map_err(cannot_run)?;
+
+        let mut program = Command::new("kcl");
+        program.args(["run", "--setting", "kcl.yaml", "--output"]).arg(&output).current_dir(&directory);
+        let status = match self.run(&mut program, &log)? {
+            Some(status) => status,
+            None => {
+                let script = root.join("evaluate.py");
+                fs::write(&script, SCRIPT).map_err(cannot_run)?;
+                let mut python = Command::new("python3");
+                python.args([&script, &directory, &output]).current_dir(&root);
+                self.run(&mut python, &log)?
+                    .filter(|status| status.code() != Some(LIBRARY_ABSENT))
+                    .ok_or_else(absent)?
+            }
+        };
+        if status.code().is_none() {
+            return Err(Diagnostic::error(format!("the KCL evaluator was ended by {status}")));
+        }
+        let read = |path: &Path| FileSet::read_file(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Ok(Evaluation {
+            yaml: status.success().then(|| read(&output)).transpose()?,
+            log: read(&log)?.replace(&format!("{}/", directory.display()), ""),
+        })
+    }
+}
+
+impl Evaluator {
+    fn check_trust(&self, module: &FileSet) -> Result<(), Diagnostic> {
+        let mark = || pkg_bundle::pack(module).map(|it| self.known.join(Digest::of(&it).to_string().replace(':', "-")));
+        if self.is_own && !Path::new(module.label()).starts_with(&self.foreign) {
+            // Without the mark, a later upgrade only has to ask for the flag.
+            _ = pkg_bundle::write_file(&mark()?, b"");
+            return Ok(());
+        }
+        if self.is_allowed || self.is_stored && mark()?.exists() {
+            return Ok(());
+        }
+        Err(Diagnostic::error("the package holds KCL, and does not come from your own disk")
+            .note("KCL can read this machine's files and environment, and put them into objects")
+            .hint("if you trust the package, pass --allow-kcl"))
+    }
+
+    /// `None` if there is no such program.
+    fn run(&self, command: &mut Command, log: &Path) -> Result<Option<ExitStatus>, Diagnostic> {
+        let log = File::create(log).map_err(cannot_run)?;
+        let copy = || log.try_clone().map_err(cannot_run);
+        let mut child = match command.stdin(Stdio::null()).stdout(copy()?).stderr(copy()?).spawn() {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            child => child.map_err(cannot_run)?,
+        };
+        let started = Instant::now();
+        let error = loop {
+            if let Some(status) = child.try_wait().map_err(cannot_run)? {
+                return Ok(Some(status));
+            }
+            if started.elapsed() > self.timeout {
+                let error = Diagnostic::error(format!("the KCL module ran past the limit of {:?}", self.timeout));
+                break error.hint("--kcl-timeout sets the limit");
+            }
+            if log.metadata().is_ok_and(|file| file.len() > MAX_LOG_BYTES) {
+                break Diagnostic::error(format!(
+                    "the KCL module printed past the limit of {} MiB",
+                    MAX_LOG_BYTES >> 20
+                ));
+            }
+            std::thread::sleep(POLL);
+        };
+        _ = child.kill();
+        _ = child.wait();
+        Err(error)
+    }
+}
+
+fn cannot_run(error: io::Error) -> Diagnostic {
+    Diagnostic::error(format!("cannot run the KCL evaluator: {error}"))
+}
+
+fn absent() -> Diagnostic {
+    Diagnostic::error("the package holds KCL, and KCL's evaluator is not installed")
+        .hint("put the `kcl` program from kcl-lang.io on PATH")
+        .hint("or run `python3 -m pip install kcl-lib`, with Python 3.11 or later")
+}

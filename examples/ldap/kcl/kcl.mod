@@ -1,0 +1,3 @@
+[package]
+name = "ldap"
+version = "1.0.0"

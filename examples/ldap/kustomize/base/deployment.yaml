@@ -1,0 +1,28 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: ldap
+  labels:
+    app: ldap
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      app: ldap
+  template:
+    metadata:
+      labels:
+        app: ldap
+    spec:
+      containers:
+      - name: ldap
+        image: osixia/openldap:1.5.0
+        ports:
+        - name: ldap
+          containerPort: 389
+        volumeMounts:
+        - name: data
+          mountPath: /var/lib/ldap
+      volumes:
+      - name: data
+        emptyDir: {}

@@ -1,0 +1,7 @@
+resources:
+- ../base
+replicas:
+- name: ldap
+  count: 6
+patches:
+- path: disk.yaml

@@ -1,0 +1,2 @@
+# How many servers run.
+replicas: 1

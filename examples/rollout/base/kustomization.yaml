@@ -1,0 +1,2 @@
+resources:
+- rollout.yaml
