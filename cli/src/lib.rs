@@ -4,6 +4,7 @@
 
 mod args;
 mod commands;
+mod complete;
 mod flags;
 mod output;
 
@@ -18,6 +19,7 @@ use output::Terminal;
 
 #[doc(hidden)]
 pub fn main() -> ExitCode {
+    complete::answer_shell();
     let parsed = Cli::command().try_get_matches().and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
     let (cli, matches) = match parsed {
         Ok(parsed) => parsed,

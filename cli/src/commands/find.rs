@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::{Context, Result};
 use crate::flags::{RepoFlag, versioned};
-use crate::output::table;
+use crate::output::{branches, table};
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  echo \"$TOKEN\" | pkg login registry.example.com -u ci --password-stdin")]
@@ -119,7 +119,7 @@ impl Show {
             }
             None | Some("chart") => {
                 let details = pkg.show(&package).await?;
-                let package = &details.package;
+                let (package, margin) = (&details.package, format!("\n{:13}", ""));
                 let lines = [
                     ("Name", &package.name),
                     ("Version", &package.version),
@@ -127,7 +127,8 @@ impl Show {
                     ("Description", &details.description),
                     ("Digest", &package.digest),
                     ("Profiles", &details.profiles.join(", ")),
-                    ("Files", &details.files.join(&format!("\n{:13}", ""))),
+                    ("Made of", &tree(&details.components).trim_end().replace('\n', &margin)),
+                    ("Files", &details.files.join(&margin)),
                 ];
                 let lines = lines.iter().filter(|(_, text)| !text.is_empty());
                 terminal.result(&details, || {
@@ -139,6 +140,14 @@ impl Show {
                 .into()),
         }
     }
+}
+
+fn tree(components: &[pkg_core::Component]) -> String {
+    let describe = |it: &pkg_core::Component| {
+        let from = if it.from.is_empty() { String::new() } else { format!(", from {}", it.from) };
+        format!("{} ({}{from})\n{}", format!("{} {}", it.name, it.version).trim_end(), it.kind, tree(&it.components))
+    };
+    branches(components.iter().map(describe).collect())
 }
 
 pub(super) fn shorten(mut text: String) -> String {

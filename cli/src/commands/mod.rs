@@ -15,11 +15,10 @@ pub(crate) mod trust;
 
 use std::process::ExitCode;
 
-use clap::CommandFactory;
 use pkg_core::{Error, Pkg};
 use pkg_document::Diagnostic;
 
-use crate::args::{Cli, Command};
+use crate::args::Command;
 use crate::output::Terminal;
 
 pub(crate) struct Context<'a> {
@@ -68,11 +67,7 @@ pub(crate) async fn run(command: Command, context: &Context<'_>) -> Result<ExitC
         Command::Get(command) => command.run(context).await?,
         Command::Who(command) => command.run(context).await?,
         Command::Man(command) => command.run(context)?,
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "pkg", &mut script);
-            context.terminal.print_data(&String::from_utf8_lossy(&script));
-        }
+        Command::Completions { shell } => context.terminal.print_data(&crate::complete::script(shell)),
     }
     Ok(ExitCode::SUCCESS)
 }

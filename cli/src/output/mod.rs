@@ -214,3 +214,14 @@ pub(crate) fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item 
 fn indented(prefix: &str, text: &str) -> String {
     text.lines().map(|line| format!("{prefix}{line}\n")).collect()
 }
+
+/// Draws texts of one or more lines each as the children of what stands above.
+pub(crate) fn branches(children: Vec<String>) -> String {
+    let mut out = String::new();
+    for (index, child) in children.iter().enumerate() {
+        let (first, below) = if index + 1 == children.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+        let (head, rest) = child.split_once('\n').unwrap_or((child, ""));
+        out += &format!("{first}{head}\n{}", indented(below, rest));
+    }
+    out
+}

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use pkg_core::{Health, ObjectStatus, OverlayStatus, PodStatus, Status};
 
-use super::{BOLD, GREEN, RED, YELLOW, indented};
+use super::{BOLD, GREEN, RED, YELLOW, branches, indented};
 
 /// How many Pods of one workload are listed, the unready first.
 const PODS: usize = 8;
@@ -24,17 +24,6 @@ pub(crate) fn tree(status: &Status) -> String {
     if !status.overlays.is_empty() {
         out.push_str("\nOverlays\n");
         out.push_str(&branches(status.overlays.iter().map(overlay).collect()));
-    }
-    out
-}
-
-/// Draws texts of one or more lines each as the children of what stands above.
-fn branches(children: Vec<String>) -> String {
-    let mut out = String::new();
-    for (index, child) in children.iter().enumerate() {
-        let (first, below) = if index + 1 == children.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
-        let (head, rest) = child.split_once('\n').unwrap_or((child, ""));
-        _ = write!(out, "{first}{head}\n{}", indented(below, rest));
     }
     out
 }

@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::author::kind_name;
 use crate::engine::compute;
 use crate::error::{Located, Result};
-use crate::{PackageVersion, Pkg};
+use crate::{Component, PackageVersion, Pkg};
 
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -21,6 +21,7 @@ pub struct PackageDetails {
     pub kind: String,
     pub description: String,
     pub profiles: Vec<String>,
+    pub components: Vec<Component>,
     pub files: Vec<String>,
 }
 
@@ -58,6 +59,22 @@ impl Pkg {
         Ok(versions.iter().map(|version| version.original().to_owned()).collect())
     }
 
+    /// The packages that can be listed: those of added sources, and of a default registry that is a directory.
+    pub async fn known_packages(&self) -> Vec<String> {
+        let mut names: Vec<String> =
+            self.search("").await.unwrap_or_default().into_iter().map(|found| found.name).collect();
+        if let Ok(Registry::Directory(directory)) = self.default_registry() {
+            let layouts = std::fs::read_dir(directory)
+                .into_iter()
+                .flatten()
+                .flatten()
+                .filter(|entry| entry.path().join("index.json").is_file());
+            names.extend(layouts.map(|entry| entry.file_name().to_string_lossy().into_owned()));
+        }
+        names.sort();
+        names
+    }
+
     pub async fn show(&self, package: &str) -> Result<PackageDetails> {
         let sources = Arc::new(Sources::new());
         let fetched = self.fetch(&sources, &self.reference(package)?).await.located(&sources)?;
@@ -66,6 +83,8 @@ impl Pkg {
             kind: kind_name(fetched.package.kind()).into(),
             description: fetched.package.metadata().description.clone().unwrap_or_default(),
             profiles: fetched.package.profiles(),
+            components: crate::outline::components(&sources, fetched.package.files(), fetched.package.kind())
+                .located(&sources)?,
             files: fetched.package.files().paths().map(str::to_owned).collect(),
         })
     }

@@ -92,7 +92,12 @@ impl Resource {
         }
         expect_string(&metadata["namespace"], "metadata.namespace")?;
         for section in ["labels", "annotations"] {
-            for (key, value) in metadata[section].fields() {
+            let strings = &metadata[section];
+            if !strings.is_null() && strings.as_map().is_none() {
+                let message = format!("`metadata.{section}` must be a map, not a {}", strings.type_name());
+                return Err(Diagnostic::error(message).at(strings.origin).without_excerpt());
+            }
+            for (key, value) in strings.fields() {
                 expect_string(value, &format!("metadata.{section}.{key}"))?;
             }
         }

@@ -81,3 +81,47 @@ fn each_command_has_a_manual_page() {
     assert!(read(&desk, "pages/pkg.1").contains("lint"));
     assert!(read(&desk, "pages/pkg-lint.1").contains("crds"));
 }
+
+#[test]
+fn show_draws_sources_and_dependencies() {
+    let desk = Desk::offline();
+    desk.write(
+        "app/package.yaml",
+        "apiVersion: packaging.pkg/v1\nkind: Package\nname: app\nversion: 1.0.0\nsources: [web, extra]",
+    );
+    desk.write("app/web/Chart.yaml", "apiVersion: v2\nname: web\nversion: 2.0.0");
+    desk.write("app/web/charts/db/Chart.yaml", "apiVersion: v2\nname: db\nversion: 3.0.0");
+    desk.write("app/extra/_ytt_lib/helpers/labels.star", "labels = {}");
+    let drawn = "Made of:     ├─ web 2.0.0 (helm)
+             │  └─ db 3.0.0 (helm)
+             └─ extra (ytt)
+                └─ _ytt_lib/helpers (ytt)";
+    desk.run("pkg show ./app").has(&[drawn]);
+}
+
+#[test]
+fn the_shell_is_offered_releases_and_packages() {
+    let desk = Desk::new();
+    desk.run("pkg init shop");
+    desk.run("pkg push shop ./registry");
+    desk.run("pkg install shed ./shop --no-wait");
+    let offered = |line: &str| {
+        let script = format!(
+            r#"eval "$(pkg completions bash)"; COMP_WORDS=({line}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+            $(complete -p pkg | sed 's/.*-F \([^ ]*\).*/\1/') pkg "${{COMP_WORDS[COMP_CWORD]}}"; echo "${{COMPREPLY[@]}}""#
+        );
+        let pkg = desk.command("pkg");
+        let mut bash = std::process::Command::new("bash");
+        bash.args(["-c", &script])
+            .current_dir(desk.path(""))
+            .envs(pkg.get_envs().filter_map(|(key, value)| Some((key, value?))));
+        let path = format!("{}:{}", desk.path("bin").display(), std::env::var("PATH").unwrap());
+        String::from_utf8(bash.env("PATH", path).output().unwrap().stdout).unwrap().trim().to_owned()
+    };
+    std::fs::create_dir(desk.path("bin")).unwrap();
+    std::os::unix::fs::symlink(crate::desk::PKG, desk.path("bin/pkg")).unwrap();
+    assert_eq!(offered("pkg upgrade sh"), "shed");
+    assert_eq!(offered("pkg status -n default sh"), "");
+    assert_eq!(offered("pkg install --registry ./registry sh"), "shop");
+    assert_eq!(offered("pkg roll"), "rollback");
+}

@@ -85,3 +85,14 @@ fn helms_habits_work() {
     desk.run("pkg uninstall first second");
     assert!(desk.names("v1", "configmaps").is_empty());
 }
+
+#[test]
+fn labels_that_are_no_map_are_refused_and_not_replaced() {
+    let desk = Desk::offline();
+    desk.package(
+        "app",
+        "1.0.0",
+        &[&"apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\n  labels: [team=blue]"],
+    );
+    desk.fails("pkg render ./app").has(&["`metadata.labels` must be a map", "all.yaml:5"]);
+}
