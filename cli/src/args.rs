@@ -2,7 +2,7 @@
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{adopt, author, compare, copy, deploy, find, inspect, lint, repo, test, tools, trust};
+use crate::commands::{adopt, author, compare, copy, deploy, explain, find, inspect, lint, repo, test, tools, trust};
 use crate::flags::Global;
 
 /// Build, diff and install Kubernetes packages.
@@ -93,6 +93,8 @@ pub(crate) enum Command {
     History(inspect::History),
     /// Print what a revision keeps: its values, objects or request
     Get(inspect::Get),
+    /// Show the values, template and overlays that made a field, or where a value ends up
+    Explain(explain::Explain),
     /// Tell which release, or which other tool, produced an object
     Who(inspect::Who),
 

@@ -49,6 +49,9 @@ pub(crate) struct Render {
     /// With --raw, print a chart's crds/ too
     #[arg(long)]
     include_crds: bool,
+    /// Say in a comment where each field came from
+    #[arg(long)]
+    origins: bool,
     #[command(flatten)]
     inputs: InputFlags,
 }
@@ -88,7 +91,11 @@ impl Render {
         let mut options = RenderOptions::default();
         (options.name, options.kube_version, options.raw) = (name, self.kube_version, self.raw);
         (options.api_versions, options.include_crds) = (self.api_versions, self.include_crds);
-        let documents = pkg.render(&package, &self.inputs.into_inputs(arguments), &options).await?;
+        let inputs = self.inputs.into_inputs(arguments);
+        if self.origins {
+            return terminal.commented(&pkg.render_with_origins(&package, &inputs, &options).await?);
+        }
+        let documents = pkg.render(&package, &inputs, &options).await?;
         terminal.documents(&documents, false)?;
         // The process is about to end, and freeing a large tree node by node takes as long as printing it.
         std::mem::forget(documents);

@@ -5,6 +5,7 @@ pub(crate) mod author;
 pub(crate) mod compare;
 pub(crate) mod copy;
 pub(crate) mod deploy;
+pub(crate) mod explain;
 pub(crate) mod find;
 pub(crate) mod inspect;
 pub(crate) mod lint;
@@ -65,6 +66,7 @@ pub(crate) async fn run(command: Command, context: &Context<'_>) -> Result<ExitC
         Command::Status(command) => command.run(context).await?,
         Command::History(command) => command.run(context).await?,
         Command::Get(command) => command.run(context).await?,
+        Command::Explain(command) => command.run(context).await?,
         Command::Who(command) => command.run(context).await?,
         Command::Man(command) => command.run(context)?,
         Command::Completions { shell } => context.terminal.print_data(&crate::complete::script(shell)),

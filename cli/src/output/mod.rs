@@ -1,6 +1,7 @@
 //! All that the program prints. Results go to stdout; progress, warnings and errors to stderr.
 
 mod compare;
+pub(crate) mod explain;
 mod plan;
 mod progress;
 pub(crate) mod status;
@@ -130,6 +131,17 @@ impl Terminal {
             Format::Json => _ = self.structured(&documents.to_json()),
             _ => self.print_data(&documents.to_yaml()),
         }
+        Ok(())
+    }
+
+    /// Prints YAML whose comments matter, and which therefore has no other form.
+    pub(crate) fn commented(&self, yaml: &str) -> Result<(), Error> {
+        if !matches!(self.format, Format::Text | Format::Yaml) {
+            return Err(Diagnostic::error("origins are YAML comments")
+                .hint("for data, use `pkg explain -o json`")
+                .into());
+        }
+        self.print_data(yaml);
         Ok(())
     }
 

@@ -23,6 +23,14 @@ pub(crate) struct Circumstances {
     generated: Generated,
 }
 
+impl Circumstances {
+    /// Makes a render see the same again.
+    pub(crate) fn restore(self, inputs: &mut Inputs) {
+        (inputs.target.revision, inputs.target.is_upgrade) = (self.revision, self.is_upgrade);
+        inputs.chart.generated = self.generated;
+    }
+}
+
 pub(crate) struct Settled {
     /// Its warnings include those about the manifest.
     pub(crate) rendered: Rendered,
@@ -75,12 +83,10 @@ impl Settler<'_> {
         Some(settled)
     }
 
-    async fn render(
-        &self,
-        Circumstances { revision, is_upgrade, generated }: Circumstances,
-    ) -> Result<Settled, Diagnostic> {
+    async fn render(&self, then: Circumstances) -> Result<Settled, Diagnostic> {
         let mut inputs = self.inputs.clone();
-        (inputs.target.revision, inputs.target.is_upgrade, inputs.chart.generated) = (revision, is_upgrade, generated);
+        let (revision, is_upgrade) = (then.revision, then.is_upgrade);
+        then.restore(&mut inputs);
         let mut rendered = run(self.sources, self.package.clone(), inputs).await?;
         let mut warnings = std::mem::take(&mut rendered.warnings);
         let manifest = manifest_of(&rendered, &self.standing.record.release, Some(self.catalog), &mut warnings)?;

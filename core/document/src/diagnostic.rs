@@ -80,6 +80,14 @@ impl Diagnostic {
         }
     }
 
+    /// Adds another problem, with its related positions, as related positions of this one.
+    pub fn and(mut self, other: Diagnostic) -> Self {
+        let Details { at, message, labels, .. } = *other.0;
+        self.0.labels.push((at, message));
+        self.0.labels.extend(labels);
+        self
+    }
+
     /// Puts `context: ` before the message.
     pub fn context(mut self, context: impl fmt::Display) -> Self {
         self.0.message = format!("{context}: {}", self.0.message);

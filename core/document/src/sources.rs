@@ -1,5 +1,6 @@
 //! The texts of one run, and the table that gives origins their meaning.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
@@ -22,6 +23,8 @@ struct Table {
     sources: Vec<Source>,
     used: u32,
     steps: Vec<Step>,
+    /// The origins of the data that templates have looked at.
+    read: HashSet<Origin>,
 }
 
 /// A named text. Cloning is cheap.
@@ -111,12 +114,9 @@ impl Sources {
     }
 
     /// The source and byte offset at which a node was last written.
-    pub fn resolve(&self, mut origin: Origin) -> Option<(Source, usize)> {
+    pub fn resolve(&self, origin: Origin) -> Option<(Source, usize)> {
         let table = self.table();
-        while let Some(index) = origin.step_index() {
-            let step = table.steps.get(index)?;
-            origin = step.at.or(step.from);
-        }
+        let origin = table.written_at(origin);
         let after = table.sources.partition_point(|source| source.0.base <= origin.0);
         let source = &table.sources[after.checked_sub(1)?];
         let offset = (origin.0 - source.0.base) as usize;
@@ -137,8 +137,36 @@ impl Sources {
         self.locate_supplier(step.from).or_else(|| self.locate(step.from))
     }
 
+    /// The plain position at which a node was last written.
+    pub fn written_at(&self, origin: Origin) -> Origin {
+        self.table().written_at(origin)
+    }
+
+    /// Records that a template has looked at the data with this origin.
+    pub fn note_read(&self, origin: Origin) {
+        if !origin.is_none() {
+            let mut table = self.table();
+            let at = table.written_at(origin);
+            table.read.insert(at);
+        }
+    }
+
+    /// The plain positions of all that has been read since the last call.
+    pub fn take_read(&self) -> HashSet<Origin> {
+        std::mem::take(&mut self.table().read)
+    }
+
     fn table(&self) -> MutexGuard<'_, Table> {
         self.table.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Table {
+    fn written_at(&self, mut origin: Origin) -> Origin {
+        while let Some(index) = origin.step_index() {
+            origin = self.steps.get(index).map_or(Origin::NONE, |step| step.at.or(step.from));
+        }
+        origin
     }
 }
 

@@ -44,6 +44,8 @@ pub struct Engine<'a> {
     out: Buffer,
     warnings: Vec<Diagnostic>,
     warned: HashSet<Origin>,
+    /// The origins of the data that templates have looked at.
+    read: HashSet<Origin>,
     depth: usize,
     steps: u64,
     work: usize,
@@ -82,6 +84,7 @@ impl<'a> Engine<'a> {
             out: Buffer::default(),
             warnings: Vec::new(),
             warned: HashSet::default(),
+            read: HashSet::default(),
             depth: 0,
             steps: 0,
             work: 0,
@@ -112,7 +115,15 @@ impl<'a> Engine<'a> {
 
     /// What was generated, and the warnings.
     pub fn finish(self) -> (Generated, Vec<Diagnostic>) {
+        self.read.iter().for_each(|origin| self.sources.note_read(*origin));
         (self.ledger.finish(), self.warnings)
+    }
+
+    /// To pass through a map is not to read what it holds.
+    fn note_read(&mut self, value: &Value) {
+        if !value.origin.is_none() && !matches!(value.data, Data::Map(_)) {
+            self.read.insert(value.origin);
+        }
     }
 
     pub(crate) fn include(&mut self, name: &str, dot: &Value) -> Result<Buffer> {
@@ -323,6 +334,7 @@ impl<'a> Engine<'a> {
             empty = false;
             self.step()?;
             let item = item.stored();
+            self.note_read(&item);
             for (slot, value) in block.subject.targets.iter().rev().zip([&item, &key]) {
                 self.variables[frame.base + slot] = value.clone();
             }
@@ -364,6 +376,7 @@ impl<'a> Engine<'a> {
                     value = value.member(name, given).map_err(|error| error.or_at(*at))?;
                 }
                 self.recycle(given);
+                self.note_read(&value);
                 Ok(value)
             }
             Expression::Call { at, function, arguments } => {
@@ -419,6 +432,7 @@ impl<'a> Engine<'a> {
             }
         }
         let mut value = (function.run)(self, given)?;
+        self.note_read(&value);
         let work = match &value.data {
             Data::Str(text) if !matches!(function.flow, Flow::Passes) => check_text(text.len()).map(|()| text.len())?,
             Data::List(list) if Rc::strong_count(list) == 1 => {
@@ -459,6 +473,7 @@ impl<'a> Engine<'a> {
         let (mut items, mut bytes, mut taint) = (0, 0, Taint::NONE);
         visit(value, 0, &mut |value| {
             items += 1;
+            self.note_read(value);
             taint = self.ledger.join(taint, value.taint);
             if let Data::Str(text) = &value.data {
                 bytes += text.len();

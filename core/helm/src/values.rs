@@ -106,8 +106,7 @@ impl Coalescer<'_> {
                 Diagnostic::warning(format!("`{key}` is set to a {}, which drops the chart's map", upper.type_name()));
             self.warnings.push(warning.at(upper.origin).without_excerpt().label(lower.origin, "the default is here"));
         }
-        // An integer keeps its own origin, by which the caller knows those from `--set`.
-        if upper.origin != lower.origin && upper.as_i64().is_none() && !upper.origin.is_none() {
+        if upper.origin != lower.origin && !upper.origin.is_none() {
             upper.origin = self.sources.replaced(upper.origin, Op::Override, lower.origin);
         }
     }

@@ -10,6 +10,7 @@ mod package;
 mod pipeline;
 mod slips;
 mod source;
+mod stale;
 mod validate;
 mod values;
 

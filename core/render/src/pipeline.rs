@@ -1,12 +1,14 @@
 //! The stages of a render, in order.
 
-use pkg_document::{Diagnostic, Node, Sources};
+use std::collections::HashSet;
+
+use pkg_document::{Diagnostic, Node, Origin, Sources};
 use pkg_resource::{Resource, flatten_lists};
 
 use crate::overlay::Overlayer;
 use crate::source::{self, Job};
-use crate::values::{Layered, ValuesSchema};
-use crate::{Generated, Inputs, Kind, OverlayEffect, Package, validate};
+use crate::values::{Layered, Usage, ValuesSchema};
+use crate::{Generated, Inputs, Kind, OverlayEffect, Package, stale, validate};
 
 pub struct Rendered {
     /// After overlays. Unless the render was raw, lists are flattened and each is a Kubernetes object.
@@ -17,6 +19,8 @@ pub struct Rendered {
     pub values: Node,
     /// The given layers merged, without the package's defaults and profile.
     pub user_values: Node,
+    /// Where the values that templates and overlays read were written.
+    pub read: HashSet<Origin>,
     /// One for each overlay, in the order in which they ran.
     pub effects: Vec<OverlayEffect>,
     pub notes: Option<String>,
@@ -33,6 +37,10 @@ impl Rendered {
 }
 
 pub fn render(sources: &Sources, package: &Package, inputs: &Inputs) -> Result<Rendered, Diagnostic> {
+    run(sources, package, inputs).map_err(|error| stale::with_overlays(error, sources, package, inputs))
+}
+
+pub(crate) fn run(sources: &Sources, package: &Package, inputs: &Inputs) -> Result<Rendered, Diagnostic> {
     if let Some(manifest) = package.manifest() {
         manifest.check_kube_version(&inputs.target.kube_version)?;
     }
@@ -57,8 +65,12 @@ pub fn render(sources: &Sources, package: &Package, inputs: &Inputs) -> Result<R
     for files in is_ours.then(|| package.files()).into_iter().chain(profile.as_ref()) {
         overlayer.apply_directory(&files.subdirectory("overlays"))?;
     }
-    for overlay in &inputs.overlays {
-        overlayer.apply(overlay)?;
+    let applied = stale::apply_all(&mut overlayer, &inputs.overlays);
+    let read = sources.take_read();
+    let unread = Usage::new(sources, package.files(), &read, &inputs.values).warnings(&layered.user, &output.values);
+    if let Err(error) = applied {
+        let idle = overlayer.warnings.into_iter().filter(|warning| warning.message().ends_with("changes nothing"));
+        return Err(idle.chain(unread).fold(error, Diagnostic::and));
     }
     let Overlayer { mut documents, effects, warnings: overlay_warnings, .. } = overlayer;
     if is_ours {
@@ -77,12 +89,19 @@ pub fn render(sources: &Sources, package: &Package, inputs: &Inputs) -> Result<R
     }
     let (effects, user_values) = attached.join(sources, effects, layered.user);
     let ignored = crate::slips::ignored(package);
-    let warnings = ignored.into_iter().chain(layered.warnings).chain(output.warnings).chain(overlay_warnings).collect();
+    let warnings = ignored
+        .into_iter()
+        .chain(layered.warnings)
+        .chain(output.warnings)
+        .chain(overlay_warnings)
+        .chain(unread)
+        .collect();
     Ok(Rendered {
         documents,
         kapp_config,
         values: output.values,
         user_values,
+        read,
         effects,
         notes: output.notes,
         generated: output.generated,

@@ -118,6 +118,7 @@ fn place_whole(thread: &Thread, value: &Value, at: Origin, depth: usize) -> Resu
         return Ok(tree);
     }
     thread.allocate(written_size(if let Kind::Str(text) = &value.kind { text } else { "" }, depth))?;
+    thread.sources().note_read(value.origin);
     Ok(Tree::Plain(Node::new(scalar_of(value)?, used_at(thread, at, value.origin))))
 }
 

@@ -123,15 +123,17 @@ impl Object for Struct {
         self.fields.keys().iter().filter_map(|key| key.as_str().ok().map(Str::from)).collect()
     }
 
-    fn get(&self, _: &Thread, key: &Value) -> Result<Option<Value>> {
-        Ok(self.fields.field(key.as_str()?))
+    fn get(&self, thread: &Thread, key: &Value) -> Result<Option<Value>> {
+        Ok(self.fields.field(key.as_str()?).inspect(|found| thread.sources().note_read(found.origin)))
     }
 
     fn elements(&self, _: &Thread) -> Result<Option<Vec<Value>>> {
         Ok(self.is_collection().then(|| self.fields.keys()))
     }
 
-    fn entries(&self, _: &Thread) -> Result<Option<Vec<(Value, Value)>>> {
-        Ok(self.is_collection().then(|| self.fields.entries()))
+    fn entries(&self, thread: &Thread) -> Result<Option<Vec<(Value, Value)>>> {
+        let entries = self.is_collection().then(|| self.fields.entries());
+        entries.iter().flatten().for_each(|(_, value)| thread.sources().note_read(value.origin));
+        Ok(entries)
     }
 }

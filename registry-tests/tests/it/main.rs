@@ -9,6 +9,7 @@ mod copy;
 mod desk;
 mod diff;
 mod environments;
+mod explain;
 mod failures;
 mod holders;
 mod immutable;

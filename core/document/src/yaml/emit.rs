@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::quoting::{self, Quoting};
 use super::scalar::format_float;
-use crate::{Node, Value};
+use crate::{Node, Origin, Value};
 
 /// A longer key is written as `? key`, because readers look only so far ahead for the colon.
 const LONGEST_SIMPLE_KEY: usize = 128;
@@ -26,13 +26,26 @@ pub fn emit(node: &Node) -> String {
 /// Documents with `---` between them, in the portable style.
 pub fn emit_all<'a>(documents: impl IntoIterator<Item = &'a Node>) -> String {
     let mut emitter = Emitter::new(Style::Portable);
-    for document in documents {
-        if !emitter.out.is_empty() {
-            emitter.out.push_str("---\n");
-        }
-        emitter.document(document);
-    }
+    emitter.stream(documents);
     emitter.out
+}
+
+/// As [`emit_all`], with a comment for each scalar, empty list and empty map, unless the comment is empty.
+pub fn emit_commented(documents: &[Node], comment: impl Fn(Origin) -> String) -> String {
+    let mut emitter = Emitter { leaves: Some(Vec::new()), ..Emitter::new(Style::Portable) };
+    emitter.stream(documents);
+    let (text, mut out, mut copied) = (emitter.out, String::new(), 0);
+    for (start, origin) in emitter.leaves.unwrap_or_default() {
+        // The portable style folds nothing, so a first line is a whole scalar or the head of a literal block.
+        let end = text[start..].find('\n').map_or(text.len(), |length| start + length);
+        out.push_str(&text[copied..end]);
+        copied = end;
+        let comment = comment(origin).replace(|it: char| it != ' ' && (it.is_control() || it.is_whitespace()), " ");
+        if !comment.is_empty() {
+            _ = write!(out, "  # {comment}");
+        }
+    }
+    out + &text[copied..]
 }
 
 pub fn emit_with(node: &Node, style: Style) -> String {
@@ -45,12 +58,23 @@ struct Emitter {
     out: String,
     portable: bool,
     width: Option<usize>,
+    /// Where each leaf starts, if that is wanted.
+    leaves: Option<Vec<(usize, Origin)>>,
 }
 
 impl Emitter {
     fn new(style: Style) -> Self {
         let width = if let Style::Go { width } = style { width } else { None };
-        Self { out: String::new(), portable: style == Style::Portable, width }
+        Self { out: String::new(), portable: style == Style::Portable, width, leaves: None }
+    }
+
+    fn stream<'a>(&mut self, documents: impl IntoIterator<Item = &'a Node>) {
+        for document in documents {
+            if !self.out.is_empty() {
+                self.out.push_str("---\n");
+            }
+            self.document(document);
+        }
     }
 
     fn document(&mut self, node: &Node) {
@@ -60,6 +84,9 @@ impl Emitter {
 
     /// Writes a node from the cursor on. Its further lines are indented by `indent`.
     fn node(&mut self, node: &Node, indent: usize) {
+        if let Some(leaves) = self.leaves.as_mut().filter(|_| !is_block(node)) {
+            leaves.push((self.out.len(), node.origin));
+        }
         match &node.value {
             Value::Map(map) if map.is_empty() => self.out.push_str("{}"),
             Value::Map(map) => {

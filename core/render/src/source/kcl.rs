@@ -43,6 +43,7 @@ pub(super) fn render(job: &Job<'_>, files: &FileSet) -> Result<Output, Diagnosti
     let log = hide_values(without_colours(&log), &job.values.user);
     let Some(result) = result else { return Err(failure(job.sources, files, &log)) };
 
+    note_reads(job, files);
     // The evaluator does not say which line made a field.
     let origin = job.sources.add(format!("{place}/"), "").at(0);
     let mut output = Output { values: job.values.merged.clone(), ..Output::default() };
@@ -80,6 +81,18 @@ fn settings(job: &Job<'_>, files: &FileSet) -> Result<Node, Diagnostic> {
     }
     settings.set(&["kcl_options"], options);
     Ok(settings)
+}
+
+/// An option counts as read, with all that it holds, if the module has its name in quotes.
+fn note_reads(job: &Job<'_>, files: &FileSet) {
+    let code = files.iter().filter(|(path, _)| path.ends_with(".k"));
+    let code: Vec<&str> = code.filter_map(|(_, bytes)| str::from_utf8(bytes).ok()).collect();
+    let is_named = |key: &str| code.iter().any(|text| text.split(['"', '\'']).any(|piece| piece == key));
+    let mut pending: Vec<&Node> = job.values.merged.fields().filter(|(key, _)| is_named(key)).map(|it| it.1).collect();
+    while let Some(node) = pending.pop() {
+        job.sources.note_read(node.origin);
+        pending.extend(node.items().iter().chain(node.fields().map(|(_, child)| child)));
+    }
 }
 
 /// A document is one object, a list of them, or variables of which `items` is such a list.

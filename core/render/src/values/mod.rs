@@ -6,6 +6,7 @@ mod lossy;
 mod schema;
 mod set;
 mod tree;
+mod unread;
 
 pub use describe::{ValueInfo, describe_values};
 pub use layers::merge_layers;
@@ -14,4 +15,5 @@ pub(crate) use lossy::spelling;
 pub(crate) use schema::ValuesSchema;
 pub use set::{Setting, SettingKind};
 pub use tree::changed_paths;
-pub(crate) use tree::merge;
+pub(crate) use tree::{child_path, merge};
+pub(crate) use unread::Usage;

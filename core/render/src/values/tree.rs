@@ -25,7 +25,7 @@ pub(super) fn replace(sources: &Sources, slot: &mut Node, node: Node) {
 }
 
 /// The path of `key` within the map at `parent`.
-pub(super) fn child_path(parent: &str, key: &str) -> String {
+pub(crate) fn child_path(parent: &str, key: &str) -> String {
     let mut path = if parent.is_empty() { String::new() } else { format!("{parent}.") };
     for character in key.chars() {
         if matches!(character, '.' | ',' | '=' | '[' | '\\') {

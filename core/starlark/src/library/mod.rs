@@ -58,7 +58,7 @@ fn find_attribute(value: &Value, name: &str) -> Option<Value> {
 }
 
 pub(crate) fn attribute(thread: &Thread, value: &Value, name: &str) -> Result<Value> {
-    find_attribute(value, name).ok_or_else(|| {
+    find_attribute(value, name).inspect(|found| thread.sources().note_read(found.origin)).ok_or_else(|| {
         let error = Diagnostic::error(format!("{} has no .{name} field or method", value.type_name()));
         if index::get(thread, value, &name.into()).is_ok() {
             return error.hint(format!("read its key with [\"{name}\"]"));

@@ -1,0 +1,306 @@
+//! Why a field has its value, and where a value ends up. Both are read from the origins that a render leaves.
+
+mod chain;
+mod find;
+mod live;
+mod subject;
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::Arc;
+
+use pkg_document::{Diagnostic, Node, Origin, Sources, yaml};
+use pkg_resource::{ObjectId, Path, Resource};
+use serde::Serialize;
+
+use crate::error::{Located, Result};
+use crate::request::Request;
+use crate::summary::json;
+use crate::{Inputs, ObjectName, PackageVersion, Pkg, RenderOptions};
+use chain::{Place, Tracer, leaves};
+use subject::Subject;
+
+const HIDDEN: &str = "(hidden)";
+/// A value whose path has one of these words is hidden, even if it ends up in no Secret.
+const SECRET_WORDS: [&str; 5] = ["password", "passphrase", "secret", "token", "credential"];
+
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ExplainOptions {
+    /// The release's name when a package is explained. The default is the package's.
+    pub name: Option<String>,
+    /// The Kubernetes version when a package is explained.
+    pub kube_version: Option<String>,
+    pub show_secrets: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Explanation {
+    pub package: PackageVersion,
+    pub namespace: String,
+    /// The latest revision, if it is a release that is explained.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<u32>,
+    /// The object whose fields are explained; none for values.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub object: Option<ObjectName>,
+    /// One for each scalar, empty list and empty map at or below the path.
+    pub entries: Vec<Explained>,
+}
+
+/// A field or a value.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Explained {
+    pub path: String,
+    pub value: serde_json::Value,
+    /// The earliest first. It is empty for what `pkg` itself fills in.
+    pub chain: Vec<Link>,
+    /// For a release's field: what the revision holds, if the render now gives something else.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recorded: Option<serde_json::Value>,
+    /// For a release's field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub live: Option<Live>,
+    /// For a value.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uses: Option<Uses>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Link {
+    pub role: Role,
+    /// A file, a flag, a Secret's key, or a KCL module's directory.
+    pub file: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<usize>,
+    /// What is written there, unless it may be secret.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    /// Whether a later link took its place.
+    pub replaced: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Role {
+    /// The lowest layer that gives a value, which is usually the package's default.
+    Value,
+    /// A higher layer.
+    Override,
+    Template,
+    /// An overlay, or a kustomization's patch or transformer.
+    Overlay,
+}
+
+/// The field in the cluster, beside what the revision holds.
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "state", content = "value", rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum Live {
+    Same,
+    Differs(serde_json::Value),
+    FieldAbsent,
+    ObjectAbsent,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Uses {
+    /// Whether a template or overlay is known to have read it, if only in a condition.
+    pub read: bool,
+    pub fields: Vec<Reached>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Reached {
+    #[serde(flatten)]
+    pub object: ObjectName,
+    pub path: String,
+    /// Whether an overlay then put something else there.
+    pub replaced: bool,
+}
+
+/// As `file:line`.
+impl fmt::Display for Link {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.file)?;
+        self.line.map_or(Ok(()), |line| write!(f, ":{line}"))
+    }
+}
+
+impl Pkg {
+    /// The chain that made a field of `object`, which is `KIND/NAME`; without a field, each of its fields. `subject`
+    /// is a package, or the name of a release, which is rendered again as it was recorded and as `inputs` amend it.
+    pub async fn explain(
+        &self,
+        subject: &str,
+        object: &str,
+        field: Option<&str>,
+        inputs: &Inputs,
+        options: &ExplainOptions,
+    ) -> Result<Explanation> {
+        let sources = Arc::new(Sources::new());
+        let explain = async {
+            let subject = self.subject(&sources, subject, inputs, options).await?;
+            let object = find::object(&subject.manifest, object, &subject.namespace)?;
+            let fields = below(find::fields(object, field, &subject.rendered.effects)?);
+            let live = match subject.release {
+                Some(_) => self.cluster().await?.lookup(object.api_version(), object.id()).await?,
+                None => None,
+            };
+            let explainer = Explainer::new(&sources, &subject, options);
+            let entries = fields.iter().map(|(path, node)| explainer.field(object.id(), path, node, live.as_ref()));
+            Ok::<_, Diagnostic>(explainer.finish(Some(object.id()), entries.collect()))
+        };
+        explain.await.located(&sources)
+    }
+
+    /// Which layer gives the value at `path`, and which fields it reaches.
+    pub async fn explain_value(
+        &self,
+        subject: &str,
+        path: &str,
+        inputs: &Inputs,
+        options: &ExplainOptions,
+    ) -> Result<Explanation> {
+        let sources = Arc::new(Sources::new());
+        let explain = async {
+            let subject = self.subject(&sources, subject, inputs, options).await?;
+            let values = below(find::nodes(&subject.rendered.values, &find::path(path)?, "the set of values")?);
+            let explainer = Explainer::new(&sources, &subject, options);
+            let reach = explainer.reach(&values);
+            let entries = values.iter().map(|(path, node)| explainer.value(path, node, &reach));
+            Ok::<_, Diagnostic>(explainer.finish(None, entries.collect()))
+        };
+        explain.await.located(&sources)
+    }
+
+    /// The YAML of [`Pkg::render`], with a comment on each field that says where it came from.
+    pub async fn render_with_origins(&self, package: &str, inputs: &Inputs, options: &RenderOptions) -> Result<String> {
+        let sources = Arc::new(Sources::new());
+        let render = async {
+            let mut request = Request::default();
+            request.amend(&inputs.read()?, &sources)?;
+            let offline = self.render_offline(&sources, package, &request, options, None).await?;
+            let tracer = Tracer { sources: &sources, effects: &[] };
+            let comment = |origin: Origin| {
+                let mut places = tracer.places(origin, Role::Template);
+                places.retain(|place| !place.is_replaced);
+                tracer.links(&places, &|_| None).iter().rev().map(Link::to_string).collect::<Vec<_>>().join(" < ")
+            };
+            Ok::<_, Diagnostic>(yaml::emit_commented(&self.documents_of(&sources, offline, options)?, comment))
+        };
+        render.await.located(&sources)
+    }
+}
+
+fn below(nodes: Vec<(Path, &Node)>) -> Vec<(Path, &Node)> {
+    let mut found = Vec::new();
+    nodes.into_iter().for_each(|(path, node)| leaves(path, node, &mut found));
+    found
+}
+
+struct Explainer<'a> {
+    tracer: Tracer<'a>,
+    subject: &'a Subject,
+    show_secrets: bool,
+}
+
+/// The fields that values reach, by the position at which each value was written.
+type Reach = HashMap<Origin, Vec<Reached>>;
+
+impl<'a> Explainer<'a> {
+    fn new(sources: &'a Sources, subject: &'a Subject, options: &ExplainOptions) -> Self {
+        Self {
+            tracer: Tracer { sources, effects: &subject.rendered.effects },
+            subject,
+            show_secrets: options.show_secrets,
+        }
+    }
+
+    fn finish(&self, object: Option<&ObjectId>, entries: Vec<Explained>) -> Explanation {
+        let Subject { package, namespace, release, .. } = self.subject;
+        Explanation {
+            package: PackageVersion::of(package),
+            namespace: namespace.clone(),
+            revision: release.as_ref().and_then(|it| it.record.latest()).map(|latest| latest.number),
+            object: object.map(ObjectName::of),
+            entries,
+        }
+    }
+
+    fn shown(&self, id: &ObjectId, path: &Path, node: &Node, is_secret: bool) -> serde_json::Value {
+        match (self.show_secrets, is_secret) {
+            (true, _) => json(node),
+            (false, true) => HIDDEN.into(),
+            (false, false) => json(&self.subject.redactor.value(id, path, node)),
+        }
+    }
+
+    /// If any of the node is hidden, so is the text of every link: an overridden password is a password too.
+    fn entry(&self, id: &ObjectId, path: &Path, node: &Node, places: &[Place], is_secret: bool) -> Explained {
+        let value = self.shown(id, path, node, is_secret);
+        let is_plain = value == json(node);
+        let clean = |text: &str| if self.show_secrets { text.to_owned() } else { self.subject.redactor.text(text) };
+        let chain = self.tracer.links(places, &|text| is_plain.then(|| clean(text)));
+        Explained { path: clean(&path.to_string()), value, chain, recorded: None, live: None, uses: None }
+    }
+
+    fn field(&self, id: &ObjectId, path: &Path, node: &Node, live: Option<&Node>) -> Explained {
+        let places = self.tracer.places(node.origin, Role::Template);
+        let is_secret = self.tracer.is_secret(&places);
+        let mut entry = self.entry(id, path, node, &places, is_secret);
+        let Some(standing) = &self.subject.release else { return entry };
+
+        let is_hidden = entry.value != json(node);
+        let manifest = &standing.content.manifest;
+        let stored = manifest.objects.iter().chain(&manifest.hooks).find(|object| object.id() == id);
+        let (absent, stored) = (Node::default(), stored.and_then(|object| path.get(object.node())));
+        let recorded = stored.unwrap_or(&absent);
+        entry.recorded = (recorded != node).then(|| self.shown(id, path, recorded, is_hidden));
+        entry.live = Some(match live.map(|object| path.get(object)) {
+            None => Live::ObjectAbsent,
+            Some(field) if live::is_same(path, recorded, field) => Live::Same,
+            Some(Some(field)) => Live::Differs(self.shown(id, path, field, is_hidden)),
+            Some(None) => Live::FieldAbsent,
+        });
+        entry
+    }
+
+    fn reach(&self, values: &[(Path, &Node)]) -> Reach {
+        let written = values.iter().map(|(_, node)| self.tracer.sources.written_at(node.origin));
+        let mut reach: Reach = written.map(|at| (at, Vec::new())).collect();
+        let objects = self.subject.manifest.objects.iter().chain(&self.subject.manifest.hooks);
+        for object in objects.map(Resource::node) {
+            for (path, node) in below(vec![(Path::default(), object)]) {
+                for place in self.tracer.places(node.origin, Role::Template) {
+                    let Some(fields) = reach.get_mut(&place.at) else { continue };
+                    let (object, path) = (ObjectName::of(&ObjectId::of(object)), path.to_string());
+                    fields.push(Reached {
+                        object,
+                        path: self.subject.redactor.text(&path),
+                        replaced: place.is_replaced,
+                    });
+                }
+            }
+        }
+        reach
+    }
+
+    fn value(&self, path: &Path, node: &Node, reach: &Reach) -> Explained {
+        let at = self.tracer.sources.written_at(node.origin);
+        let fields = reach.get(&at).cloned().unwrap_or_default();
+        let places = self.tracer.places(node.origin, Role::Value);
+        let name = path.to_string().to_lowercase();
+        let is_secret = self.tracer.is_secret(&places)
+            || fields.iter().any(|it| it.object.kind == "Secret" && it.path.starts_with("data"))
+            || node.as_bool().is_none() && SECRET_WORDS.iter().any(|word| name.contains(word));
+        let uses = Uses { read: !fields.is_empty() || self.subject.rendered.read.contains(&at), fields };
+        Explained { uses: Some(uses), ..self.entry(&ObjectId::new("", "", "", ""), path, node, &places, is_secret) }
+    }
+}

@@ -1,0 +1,171 @@
+//! Points out the values that the user gave and nothing read.
+//!
+//! The renderers note each scalar that they read. That misses what only a branch not taken would read, and a map or
+//! list of which only the size or keys matter, so a value is also spared if the package's text gives it a use.
+
+use std::cell::OnceCell;
+use std::collections::HashSet;
+
+use pkg_document::{Diagnostic, FileSet, Node, Origin, Sources, nearest};
+
+use super::tree::child_path;
+use crate::Layer;
+
+/// Beyond this many, values are listed in one warning.
+const WARNED_SINGLY: usize = 10;
+
+pub(crate) struct Usage<'a> {
+    sources: &'a Sources,
+    files: &'a FileSet,
+    read: &'a HashSet<Origin>,
+    /// What the user's layers are called.
+    layers: HashSet<String>,
+    words: OnceCell<Words<'a>>,
+}
+
+struct Unread<'a> {
+    path: String,
+    key: &'a str,
+    at: Origin,
+    is_declared: bool,
+}
+
+impl<'a> Usage<'a> {
+    pub(crate) fn new(sources: &'a Sources, files: &'a FileSet, read: &'a HashSet<Origin>, layers: &[Layer]) -> Self {
+        let name = |layer: &Layer| match layer {
+            Layer::File { name, .. } => name.clone(),
+            Layer::Set(setting) => setting.name(),
+        };
+        Self { sources, files, read, layers: layers.iter().map(name).collect(), words: OnceCell::new() }
+    }
+
+    /// `given` are the user's values, and `settled` all that the templates saw.
+    pub(crate) fn warnings(&self, given: &Node, settled: &Node) -> Vec<Diagnostic> {
+        let mut found = Vec::new();
+        self.search("", given, settled, &mut found);
+        if found.is_empty() {
+            return Vec::new();
+        }
+        let mut real = Vec::new();
+        real_names("", settled, &found.iter().map(|it| it.path.as_str()).collect(), &mut real);
+        let (first, rest) = found.split_at(found.len().min(WARNED_SINGLY));
+        let mut warnings: Vec<Diagnostic> = first.iter().map(|unread| self.warning(unread, &real)).collect();
+        if !rest.is_empty() {
+            let paths: Vec<&str> = rest.iter().map(|it| it.path.as_str()).collect();
+            warnings.push(Diagnostic::warning(format!("nor does any template read `{}`", paths.join("`, `"))));
+        }
+        warnings
+    }
+
+    fn search<'n>(&self, parent: &str, given: &'n Node, settled: &Node, found: &mut Vec<Unread<'n>>) {
+        // What is switched off is meant to be unread.
+        if !parent.is_empty() && settled["enabled"].as_bool() == Some(false) {
+            return;
+        }
+        for entry in given.as_map().into_iter().flat_map(|map| map.entries()).filter(|entry| !entry.node.is_null()) {
+            let (key, node, path) = (entry.key.as_str(), &entry.node, child_path(parent, &entry.key));
+            let is_read = any_leaf(node, &|leaf| self.read.contains(&self.sources.written_at(leaf.origin)));
+            let is_declared = || any_leaf(&settled[key], &|leaf| self.has_default(leaf.origin));
+            if node.fields().next().is_some() && (is_read || is_declared()) {
+                self.search(&path, node, &settled[key], found);
+            } else if !is_read && !self.has_use(&path, key, node, is_declared()) {
+                found.push(Unread { at: node.origin.or(entry.key_origin), is_declared: is_declared(), path, key });
+            }
+        }
+    }
+
+    /// Whether the package wrote the value, or one that it overrode.
+    fn has_default(&self, mut origin: Origin) -> bool {
+        while let Some((source, _)) = self.sources.resolve(origin) {
+            if !self.layers.contains(source.name()) {
+                return true;
+            }
+            origin = self.sources.step(origin).map_or(Origin::NONE, |step| step.previous);
+        }
+        false
+    }
+
+    fn has_use(&self, path: &str, key: &str, node: &Node, is_declared: bool) -> bool {
+        let words = self.words.get_or_init(|| Words::of(self.files));
+        let is_collection = node.as_map().is_some() || node.as_seq().is_some();
+        let may_be_packed = words.has_archives && (is_declared || key == "enabled" || is_collection && path != key);
+        may_be_packed
+            || words.paths.contains(path)
+            || words.quoted.contains(key)
+            || words.has_tags && (path == "tags" || path.starts_with("tags."))
+            || (is_declared || is_collection) && words.all.contains(key)
+    }
+
+    fn warning(&self, unread: &Unread<'_>, real: &[(String, &str)]) -> Diagnostic {
+        let Unread { path, key, at, is_declared } = unread;
+        let warning = Diagnostic::warning(format!("no template reads the value `{path}`")).at(*at).without_excerpt();
+        if *is_declared {
+            return warning.note("the package has a default for it, but does not use it");
+        }
+        let parent = path.strip_suffix(&child_path("", key)).unwrap_or_default();
+        let beside = real.iter().filter(|(path, key)| path.strip_prefix(parent) == Some(*key)).map(|(_, key)| *key);
+        let elsewhere = || real.iter().filter(|it| it.1 == *key).map(|it| it.0.clone()).min_by_key(String::len);
+        match nearest(key, beside).map(|key| format!("{parent}{key}")).or_else(elsewhere) {
+            Some(meant) => warning.hint(format!("did you mean `{meant}`?")),
+            None => warning.suggest(path, real.iter().map(|(path, _)| path)),
+        }
+    }
+}
+
+fn any_leaf(node: &Node, test: &dyn Fn(&Node) -> bool) -> bool {
+    let mut children = node.items().iter().chain(node.fields().map(|(_, child)| child)).peekable();
+    if children.peek().is_none() { test(node) } else { children.any(|child| any_leaf(child, test)) }
+}
+
+/// The path and key of every value that is not among the unread.
+fn real_names<'n>(parent: &str, node: &'n Node, unread: &HashSet<&str>, found: &mut Vec<(String, &'n str)>) {
+    for (key, child) in node.fields() {
+        let path = child_path(parent, key);
+        if !unread.contains(path.as_str()) {
+            real_names(&path, child, unread, found);
+            found.push((path, key));
+        }
+    }
+}
+
+/// The names in a package's code.
+#[derive(Default)]
+struct Words<'a> {
+    all: HashSet<&'a str>,
+    /// Those in quotes, as in `hasKey .Values "name"`.
+    quoted: HashSet<&'a str>,
+    /// What follows `.Values.` or `data.values.`, and the conditions of a chart's dependencies.
+    paths: HashSet<&'a str>,
+    has_tags: bool,
+    /// Whether there are packed subcharts, whose words are not known.
+    has_archives: bool,
+}
+
+impl<'a> Words<'a> {
+    fn of(files: &'a FileSet) -> Self {
+        let mut words = Self::default();
+        for (path, bytes) in files.iter() {
+            let name = path.rsplit('/').next().unwrap_or(path);
+            words.has_archives |= name.ends_with(".tgz");
+            let is_code =
+                !name.ends_with(".md") && !matches!(name, "values.yaml" | "values.yml" | "values.schema.json");
+            if let Some(text) = str::from_utf8(bytes).ok().filter(|_| is_code) {
+                words.add(text, matches!(name, "Chart.yaml" | "requirements.yaml"));
+            }
+        }
+        words
+    }
+
+    fn add(&mut self, text: &'a str, is_chart: bool) {
+        const QUOTES: [char; 2] = ['"', '\''];
+        self.has_tags |= is_chart && text.contains("tags:");
+        for token in text.split(|it: char| !it.is_alphanumeric() && !"_-./\"'".contains(it)) {
+            self.quoted.extend(token.split(QUOTES).skip(1).step_by(2));
+            for chain in token.split(QUOTES) {
+                self.all.extend(chain.split('.'));
+                let after = chain.split_once("Values.").or(chain.split_once("data.values.")).map(|(_, path)| path);
+                self.paths.extend(after.or(is_chart.then_some(chain).filter(|chain| chain.contains('.'))));
+            }
+        }
+    }
+}
