@@ -111,6 +111,10 @@ impl Pkg {
             return self.confirm_idle(&plan, &settings).await;
         }
 
+        // A person may have taken long to decide.
+        let plan =
+            if options.interactive { options.unless_interrupted(self.plan_unchanged(&plan)).await? } else { plan };
+
         let (cluster, release) = (self.cluster().await?, plan.standing.record.release.clone());
         if plan.goal.operation != Operation::Uninstall {
             pkg_deploy::create_namespace(cluster, &release, &plan.goal.content.manifest, plan.options.create_namespace)
@@ -135,7 +139,14 @@ impl Pkg {
         outcome
     }
 
-    /// The plan again, if time or another writer may have overtaken it.
+    /// The same plan again, or an error if the cluster has moved.
+    async fn plan_unchanged(&self, plan: &Plan) -> Result<Plan> {
+        let name = &plan.standing.record.release.name;
+        let again = self.plan_saved(&plan.sources, Saved::of(plan), name).await.located(&plan.sources)?;
+        again.obstacles().map_or(Ok(again), Err)
+    }
+
+    /// The plan again, if another writer may have overtaken it.
     async fn refresh(
         &self,
         plan: Plan,
@@ -145,18 +156,16 @@ impl Pkg {
         reviewed: bool,
     ) -> Result<Plan> {
         let (cluster, record) = (self.cluster().await?, &plan.standing.record);
-        if reviewed {
-            let again =
-                self.plan_saved(&plan.sources, Saved::of(&plan), &record.release.name).await.located(&plan.sources)?;
-            again.obstacles().map_or(Ok(again), Err)
-        } else if lock.waited || !Record::load(cluster, &record.release).await?.is_same_as(record) {
+        if !lock.waited && Record::load(cluster, &record.release).await?.is_same_as(record) {
+            Ok(plan)
+        } else if reviewed {
+            self.plan_unchanged(&plan).await
+        } else {
             match (self.plan(intent, amendment).await, &intent.aim) {
                 // The lock that was waited for may have been all that was left of the release.
                 (Err(_), Aim::Uninstall { .. }) if !record.exists() => Ok(plan),
                 (again, _) => again,
             }
-        } else {
-            Ok(plan)
         }
     }
 

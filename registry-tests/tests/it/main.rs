@@ -31,4 +31,6 @@ mod scene;
 mod secrets;
 mod signatures;
 mod slips;
+mod stored;
+mod terminal;
 mod true_diff;
