@@ -176,7 +176,12 @@ impl Spec {
             (Data::Map(map), _) => {
                 self.group(out, value, map.entries.borrow().iter().map(|(key, item)| (Some(key.as_str()), item)));
             }
-            (_, verb) => _ = write!(out, "%!{verb}({})", typed(value)),
+            (Data::Missing | Data::Nil, verb) => _ = write!(out, "%!{verb}(<nil>)"),
+            (_, verb) => {
+                _ = write!(out, "%!{verb}({}=", value.type_name());
+                Spec { verb: 'v', sharp: false, ..self }.write(out, value, true);
+                out.push(')');
+            }
         }
     }
 

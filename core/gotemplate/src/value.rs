@@ -43,6 +43,13 @@ pub struct List {
 
 /// A Go slice that was never allocated: an empty list, except that it is encoded as null.
 pub(crate) const NIL_LIST: &str = "[]interface {} ";
+pub(crate) const NIL_STRINGS: &str = "[]string ";
+
+impl List {
+    pub(crate) fn is_nil(&self) -> bool {
+        matches!(self.type_name, NIL_LIST | NIL_STRINGS)
+    }
+}
 
 pub struct Dict {
     pub entries: RefCell<BTreeMap<Str, Value>>,
@@ -275,7 +282,7 @@ impl Value {
     /// The value for a parameter that is a map, where a missing value counts as an empty one.
     pub fn dict(&self) -> Result<Rc<Dict>> {
         match &self.data {
-            Data::Map(map) => Ok(map.clone()),
+            Data::Map(map) if map.shape != Shape::Strings => Ok(map.clone()),
             Data::Missing => Value::empty_map().dict(),
             _ => self.mismatch("map[string]interface {}"),
         }

@@ -46,12 +46,15 @@ pub(crate) fn capabilities(chart: &Chart, input: &Input<'_>) -> Result<Value> {
         ("Minor", "Minor", version.minor().to_string().into()),
         ("GitVersion", "", full.into()),
     ];
-    let build = vec![
+    let mut build = vec![
         ("Version", "version", Value::from(helm)),
         ("GitCommit", "git_commit", "".into()),
         ("GitTreeState", "git_tree_state", "clean".into()),
         ("GoVersion", "go_version", "".into()),
     ];
+    if input.version == HelmVersion::Four {
+        build.push(("KubeClientVersion", "kube_client_version", "v1.36".into()));
+    }
     let apis = if input.api_versions.is_empty() { builtin_api_versions() } else { input.api_versions.to_vec() };
     let record = |type_name, fields, text| Value::object(Record { type_name, fields, text });
     let fields = vec![

@@ -18,6 +18,7 @@ mod kapp;
 mod kcl;
 mod kustomize;
 mod lint;
+mod helm;
 mod main_job;
 mod ordering;
 mod ownership;

@@ -6,6 +6,7 @@ use std::fmt::Write;
 use pkg_document::Diagnostic;
 
 use super::{ANY, Flow, Function, derives, ok, passes, paths, special, walks};
+use crate::text::NO_VALUE;
 use crate::{Data, Engine, Result, Value, fail, format};
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -24,9 +25,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
     derives("print", 0, ANY, |_, a| ok(format::sprint(a))),
     derives("println", 0, ANY, |_, a| ok(a.iter().map(format::display).collect::<Vec<_>>().join(" ") + "\n")),
     derives("printf", 1, ANY, |_, a| ok(format::sprintf(a[0].str()?, &a[1..])?)),
-    derives("html", 0, ANY, |_, a| ok(escape_html(&format::sprint(a)))),
-    derives("js", 0, ANY, |_, a| ok(escape_js(&format::sprint(a)))),
-    derives("urlquery", 0, ANY, |_, a| ok(paths::escape(&format::sprint(a), " ").replace(' ', "+"))),
+    derives("html", 0, ANY, |_, a| ok(escape_html(&printed(a)))),
+    derives("js", 0, ANY, |_, a| ok(escape_js(&printed(a)))),
+    derives("urlquery", 0, ANY, |_, a| ok(paths::escape(&printed(a), " ").replace(' ', "+"))),
     special("include", 2, 2, Flow::Control, |e, a| ok(e.include(a[0].str()?, &a[1])?)),
     special("tpl", 2, 2, Flow::Control, |e, a| e.tpl(&a[0], &a[1])),
     special("fail", 1, 1, Flow::Control, |_, a| fail(a[0].str()?)),
@@ -120,6 +121,12 @@ fn index(subject: Value, key: &Value) -> Result<Value> {
         _ => return fail(format!("can't index item of type {}", subject.type_name())),
     };
     found.ok_or_else(|| Diagnostic::error("index out of range"))
+}
+
+/// What the escaping functions make of their arguments.
+fn printed(values: &[Value]) -> String {
+    let shown = |value: &Value| if value.is_nil() { NO_VALUE.into() } else { value.clone() };
+    format::sprint(&values.iter().map(shown).collect::<Vec<_>>())
 }
 
 fn escape_html(text: &str) -> String {

@@ -8,8 +8,10 @@ use rcgen::{
 };
 use rsa::RsaPrivateKey;
 use rsa::pkcs1::{DecodeRsaPrivateKey, EncodeRsaPrivateKey, LineEnding};
-use rsa::pkcs8::EncodePrivateKey;
+use rsa::pkcs8::der::{Encode, EncodePem};
+use rsa::pkcs8::{AlgorithmIdentifierRef, EncodePrivateKey, ObjectIdentifier, PrivateKeyInfo, SecretDocument};
 use rsa::rand_core::{self, CryptoRng, RngCore};
+use sec1::EcPrivateKey;
 
 use super::secrets::{SLOW_CALL, decode_base64, random};
 use super::{Function, derives, ok};
@@ -30,6 +32,10 @@ pub(super) const FUNCTIONS: &[Function] = &[
         Ok(certificate(&cert, &key))
     }),
 ];
+
+/// P-256 and P-384.
+const CURVES: [ObjectIdentifier; 2] =
+    [ObjectIdentifier::new_unwrap("1.2.840.10045.3.1.7"), ObjectIdentifier::new_unwrap("1.3.132.0.34")];
 
 const DAY: u64 = 24 * 60 * 60;
 /// X.509 cannot write a date after the year 9999.
@@ -57,6 +63,7 @@ fn private_key(engine: &mut Engine<'_>, a: &[Value]) -> Result<Value> {
     };
     engine.spend(SLOW_CALL)?;
     engine.generate_text("genPrivateKey", a, |engine| match algorithm {
+        Some(algorithm) if *algorithm == rcgen::PKCS_ECDSA_P256_SHA256 => ecdsa_key(),
         Some(algorithm) => Ok(KeyPair::generate_for(algorithm).map_err(foreign)?.serialize_pem()),
         None => rsa_key(engine.host, 4096),
     })
@@ -67,12 +74,31 @@ fn rsa_key(host: &dyn Host, bits: usize) -> Result<String> {
     Ok(key.to_pkcs1_pem(LineEnding::LF).map_err(foreign)?.to_string())
 }
 
+/// A P-256 key in SEC 1's form, which names its curve within.
+fn ecdsa_key() -> Result<String> {
+    let pair = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).map_err(foreign)?;
+    let info = PrivateKeyInfo::try_from(pair.serialized_der()).map_err(foreign)?;
+    let key = EcPrivateKey { parameters: Some(CURVES[0].into()), ..info.private_key.try_into().map_err(foreign)? };
+    key.to_pem(LineEnding::LF).map_err(foreign)
+}
+
+fn sec1_key_pair(pem: &str) -> Option<KeyPair> {
+    let (_, der) = SecretDocument::from_pem(&pem[pem.find("-----BEGIN EC PRIVATE KEY")?..]).ok()?;
+    CURVES.iter().find_map(|curve| {
+        let algorithm = AlgorithmIdentifierRef { oid: sec1::ALGORITHM_OID, parameters: Some(curve.into()) };
+        KeyPair::try_from(PrivateKeyInfo::new(algorithm, der.as_bytes()).to_der().ok()?).ok()
+    })
+}
+
 fn key_pair(pem: &str) -> Result<KeyPair> {
+    if let Some(pair) = sec1_key_pair(pem.trim()) {
+        return Ok(pair);
+    }
     let pair = match RsaPrivateKey::from_pkcs1_pem(pem.trim()) {
         Ok(key) => KeyPair::from_pem(&key.to_pkcs8_pem(LineEnding::LF).map_err(foreign)?),
         Err(_) => KeyPair::from_pem(pem),
     };
-    pair.or_else(|_| fail("the private key must be PEM text: PKCS #8, or PKCS #1 for RSA"))
+    pair.or_else(|_| fail("the private key must be PEM text: PKCS #8, PKCS #1 or SEC 1"))
 }
 
 fn names(list: &Value) -> Result<Vec<String>> {

@@ -22,13 +22,22 @@ pub(super) const FUNCTIONS: &[Function] = &[
     derives("toRawJson", 1, 1, |_, a| json(&a[0], false, false)),
     derives("toPrettyJson", 1, 1, |_, a| json(&a[0], true, true)),
     derives("toToml", 1, 1, |_, a| ok(to_toml(&a[0]).unwrap_or_else(|error| error.message().to_owned()))),
-    derives("fromYaml", 1, 1, |_, a| ok(as_map(read_yaml(a[0].str()?), false))),
-    derives("fromYamlArray", 1, 1, |_, a| ok(as_list(read_yaml(a[0].str()?)))),
-    derives("fromJson", 1, 1, |_, a| ok(as_map(read_json(a[0].str()?), false))),
-    derives("fromJsonArray", 1, 1, |_, a| ok(as_list(read_json(a[0].str()?)))),
+    derives("fromYaml", 1, 1, |_, a| ok(as_map(read_yaml(a[0].str()?), THROUGH_JSON))),
+    derives("fromYamlArray", 1, 1, |_, a| ok(as_list(read_yaml(a[0].str()?), THROUGH_JSON))),
+    derives("fromJson", 1, 1, |_, a| ok(as_map(read_json(a[0].str()?), ""))),
+    derives("fromJsonArray", 1, 1, |_, a| match read_json(a[0].str()?) {
+        Ok(node) if node.is_null() => Ok(Value::list(NIL_LIST, Vec::new())),
+        read => ok(as_list(read, "")),
+    }),
     derives("mustFromJson", 1, 1, |_, a| ok(Value::from_node(&read_json(a[0].str()?)?, &|_| false))),
-    derives("fromToml", 1, 1, |_, a| ok(as_map(toml::from_str::<Node>(a[0].str()?).map_err(foreign), true))),
+    derives("fromToml", 1, 1, |_, a| match toml::from_str::<Node>(a[0].str()?) {
+        Ok(table) => Ok(Value::from_node(&table, &|_| true)),
+        Err(error) => ok(as_map(Err(foreign(error)), "")),
+    }),
 ];
+
+/// What Helm's YAML reader puts before an error of the JSON reader that it ends in.
+const THROUGH_JSON: &str = "error unmarshaling JSON: while decoding JSON: ";
 
 fn read_yaml(text: &str) -> Result<Node> {
     let parsed = yaml::parse_with(text, Dialect::Kubernetes, |_| Origin::NONE);
@@ -41,21 +50,32 @@ fn read_json(text: &str) -> Result<Node> {
 }
 
 /// Helm reports a failure inside the result.
-fn as_map(read: Result<Node>, integers: bool) -> Value {
+fn as_map(read: Result<Node>, context: &str) -> Value {
     let message = match read {
         Ok(node) if node.is_null() => return Value::empty_map(),
-        Ok(node) if node.as_map().is_some() => return Value::from_node(&node, &|_| integers),
-        Ok(node) => format!("cannot unmarshal {} into Go value of type map[string]interface {{}}", node.type_name()),
+        Ok(node) if node.as_map().is_some() => return Value::from_node(&node, &|_| false),
+        Ok(node) => misfit(&node, context, "map[string]interface {}"),
         Err(error) => error.message().to_owned(),
     };
     Value::map([("Error", Value::from(message))])
 }
 
-fn as_list(read: Result<Node>) -> Value {
+fn misfit(node: &Node, context: &str, wanted: &str) -> String {
+    let found = match node.type_name() {
+        "boolean" => "bool",
+        "integer" => "number",
+        "list" => "array",
+        "map" => "object",
+        other => other,
+    };
+    format!("{context}json: cannot unmarshal {found} into Go value of type {wanted}")
+}
+
+fn as_list(read: Result<Node>, context: &str) -> Value {
     let message = match read {
         Ok(node) if node.is_null() => return Vec::<Value>::new().into(),
         Ok(node) if node.as_seq().is_some() => return Value::from_node(&node, &|_| false),
-        Ok(node) => format!("cannot unmarshal {} into Go value of type []interface {{}}", node.type_name()),
+        Ok(node) => misfit(&node, context, "[]interface {}"),
         Err(error) => error.message().to_owned(),
     };
     vec![Value::from(message)].into()
@@ -118,7 +138,7 @@ fn to_node(value: &Value, through_json: bool, marks: &mut Vec<(Origin, Taint)>) 
         Data::Str(text) if text.as_bytes().contains(&0xF4) => String::from_utf8_lossy(&text.raw()).into_owned().into(),
         Data::Str(text) => text.key().into(),
         Data::Bytes(bytes) => STANDARD.encode(bytes).into(),
-        Data::List(list) if list.type_name == NIL_LIST => Node::default(),
+        Data::List(list) if list.is_nil() => Node::default(),
         Data::List(list) => {
             list.items.iter().map(|item| to_node(item, through_json, marks)).collect::<Result<Vec<_>>>()?.into()
         }
@@ -220,7 +240,7 @@ impl Json {
             Data::Float(value) => self.out.push_str(&json_number(*value)?),
             Data::Str(text) => self.string(text),
             Data::Bytes(bytes) => self.string(&STANDARD.encode(bytes)),
-            Data::List(list) if list.type_name == NIL_LIST => self.out.push_str("null"),
+            Data::List(list) if list.is_nil() => self.out.push_str("null"),
             Data::List(list) => self.group(['[', ']'], list.items.iter().map(|item| (None, item)), depth)?,
             Data::Map(map) => {
                 self.group(
@@ -310,7 +330,8 @@ fn is_table(value: &Value) -> bool {
 
 /// A map's keys as TOML writes them, and its values: tables last, and no nulls.
 fn toml_fields(table: &Value) -> Result<Vec<(String, Value)>> {
-    let mut pairs = table.dict()?.pairs();
+    let Data::Map(table) = &table.data else { return table.mismatch("a map") };
+    let mut pairs = table.pairs();
     pairs.retain(|pair| !pair.1.is_nil());
     pairs.sort_by_key(|pair| is_table(&pair.1));
     let bare = |key: &str| !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');

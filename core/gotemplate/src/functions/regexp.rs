@@ -5,6 +5,7 @@ use std::rc::Rc;
 use regex::{NoExpand, Regex, Replacer};
 
 use super::{Function, derives, ok, passes};
+use crate::value::NIL_STRINGS;
 use crate::{Engine, MAX_ITEMS, Result, Value, check_text, foreign};
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -17,7 +18,8 @@ pub(super) const FUNCTIONS: &[Function] = &[
     derives("regexFind", 2, 2, |e, a| ok(cached(e, &a[0])?.find(a[1].str()?).map_or("", |found| found.as_str()))),
     derives("regexFindAll", 3, 3, |e, a| {
         let regex = cached(e, &a[0])?;
-        ok(Value::strings(regex.find_iter(a[1].str()?).take(limit(&a[2])?).map(|found| found.as_str())))
+        let found = Value::strings(regex.find_iter(a[1].str()?).take(limit(&a[2])?).map(|found| found.as_str()));
+        ok(if found.is_true() { found } else { Value::list(NIL_STRINGS, Vec::new()) })
     }),
     derives("regexReplaceAll", 3, 3, |e, a| replace(e, a, a[2].str()?)),
     derives("regexReplaceAllLiteral", 3, 3, |e, a| replace(e, a, NoExpand(a[2].str()?))),
@@ -57,6 +59,9 @@ fn replace(engine: &mut Engine<'_>, a: &[Value], mut replacer: impl Replacer) ->
 
 fn split(engine: &mut Engine<'_>, a: &[Value]) -> Result<Value> {
     let (regex, text, most) = (cached(engine, &a[0])?, a[1].str()?, limit(&a[2])?);
+    if most == 0 {
+        return ok(Value::list(NIL_STRINGS, Vec::new()));
+    }
     let (mut parts, mut start) = (Vec::new(), 0);
     // An empty match at either end splits nothing off.
     let cuts = regex.find_iter(text).filter(|found| found.end() > 0 && found.start() < text.len());
@@ -64,7 +69,7 @@ fn split(engine: &mut Engine<'_>, a: &[Value]) -> Result<Value> {
         parts.push(&text[start..found.start()]);
         start = found.end();
     }
-    parts.extend((most > 0).then(|| &text[start..]));
+    parts.push(&text[start..]);
     ok(Value::strings(parts))
 }
 

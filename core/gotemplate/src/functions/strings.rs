@@ -223,6 +223,11 @@ fn is_connector(c: char) -> bool {
     c == '-' || c == '_' || c.is_whitespace()
 }
 
+/// Symbols make words of their own, and punctuation does not.
+fn is_symbol(c: char) -> bool {
+    if c.is_ascii() { "$+<=>^`|~".contains(c) } else { !c.is_alphanumeric() && !c.is_whitespace() }
+}
+
 /// `HTTPServer` becomes `http_server`, `http2xx` becomes `http_2xx`, and `Http2Server` becomes `http2_server`.
 fn separate_words(text: &str, connector: char) -> String {
     let chars: Vec<char> = text.chars().collect();
@@ -230,9 +235,13 @@ fn separate_words(text: &str, connector: char) -> String {
     for (index, &c) in chars.iter().enumerate() {
         let before = index.checked_sub(1).map_or(' ', |index| chars[index]);
         let lower_follows = chars.get(index + 1).is_some_and(|next| next.is_lowercase());
-        let starts_word = if c.is_uppercase() {
+        let starts_word = if is_symbol(c) {
+            before.is_alphanumeric()
+        } else if is_symbol(before) && !c.is_numeric() {
+            c.is_alphabetic()
+        } else if c.is_uppercase() {
             before.is_alphanumeric() && (!before.is_uppercase() || lower_follows)
-        } else if c.is_numeric() && before.is_alphabetic() && !in_number_word {
+        } else if c.is_numeric() && (before.is_alphabetic() || is_symbol(before)) && !in_number_word {
             chars[index..].iter().find(|next| !next.is_numeric()).is_some_and(|next| next.is_lowercase())
         } else {
             false

@@ -74,7 +74,16 @@ impl Time {
     }
 
     fn plus(&self, nanos: i128) -> Result<Value> {
-        at(self.nanos().saturating_add(nanos))
+        let then = Timestamp::from_nanosecond(self.nanos().saturating_add(nanos)).map_err(foreign)?;
+        Ok(Value::object(Time(then.to_zoned_datetime(self.0.time_zone().clone()))))
+    }
+
+    /// As in Go, a day past the end of the new month runs over into the next.
+    fn add_date(&self, years: i64, months: i64, days: i64) -> Result<Value> {
+        let first = self.0.date().first_of_month();
+        let months = jiff::Span::new().try_months(years.saturating_mul(12).saturating_add(months)).map_err(foreign)?;
+        let shift = first.duration_until(first.checked_add(months).map_err(foreign)?);
+        self.plus(shift.as_nanos() + i128::from(days) * 86400 * SECOND)
     }
 
     fn format(&self, layout: &str) -> Result<String> {
@@ -107,6 +116,11 @@ impl Object for Time {
             ("Weekday", []) => self.format("Monday").map(Value::from),
             ("String", []) => ok(self.display()),
             ("Format", [layout]) => layout.str().and_then(|layout| self.format(layout)).map(Value::from),
+            ("Add", [span]) => Duration::of(span).and_then(|span| self.plus(span)),
+            ("AddDate", [years, months, days]) => {
+                years.as_int().and_then(|years| self.add_date(years, months.as_int()?, days.as_int()?))
+            }
+            ("Sub", [other]) => Time::of(other).map(|other| Value::object(Duration(nanos - other.nanos()))),
             ("Before", [other]) => Time::of(other).map(|other| (nanos < other.nanos()).into()),
             ("After", [other]) => Time::of(other).map(|other| (nanos > other.nanos()).into()),
             ("Equal", [other]) => Time::of(other).map(|other| (nanos == other.nanos()).into()),
@@ -120,6 +134,57 @@ impl Object for Time {
 
     fn display(&self) -> String {
         self.format("2006-01-02 15:04:05.999999999 -0700 MST").unwrap_or_default()
+    }
+}
+
+/// Nanoseconds.
+struct Duration(i128);
+
+impl Duration {
+    fn of(value: &Value) -> Result<i128> {
+        value.downcast::<Duration>().map_or_else(|| value.as_int().map(i128::from), |duration| Ok(duration.0))
+    }
+}
+
+impl Object for Duration {
+    fn type_name(&self) -> &'static str {
+        "time.Duration"
+    }
+
+    fn kind(&self) -> &'static str {
+        "int64"
+    }
+
+    fn member(&self, name: &str, _: &[Value]) -> Option<Result<Value>> {
+        let seconds = self.0 as f64 / 1e9;
+        Some(match name {
+            "Hours" => ok(seconds / 3600.0),
+            "Minutes" => ok(seconds / 60.0),
+            "Seconds" => ok(seconds),
+            "Milliseconds" => ok((self.0 / 1_000_000) as i64),
+            "Microseconds" => ok((self.0 / 1000) as i64),
+            "Nanoseconds" => Ok(self.plain()),
+            "String" => ok(self.display()),
+            _ => return None,
+        })
+    }
+
+    fn plain(&self) -> Value {
+        (self.0 as i64).into()
+    }
+
+    fn display(&self) -> String {
+        let (sign, size) = (if self.0 < 0 { "-" } else { "" }, self.0.abs());
+        let in_units = |size: i128, unit: i128| size as f64 / unit as f64;
+        let (hours, minutes, seconds) = (size / SECOND / 3600, size / SECOND / 60 % 60, in_units(size % (60 * SECOND), SECOND));
+        match size {
+            1..1000 => format!("{sign}{size}ns"),
+            1000..1_000_000 => format!("{sign}{}µs", in_units(size, 1000)),
+            1_000_000..SECOND => format!("{sign}{}ms", in_units(size, 1_000_000)),
+            _ if hours > 0 => format!("{sign}{hours}h{minutes}m{seconds}s"),
+            _ if minutes > 0 => format!("{sign}{minutes}m{seconds}s"),
+            _ => format!("{sign}{seconds}s"),
+        }
     }
 }
 
@@ -190,12 +255,7 @@ fn parse_duration(text: &str) -> Result<i128> {
 }
 
 fn duration(seconds: i128) -> String {
-    let (sign, size) = (if seconds < 0 { "-" } else { "" }, seconds.abs());
-    match (size / 3600, size / 60 % 60, size % 60) {
-        (0, 0, seconds) => format!("{sign}{seconds}s"),
-        (0, minutes, seconds) => format!("{sign}{minutes}m{seconds}s"),
-        (hours, minutes, seconds) => format!("{sign}{hours}h{minutes}m{seconds}s"),
-    }
+    Duration(seconds * SECOND).display()
 }
 
 fn round_duration(engine: &mut Engine<'_>, a: &[Value]) -> Result<Value> {

@@ -1,0 +1,69 @@
+//! Hooks run at their events, in order, and are cleared away as they ask.
+
+use serde_json::{Value, json};
+
+use super::{chart, seen, showing};
+use crate::desk::{Desk, config_map};
+
+fn job(name: &str, events: &str, image: &str) -> Value {
+    let pod = json!({"restartPolicy": "Never", "containers": [{"name": "run", "image": image}]});
+    let metadata = json!({"name": name, "annotations": {"helm.sh/hook": events}});
+    json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": {"backoffLimit": 0, "template": {"spec": pod}}})
+}
+
+fn with(mut object: Value, annotation: &str, value: &str) -> Value {
+    object["metadata"]["annotations"][format!("helm.sh/{annotation}")] = value.into();
+    object
+}
+
+#[test]
+fn hooks_run_by_event_and_weight() {
+    let desk = Desk::new();
+    let first = with(with(job("z-first", "pre-install", "job"), "hook-weight", "-5"), "hook-delete-policy", "hook-succeeded");
+    let mut unnamed = job("", "post-install,post-upgrade", "job");
+    unnamed["metadata"]["generateName"] = "report-".into();
+    unnamed["metadata"].as_object_mut().unwrap().remove("name");
+    let (second, twin) = (job("second", "pre-install", "job"), job("second", "pre-delete", "farewell"));
+    let kept = with(config_map("kept", json!({})), "resource-policy", "keep");
+    chart(&desk, "1.0.0", "", &[&showing(".Values"), &second, &twin, &first, &unnamed, &kept]);
+
+    let plan = desk.run("pkg install ./app -o json --dry-run").json();
+    let names: Vec<&Value> = plan["hooks"].as_array().unwrap().iter().map(|hook| &hook["name"]).collect();
+    assert_eq!(names, ["z-first", "second", "report-r1"]);
+    desk.run("pkg install ./app");
+    assert_eq!(desk.names("batch/v1", "jobs"), ["report-r1", "second"]);
+    desk.run("pkg upgrade app").has(&["up to date"]);
+    desk.run("pkg upgrade app --set a=1");
+    assert_eq!(desk.names("batch/v1", "jobs"), ["report-r1", "report-r2", "second"]);
+
+    desk.run("pkg uninstall app");
+    assert_eq!(desk.get("batch/v1", "jobs/second")["spec"]["template"]["spec"]["containers"][0]["image"], "farewell");
+    assert_eq!(desk.names("v1", "configmaps"), ["kept"]);
+}
+
+#[test]
+fn a_failed_hook_shows_its_log_and_runs_again_unless_left_out() {
+    let desk = Desk::new();
+    let migrate = with(job("migrate", "pre-upgrade", "{{ .Values.image }}"), "hook-delete-policy", "hook-succeeded");
+    chart(&desk, "1.0.0", "{image: crash, size: 1}", &[&showing(".Values.size"), &migrate]);
+    desk.run("pkg install ./app");
+    desk.fails("pkg upgrade app --set size=2").has(&["pre-upgrade hook", "Job/migrate", "fatal: simulated crash"]);
+    assert_eq!(seen(&desk), 1);
+    desk.run("pkg upgrade app --no-hooks").lacks(&["Job/migrate"]);
+    assert_eq!(seen(&desk), 2);
+    desk.run("pkg upgrade app --set image=fine");
+    assert!(desk.names("batch/v1", "jobs").is_empty());
+}
+
+#[test]
+fn tests_run_only_when_asked() {
+    let desk = Desk::new();
+    let spec = json!({"restartPolicy": "Never", "containers": [{"name": "run", "image": "{{ .Values.image }}"}]});
+    let test = with(json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "probe"}, "spec": spec}), "hook", "test");
+    chart(&desk, "1.0.0", "image: fine", &[&showing("1"), &test]);
+    desk.run("pkg install ./app");
+    assert!(desk.names("v1", "pods").is_empty());
+    assert_eq!(desk.run("pkg test app -o json").json()["passed"], 1);
+    desk.run("pkg upgrade app --set image=crash");
+    desk.fails("pkg test app").has(&["Pod/probe", "fatal: simulated crash"]);
+}
