@@ -41,22 +41,15 @@ impl FileSet {
         let label = label.strip_prefix("./").unwrap_or(&label).trim_end_matches('/');
         let real_root = fs::canonicalize(root).map_err(|error| unreadable(root, &error))?;
         let set = Self::new(if label == "." { "" } else { label });
-        let mut loader = Loader { set, keep, open: vec![real_root], entries: 0, bytes: 0 };
+        let mut loader = Loader { set, keep, open: vec![real_root], entries: 0, bytes: 0, buffer: Vec::new() };
         loader.directory(root, "")?;
         Ok(loader.set)
     }
 
     /// Reads one file of at most [`FileSet::MAX_BYTES`].
     pub fn read_file(path: &Path) -> Result<Vec<u8>, Diagnostic> {
-        let file = fs::File::open(path).map_err(|error| unreadable(path, &error))?;
-        let size = file.metadata().map_or(0, |metadata| metadata.len());
-        let mut bytes = Vec::with_capacity(size.min(Self::MAX_BYTES) as usize + 1);
-        if size <= Self::MAX_BYTES {
-            file.take(Self::MAX_BYTES + 1).read_to_end(&mut bytes).map_err(|error| unreadable(path, &error))?;
-        }
-        if size.max(bytes.len() as u64) > Self::MAX_BYTES {
-            return Err(too_large(path));
-        }
+        let mut bytes = Vec::new();
+        read_into(path, &mut bytes)?;
         Ok(bytes)
     }
 
@@ -152,6 +145,8 @@ struct Loader<F> {
     open: Vec<PathBuf>,
     entries: usize,
     bytes: u64,
+    /// Each file passes through it.
+    buffer: Vec<u8>,
 }
 
 impl<F: FnMut(&str, bool) -> bool> Loader<F> {
@@ -200,14 +195,28 @@ impl<F: FnMut(&str, bool) -> bool> Loader<F> {
     }
 
     fn file(&mut self, path: &Path, relative: String) -> Result<(), Diagnostic> {
-        let content = FileSet::read_file(path)?;
-        self.bytes += content.len() as u64;
+        read_into(path, &mut self.buffer)?;
+        self.bytes += self.buffer.len() as u64;
         if self.bytes > FileSet::MAX_BYTES {
             return Err(too_large(path).hint("list what the package does not need in .pkgignore"));
         }
-        self.set.insert(relative, content);
+        self.set.insert(relative, self.buffer.as_slice());
         Ok(())
     }
+}
+
+fn read_into(path: &Path, bytes: &mut Vec<u8>) -> Result<(), Diagnostic> {
+    let file = fs::File::open(path).map_err(|error| unreadable(path, &error))?;
+    let size = file.metadata().map_or(0, |metadata| metadata.len());
+    bytes.clear();
+    bytes.reserve(size.min(FileSet::MAX_BYTES) as usize + 1);
+    if size <= FileSet::MAX_BYTES {
+        file.take(FileSet::MAX_BYTES + 1).read_to_end(bytes).map_err(|error| unreadable(path, &error))?;
+    }
+    if size.max(bytes.len() as u64) > FileSet::MAX_BYTES {
+        return Err(too_large(path));
+    }
+    Ok(())
 }
 
 fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {

@@ -369,7 +369,10 @@ impl<'a> Engine<'a> {
             Expression::Group(pipeline) => self.pipeline(pipeline, frame),
             Expression::Invalid(message) => fail(message.as_str()),
             Expression::Field { at, base, path, arguments } => {
-                let mut value = self.evaluate(base, None, frame)?;
+                let mut value = match base {
+                    Some(base) => self.evaluate(base, None, frame)?,
+                    None => frame.dot.clone(),
+                };
                 let given = self.arguments(arguments, piped, frame)?;
                 for (index, name) in path.iter().enumerate() {
                     let given: &[Value] = if index + 1 == path.len() { &given } else { &[] };

@@ -19,7 +19,6 @@ use pkg_document::{Diagnostic, Node};
 
 pub use engine::Engine;
 pub use functions::encoding::to_yaml;
-pub use functions::regexp::compile_regex;
 pub use generated::{Generated, Taint};
 pub use syntax::File;
 pub use text::{Buffer, Span, Text};

@@ -18,7 +18,8 @@ impl File {
 
 pub(crate) fn parse(code: &Code) -> Result<File> {
     let scope = Scope::new();
-    let mut parser = Parser { code, text: code.text(), at: 0, depth: 0, scope, definitions: HashMap::default() };
+    let (definitions, operands, names) = Default::default();
+    let mut parser = Parser { code, text: code.text(), at: 0, depth: 0, scope, definitions, operands, names };
     let (body, end) = parser.statements()?;
     match end {
         End::Text => {}
@@ -64,6 +65,9 @@ struct Parser<'a> {
     depth: usize,
     scope: Scope<'a>,
     definitions: HashMap<Str, Rc<Template>>,
+    /// Where arguments and field names gather, so that each list is allocated once, at its size.
+    operands: Vec<Expression>,
+    names: Vec<&'a str>,
 }
 
 impl<'a> Parser<'a> {
@@ -319,7 +323,7 @@ impl<'a> Parser<'a> {
 
     fn command(&mut self, piped: bool) -> Result<Expression> {
         let mut head = self.operand()?;
-        let mut given = Vec::new();
+        let first = self.operands.len();
         loop {
             let before = self.at;
             self.skip_space();
@@ -329,8 +333,10 @@ impl<'a> Parser<'a> {
             if self.at == before {
                 return self.unexpected();
             }
-            given.push(self.operand()?);
+            let operand = self.operand()?;
+            self.operands.push(operand);
         }
+        let given: Box<[Expression]> = self.operands.drain(first..).collect();
         match &mut head {
             Expression::Call { arguments, .. } | Expression::Field { arguments, .. } => *arguments = given,
             Expression::Constant(_) | Expression::Dot if piped => {
@@ -354,15 +360,17 @@ impl<'a> Parser<'a> {
     fn operand(&mut self) -> Result<Expression> {
         let at = self.here();
         let base = if self.at_field() { Expression::Dot } else { self.term()? };
-        let mut path = Vec::new();
         while self.at_field() {
             self.at += 1;
-            path.push(Str::from(self.word()));
+            let name = self.word();
+            self.names.push(name);
         }
+        let path: Box<[Str]> = self.names.drain(..).map(Str::from).collect();
         match base {
             _ if path.is_empty() => Ok(base),
             Expression::Constant(_) => self.error("unexpected . after a constant"),
-            _ => Ok(Expression::Field { at, base: Box::new(base), path, arguments: Vec::new() }),
+            Expression::Dot => Ok(Expression::Field { at, base: None, path, arguments: Box::default() }),
+            _ => Ok(Expression::Field { at, base: Some(Box::new(base)), path, arguments: Box::default() }),
         }
     }
 
@@ -417,7 +425,7 @@ impl<'a> Parser<'a> {
             "nil" => Ok(Expression::Constant(Value::default())),
             word @ ("true" | "false") => Ok(Expression::Constant((word == "true").into())),
             name => match functions::find(name) {
-                Some(function) => Ok(Expression::Call { at, function, arguments: Vec::new() }),
+                Some(function) => Ok(Expression::Call { at, function, arguments: Box::default() }),
                 None => Err(Diagnostic::error(format!("function {name:?} not defined"))
                     .at(at)
                     .suggest(name, functions::names())),

@@ -8,6 +8,10 @@ pub(crate) fn is_space(byte: u8) -> bool {
 
 /// The identifier at the start of `text`, which may be empty.
 pub(crate) fn word(text: &str) -> &str {
+    let ascii = text.bytes().take_while(|byte| *byte == b'_' || byte.is_ascii_alphanumeric()).count();
+    if text.as_bytes().get(ascii).is_none_or(u8::is_ascii) {
+        return &text[..ascii];
+    }
     &text[..text.find(|c: char| c != '_' && !c.is_alphanumeric()).unwrap_or(text.len())]
 }
 

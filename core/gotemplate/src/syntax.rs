@@ -84,14 +84,15 @@ pub(crate) enum Expression {
     Group(Box<Pipeline>),
     Field {
         at: Origin,
-        base: Box<Expression>,
-        path: Vec<Str>,
-        arguments: Vec<Expression>,
+        /// `None` for `.`.
+        base: Option<Box<Expression>>,
+        path: Box<[Str]>,
+        arguments: Box<[Expression]>,
     },
     Call {
         at: Origin,
         function: &'static Function,
-        arguments: Vec<Expression>,
+        arguments: Box<[Expression]>,
     },
     /// A mistake that Go reports only if it is reached.
     Invalid(String),

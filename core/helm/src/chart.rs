@@ -114,15 +114,6 @@ impl Chart {
             self.subcharts.iter().find(|chart| chart.name() == name)?.default_at(rest)
         })
     }
-
-    /// The content of `values.schema.json`, without origins.
-    pub fn schema(&self) -> Result<Option<Node>> {
-        const PATH: &str = "values.schema.json";
-        let Some(bytes) = self.files.get(PATH).filter(|bytes| !bytes.is_empty()) else { return Ok(None) };
-        Node::from_json(bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes)).map(Some).map_err(|error| {
-            Diagnostic::error(format!("{}:{}: invalid JSON: {error}", self.files.display(PATH), error.line()))
-        })
-    }
 }
 
 fn maps(sources: &Sources, files: &FileSet, path: &str) -> Result<Vec<Node>> {

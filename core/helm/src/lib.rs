@@ -8,10 +8,9 @@ mod files;
 mod glob;
 mod manifest;
 mod render;
-mod schema;
 mod values;
 
-use pkg_document::{Diagnostic, Node, Origin};
+use pkg_document::{Diagnostic, FileSet, Node, Origin};
 
 pub use chart::{Chart, Dependency};
 pub use glob::Ignore;
@@ -36,6 +35,9 @@ pub struct Release {
     pub is_upgrade: bool,
 }
 
+/// Checks the values of one chart or subchart against the schema among its files, and gives any warnings.
+pub type Check<'a> = &'a (dyn Fn(&FileSet, &Node) -> Result<Vec<Diagnostic>> + Sync);
+
 pub struct Input<'a> {
     /// The user's values, merged.
     pub values: Node,
@@ -43,6 +45,7 @@ pub struct Input<'a> {
     pub defaults: Option<Node>,
     /// Whether the integer with this origin came from `--set`. Templates see all others as floats.
     pub from_set: &'a dyn Fn(Origin) -> bool,
+    pub check: Check<'a>,
     pub release: Release,
     /// Empty for the version that Helm was built for.
     pub kube_version: &'a str,

@@ -1,12 +1,16 @@
 //! Reads a template's output as documents with origins, and puts documents in Helm's order.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use pkg_document::yaml::{self, Dialect};
 use pkg_document::{Diagnostic, Node, Op, Origin, Sources, Step};
-use pkg_gotemplate::{Buffer, Engine, Taint};
+use pkg_gotemplate::{Buffer, Span, Taint};
 
 use crate::{HelmVersion, Result};
+
+/// How far into a word the values that supplied it are looked for.
+const LONGEST_WORD: usize = 128;
 
 const INSTALL_ORDER: &str = "PriorityClass Namespace NetworkPolicy ResourceQuota LimitRange PodSecurityPolicy \
     PodDisruptionBudget ServiceAccount Secret SecretList ConfigMap StorageClass PersistentVolume PersistentVolumeClaim \
@@ -15,30 +19,40 @@ const INSTALL_ORDER: &str = "PriorityClass Namespace NetworkPolicy ResourceQuota
     HorizontalPodAutoscaler StatefulSet Job CronJob IngressClass Ingress APIService MutatingWebhookConfiguration \
     ValidatingWebhookConfiguration";
 
-pub(crate) fn read(
-    sources: &Sources,
-    output: &Buffer,
+pub(crate) struct Reader<'a> {
+    sources: &'a Sources,
     version: HelmVersion,
-    engine: &mut Engine<'_>,
-    warnings: &mut Vec<Diagnostic>,
-) -> Result<Vec<Node>> {
-    let mut documents = Vec::new();
-    for range in split(&output.text, version) {
-        let text = output.text[range.clone()].to_owned() + "\n";
-        let parsed =
-            yaml::parse_with(&text, Dialect::Kubernetes, |offset| origin(sources, output, range.start + offset));
-        let parsed = parsed.map_err(|error| match sources.step(error.origin()) {
-            Some(step) => error.label(step.from, "the value printed there is set here"),
-            None => error.note("the mistake is in the text that this template produced"),
-        })?;
-        warnings.extend(parsed.warnings);
-        for document in parsed.documents {
-            check_head(&document)?;
-            keep_secrets(output, range.clone(), document["kind"].text() == "Secret", engine);
-            documents.push(document);
-        }
+    /// By the name of their template.
+    pub(crate) documents: BTreeMap<String, Vec<Node>>,
+    /// The generated values that reached a Secret's data or a CA bundle.
+    pub(crate) lasting: Vec<Taint>,
+    pub(crate) warnings: Vec<Diagnostic>,
+}
+
+impl<'a> Reader<'a> {
+    pub(crate) fn new(sources: &'a Sources, version: HelmVersion) -> Self {
+        Reader { sources, version, documents: BTreeMap::new(), lasting: Vec::new(), warnings: Vec::new() }
     }
-    Ok(documents)
+
+    pub(crate) fn read(&mut self, name: String, output: &Buffer) -> Result<()> {
+        let (sources, documents) = (self.sources, self.documents.entry(name).or_default());
+        for range in split(&output.text, self.version) {
+            let (text, mut cursor) = ([&output.text[range.clone()], "\n"].concat(), 0);
+            let place = |offset| origin(sources, output, range.start + offset, &mut cursor);
+            let parsed = yaml::parse_with(&text, Dialect::Kubernetes, place);
+            let parsed = parsed.map_err(|error| match sources.step(error.origin()) {
+                Some(step) => error.label(step.from, "the value printed there is set here"),
+                None => error.note("the mistake is in the text that this template produced"),
+            })?;
+            self.warnings.extend(parsed.warnings);
+            for document in parsed.documents {
+                check_head(&document)?;
+                find_lasting(output, range.clone(), document["kind"].text() == "Secret", &mut self.lasting);
+                documents.push(document);
+            }
+        }
+        Ok(())
+    }
 }
 
 /// Helm cuts at `---` at the start of a line, whatever follows, and trims each part. Helm 4 leaves their ends.
@@ -57,13 +71,24 @@ fn split(text: &str, version: HelmVersion) -> Vec<Range<usize>> {
     parts
 }
 
-/// Where the text at `offset` was written, and the value that supplied it or the rest of its word.
-fn origin(sources: &Sources, output: &Buffer, offset: usize) -> Origin {
+/// Where the text at `offset` was written, and the value that supplied it or the rest of its word. `cursor` is
+/// the span of the last offset, which is nearly always a little before.
+fn origin(sources: &Sources, output: &Buffer, offset: usize, cursor: &mut usize) -> Origin {
+    let begun = |span: &Span| span.start as usize <= offset;
+    if *cursor == 0 || !begun(&output.spans[*cursor]) {
+        *cursor = output.spans.partition_point(begun).saturating_sub(1);
+    }
+    while output.spans.get(*cursor + 1).is_some_and(begun) {
+        *cursor += 1;
+    }
+    let Some(first) = output.spans.get(*cursor) else { return Origin::NONE };
     let rest = output.text.as_bytes().get(offset..).unwrap_or_default();
-    let word = rest.iter().take(128).take_while(|byte| !byte.is_ascii_whitespace()).count();
-    let spans = output.spans_in(offset..offset + word.max(1));
-    let Some(first) = spans.first() else { return Origin::NONE };
-    let suppliers = spans.iter().map(|span| span.from).filter(|from| !from.is_none());
+    let in_word = |span: &&Span| {
+        let reach = span.start as usize - offset;
+        reach < LONGEST_WORD && rest.get(..=reach).is_some_and(|word| !word.iter().any(u8::is_ascii_whitespace))
+    };
+    let spans = std::iter::once(first).chain(output.spans[*cursor + 1..].iter().take_while(in_word));
+    let suppliers = spans.map(|span| span.from).filter(|from| !from.is_none());
     let combine = |a: Origin, b: Origin| {
         if a == b { a } else { sources.derive(Step { at: Origin::NONE, op: Op::Combine, from: a, previous: b }) }
     };
@@ -92,8 +117,7 @@ fn check_head(document: &Node) -> Result<()> {
     Ok(())
 }
 
-/// Tells the engine which generated values reached a Secret's data or a CA bundle.
-fn keep_secrets(output: &Buffer, range: Range<usize>, is_secret: bool, engine: &mut Engine<'_>) {
+fn find_lasting(output: &Buffer, range: Range<usize>, is_secret: bool, lasting: &mut Vec<Taint>) {
     if output.spans_in(range.clone()).iter().all(|span| span.taint == Taint::NONE) {
         return;
     }
@@ -107,7 +131,7 @@ fn keep_secrets(output: &Buffer, range: Range<usize>, is_secret: bool, engine: &
             inside = opens.then_some(indent);
         }
         if inside.is_some() != is_secret {
-            output.spans_in(start..start + line.len()).iter().for_each(|span| engine.keep(span.taint));
+            lasting.extend(output.spans_in(start..start + line.len()).iter().map(|span| span.taint));
         }
         start += line.len();
     }

@@ -3,15 +3,22 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
+use std::panic::resume_unwind;
+use std::sync::mpsc;
+use std::thread;
 
 use foldhash::HashMap;
 use pkg_document::{Diagnostic, Node, Sources, yaml};
-use pkg_gotemplate::{Engine, File, Shape, Value};
+use pkg_gotemplate::{Buffer, Engine, File, Shape, Value};
 
 use crate::dependencies::{self, Instance};
 use crate::files::Files;
+use crate::manifest::Reader;
 use crate::values::Coalescer;
-use crate::{Chart, HelmVersion, Input, Output, Result, context, manifest, schema};
+use crate::{Chart, Check, HelmVersion, Input, Output, Result, context, manifest};
+
+/// Checking a schema recurses. Only what is used of a stack is mapped.
+const READER_STACK: usize = 256 << 20;
 
 pub fn render(sources: &Sources, chart: &Chart, input: &Input<'_>) -> Result<Output> {
     check_installable(chart)?;
@@ -20,40 +27,74 @@ pub fn render(sources: &Sources, chart: &Chart, input: &Input<'_>) -> Result<Out
     let root = dependencies::resolve(chart, input.defaults.as_ref(), &given, &mut coalescer)?;
     let values = coalescer.coalesce(&root, given, false)?;
     let mut warnings = coalescer.warnings;
-    schema::check(&root, &values, &mut warnings)?;
 
-    let mut collector = Collector {
-        release: context::release(&input.release),
-        capabilities: context::capabilities(chart, input)?,
-        shape: Shape::Values(if input.version == HelmVersion::Three { "chartutil.Values" } else { "common.Values" }),
-        templates: BTreeMap::new(),
+    // A second thread checks the values, and then reads each template's output while this one runs the next.
+    let (sender, outputs) = mpsc::channel();
+    let (check, version) = (input.check, input.version);
+    let read = || {
+        let mut reader = Reader::new(sources, version);
+        check_values(&root, &values, check, &mut reader.warnings)?;
+        let outcome = outputs.into_iter().try_for_each(|(name, output)| reader.read(name, &output));
+        Ok(outcome.map(|()| reader))
     };
-    collector.collect(&root, &root.name, &Value::from_node(&values, input.from_set))?;
-    // Helm's order decides which definition wins, and which template sees another's changes to the values.
-    let mut templates: Vec<_> = collector.templates.into_iter().rev().collect();
-    templates.sort_by_key(|(name, _)| Reverse(name.matches('/').count()));
-
     let mut engine = Engine::new(sources, input.host, input.generated);
-    add_templates(&mut engine, sources, &templates)?;
-    let (mut notes, mut rendered) = (None, BTreeMap::new());
-    for (name, template) in templates.iter().filter(|(name, _)| !is_partial(name)) {
-        let about = [("Name", Value::from(name.as_str())), ("BasePath", template.base.as_str().into())];
-        template.dot.dict()?.insert("Template", Value::map(about));
-        let output = engine.render(name, &template.dot)?;
-        if !name.ends_with("NOTES.txt") {
-            rendered.insert(name, manifest::read(sources, &output, input.version, &mut engine, &mut warnings)?);
-        } else if *name == format!("{}/templates/NOTES.txt", root.name) {
-            notes = Some(output.text).filter(|text| !text.trim().is_empty());
-        }
-    }
-    let documents = manifest::sort(rendered.into_values().flatten(), &mut warnings);
     let mut crds = Vec::new();
-    if input.with_crds {
-        read_crds(sources, &root, &mut crds)?;
-    }
+    let (notes, reader) = thread::scope(|scope| {
+        let reading = thread::Builder::new().name("read".into()).stack_size(READER_STACK).spawn_scoped(scope, read);
+        let reading = reading.map_err(|error| Diagnostic::error(format!("cannot start a thread: {error}")))?;
+        let notes = run_templates(sources, &mut engine, &root, &values, input, sender);
+        let crds_read = if input.with_crds { read_crds(sources, &root, &mut crds) } else { Ok(()) };
+        // As in Helm, wrong values are reported first, then a template that fails, then wrong output.
+        let checked: Result<Result<Reader>> = reading.join().unwrap_or_else(|panic| resume_unwind(panic));
+        let reader = checked?;
+        Ok::<_, Diagnostic>((notes?, crds_read.and(reader)?))
+    })?;
+    let Reader { documents, lasting, warnings: more, .. } = reader;
+    warnings.extend(more);
+    lasting.into_iter().for_each(|taint| engine.keep(taint));
+    let documents = manifest::sort(documents.into_values().flatten(), &mut warnings);
     let (generated, more) = engine.finish();
     warnings.extend(more);
     Ok(Output { documents, crds, notes, values, generated, warnings })
+}
+
+/// Sends each template's name and output, and gives the notes.
+fn run_templates(
+    sources: &Sources,
+    engine: &mut Engine<'_>,
+    root: &Instance<'_>,
+    values: &Node,
+    input: &Input<'_>,
+    outputs: mpsc::Sender<(String, Buffer)>,
+) -> Result<Option<String>> {
+    let mut collector = Collector {
+        release: context::release(&input.release),
+        capabilities: context::capabilities(root.chart, input)?,
+        shape: Shape::Values(if input.version == HelmVersion::Three { "chartutil.Values" } else { "common.Values" }),
+        templates: BTreeMap::new(),
+    };
+    collector.collect(root, &root.name, &Value::from_node(values, input.from_set))?;
+    // Helm's order decides which definition wins, and which template sees another's changes to the values.
+    let mut templates: Vec<_> = collector.templates.into_iter().rev().collect();
+    templates.sort_by_cached_key(|(name, _)| Reverse(name.matches('/').count()));
+
+    add_templates(engine, sources, &templates)?;
+    let mut notes = None;
+    for (name, template) in templates.into_iter().filter(|(name, _)| !is_partial(name)) {
+        let about = [("Name", Value::from(name.as_str())), ("BasePath", template.base.as_str().into())];
+        template.dot.dict()?.insert("Template", Value::map(about));
+        let output = engine.render(&name, &template.dot)?;
+        if output.text.trim_start().is_empty() {
+            continue;
+        }
+        if !name.ends_with("NOTES.txt") {
+            // If the reader has stopped, it has an error of its own to report.
+            _ = outputs.send((name, output));
+        } else if name == format!("{}/templates/NOTES.txt", root.name) {
+            notes = Some(output.text);
+        }
+    }
+    Ok(notes)
 }
 
 fn check_installable(chart: &Chart) -> Result<()> {
@@ -67,6 +108,19 @@ fn check_installable(chart: &Chart) -> Result<()> {
         }
         None => Ok(()),
     }
+}
+
+fn check_values(
+    instance: &Instance<'_>,
+    values: &Node,
+    check: Check<'_>,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<()> {
+    warnings.extend(check(&instance.chart.files, values)?);
+    instance.children.iter().try_for_each(|child| {
+        check_values(child, &values[child.name.as_str()], check, warnings)
+            .map_err(|error| error.context(format_args!("subchart `{}`", child.name)))
+    })
 }
 
 fn is_partial(path: &str) -> bool {

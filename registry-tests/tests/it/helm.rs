@@ -21,7 +21,9 @@ fn chart(desk: &Desk, version: &str, values: &str, templates: &[&dyn ToString]) 
 
 /// A template of the ConfigMap `seen`, with the value of an expression as JSON.
 fn showing(expression: &str) -> String {
-    format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: seen}}\ndata:\n  it: {{{{ toJson ({expression}) | quote }}}}")
+    format!(
+        "apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: seen}}\ndata:\n  it: {{{{ toJson ({expression}) | quote }}}}"
+    )
 }
 
 fn shown(object: &Value) -> Value {
@@ -56,7 +58,10 @@ fn a_packaged_chart_with_an_archived_subchart_renders_as_in_helm() {
 #[test]
 fn a_package_gives_its_values_and_overlays_to_a_chart() {
     let desk = Desk::offline();
-    desk.write("mine/package.yaml", "{apiVersion: packaging.pkg/v1, kind: Package, name: mine, version: 1.0.0, sources: [web]}");
+    desk.write(
+        "mine/package.yaml",
+        "{apiVersion: packaging.pkg/v1, kind: Package, name: mine, version: 1.0.0, sources: [web]}",
+    );
     desk.write("mine/values.yaml", "{b: package, c: package, d: null}");
     desk.write("mine/overlays/label.yaml", "{kind: ConfigMap, metadata: {name: seen, labels: {team: ops}}}");
     desk.write("mine/web/Chart.yaml", "{apiVersion: v2, name: web, version: 3.0.0}");
@@ -65,7 +70,7 @@ fn a_package_gives_its_values_and_overlays_to_a_chart() {
     let object = &desk.run("pkg render ./mine --set c=user").documents()[0];
     assert_eq!(shown(object), json!({"a": "chart", "b": "package", "c": "user"}));
     assert_eq!(object["metadata"]["labels"]["team"], "ops");
-    desk.run("pkg show values ./mine").has(&["a", "chart", "package"]);
+    desk.run("pkg show values ./mine").has(&[r#""chart""#, r#""package""#]);
 }
 
 #[test]
@@ -77,9 +82,51 @@ fn quirks_that_lose_something_get_a_warning() {
 }
 
 #[test]
+fn schemas_of_charts_and_subcharts_are_checked() {
+    let desk = Desk::offline();
+    chart(&desk, "1.0.0", "", &[&showing("1")]);
+    let properties = json!({"ip": {"format": "ipv4"}, "pod": {"$ref": "pod.json#/spec"}});
+    desk.write(
+        "app/values.schema.json",
+        json!({"$schema": "https://json-schema.org/draft-07/schema", "properties": properties}),
+    );
+    desk.write("app/charts/db/Chart.yaml", "{apiVersion: v2, name: db, version: 1.0.0}");
+    let size = json!({"$schema": "http://json-schema.org/schema#", "properties": {"size": {"type": "integer"}}});
+    desk.write("app/charts/db/values.schema.json", size);
+    desk.run("pkg render ./app --set ip=192.0.2.1,db.size=1").has(&["not checked against pod.json"]);
+    desk.fails("pkg render ./app --set ip=nowhere").has(&["`ip`", "ipv4"]).lacks(&["nowhere"]);
+    desk.write("mine.yaml", "db:\n  size: big");
+    desk.fails("pkg render ./app -f mine.yaml").has(&["subchart `db`", "`size`", "mine.yaml:2"]);
+    desk.write("app/values.schema.json", "{\n,}");
+    desk.fails("pkg render ./app").has(&["values.schema.json:2"]);
+}
+
+#[test]
+fn helm_takes_the_keys_and_certificates_that_we_make() {
+    let desk = Desk::offline();
+    let made = r#"list (genCA "rsa" 1) (genCAWithKey "ec" 1 (genPrivateKey "ecdsa")) (genCAWithKey "ed" 1 (genPrivateKey "ed25519"))"#;
+    chart(&desk, "1.0.0", "", &[&showing(made)]);
+    let authorities = shown(&desk.run("pkg render ./app").documents()[0]);
+    assert!(authorities[1]["Key"].as_str().unwrap().starts_with("-----BEGIN EC PRIVATE KEY-----"));
+    let signed =
+        r#"(genSignedCert "leaf" nil nil 1 (buildCustomCert (b64enc .Values.Cert) (b64enc .Values.Key))).Cert"#;
+    for authority in authorities.as_array().unwrap() {
+        chart(&desk, "1.0.0", &authority.to_string(), &[&showing(signed)]);
+        for command in ["helm template ./app", "pkg render ./app"] {
+            desk.run(command).has(&["BEGIN CERTIFICATE"]);
+        }
+    }
+}
+
+#[test]
 fn render_takes_api_versions() {
     let desk = Desk::offline();
-    chart(&desk, "1.0.0", "", &[&showing(r#"list (.Capabilities.APIVersions.Has "x.io/v1") (.Capabilities.APIVersions.Has "apps/v1")"#)]);
+    chart(
+        &desk,
+        "1.0.0",
+        "",
+        &[&showing(r#"list (.Capabilities.APIVersions.Has "x.io/v1") (.Capabilities.APIVersions.Has "apps/v1")"#)],
+    );
     assert_eq!(shown(&desk.run("pkg render ./app").documents()[0]), json!([false, true]));
     assert_eq!(shown(&desk.run("pkg render ./app --api-versions x.io/v1").documents()[0]), json!([true, true]));
 }
@@ -106,9 +153,9 @@ fn a_release_remembers_its_version_of_helm() {
 #[test]
 fn reused_values_keep_the_old_defaults() {
     let desk = Desk::new();
-    chart(&desk, "1.0.0", "{a: old, b: old, gone: old}", &[&showing(".Values")]);
-    desk.run("pkg install ./app --set b=mine,gone=null");
-    chart(&desk, "2.0.0", "{a: new, b: new, c: new, gone: new}", &[&showing(".Values")]);
+    chart(&desk, "1.0.0", "{a: old, b: old}", &[&showing(".Values")]);
+    desk.run("pkg install ./app --set b=mine");
+    chart(&desk, "2.0.0", "{a: new, b: new, c: new}", &[&showing(".Values")]);
     desk.run("pkg upgrade app ./app --reuse-values");
     assert_eq!(seen(&desk), json!({"a": "old", "b": "mine"}));
     desk.run("pkg upgrade app ./app --reset-then-reuse-values");

@@ -54,8 +54,17 @@ pub fn emit_with(node: &Node, style: Style) -> String {
     emitter.out
 }
 
+/// The text, and the offset at which each node and each key starts, in the order in which they are written.
+pub fn emit_marked(node: &Node, style: Style) -> (String, Vec<usize>) {
+    let mut emitter = Emitter { starts: Some(Vec::new()), ..Emitter::new(style) };
+    emitter.document(node);
+    (emitter.out, emitter.starts.unwrap_or_default())
+}
+
 struct Emitter {
     out: String,
+    /// Where each node and key starts, if that is wanted.
+    starts: Option<Vec<usize>>,
     portable: bool,
     width: Option<usize>,
     /// Where each leaf starts, if that is wanted.
@@ -65,7 +74,7 @@ struct Emitter {
 impl Emitter {
     fn new(style: Style) -> Self {
         let width = if let Style::Go { width } = style { width } else { None };
-        Self { out: String::new(), portable: style == Style::Portable, width, leaves: None }
+        Self { out: String::new(), starts: None, portable: style == Style::Portable, width, leaves: None }
     }
 
     fn stream<'a>(&mut self, documents: impl IntoIterator<Item = &'a Node>) {
@@ -84,6 +93,7 @@ impl Emitter {
 
     /// Writes a node from the cursor on. Its further lines are indented by `indent`.
     fn node(&mut self, node: &Node, indent: usize) {
+        self.mark();
         if let Some(leaves) = self.leaves.as_mut().filter(|_| !is_block(node)) {
             leaves.push((self.out.len(), node.origin));
         }
@@ -117,6 +127,7 @@ impl Emitter {
     }
 
     fn field(&mut self, key: &str, value: &Node, indent: usize) {
+        self.mark();
         if key.len() > LONGEST_SIMPLE_KEY || key.contains('\n') {
             self.out.push_str("? ");
             self.string(key, indent + 2, false);
@@ -133,6 +144,12 @@ impl Emitter {
         } else {
             self.out.push(' ');
             self.node(value, indent + 2);
+        }
+    }
+
+    fn mark(&mut self) {
+        if let Some(starts) = &mut self.starts {
+            starts.push(self.out.len());
         }
     }
 

@@ -6,7 +6,7 @@ mod parse;
 mod quoting;
 pub mod scalar;
 
-pub use emit::{Style, emit, emit_all, emit_commented, emit_with};
+pub use emit::{Style, emit, emit_all, emit_commented, emit_marked, emit_with};
 pub use format::format;
 pub use parse::{MAX_ALIAS_NODES, MAX_DEPTH, Parsed, parse, parse_one, parse_with, parser_options, syntax_error};
 

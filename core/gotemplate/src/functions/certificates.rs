@@ -10,7 +10,6 @@ use rsa::RsaPrivateKey;
 use rsa::pkcs1::{DecodeRsaPrivateKey, EncodeRsaPrivateKey, LineEnding};
 use rsa::pkcs8::der::{Encode, EncodePem};
 use rsa::pkcs8::{AlgorithmIdentifierRef, EncodePrivateKey, ObjectIdentifier, PrivateKeyInfo, SecretDocument};
-use rsa::rand_core::{self, CryptoRng, RngCore};
 use sec1::EcPrivateKey;
 
 use super::secrets::{SLOW_CALL, decode_base64, random};
@@ -70,7 +69,7 @@ fn private_key(engine: &mut Engine<'_>, a: &[Value]) -> Result<Value> {
 }
 
 fn rsa_key(host: &dyn Host, bits: usize) -> Result<String> {
-    let key = RsaPrivateKey::new(&mut Random(host), bits).map_err(foreign)?;
+    let key = super::primes::rsa_key(host, bits)?;
     Ok(key.to_pkcs1_pem(LineEnding::LF).map_err(foreign)?.to_string())
 }
 
@@ -155,27 +154,4 @@ fn parameters(engine: &Engine<'_>, a: &[Value], role: Role, life: u64) -> Result
         params.subject_alt_names.push(SanType::IpAddress(address.parse::<std::net::IpAddr>().map_err(foreign)?));
     }
     Ok(params)
-}
-
-struct Random<'a>(&'a dyn Host);
-
-impl CryptoRng for Random<'_> {}
-
-impl RngCore for Random<'_> {
-    fn next_u32(&mut self) -> u32 {
-        u32::from_le_bytes(random(self.0))
-    }
-
-    fn next_u64(&mut self) -> u64 {
-        u64::from_le_bytes(random(self.0))
-    }
-
-    fn fill_bytes(&mut self, bytes: &mut [u8]) {
-        self.0.fill_random(bytes);
-    }
-
-    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), rand_core::Error> {
-        self.0.fill_random(bytes);
-        Ok(())
-    }
 }

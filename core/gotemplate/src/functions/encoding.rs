@@ -36,6 +36,8 @@ pub(super) const FUNCTIONS: &[Function] = &[
     }),
 ];
 
+const GO_STYLE: Style = Style::Go { width: Some(80) };
+
 /// What Helm's YAML reader puts before an error of the JSON reader that it ends in.
 const THROUGH_JSON: &str = "error unmarshaling JSON: while decoding JSON: ";
 
@@ -92,7 +94,7 @@ pub fn to_yaml(value: &Value) -> Result<String> {
 }
 
 fn emit(node: &Node) -> String {
-    let mut text = yaml::emit_with(node, Style::Go { width: Some(80) });
+    let mut text = yaml::emit_with(node, GO_STYLE);
     text.truncate(text.strip_suffix('\n').unwrap_or(&text).len());
     text
 }
@@ -100,22 +102,14 @@ fn emit(node: &Node) -> String {
 /// YAML in which each key and scalar knows the value that it shows.
 fn traced_yaml(engine: &mut Engine<'_>, value: &Value) -> Result<Value> {
     let mut marks = Vec::new();
-    let text = emit(&to_node(value, true, &mut marks)?);
-    let mut spans = Vec::new();
-    if marks.len() > 1 && marks.iter().any(|mark| !mark.0.is_none() || mark.1 != Taint::NONE) {
-        // The reader meets nodes in the order in which they were marked.
-        let mut marks = marks.iter();
-        let read = yaml::parse_with(&text, Dialect::Kubernetes, |start| {
-            let in_order = spans.last().is_none_or(|last: &Span| last.start as usize <= start);
-            let span = |&(from, taint): &(Origin, Taint)| Span { start: start as u32, at: Origin::NONE, from, taint };
-            spans.extend(marks.next().filter(|_| in_order).map(span));
-            Origin::NONE
-        });
-        if read.is_ok() {
-            return Ok(value.with(Buffer { text, spans }));
-        }
+    let node = to_node(value, true, &mut marks)?;
+    if marks.len() == 1 {
+        return Ok(Value { taint: engine.weigh(value)?, ..value.with(emit(&node)) });
     }
-    Ok(Value { taint: engine.weigh(value)?, ..value.with(text) })
+    let (mut text, starts) = yaml::emit_marked(&node, GO_STYLE);
+    text.pop();
+    let span = |(start, (from, taint))| Span { start: start as u32, at: Origin::NONE, from, taint };
+    Ok(value.with(Buffer { text, spans: starts.into_iter().zip(marks).map(span).collect() }))
 }
 
 /// `marks` gets the origin of each key and node. With `through_json`, whole floats become integers.
@@ -138,7 +132,7 @@ fn to_node(value: &Value, through_json: bool, marks: &mut Vec<(Origin, Taint)>) 
         Data::Str(text) if text.as_bytes().contains(&0xF4) => String::from_utf8_lossy(&text.raw()).into_owned().into(),
         Data::Str(text) => text.key().into(),
         Data::Bytes(bytes) => STANDARD.encode(bytes).into(),
-        Data::List(list) if list.is_nil() => Node::default(),
+        Data::List(list) if list.is_nil() && through_json => Node::default(),
         Data::List(list) => {
             list.items.iter().map(|item| to_node(item, through_json, marks)).collect::<Result<Vec<_>>>()?.into()
         }

@@ -74,7 +74,7 @@ fn split(engine: &mut Engine<'_>, a: &[Value]) -> Result<Value> {
 }
 
 /// Compiles a pattern in Go's syntax, where classes such as `\w` are ASCII and more punctuation stands for itself.
-pub fn compile_regex(pattern: &str) -> Result<Regex> {
+fn compile_regex(pattern: &str) -> Result<Regex> {
     let (mut out, mut rest) = (String::new(), pattern);
     // The length of `out` just after the opening of the class that is being read.
     let mut class: Option<usize> = None;

@@ -43,9 +43,12 @@ pub(super) const FUNCTIONS: &[Function] = &[
     derives("snakecase", 1, 1, |_, a| ok(separate_words(a[0].str()?, '_'))),
     derives("kebabcase", 1, 1, |_, a| ok(separate_words(a[0].str()?, '-'))),
     derives("camelcase", 1, 1, |_, a| ok(join_words(a[0].str()?))),
-    derives("nospace", 1, 1, |_, a| ok(a[0].str()?.split_whitespace().collect::<String>())),
+    derives("nospace", 1, 1, |_, a| {
+        let kept: String = bytewise(a[0].text()?).chars().filter(|c| !c.is_whitespace()).collect();
+        ok(if kept.chars().count() == a[0].text()?.raw().len() { a[0].clone() } else { kept.into() })
+    }),
     derives("initials", 1, 1, |_, a| {
-        ok(a[0].str()?.split_whitespace().filter_map(|w| w.chars().next()).collect::<String>())
+        ok(bytewise(a[0].text()?).split_whitespace().filter_map(|w| w.chars().next()).collect::<String>())
     }),
     derives("repeat", 2, 2, |_, a| {
         let (count, text) = (count(&a[0])?, a[1].str()?);
@@ -90,6 +93,11 @@ pub(super) const FUNCTIONS: &[Function] = &[
 
 fn count(value: &Value) -> Result<usize> {
     usize::try_from(value.as_int()?).or_else(|_| fail("the count is negative"))
+}
+
+/// Two of Sprig's functions take each byte for a character.
+fn bytewise(text: &Text) -> String {
+    text.raw().iter().map(|&byte| char::from(byte)).collect()
 }
 
 fn upper(c: char) -> char {

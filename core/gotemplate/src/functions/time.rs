@@ -176,7 +176,8 @@ impl Object for Duration {
     fn display(&self) -> String {
         let (sign, size) = (if self.0 < 0 { "-" } else { "" }, self.0.abs());
         let in_units = |size: i128, unit: i128| size as f64 / unit as f64;
-        let (hours, minutes, seconds) = (size / SECOND / 3600, size / SECOND / 60 % 60, in_units(size % (60 * SECOND), SECOND));
+        let (hours, minutes, seconds) =
+            (size / SECOND / 3600, size / SECOND / 60 % 60, in_units(size % (60 * SECOND), SECOND));
         match size {
             1..1000 => format!("{sign}{size}ns"),
             1000..1_000_000 => format!("{sign}{}µs", in_units(size, 1000)),

@@ -45,6 +45,7 @@ impl World {
             values: yaml::parse_one(&self.sources.add("mine.yaml", values))?,
             defaults: None,
             with_crds: true,
+            check: &|_, _| Ok(Vec::new()),
             from_set: &|_| false,
             release: Release { name: "demo".into(), namespace: "default".into(), revision: 1, is_upgrade: false },
             kube_version: "",
@@ -109,8 +110,6 @@ fn errors_point_at_the_line_to_change() {
     let world = World::default();
     let broken = "{{- /*\n*/}}\nkind: Seen\nnote: {{ .Values.note }}";
     assert_eq!(world.failure(&[("templates/a.yaml", broken)], "note: 'a: b: c'"), "templates/a.yaml:4");
-    let schema = r#"{"properties": {"size": {"type": "integer"}}}"#;
-    assert_eq!(world.failure(&[("values.schema.json", schema)], "a: 1\nsize: big"), "mine.yaml:2");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use pkg_helm::{Chart, Input, Release};
 use pkg_resource::{ObjectId, flatten_lists};
 
 use super::{Job, Output};
-use crate::values::Step;
+use crate::values::{Step, check_chart_values};
 use crate::{SettingKind, Target};
 
 pub(super) fn render(job: &Job<'_>, files: &FileSet) -> Result<Output, Diagnostic> {
@@ -17,7 +17,7 @@ pub(super) fn render(job: &Job<'_>, files: &FileSet) -> Result<Output, Diagnosti
         let error = Diagnostic::error(format!("{name} is a ytt data values file, which a chart cannot read"));
         return Err(error.hint("give the values as plain YAML"));
     }
-    let chart = Chart::load(sources, files)?;
+    let chart = Chart::load_packed(sources, files)?;
     let flag = format!("{} ", SettingKind::Auto.flag());
     let from_set = |origin: Origin| sources.resolve(origin).is_some_and(|(source, _)| source.name().starts_with(&flag));
     let Target { name, namespace, kube_version, api_versions, revision, is_upgrade } = job.target;
@@ -26,6 +26,7 @@ pub(super) fn render(job: &Job<'_>, files: &FileSet) -> Result<Output, Diagnosti
         values: if job.strict { values.merged.clone() } else { values.user.clone() },
         defaults: inputs.old_defaults.clone().filter(|_| !job.strict),
         from_set: &from_set,
+        check: &|files, values| check_chart_values(sources, files, values),
         release: Release {
             name: name.clone(),
             namespace: namespace.clone(),

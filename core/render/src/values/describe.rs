@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use pkg_document::{Diagnostic, Node, Origin, Sources, yaml};
+use pkg_document::{Diagnostic, FileSet, Node, Origin, Sources, yaml};
 use serde::Serialize;
 
 use super::schema::{ValuesSchema, follow};
@@ -29,18 +29,12 @@ pub fn describe_values(sources: &Sources, package: &Package) -> Result<Vec<Value
     let mut found = Vec::new();
     let mut defaults = None;
     if matches!(package.kind(), Kind::Package | Kind::Helm) {
-        if let Some(path) = yaml_path(files, "values")? {
-            defaults =
-                yaml::parse(&files.source(sources, &path)?)?.documents.into_iter().reduce(|mut lower, higher| {
-                    super::merge(sources, &mut lower, &higher);
-                    lower
-                });
-        }
-        let schema = ValuesSchema::read(sources, files)?.map(|schema| schema.root).unwrap_or_default();
-        let mut walk = Walk { sources, root: &schema, found: &mut found };
-        walk.fields("", &defaults.clone().unwrap_or_default(), &schema);
+        (defaults, found) = describe_files(sources, files)?;
     }
     let mut seen: HashSet<String> = found.iter().map(|info| info.path.clone()).collect();
+    for chart in package.parts().iter().filter(|part| package.kind() == Kind::Package && Kind::of(part) == Kind::Helm) {
+        found.extend(describe_files(sources, chart)?.1.into_iter().filter(|info| seen.insert(info.path.clone())));
+    }
     for part in package.parts().iter().filter(|part| Kind::of(part) == Kind::Ytt) {
         for info in source::ytt::describe(sources, part, defaults.clone(), package.kind() == Kind::Package)? {
             if seen.insert(info.path.clone()) {
@@ -53,6 +47,20 @@ pub fn describe_values(sources: &Sources, package: &Package) -> Result<Vec<Value
         }
     }
     Ok(found)
+}
+
+/// The content of `values.yaml`, and the values that it and `values.schema.json` name.
+fn describe_files(sources: &Sources, files: &FileSet) -> Result<(Option<Node>, Vec<ValueInfo>), Diagnostic> {
+    let (mut defaults, mut found) = (None, Vec::new());
+    if let Some(path) = yaml_path(files, "values")? {
+        defaults = yaml::parse(&files.source(sources, &path)?)?.documents.into_iter().reduce(|mut lower, higher| {
+            super::merge(sources, &mut lower, &higher);
+            lower
+        });
+    }
+    let schema = ValuesSchema::read(sources, files)?.map(|schema| schema.root).unwrap_or_default();
+    Walk { sources, root: &schema, found: &mut found }.fields("", &defaults.clone().unwrap_or_default(), &schema);
+    Ok((defaults, found))
 }
 
 struct Walk<'a> {

@@ -1,5 +1,6 @@
 //! Values: their layers, the flags that set them, their schema, and the warnings about them.
 
+mod chart_schema;
 mod describe;
 mod layers;
 mod lossy;
@@ -8,6 +9,7 @@ mod set;
 mod tree;
 mod unread;
 
+pub(crate) use chart_schema::check_chart_values;
 pub use describe::{ValueInfo, describe_values};
 pub use layers::merge_layers;
 pub(crate) use layers::{Layered, Step};

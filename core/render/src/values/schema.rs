@@ -1,13 +1,13 @@
 //! Checks values against `values.schema.json`. An error points at the wrong value, and never shows a string.
 
-use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind;
+use jsonschema::{ValidationError, Validator};
 use pkg_document::{Diagnostic, FileSet, Node, Origin, Sources, yaml};
 
 use super::lossy::{is_secret, spelling};
 use super::tree::child_path;
 
-const FILE: &str = "values.schema.json";
+pub(super) const FILE: &str = "values.schema.json";
 
 /// How many wrong values one error lists after the first.
 const MORE_SHOWN: usize = 20;
@@ -39,6 +39,10 @@ impl ValuesSchema {
             let at = follow(&self.root, error.instance_path().as_str()).1.origin;
             Diagnostic::error(format!("{FILE} is not a usable schema: {error}")).at(at.or(self.root.origin))
         })?;
+        self.check_with(&validator, sources, values)
+    }
+
+    pub(super) fn check_with(&self, validator: &Validator, sources: &Sources, values: &Node) -> Result<(), Diagnostic> {
         let instance = to_json(values)?;
         let mut errors = validator.iter_errors(&instance).map(|error| self.explain(sources, values, &error));
         let Some(first) = errors.next() else { return Ok(()) };
@@ -86,7 +90,7 @@ fn unknown_values(path: &str, map: &Node, keys: &[String], schema: &Node) -> Dia
     keys.iter().skip(1).take(MORE_SHOWN).fold(error, |all, key| all.label(origin(key), message(key)))
 }
 
-fn to_json(node: &Node) -> Result<serde_json::Value, Diagnostic> {
+pub(super) fn to_json(node: &Node) -> Result<serde_json::Value, Diagnostic> {
     serde_json::to_value(node).map_err(|error| Diagnostic::error(format!("cannot check against {FILE}: {error}")))
 }
 

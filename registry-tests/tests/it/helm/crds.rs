@@ -22,7 +22,8 @@ fn crd(desk: &Desk, fields: &[&str]) -> Value {
 
 /// The chart makes one widget in a hook and one as usual.
 fn operator(desk: &Desk, version: &str, fields: &[&str]) {
-    let widget = |metadata| json!({"apiVersion": format!("{}/v1", group(desk)), "kind": "Widget", "metadata": metadata});
+    let widget =
+        |metadata| json!({"apiVersion": format!("{}/v1", group(desk)), "kind": "Widget", "metadata": metadata});
     let early = widget(json!({"name": "{{ .Release.Name }}-early", "annotations": {"helm.sh/hook": "pre-install"}}));
     chart(desk, version, "", &[&early, &widget(json!({"name": "{{ .Release.Name }}"}))]);
     desk.write("app/crds/widgets.yaml", crd(desk, fields));
@@ -30,7 +31,12 @@ fn operator(desk: &Desk, version: &str, fields: &[&str]) {
 
 fn live_fields(desk: &Desk) -> Vec<String> {
     let live = desk.run(&format!("kubectl get crd widgets.{} -o json", group(desk))).json();
-    live["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"].as_object().unwrap().keys().cloned().collect()
+    live["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]
+        .as_object()
+        .unwrap()
+        .keys()
+        .cloned()
+        .collect()
 }
 
 #[test]

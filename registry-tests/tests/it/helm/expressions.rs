@@ -33,7 +33,9 @@ impl Generator {
         let leaves: Vec<&str> = all.iter().copied().filter(|choice| !choice.contains('«')).collect();
         let stops = !leaves.is_empty() && (depth == 0 || self.random.u8(..4) == 0);
         let pieces = self.random.choice(if stops { leaves } else { all }).unwrap().split(['«', '»']).enumerate();
-        pieces.map(|(at, piece)| if at % 2 == 0 { piece.into() } else { self.expand(piece, depth.saturating_sub(1)) }).collect()
+        pieces
+            .map(|(at, piece)| if at % 2 == 0 { piece.into() } else { self.expand(piece, depth.saturating_sub(1)) })
+            .collect()
     }
 }
 
@@ -41,7 +43,10 @@ impl Generator {
 fn evaluate(desk: &Desk, command: &str, expressions: &[String]) -> BTreeMap<usize, String> {
     for (index, expression) in expressions.iter().enumerate() {
         let shown = r#"{{ printf "%T %v %s" $v $v (toJson $v) | toJson }}"#;
-        desk.write(&format!("app/templates/{index}.yaml"), format!("{{{{ $v := {expression} }}}}out: [{index}, {shown}]"));
+        desk.write(
+            &format!("app/templates/{index}.yaml"),
+            format!("{{{{ $v := {expression} }}}}out: [{index}, {shown}]"),
+        );
     }
     loop {
         let said = finish(desk.start(command));
@@ -61,7 +66,8 @@ fn generated_expressions_agree_with_helm() {
     desk.write("app/templates/_helpers.tpl", HELPERS);
     let (mut evaluated, mut differences) = (0, Vec::new());
     for _ in 0..BATCHES {
-        let expressions: Vec<String> = (0..BATCH).map(|index| generator.expand("start", 2 + index as u32 % 3)).collect();
+        let expressions: Vec<String> =
+            (0..BATCH).map(|index| generator.expand("start", 2 + index as u32 % 3)).collect();
         let theirs = evaluate(&desk, "helm template demo ./app", &expressions);
         let ours = evaluate(&desk, "pkg render demo ./app --raw", &expressions);
         evaluated += theirs.len();

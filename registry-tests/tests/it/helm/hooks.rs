@@ -19,7 +19,8 @@ fn with(mut object: Value, annotation: &str, value: &str) -> Value {
 #[test]
 fn hooks_run_by_event_and_weight() {
     let desk = Desk::new();
-    let first = with(with(job("z-first", "pre-install", "job"), "hook-weight", "-5"), "hook-delete-policy", "hook-succeeded");
+    let first =
+        with(with(job("z-first", "pre-install", "job"), "hook-weight", "-5"), "hook-delete-policy", "hook-succeeded");
     let mut unnamed = job("", "post-install,post-upgrade", "job");
     unnamed["metadata"]["generateName"] = "report-".into();
     unnamed["metadata"].as_object_mut().unwrap().remove("name");
@@ -59,7 +60,8 @@ fn a_failed_hook_shows_its_log_and_runs_again_unless_left_out() {
 fn tests_run_only_when_asked() {
     let desk = Desk::new();
     let spec = json!({"restartPolicy": "Never", "containers": [{"name": "run", "image": "{{ .Values.image }}"}]});
-    let test = with(json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "probe"}, "spec": spec}), "hook", "test");
+    let test =
+        with(json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "probe"}, "spec": spec}), "hook", "test");
     chart(&desk, "1.0.0", "image: fine", &[&showing("1"), &test]);
     desk.run("pkg install ./app");
     assert!(desk.names("v1", "pods").is_empty());

@@ -29,6 +29,7 @@ pub(super) fn render(
     let input = Input {
         values: entry.values.clone(),
         defaults: None,
+        check: &|files, values| crate::values::check_chart_values(sources, files, values),
         from_set: &|_| false,
         release: Release { name: name.to_owned(), namespace: namespace.to_owned(), revision: 1, is_upgrade: false },
         kube_version: entry.kube_version.as_ref().unwrap_or(&inputs.target.kube_version),

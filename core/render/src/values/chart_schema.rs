@@ -1,0 +1,76 @@
+//! Checks a chart's values against its schema. What cannot be checked here gets a warning, since Helm may take it.
+
+use std::collections::BTreeSet;
+
+use jsonschema::Draft;
+use pkg_document::{Diagnostic, FileSet, Node, Sources};
+use serde_json::Value;
+
+use super::schema::{FILE, ValuesSchema, to_json};
+
+/// Gives the warnings.
+pub(crate) fn check_chart_values(
+    sources: &Sources,
+    files: &FileSet,
+    values: &Node,
+) -> Result<Vec<Diagnostic>, Diagnostic> {
+    let Some(bytes) = files.get(FILE) else { return Ok(Vec::new()) };
+    // A schema may be the chart's largest file, so it is read with positions only to report a fault.
+    let placed = || ValuesSchema::read(sources, files);
+    let Ok(mut schema) = serde_json::from_slice(bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes)) else {
+        return placed().map(|_| Vec::new());
+    };
+    let draft = take_draft(&mut schema);
+    let foreign = drop_foreign_references(&mut schema);
+    let unchecked = |what: String| Diagnostic::warning(format!("{}: {what}", files.display(FILE)));
+    let validator = match jsonschema::options().with_draft(draft).build(&schema) {
+        Ok(validator) => validator,
+        Err(error) => {
+            return Ok(vec![unchecked(format!("the values are not checked, as the schema is not usable: {error}"))]);
+        }
+    };
+    if !validator.is_valid(&to_json(values)?)
+        && let Some(placed) = placed()?
+    {
+        placed.check_with(&validator, sources, values)?;
+    }
+    Ok(foreign.into_iter().map(|file| unchecked(format!("the values are not checked against {file}"))).collect())
+}
+
+/// Charts spell `$schema` in many ways, such as `http://json-schema.org/schema#` for the latest draft.
+fn take_draft(schema: &mut Value) -> Draft {
+    let named = schema.as_object_mut().and_then(|schema| schema.remove("$schema")).unwrap_or_default();
+    let drafts = [
+        ("draft-04", Draft::Draft4),
+        ("draft-06", Draft::Draft6),
+        ("draft-07", Draft::Draft7),
+        ("2019-09", Draft::Draft201909),
+    ];
+    let found = drafts.into_iter().find(|(word, _)| named.as_str().is_some_and(|named| named.contains(word)));
+    found.map_or(Draft::Draft202012, |(_, draft)| draft)
+}
+
+/// Removes the references to other files, which rendering may not fetch, and gives their names.
+fn drop_foreign_references(schema: &mut Value) -> BTreeSet<String> {
+    let (mut own, mut foreign) = (Vec::new(), BTreeSet::new());
+    each_map(schema, &mut |map| own.extend(map.get("$id").and_then(Value::as_str).map(str::to_owned)));
+    each_map(schema, &mut |map| {
+        let file = map.get("$ref").and_then(|reference| reference.as_str()?.split('#').next()).unwrap_or_default();
+        if !file.is_empty() && !own.iter().any(|id| id.trim_end_matches('#').ends_with(file)) {
+            foreign.insert(file.to_owned());
+            map.remove("$ref");
+        }
+    });
+    foreign
+}
+
+fn each_map(value: &mut Value, visit: &mut impl FnMut(&mut serde_json::Map<String, Value>)) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| each_map(item, visit)),
+        Value::Object(map) => {
+            visit(map);
+            map.values_mut().for_each(|item| each_map(item, visit));
+        }
+        _ => {}
+    }
+}
