@@ -78,10 +78,11 @@ impl Pkg {
     }
 }
 
+/// Whether nothing in the directory bears on a render but what its kustomization reads.
 fn is_bare_kustomization(directory: &Path) -> bool {
     let has = |names: &[&str]| names.iter().any(|name| directory.join(name).exists());
     has(&["kustomization.yaml", "kustomization.yml", "Kustomization"])
-        && !has(&["package.yaml", "package.yml", "Chart.yaml", CARRIED])
+        && !has(&["package.yaml", "package.yml", "Chart.yaml", ".imgpkg", CARRIED])
 }
 
 /// What a pulled kustomization carries, and the dotfiles of its own that it was found to read.
