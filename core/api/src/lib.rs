@@ -56,6 +56,7 @@ mod summary;
 mod trust;
 mod unattached;
 mod vendor;
+mod witness;
 
 pub use adopt::Adoption;
 pub use author::{Built, Naming, Pushed};

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::goal::Standing;
 use crate::render::{manifest_of, run};
+use crate::witness::{Answer, Witness};
 
 /// What a revision's charts saw besides their values. It is stored in release records.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -21,13 +22,17 @@ pub(crate) struct Circumstances {
     revision: u32,
     is_upgrade: bool,
     generated: Generated,
+    lookups: Vec<Answer>,
 }
 
 impl Circumstances {
-    /// Makes a render see the same again.
-    pub(crate) fn restore(self, inputs: &mut Inputs) {
+    /// Makes a render see the same again. `manifest` is what it gave then.
+    pub(crate) fn restore(self, inputs: &mut Inputs, manifest: &Manifest) -> Option<Arc<Witness>> {
         (inputs.target.revision, inputs.target.is_upgrade) = (self.revision, self.is_upgrade);
         inputs.chart.generated = self.generated;
+        let witness = Witness::new(inputs.chart.host.take()?, self.lookups, manifest);
+        inputs.chart.host = Some(witness.clone());
+        Some(witness)
     }
 }
 
@@ -59,7 +64,13 @@ impl Settler<'_> {
         }
         let generated = last.map(|last| last.generated.lasting()).unwrap_or_default();
         let target = &self.inputs.target;
-        self.render(Circumstances { revision: target.revision, is_upgrade: target.is_upgrade, generated }).await
+        self.render(Circumstances {
+            revision: target.revision,
+            is_upgrade: target.is_upgrade,
+            generated,
+            lookups: Vec::new(),
+        })
+        .await
     }
 
     async fn unchanged(&self, last: &Circumstances) -> Option<Settled> {
@@ -74,9 +85,10 @@ impl Settler<'_> {
         {
             // Notes may print what a lookup finds.
             settled.rendered.notes = details.notes.clone();
-        } else if is_upgrade != last.is_upgrade {
-            // What was changed may show only under `if .Release.IsUpgrade`.
-            settled = repeat(Circumstances { is_upgrade, ..last.clone() }).await?;
+            settled.circumstances = Some(last.clone());
+        } else if is_upgrade != last.is_upgrade || !last.lookups.is_empty() {
+            // What was changed may show only under `if .Release.IsUpgrade`, or once a lookup finds something.
+            settled = repeat(Circumstances { is_upgrade, lookups: Vec::new(), ..last.clone() }).await?;
         }
         // A template may now look up what it once generated.
         settled.circumstances.as_mut()?.generated = last.generated.clone();
@@ -86,13 +98,14 @@ impl Settler<'_> {
     async fn render(&self, then: Circumstances) -> Result<Settled, Diagnostic> {
         let mut inputs = self.inputs.clone();
         let (revision, is_upgrade) = (then.revision, then.is_upgrade);
-        then.restore(&mut inputs);
+        let witness = then.restore(&mut inputs, &self.standing.content.manifest);
         let mut rendered = run(self.sources, self.package.clone(), inputs).await?;
         let mut warnings = std::mem::take(&mut rendered.warnings);
         let manifest = manifest_of(&rendered, &self.standing.record.release, Some(self.catalog), &mut warnings)?;
         rendered.warnings = warnings;
+        let lookups = witness.map(|witness| witness.answers_about(&manifest)).unwrap_or_default();
         let circumstances =
-            rendered.generated.clone().map(|generated| Circumstances { revision, is_upgrade, generated });
+            rendered.generated.clone().map(|generated| Circumstances { revision, is_upgrade, generated, lookups });
         Ok(Settled { rendered, manifest, circumstances })
     }
 }

@@ -100,7 +100,7 @@ impl Pkg {
         let mut inputs = self.render_inputs(&request, job).await?;
         inputs.chart.host = Some(Host::new(Some(cluster)));
         if let Some(then) = standing.details.circumstances.clone() {
-            then.restore(&mut inputs);
+            then.restore(&mut inputs, &standing.content.manifest);
         }
         let rendered = run(sources, fetched.package, inputs).await?;
         self.warn(&rendered.warnings, sources);

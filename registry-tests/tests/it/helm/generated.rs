@@ -72,3 +72,21 @@ fn a_password_that_is_looked_up_makes_no_revision_and_is_not_shown() {
     said.has(&["Log in to app"]).lacks(&[&word]);
     desk.run("pkg upgrade app").has(&["up to date (revision 1)"]);
 }
+
+#[test]
+fn a_checksum_of_a_looked_up_password_holds_still_until_someone_changes_that() {
+    let desk = Desk::new();
+    let secret = r#"{apiVersion: v1, kind: Secret, metadata: {name: login}, data: {word: {{ include "word" . }} }}"#;
+    chart(&desk, "1.0.0", "", &[&secret, &showing(r#"include "word" . | sha256sum"#)]);
+    let word = r#"dig "data" "word" (randAlpha 9 | b64enc) (lookup "v1" "Secret" .Release.Namespace "login")"#;
+    desk.write("app/templates/_word.tpl", format!(r#"{{{{ define "word" }}}}{{{{ {word} }}}}{{{{ end }}}}"#));
+    desk.run("pkg install ./app");
+    let first = seen(&desk);
+    desk.run("pkg upgrade app").has(&["up to date (revision 1)"]);
+
+    desk.run(r#"kubectl patch secret login -p '{"stringData": {"word": "mine"}}'"#);
+    desk.run("pkg upgrade app");
+    assert_eq!(login(&desk)["word"], "bWluZQ==");
+    assert_ne!(seen(&desk), first);
+    desk.run("pkg upgrade app").has(&["up to date (revision 2)"]);
+}
