@@ -98,6 +98,34 @@ fn dependencies_are_fetched_and_locked_as_helm_locks_them() {
 }
 
 #[test]
+fn dependencies_and_sources_may_name_an_added_source() {
+    let desk = desk();
+    let (_server, url) = serve(&desk);
+    publish(&desk, "db", "1.0.0");
+    push(&desk, "cache", "2.0.0");
+    let dependencies =
+        "{name: db, version: 1.x, repository: '@served'}, {name: cache, version: 2.x, repository: 'alias:team'}";
+    chart(&desk, "app", "1.0.0", dependencies);
+    desk.fails("pkg render ./app").has(&["no source called", "pkg repo add"]);
+
+    desk.run(&format!("pkg repo add served {url}"));
+    desk.run(&format!("pkg repo add team {}", registry(&desk)));
+    let head = "apiVersion: packaging.pkg/v1\nkind: Package\nname: wrap\nversion: 1.0.0";
+    let sources = "[{repository: '@served', chart: db, version: '1'}, team/cache@2]";
+    desk.write("wrap/package.yaml", format!("{head}\nsources: {sources}"));
+    for directory in ["./app", "./wrap"] {
+        desk.run(&format!("pkg render {directory}")).has(&["db-1.0.0", "cache-2.0.0"]);
+        desk.run(&format!("pkg build {directory}"));
+    }
+
+    publish(&desk, "db", "1.1.0");
+    push(&desk, "cache", "2.1.0");
+    for directory in ["./app", "./wrap"] {
+        desk.run(&format!("pkg render {directory}")).has(&["db-1.0.0", "cache-2.0.0"]);
+    }
+}
+
+#[test]
 fn a_lock_that_helm_wrote_is_followed_until_it_is_stale() {
     let desk = desk();
     push(&desk, "db", "1.0.0");

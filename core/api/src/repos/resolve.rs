@@ -4,7 +4,7 @@ use pkg_bundle::{ChartRepository, Reference, Selector};
 use pkg_document::{Diagnostic, Sources};
 use pkg_version::Version;
 
-use super::{chart_url, unknown};
+use super::{Repo, chart_url, unknown};
 use crate::Pkg;
 use crate::fetch::{Fetched, remembered};
 
@@ -16,22 +16,30 @@ impl Pkg {
     /// Reads a reference. In the result, the name of an added source is replaced by what it stands for.
     pub(crate) fn locate(&self, text: &str) -> Result<Reference, Diagnostic> {
         let may_name_source = text.contains('/') && !text.starts_with(['.', '/']) && !text.contains("://");
-        let sources = Sources::new();
-        // These positions would mean nothing to the caller, so the file is named in words.
-        let in_words = |error: Diagnostic| {
-            let place = sources.locate(error.origin()).map(|place| format!("{place}: ")).unwrap_or_default();
-            Diagnostic::error(format!("{place}{}", error.message()))
-        };
-        let repos = if may_name_source { self.config.repos(&sources).map_err(in_words)? } else { Vec::new() };
-        match Reference::locate(text, |first| repos.iter().any(|repo| repo.name == first))? {
+        let repos = if may_name_source { self.added_sources()? } else { Vec::new() };
+        let reference = Reference::locate(text, |first| repos.iter().any(|repo| repo.name == first))?;
+        self.spell_out(reference).map_err(|error| error.context(format!("`{text}` is not a directory")))
+    }
+
+    /// Replaces the name of an added source by what it stands for.
+    pub(crate) fn spell_out(&self, reference: Reference) -> Result<Reference, Diagnostic> {
+        match reference {
             Reference::Source { source, name, selector } if !source.contains("://") => {
-                let Some(repo) = repos.iter().find(|repo| repo.name == source) else {
-                    return Err(unknown(&source, &repos).context(format!("`{text}` is not a directory")));
-                };
+                let repos = self.added_sources()?;
+                let repo = repos.iter().find(|repo| repo.name == source).ok_or_else(|| unknown(&source, &repos))?;
                 Reference::parse(&format!("{}/{name}{selector}", repo.prefix()))
             }
             reference => Ok(reference),
         }
+    }
+
+    fn added_sources(&self) -> Result<Vec<Repo>, Diagnostic> {
+        let sources = Sources::new();
+        // These positions would mean nothing to the caller, so the file is named in words.
+        self.config.repos(&sources).map_err(|error| {
+            let place = sources.locate(error.origin()).map(|place| format!("{place}: ")).unwrap_or_default();
+            Diagnostic::error(format!("{place}{}", error.message()))
+        })
     }
 
     /// With the login that was given when it was added, if it was.
