@@ -89,6 +89,8 @@ fn a_package_install_with_an_overlay_secret_installs_from_a_bundle_in_a_registry
     let installed = json!({"level": "values-hunter2", "image": elsewhere(), "token": "overlay-hunter2"});
     assert_eq!(settings(&desk), installed);
     desk.run("pkg diff app --detailed-exitcode").lacks(&hidden);
+    desk.run("pkg explain app ConfigMap/settings").has(&["settings.yaml"]).lacks(&hidden);
+    desk.run("pkg explain app ConfigMap/settings data.level").lacks(&hidden);
     let status = desk.run("pkg status app -o json").lacks(&hidden).json();
     assert_eq!(
         (&status["overlays"][0]["name"], &status["overlays"][0]["source"]),

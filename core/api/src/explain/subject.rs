@@ -85,7 +85,7 @@ impl Pkg {
     ) -> Result<Subject, Diagnostic> {
         let (cluster, release, latest) = (self.cluster().await?, &standing.record.release, standing.latest()?);
         let catalog = cluster.discover().await?;
-        let fetched = self.fetch_recorded(sources, &standing, latest).await?;
+        let fetched = self.fetch_recorded(sources, &standing, latest, &amendment.inputs).await?;
         let mut request = standing.details.request.clone();
         self.warn(&request.amend(amendment, sources)?, sources);
         let target = Target {
@@ -117,11 +117,18 @@ impl Pkg {
         sources: &Arc<Sources>,
         standing: &Standing,
         revision: &Revision,
+        inputs: &Inputs,
     ) -> Result<Fetched, Diagnostic> {
         let (details, package) = (&standing.details, &revision.package);
         let remembered = details.request.package.as_str();
         if let Some(archive) = standing.record.bundle(self.cluster().await?, revision).await? {
             return Fetched::of_stored(sources, &archive, &details.label, package.clone(), remembered);
+        }
+        if let Some(mut carvel) = details.request.carvel.clone() {
+            // An App has no version.
+            let version = Some(package.version.as_str()).filter(|version| !version.is_empty());
+            let fetched = self.fetch_carvel_again(sources, &mut carvel, standing, (None, version, inputs)).await?;
+            return unchanged(fetched, package, remembered);
         }
         let mut reference = self.reference(remembered)?;
         if matches!(reference, Reference::Git(_)) {
@@ -133,11 +140,15 @@ impl Pkg {
             *selector = Selector::parse(&package.version)?;
         }
         let fetched = self.fetch(sources, &reference).await?;
-        if fetched.info.digest != package.digest {
-            return Err(Diagnostic::error(format!("`{reference}` is no longer what the release installed"))
-                .note(format!("its digest was {}, and is now {}", package.digest, fetched.info.digest))
-                .hint("to explain it as it is now, name the package in place of the release"));
-        }
-        Ok(fetched)
+        unchanged(fetched, package, &reference.to_string())
+            .map_err(|error| error.hint("to explain it as it is now, name the package in place of the release"))
     }
+}
+
+fn unchanged(fetched: Fetched, installed: &PackageInfo, reference: &str) -> Result<Fetched, Diagnostic> {
+    if fetched.info.digest != installed.digest {
+        return Err(Diagnostic::error(format!("`{reference}` is no longer what the release installed"))
+            .note(format!("its digest was {}, and is now {}", installed.digest, fetched.info.digest)));
+    }
+    Ok(fetched)
 }
