@@ -36,14 +36,15 @@ pub(crate) fn child_path(parent: &str, key: &str) -> String {
     path
 }
 
-/// The paths of the values that are added, changed or removed. A list counts as one value.
+/// The paths of the values that are added, changed or removed. A list counts as one value, and null as none.
 pub fn changed_paths(before: &Node, after: &Node) -> Vec<String> {
     let mut paths = Vec::new();
-    compare("", Some(before).filter(|node| !node.is_null()), Some(after).filter(|node| !node.is_null()), &mut paths);
+    compare("", Some(before), Some(after), &mut paths);
     paths
 }
 
 fn compare(path: &str, before: Option<&Node>, after: Option<&Node>, paths: &mut Vec<String>) {
+    let (before, after) = (before.filter(|node| !node.is_null()), after.filter(|node| !node.is_null()));
     if before == after {
         return;
     }
@@ -56,6 +57,9 @@ fn compare(path: &str, before: Option<&Node>, after: Option<&Node>, paths: &mut 
             if before.and_then(|node| node.get(key)).is_none() {
                 compare(&child_path(path, key), None, Some(new), paths);
             }
+        }
+        if before.is_some() && after.is_some() {
+            return;
         }
     }
     if paths.len() == count && !path.is_empty() {

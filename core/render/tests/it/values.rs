@@ -90,6 +90,12 @@ fn changed_paths_are_leaves_and_whole_lists() {
     assert_eq!(paths, ["a.c", "d", "e", r"f.g\.h"]);
 }
 
+#[test]
+fn a_null_that_comes_or_goes_is_no_change() {
+    let paths = changed_paths(&read("{a: {b: null, c: 1}, d: 1}"), &read("{a: {c: 1}, d: null, e: null}"));
+    assert_eq!(paths, ["d"]);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
