@@ -9,8 +9,9 @@ use pkg_resource::{ObjectId, Path, Resource};
 use serde::Serialize;
 
 use crate::error::{Located, Result};
-use crate::render::{Offline, strings_from_secrets};
+use crate::render::Offline;
 use crate::request::Request;
+use crate::secrets::strings_from_secrets;
 use crate::summary::json;
 use crate::{Change, FieldChange, Inputs, ObjectName, PackageVersion, Pkg, RenderOptions};
 

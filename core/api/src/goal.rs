@@ -12,8 +12,9 @@ use serde::{Deserialize, Serialize};
 use crate::chart::Host;
 use crate::fetch::Fetched;
 use crate::intent::Aim;
-use crate::render::{Job, strings_from_secrets};
+use crate::render::Job;
 use crate::request::{Amendment, Request, Requested};
+use crate::secrets::strings_from_secrets;
 use crate::settle::{Circumstances, Settled, Settler};
 use crate::{Inputs, Pkg, Reuse};
 

@@ -50,6 +50,7 @@ mod request;
 mod sarif;
 mod saved;
 mod schema;
+mod secrets;
 mod settle;
 mod status;
 mod summary;

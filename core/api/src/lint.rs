@@ -15,8 +15,9 @@ use serde::Serialize;
 use crate::engine::compute;
 use crate::error::{Located, Result};
 use crate::fetch::Fetched;
-use crate::render::{self, Job, manifest_of, strings_from_secrets};
+use crate::render::{self, Job, manifest_of};
 use crate::request::Request;
+use crate::secrets::strings_from_secrets;
 use crate::{Event, Inputs, Pkg};
 
 #[derive(Clone, Debug, Default)]

@@ -1,6 +1,5 @@
 //! From a package and a request to objects.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use base64::Engine;
@@ -219,29 +218,4 @@ pub(crate) fn files_of_secret(secret: &Node) -> FileSet {
     // The server has checked that each value is base64.
     secret["data"].fields().for_each(|(key, value)| files.insert(key, BASE64.decode(value.text()).unwrap_or_default()));
     files
-}
-
-/// The strings that attached Secrets put into the values and the objects, to be hidden wherever they turn up.
-pub(crate) fn strings_from_secrets(sources: &Sources, rendered: &Rendered, request: &Request) -> Vec<String> {
-    fn collect(sources: &Sources, node: &Node, in_values: bool, found: &mut BTreeSet<String>) {
-        let is_secret = || {
-            sources
-                .resolve(node.origin)
-                .is_some_and(|(source, _)| source.is_secret() && source.name().starts_with("secret/"))
-        };
-        found.extend(node.as_str().filter(|_| is_secret()).map(str::to_owned));
-        found.extend(node.as_i64().filter(|_| in_values && is_secret()).map(|number| number.to_string()));
-        // These say what an overlay is aimed at, and a diff cannot be read without them.
-        let fields = node.fields().filter(|(key, _)| in_values || !matches!(*key, "apiVersion" | "kind" | "name"));
-        node.items()
-            .iter()
-            .chain(fields.map(|(_, child)| child))
-            .for_each(|child| collect(sources, child, in_values, found));
-    }
-    let mut found = BTreeSet::new();
-    if !request.values_secrets.is_empty() || !request.overlay_secrets.is_empty() || request.carvel.is_some() {
-        rendered.documents.iter().for_each(|node| collect(sources, node, false, &mut found));
-        [&rendered.user_values, &rendered.values].into_iter().for_each(|node| collect(sources, node, true, &mut found));
-    }
-    found.into_iter().collect()
 }

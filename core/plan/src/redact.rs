@@ -1,7 +1,8 @@
 //! Keeps secret values out of everything that is shown.
 //!
 //! A Secret's data is hidden by its place. Wherever else one of those values turns up (in another object, a server's
-//! message or a log) it is hidden by its text, if it is long enough to tell from chance.
+//! message or a log) it is hidden by its text, if it is long enough to tell from chance. A shorter one from an
+//! attached Secret is hidden where it is all of a field.
 
 use std::collections::HashSet;
 
@@ -34,6 +35,8 @@ const COPIES: [&str; 2] = ["kubectl.kubernetes.io/last-applied-configuration", "
 #[derive(Debug, Default)]
 pub struct Redactor {
     matcher: Option<AhoCorasick>,
+    /// Values too short to search for.
+    short: HashSet<String>,
 }
 
 impl Redactor {
@@ -68,7 +71,9 @@ impl Redactor {
         let telling = |value: &&str| value.len() >= SHORTEST_SECRET && !names.contains(*value);
         let patterns: Vec<&str> = values.iter().map(|value| value.trim()).filter(telling).map(pattern).collect();
         let build = || AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&patterns).ok();
-        Self { matcher: if patterns.is_empty() { None } else { build() } }
+        let is_short = |value: &&str| (1..SHORTEST_SECRET).contains(&value.len()) && !names.contains(*value);
+        let short = more.iter().map(|value| value.trim()).filter(is_short).map(str::to_owned).collect();
+        Self { matcher: if patterns.is_empty() { None } else { build() }, short }
     }
 
     pub fn text(&self, text: &str) -> String {
@@ -125,6 +130,7 @@ impl Redactor {
         } else if id.is_secret()
             && matches!(path.0.first(), Some(Segment::Key(key)) if !OPEN_IN_SECRETS.contains(&key.as_str()))
             || matches!(path.0.last(), Some(Segment::Key(key)) if COPIES.contains(&key.as_str()))
+            || node.as_str().is_some_and(|text| self.short.contains(text.trim()))
         {
             node.value = HIDDEN.into();
         } else if let (Value::Str(text), Some(_)) = (&node.value, &self.matcher) {

@@ -94,6 +94,48 @@ fn what_comes_from_a_values_secret_is_hidden_wherever_it_lands() {
     discreet(desk.run("pkg diff app -v")).has(&["data.token", "(hidden)"]);
 }
 
+/// Checks that a field that a chart or ytt makes from a values Secret, is shown by no command.
+#[track_caller]
+fn stays_hidden(is_chart: bool, field: &str) {
+    let desk = Desk::new();
+    let object = format!(
+        "apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: settings}}\ndata:\n  open: plain\n  made: {field}\n"
+    );
+    if is_chart {
+        desk.write("app/Chart.yaml", "apiVersion: v2\nname: app\nversion: 1.0.0");
+        desk.write("app/templates/all.yaml", &object);
+    } else {
+        let loads = ["data", "base64", "json", "yaml"].map(|name| format!("#@ load('@ytt:{name}', '{name}')\n"));
+        desk.package("app", "1.0.0", &[&(loads.concat() + &object)]);
+    }
+    desk.write("app/values.yaml", "db: {pin: none}");
+    let store = |pin: &str| {
+        let values = secret("private", json!({"values.yaml": format!("db: {{pin: {pin}}}")}));
+        desk.api().apply(&desk.namespace().path("v1", "secrets/private"), "owner", values);
+    };
+    store("q7x");
+    desk.run(&format!("{UPGRADE} --values-secret private"));
+    store("z9k");
+    let diff = desk.run("pkg diff app -o json");
+    let plan: Value = serde_json::from_str(&diff.stdout).unwrap();
+    let change = &plan["objects"][0]["fields"][0];
+    assert_eq!(
+        [&change["path"], &change["before"], &change["after"]],
+        ["data.made", "(hidden)", "(hidden)"],
+        "{field}"
+    );
+    desk.run("pkg compare ./app --values-secret private --to-set db.pin=other").has(&["data.made", "(hidden)"]);
+    desk.run("pkg explain app configmap/settings").has(&["data.made = \"(hidden)\"", "data.open = \"plain\""]);
+}
+
+#[test]
+fn what_a_template_makes_of_a_values_secret_is_hidden() {
+    stays_hidden(true, "{{ .Values.db.pin | upper }}");
+    stays_hidden(true, "{{ .Values.db.pin | sha256sum }}");
+    stays_hidden(false, "#@ data.values.db.pin");
+    stays_hidden(false, "#@ base64.encode('user:' + data.values.db.pin)");
+}
+
 #[test]
 fn a_misspelt_field_of_a_secret_is_hidden_too() {
     let desk = Desk::new();

@@ -11,8 +11,9 @@ use pkg_render::{Rendered, Target};
 use crate::chart::Host;
 use crate::fetch::Fetched;
 use crate::goal::Standing;
-use crate::render::{Job, run, strings_from_secrets};
+use crate::render::{Job, run};
 use crate::request::{Amendment, Request};
+use crate::secrets::strings_from_secrets;
 use crate::{ExplainOptions, Inputs, Pkg, RenderOptions};
 
 pub(super) struct Subject {

@@ -1,0 +1,65 @@
+//! Finds, by their origins, the strings in which an attached Secret had a part.
+
+use std::collections::{BTreeSet, HashMap};
+
+use pkg_document::{Node, Op, Origin, Sources, Step};
+use pkg_render::Rendered;
+
+use crate::request::Request;
+
+/// What attached Secrets put into the values and the objects, and what templates made of it, to be hidden wherever it
+/// turns up.
+pub(crate) fn strings_from_secrets(sources: &Sources, rendered: &Rendered, request: &Request) -> Vec<String> {
+    let mut search = Search { sources, known: HashMap::new(), found: BTreeSet::new() };
+    if !request.values_secrets.is_empty() || !request.overlay_secrets.is_empty() || request.carvel.is_some() {
+        rendered.documents.iter().for_each(|node| search.collect(node, false));
+        [&rendered.user_values, &rendered.values].into_iter().for_each(|node| search.collect(node, true));
+    }
+    search.found.into_iter().collect()
+}
+
+struct Search<'a> {
+    sources: &'a Sources,
+    /// Whether an attached Secret had a part in each origin seen so far.
+    known: HashMap<Origin, bool>,
+    found: BTreeSet<String>,
+}
+
+impl Search<'_> {
+    /// `is_data` holds in values and below `data`, where no key has a meaning of its own.
+    fn collect(&mut self, node: &Node, is_data: bool) {
+        let number = || node.as_i64().filter(|_| is_data).map(|number| number.to_string());
+        if self.is_secret(node.origin) {
+            self.found.extend(node.as_str().map(str::to_owned).or_else(number));
+        }
+        node.items().iter().for_each(|item| self.collect(item, is_data));
+        // These say what an overlay is aimed at, and a diff cannot be read without them.
+        for (key, child) in node.fields().filter(|(key, _)| is_data || !matches!(*key, "apiVersion" | "kind" | "name"))
+        {
+            self.collect(child, is_data || key == "data");
+        }
+    }
+
+    /// A loop can make a chain of any length, so this does not recurse.
+    fn is_secret(&mut self, origin: Origin) -> bool {
+        let mut pending = vec![origin];
+        while let Some(&next) = pending.last() {
+            let answer = match self.sources.step(next) {
+                Some(Step { at, op, from, previous }) => {
+                    // What was replaced has no part in what replaced it.
+                    let parts = [at, from, if op == Op::Combine { previous } else { Origin::NONE }];
+                    if let Some(part) = parts.iter().find(|part| !self.known.contains_key(*part)) {
+                        pending.push(*part);
+                        continue;
+                    }
+                    parts.iter().any(|part| self.known[part])
+                }
+                None => (self.sources.resolve(next))
+                    .is_some_and(|(source, _)| source.is_secret() && source.name().starts_with("secret/")),
+            };
+            self.known.insert(next, answer);
+            pending.pop();
+        }
+        self.known[&origin]
+    }
+}
