@@ -71,7 +71,7 @@ fn split(text: &str, version: HelmVersion) -> Vec<Range<usize>> {
     parts
 }
 
-/// Where the text at `offset` was written, and the value that supplied it or the rest of its word. `cursor` is
+/// Where the text at `offset` was written, and the value that supplied it or the rest of its scalar. `cursor` is
 /// the span of the last offset, which is nearly always a little before.
 fn origin(sources: &Sources, output: &Buffer, offset: usize, cursor: &mut usize) -> Origin {
     let begun = |span: &Span| span.start as usize <= offset;
@@ -82,18 +82,43 @@ fn origin(sources: &Sources, output: &Buffer, offset: usize, cursor: &mut usize)
         *cursor += 1;
     }
     let Some(first) = output.spans.get(*cursor) else { return Origin::NONE };
-    let rest = output.text.as_bytes().get(offset..).unwrap_or_default();
-    let in_word = |span: &&Span| {
-        let reach = span.start as usize - offset;
-        reach < LONGEST_WORD && rest.get(..=reach).is_some_and(|word| !word.iter().any(u8::is_ascii_whitespace))
-    };
-    let spans = std::iter::once(first).chain(output.spans[*cursor + 1..].iter().take_while(in_word));
+    let end = offset + extent(output.text.as_bytes(), offset);
+    let is_within = |span: &&Span| (span.start as usize) < end;
+    let spans = std::iter::once(first).chain(output.spans[*cursor + 1..].iter().take_while(is_within));
     let suppliers = spans.map(|span| span.from).filter(|from| !from.is_none());
     let combine = |a: Origin, b: Origin| {
         if a == b { a } else { sources.derive(Step { at: Origin::NONE, op: Op::Combine, from: a, previous: b }) }
     };
     let from = suppliers.reduce(combine).unwrap_or_default();
     sources.derive(Step { at: first.at, op: Op::Template, from, previous: Origin::NONE })
+}
+
+/// How many bytes from `offset` on belong to one node: a block or quoted scalar, a value's line, or else a word.
+fn extent(text: &[u8], offset: usize) -> usize {
+    let Some((before, rest)) = text.split_at_checked(offset) else { return 0 };
+    let near = || before.iter().rev().take(LONGEST_WORD).take_while(|byte| **byte != b'\n');
+    let lead = before.trim_ascii_end();
+    let header = lead.strip_suffix(b"-").or(lead.strip_suffix(b"+")).unwrap_or(lead);
+    if (header.ends_with(b" |") || header.ends_with(b" >")) && before[lead.len()..].contains(&b'\n') {
+        let indent = near().count();
+        let is_inside = |line: &[u8]| line.iter().take(indent).all(u8::is_ascii_whitespace);
+        let lines = rest.split_inclusive(|byte| *byte == b'\n').enumerate();
+        return lines
+            .take_while(|(at, line)| *at == 0 || indent > 0 && is_inside(line))
+            .map(|(_, line)| line.len())
+            .sum();
+    }
+    if let Some(&quote) = rest.first().filter(|byte| matches!(**byte, b'"' | b'\'')) {
+        let is_end = |pair: &[u8]| pair[1] == quote && pair[0] != b'\\';
+        return rest.windows(2).take(4096).position(is_end).map_or(rest.len().min(4096), |at| at + 2);
+    }
+    let word = &rest[..rest.iter().take(LONGEST_WORD).take_while(|byte| !byte.is_ascii_whitespace()).count()];
+    let is_flow = near().chain(word.first()).any(|byte| matches!(byte, b'{' | b'['));
+    if word.ends_with(b":") || is_flow || word == b"-" {
+        word.len()
+    } else {
+        rest.iter().take(4096).take_while(|byte| **byte != b'\n').count()
+    }
 }
 
 /// Helm reads these fields of every document, and refuses other shapes.

@@ -137,6 +137,12 @@ fn what_a_template_makes_of_a_values_secret_is_hidden() {
 }
 
 #[test]
+fn a_value_late_in_a_charts_string_is_hidden() {
+    stays_hidden(true, "\"Authorization: Basic {{ .Values.db.pin | b64enc }}\"");
+    stays_hidden(true, "|\n    user=me\n\n    pin={{ .Values.db.pin }}");
+}
+
+#[test]
 fn a_misspelt_field_of_a_secret_is_hidden_too() {
     let desk = Desk::new();
     stage(&desk, &[with(secret("login", json!({})), "stringdata.password", json!(OLD))]);
