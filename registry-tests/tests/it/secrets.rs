@@ -143,6 +143,12 @@ fn a_value_late_in_a_charts_string_is_hidden() {
 }
 
 #[test]
+fn a_value_in_an_encoded_map_is_hidden() {
+    stays_hidden(false, "#@ yaml.encode(data.values.db)");
+    stays_hidden(false, "#@ base64.encode(json.encode({'auth': data.values.db}))");
+}
+
+#[test]
 fn a_misspelt_field_of_a_secret_is_hidden_too() {
     let desk = Desk::new();
     stage(&desk, &[with(secret("login", json!({})), "stringdata.password", json!(OLD))]);

@@ -5,7 +5,7 @@ use pkg_document::{Node, Origin, Value as Data};
 use pkg_starlark::{Args, Dict, Result, Thread, Value, fail};
 
 use super::{Member, function};
-use crate::convert::{Form, place, single, to_value};
+use crate::convert::{Form, place, single, to_value, view};
 use crate::template::parse_plain;
 use crate::tree::{Key, Shape, Tree};
 
@@ -22,7 +22,10 @@ pub(super) fn decodable<'a>(thread: &Thread, text: &'a Value) -> Result<&'a str>
 
 pub(super) fn yaml() -> Vec<Member> {
     vec![
-        function("yaml.encode", |thread, args| Ok(encode_yaml(thread, &args.exactly::<1>()?[0])?.into())),
+        function("yaml.encode", |thread, args| {
+            let [value] = args.exactly()?;
+            encoded(thread, encode_yaml(thread, value)?, value)
+        }),
         function("yaml.decode", |thread, args| {
             let [text] = args.exactly()?;
             let documents = parse_plain(decodable(thread, text)?, text.origin)?;
@@ -33,6 +36,17 @@ pub(super) fn yaml() -> Vec<Member> {
             }
         }),
     ]
+}
+
+/// The `text` that an encoder made of `value`, with the origins of all the scalars in it.
+pub(super) fn encoded(thread: &Thread, text: String, value: &Value) -> Result<Value> {
+    fn gather(thread: &Thread, origin: Origin, tree: &Tree) -> Origin {
+        match tree.scalar() {
+            Some(_) => thread.combine(origin, tree.origin()),
+            None => tree.items().iter().fold(origin, |origin, item| gather(thread, origin, &item.value)),
+        }
+    }
+    Ok(Value::from(text).with_origin(gather(thread, Origin::NONE, &view(thread, value)?)))
 }
 
 pub(super) fn encode_yaml(thread: &Thread, value: &Value) -> Result<String> {
@@ -118,7 +132,8 @@ fn encode_json(thread: &Thread, args: &Args) -> Result<Value> {
     // These characters can occur only inside strings.
     let escaped =
         if escape_html.map_or(Ok(true), Value::as_bool)? { "\u{2028}\u{2029}<>&" } else { "\u{2028}\u{2029}" };
-    Ok(escaped.chars().fold(writer.out, |text, c| text.replace(c, &format!("\\u{:04x}", c as u32))).into())
+    let text = escaped.chars().fold(writer.out, |text, c| text.replace(c, &format!("\\u{:04x}", c as u32)));
+    encoded(thread, text, &args.positional::<1>()?[0])
 }
 
 struct JsonWriter<'a> {

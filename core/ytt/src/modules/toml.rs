@@ -3,20 +3,21 @@
 use pkg_document::{Node, Origin, Value as Data};
 use pkg_starlark::{Dict, Result, Thread, Value, fail};
 
-use super::formats::{decodable, indent_width, node_of, sorted_fields};
+use super::formats::{decodable, encoded, indent_width, node_of, sorted_fields};
 use super::{Member, function};
 
 pub(super) fn members() -> Vec<Member> {
     vec![
         function("toml.encode", |thread, args| {
             let width = indent_width(args.keywords(["indent"])?[0])?;
-            let node = node_of(thread, &args.positional::<1>()?[0])?;
+            let [value] = args.positional()?;
+            let node = node_of(thread, value)?;
             if node.as_map().is_none() {
-                return Ok(inline(&node)?.into());
+                return encoded(thread, inline(&node)?, value);
             }
             let mut writer = Writer { thread, out: String::new(), width: if width == 0 { 2 } else { width } };
             writer.table(&node, &[])?;
-            Ok(writer.out.into())
+            encoded(thread, writer.out, value)
         }),
         function("toml.decode", |thread, args| {
             let [text] = args.exactly()?;
