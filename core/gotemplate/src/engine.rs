@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
-use pkg_document::{Diagnostic, Origin, Sources, Str};
+use pkg_document::{Diagnostic, Op, Origin, Sources, Step, Str};
 use regex::Regex;
 
 use crate::functions::{Flow, Function};
@@ -448,8 +448,35 @@ impl<'a> Engine<'a> {
         if matches!(function.flow, Flow::Derives) {
             let origin = given.iter().rev().map(supplier).find(|origin| !origin.is_none()).unwrap_or_default();
             self.stamp(&mut value, origin, taint);
+            if matches!(&value.data, Data::Str(text) if text.spans().is_empty()) {
+                value.origin = self.with_suppliers(value.origin, given)?;
+            }
         }
         Ok(value)
+    }
+
+    /// Adds to `main` the origin of every scalar in `given`, for a text whose parts cannot be told apart.
+    fn with_suppliers(&self, main: Origin, given: &[Value]) -> Result<Origin> {
+        let (mut all, mut last) = (main, main);
+        let mut add = |origin: Origin| {
+            if !origin.is_none() && origin != main && origin != last {
+                let step = Step { at: Origin::NONE, op: Op::Combine, from: all, previous: origin };
+                all = if all.is_none() { origin } else { self.sources.derive(step) };
+                last = origin;
+            }
+        };
+        for argument in given {
+            visit(argument, 0, &mut |value| {
+                if let Data::Str(text) = &value.data {
+                    text.spans().iter().for_each(|span| add(span.from));
+                }
+                if !matches!(value.data, Data::List(_) | Data::Map(_)) {
+                    add(value.origin);
+                }
+                Ok(())
+            })?;
+        }
+        Ok(all)
     }
 
     /// Marks a new value, and all that it holds, as made from others.

@@ -149,6 +149,13 @@ fn a_value_in_an_encoded_map_is_hidden() {
 }
 
 #[test]
+fn a_value_is_hidden_whichever_argument_it_is() {
+    stays_hidden(true, r#"{{ list "user" .Values.db.pin | join "," }}"#);
+    stays_hidden(true, r#"{{ dict "pin" .Values.db.pin | toJson | b64enc }}"#);
+    stays_hidden(true, r#"{{ .Chart.Name | replace "app" .Values.db.pin }}"#);
+}
+
+#[test]
 fn a_misspelt_field_of_a_secret_is_hidden_too() {
     let desk = Desk::new();
     stage(&desk, &[with(secret("login", json!({})), "stringdata.password", json!(OLD))]);
