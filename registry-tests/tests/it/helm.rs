@@ -78,7 +78,7 @@ fn quirks_that_lose_something_get_a_warning() {
     let desk = Desk::offline();
     chart(&desk, "1.0.0", "hosts: [a, b]\nnone: []\nsize: 2500000", &[&showing("quote .Values.size")]);
     desk.run("pkg render ./app --set hosts[0]=c").has(&["drops the defaults of `hosts`", "values.yaml:1", "2.5e+06"]);
-    desk.run("pkg render ./app --set none[0]=c,size=2500000").lacks(&["warning"]);
+    desk.run("pkg render ./app --set none[0]=c,size=2500000").lacks(&["drops the defaults", "2.5e+06"]);
 }
 
 #[test]

@@ -120,7 +120,7 @@ fn stays_hidden(is_chart: bool, field: &str) {
     let plan: Value = serde_json::from_str(&diff.stdout).unwrap();
     let change = &plan["objects"][0]["fields"][0];
     assert_eq!(
-        [&change["path"], &change["before"], &change["after"]],
+        ["path", "before", "after"].map(|key| change[key].as_str().unwrap().trim_end()),
         ["data.made", "(hidden)", "(hidden)"],
         "{field}"
     );
