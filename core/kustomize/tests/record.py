@@ -1,11 +1,14 @@
 #!/usr/bin/env python3
 """Writes cases/NAME.yaml, what `kustomize` on PATH builds from cases/NAME.txt. A line `-- path` starts each file."""
-import pathlib, re, subprocess, tempfile
+import pathlib
+import re
+import subprocess
+import tempfile
 
 for case in sorted(pathlib.Path(__file__).parent.glob("cases/*.txt")):
     with tempfile.TemporaryDirectory() as temporary:
         root = pathlib.Path(temporary, "root")
-        parts = re.split(r"^-- (\S+)\n", case.read_text(), flags=re.M)[1:]
+        parts = re.split(r"^-- (\S+)\n", case.read_text(), flags=re.MULTILINE)[1:]
         for name, text in zip(parts[::2], parts[1::2]):
             root.mkdir(exist_ok=True)
             (root / name).parent.mkdir(parents=True, exist_ok=True)
