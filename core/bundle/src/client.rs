@@ -5,6 +5,9 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
+use pkg_document::Diagnostic;
+use reqwest::Url;
+
 use crate::oci::Server;
 use crate::{Login, Result, Trust};
 
@@ -13,7 +16,7 @@ pub struct Settings {
     pub cache: PathBuf,
     /// Docker's `config.json`; see [`crate::docker_config_path`]. Without it, only `logins` are known.
     pub docker_config: Option<PathBuf>,
-    /// Logins by `host[:port]`, which come before Docker's.
+    /// Logins by `host[:port]`, for every kind of source. They come before Docker's and Git's.
     pub logins: Vec<(String, Login)>,
     /// Lets a registry that is not on loopback speak HTTP without TLS.
     pub plain_http: bool,
@@ -23,6 +26,22 @@ pub struct Settings {
     pub retry_wait: Duration,
     /// Who must have signed what is pulled.
     pub trust: Trust,
+    /// For Git over SSH, in place of the user's own keys.
+    pub ssh: Option<SshIdentity>,
+    /// Keeps this machine's files and credentials out of reach, for fetching on behalf of others.
+    pub confined: bool,
+}
+
+#[derive(Clone)]
+pub struct SshIdentity {
+    pub key: String,
+    pub known_hosts: String,
+}
+
+impl std::fmt::Debug for SshIdentity {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("SshIdentity(hidden)")
+    }
 }
 
 impl Settings {
@@ -35,6 +54,8 @@ impl Settings {
             ca_files: Vec::new(),
             retry_wait: Duration::from_millis(250),
             trust: Trust::default(),
+            ssh: None,
+            confined: false,
         }
     }
 }
@@ -69,7 +90,7 @@ pub(crate) struct Shared {
     settings: Settings,
     on_event: Box<dyn Fn(Event) + Send + Sync>,
     /// For other hosts and for loopback, which no proxy can reach.
-    pub(crate) http: [OnceLock<Result<reqwest::Client>>; 2],
+    pub(crate) http: Arc<[OnceLock<Result<reqwest::Client>>; 2]>,
     pub(crate) servers: Mutex<HashMap<String, Arc<Server>>>,
 }
 
@@ -77,6 +98,27 @@ impl Client {
     pub fn new(settings: Settings, on_event: impl Fn(Event) + Send + Sync + 'static) -> Self {
         let (http, servers) = Default::default();
         Self(Arc::new(Shared { settings, on_event: Box::new(on_event), http, servers }))
+    }
+
+    /// A client that shares this one's connections and authorities, and none of its logins and tokens.
+    pub fn sibling(&self, settings: Settings, on_event: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        let (http, servers) = (self.0.http.clone(), Mutex::default());
+        Self(Arc::new(Shared { settings, on_event: Box::new(on_event), http, servers }))
+    }
+
+    /// The login that the settings give for a URL's host.
+    pub(crate) fn given_login(&self, url: &Url) -> Option<&Login> {
+        let host = url.authority().rsplit('@').next()?;
+        self.settings().logins.iter().find(|(known, _)| known == host).map(|(_, login)| login)
+    }
+
+    /// Must pass before a source is read from this machine's disk.
+    pub fn check_disk_allowed(&self) -> Result<()> {
+        if !self.settings().confined {
+            return Ok(());
+        }
+        Err(Diagnostic::error("the controller reads no file of its own machine")
+            .hint("name a package by its URL: oci://host/name@1, or git+https://host/repo//directory?ref=main"))
     }
 
     pub fn settings(&self) -> &Settings {

@@ -94,17 +94,9 @@ impl Response {
 impl Client {
     /// Fetches a file over HTTP or HTTPS. With a digest, it is checked and cached.
     pub async fn download(&self, url: &str, sha256: Option<Digest>) -> Result<Vec<u8>> {
-        self.download_with(url, sha256, None).await
-    }
-
-    /// As [`Client::download`], with a login for the URL's host.
-    pub async fn download_with(
-        &self,
-        url: &str,
-        sha256: Option<Digest>,
-        login: Option<&crate::Login>,
-    ) -> Result<Vec<u8>> {
-        self.download_as(parse_url(url)?, sha256, login.and_then(crate::Login::header)).await.map(Vec::from)
+        let url = parse_url(url)?;
+        let login = self.given_login(&url).and_then(crate::Login::header);
+        self.download_as(url, sha256, login).await.map(Vec::from)
     }
 
     pub(crate) async fn download_as(

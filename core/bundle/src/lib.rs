@@ -24,7 +24,7 @@ mod stream;
 pub use archive::{pack, unpack};
 pub use bundle::{Artifact, Bundle, FORMAT_VERSION, Metadata, Package};
 pub use charts::{ChartIndex, ChartRepository, ChartVersion};
-pub use client::{Client, Direction, Event, Settings};
+pub use client::{Client, Direction, Event, Settings, SshIdentity};
 pub use credentials::{Login, docker_config_path};
 pub use digest::Digest;
 pub use disk::{write_directory, write_file};

@@ -22,7 +22,7 @@ pub enum Reference {
     Path(PathBuf),
     /// `https://host/logging.tgz`
     Url(String),
-    /// `git+https://host/repo//dir?ref=v1`
+    /// `git+https://host/repo//dir?ref=main`, or with `?version=1.2`
     Git(GitSource),
 }
 
@@ -43,6 +43,8 @@ pub struct GitSource {
     url: String,
     directory: String,
     reference: Option<String>,
+    /// Stands for the highest tag in it. A source has at most one of the two.
+    range: Option<Range>,
 }
 
 impl Reference {
@@ -216,18 +218,31 @@ impl GitSource {
             url: url.trim_end_matches('/').into(),
             directory: parts.join("/"),
             reference: reference.map(Into::into),
+            range: None,
         })
     }
 
     fn parse(text: &str) -> Result<Self> {
         let (place, query) = text.split_once('?').map_or((text, None), |(place, query)| (place, Some(query)));
-        let reference = match query.map(|query| query.strip_prefix("ref=").filter(|name| !name.contains('&'))) {
-            Some(None) => return Err(Diagnostic::error("a Git reference takes one parameter only, `?ref=`")),
-            given => given.flatten(),
-        };
+
         let start = place.find("://").map_or(0, |index| index + 3);
         let (url, directory) = place.split_at(place[start..].find("//").map_or(place.len(), |index| start + index));
-        Self::new(url, directory, reference)
+        match query.map(|query| query.split_once('=').filter(|(_, value)| !value.contains('&'))) {
+            None => Self::new(url, directory, None),
+            Some(Some(("ref", name))) => Self::new(url, directory, Some(name)),
+            Some(Some(("version", range))) => Self::in_range(url, directory, range),
+            Some(_) => Err(Diagnostic::error("a Git reference takes one parameter only, `?ref=` or `?version=`")),
+        }
+    }
+
+    /// The highest tag that is a version in the range.
+    pub fn in_range(url: &str, directory: &str, range: &str) -> Result<Self> {
+        let range = Range::parse(range).map_err(|error| Diagnostic::error(error.to_string()))?;
+        Ok(Self { range: Some(range), ..Self::new(url, directory, None)? })
+    }
+
+    pub(crate) fn range(&self) -> Option<&Range> {
+        self.range.as_ref()
     }
 
     pub fn url(&self) -> &str {
@@ -273,6 +288,7 @@ impl fmt::Display for GitSource {
         if !self.directory.is_empty() {
             write!(f, "//{}", self.directory)?;
         }
+        self.range.iter().try_for_each(|range| write!(f, "?version={range}"))?;
         self.reference.iter().try_for_each(|name| write!(f, "?ref={name}"))
     }
 }

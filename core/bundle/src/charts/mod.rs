@@ -54,8 +54,9 @@ impl ChartRepository {
         Ok(url)
     }
 
-    fn authorization(&self, url: &Url) -> Option<HeaderValue> {
-        self.login.as_ref().filter(|_| url.origin() == self.base.origin()).and_then(Login::header)
+    fn authorization(&self, client: &Client, url: &Url) -> Option<HeaderValue> {
+        let login = self.login.as_ref().or(client.given_login(&self.base));
+        login.filter(|_| url.origin() == self.base.origin()).and_then(Login::header)
     }
 
     fn index_name(&self) -> String {
@@ -109,7 +110,8 @@ impl Client {
         }
         let url = repository.join(&entry.url)?;
         let digest = (!entry.digest.is_empty()).then(|| Digest::parse(&entry.digest)).transpose()?;
-        let archive = self.download_trusted(url.clone(), digest, repository.authorization(&url), listed_by).await?;
+        let archive =
+            self.download_trusted(url.clone(), digest, repository.authorization(self, &url), listed_by).await?;
         let package =
             blocking(move || Package::from_archive(&archive, &format!("{}@{}", entry.name, entry.version))).await?;
         if package.artifact == Artifact::Archive {
@@ -121,7 +123,7 @@ impl Client {
     async fn refresh_index(&self, repository: &ChartRepository, stored: Option<Stored>) -> Result<ChartIndex> {
         let (url, name) = (repository.join("index.yaml")?, repository.index_name());
         let etag = stored.as_ref().filter(|stored| !stored.etag.is_empty()).and_then(|stored| stored.etag.parse().ok());
-        let request = Request::download(url.clone(), &name).header(AUTHORIZATION, repository.authorization(&url));
+        let request = Request::download(url.clone(), &name).header(AUTHORIZATION, repository.authorization(self, &url));
         let response = self.send(&request.header(IF_NONE_MATCH, etag)).await?;
         let (etag, source_digest) =
             (response.header(ETAG).unwrap_or_default().to_owned(), Digest::of(&response.body).hex());

@@ -34,7 +34,9 @@ impl<'a> Store<'a> {
             Repository::Server { host, path } => {
                 Backend::Remote(Remote::open(self.client, host, path, self.actions).await?)
             }
-            Repository::Layout(path) => Backend::Layout(Layout(path.clone())),
+            Repository::Layout(path) => {
+                self.client.check_disk_allowed().map(|()| Backend::Layout(Layout(path.clone())))?
+            }
         })
     }
 

@@ -1,0 +1,153 @@
+//! Runs `git` on a scratch repository, with the right credentials and within limits.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use pkg_document::Diagnostic;
+use reqwest::Url;
+use tempfile::TempDir;
+
+use crate::disk::write_with_mode;
+use crate::{Client, Login, Result};
+
+/// For one run of `git`, and for all that the scratch repository holds.
+const MAX_TIME: Duration = Duration::from_secs(600);
+const MAX_BYTES: u64 = 1 << 30;
+
+/// Set when we are run from a Git hook; they would point `git` at the user's repository.
+const REPOSITORY_VARIABLES: [&str; 7] = [
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_NAMESPACE",
+    "GIT_QUARANTINE_PATH",
+];
+
+/// All that a confined `git` inherits: where programs are, proxies, and whom to trust.
+const INHERITED: [&str; 7] =
+    ["PATH", "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "SSL_CERT_FILE", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH"];
+
+/// The login is in the environment, where the shell takes it for text and other users cannot see it.
+const HELPER: &str = r#"!printf 'username=%s\npassword=%s\n' "$PKG_GIT_USERNAME" "$PKG_GIT_PASSWORD" #"#;
+
+/// It uses the given key and hosts, and nothing of the machine's.
+const SSH: &str = "ssh -F /dev/null -i \"$GIT_DIR/key\" -o IdentitiesOnly=yes -o IdentityAgent=none -o BatchMode=yes \
+    -o UserKnownHostsFile=\"$GIT_DIR/hosts\" -o GlobalKnownHostsFile=/dev/null -o StrictHostKeyChecking=yes \
+    -o ConnectTimeout=10 -o ServerAliveInterval=20";
+
+pub(super) struct Git {
+    scratch: TempDir,
+    is_confined: bool,
+    settings: Vec<String>,
+    variables: Vec<(&'static str, OsString)>,
+}
+
+impl Git {
+    /// An empty repository, from which `url` can be fetched.
+    pub(super) fn start(client: &Client, url: &Url) -> Result<Self> {
+        let scratch =
+            tempfile::tempdir().map_err(|error| Diagnostic::error(format!("cannot make a directory: {error}")))?;
+        let settings = ["gc.auto=0", "maintenance.auto=false", "http.lowSpeedLimit=1", "http.lowSpeedTime=60"];
+        let (settings, is_confined) = (settings.map(String::from).into(), client.settings().confined);
+        let mut git = Self { scratch, is_confined, settings, variables: Vec::new() };
+        match (url.scheme(), &client.settings().ssh) {
+            ("ssh", Some(identity)) => {
+                // `ssh` refuses a key whose last line does not end.
+                write_with_mode(&git.scratch.path().join("key"), format!("{}\n", identity.key).as_bytes(), 0o600)?;
+                write_with_mode(&git.scratch.path().join("hosts"), identity.known_hosts.as_bytes(), 0o600)?;
+                git.variables.push(("GIT_SSH_COMMAND", SSH.into()));
+            }
+            ("ssh", None) if is_confined => {
+                return Err(Diagnostic::error("there is no key for SSH")
+                    .hint("name a Secret with `ssh-privatekey` and `known_hosts` in `credentialsFrom`"));
+            }
+            _ => git.log_in(url, client.given_login(url)),
+        }
+        git.run(&["init", "--quiet", "--bare", "--template="])?;
+        Ok(git)
+    }
+
+    fn log_in(&mut self, url: &Url, login: Option<&Login>) {
+        let (username, password) = match login {
+            Some(Login::Password { username, password }) => (username.as_str(), password),
+            // Servers take a token as the password of any user, or of this one.
+            Some(Login::Bearer(token)) => ("x-access-token", token),
+            _ => return,
+        };
+        let key = format!("credential.{}.helper", url.origin().ascii_serialization());
+        // An empty helper drops those that are configured, which might store the login.
+        self.settings.extend([format!("{key}="), format!("{key}={HELPER}")]);
+        self.variables.extend([("PKG_GIT_USERNAME", username.into()), ("PKG_GIT_PASSWORD", password.into())]);
+    }
+
+    pub(super) fn command(&self, arguments: &[&str]) -> Command {
+        let (mut command, scratch) = (Command::new("git"), self.scratch.path());
+        if self.is_confined {
+            let is_inherited = |name: &OsString| INHERITED.iter().any(|known| name.eq_ignore_ascii_case(known));
+            command.env_clear().envs(std::env::vars_os().filter(|(name, _)| is_inherited(name)));
+            command.env("HOME", scratch).env("GIT_CONFIG_NOSYSTEM", "1");
+        }
+        for name in REPOSITORY_VARIABLES {
+            command.env_remove(name);
+        }
+        let protocols = if self.is_confined { "https:http:ssh" } else { "https:http:ssh:file" };
+        command.env("GIT_DIR", scratch).env("GIT_ALLOW_PROTOCOL", protocols).env("GIT_TERMINAL_PROMPT", "0");
+        command.envs(self.variables.iter().cloned()).current_dir(scratch);
+        command.args(self.settings.iter().flat_map(|setting| ["-c", setting])).args(arguments);
+        command
+    }
+
+    /// What `git` printed, or why it failed.
+    pub(super) fn run(&self, arguments: &[&str]) -> Result<String> {
+        self.attempt(arguments)?
+    }
+
+    /// The outer error is one that no other attempt would mend.
+    pub(super) fn attempt(&self, arguments: &[&str]) -> Result<Result<String>> {
+        let [output, log] = ["output", "log"].map(|name| self.scratch.path().join(name));
+        let (mut command, create) = (self.command(arguments), |path| File::create(path).map_err(cannot_run));
+        let status = self.watch(command.stdin(Stdio::null()).stdout(create(&output)?).stderr(create(&log)?))?;
+        if !status.success() {
+            let said = fs::read(log).map_err(cannot_run)?;
+            let error = Diagnostic::error(format!("`git {}` failed", arguments[0]));
+            return Ok(Err(error.note(String::from_utf8_lossy(&said).trim())));
+        }
+        Ok(fs::read_to_string(output).map_err(|_| Diagnostic::error("a name in the repository is not UTF-8")))
+    }
+
+    fn watch(&self, command: &mut Command) -> Result<ExitStatus> {
+        let (mut child, started) = (command.spawn().map_err(cannot_run)?, Instant::now());
+        let limit = loop {
+            if let Some(status) = child.try_wait().map_err(cannot_run)? {
+                return Ok(status);
+            }
+            if started.elapsed() > MAX_TIME {
+                break format!("{} minutes", MAX_TIME.as_secs() / 60);
+            }
+            if size_of(self.scratch.path()) > MAX_BYTES {
+                break format!("{} GiB", MAX_BYTES >> 30);
+            }
+            std::thread::sleep((started.elapsed() / 10).clamp(Duration::from_micros(500), Duration::from_millis(200)));
+        };
+        _ = child.kill().and_then(|()| child.wait());
+        Err(Diagnostic::error(format!("the repository's download is past the limit of {limit}")))
+    }
+}
+
+fn size_of(directory: &Path) -> u64 {
+    let size = |entry: fs::DirEntry| match entry.metadata() {
+        Ok(metadata) if metadata.is_dir() => size_of(&entry.path()),
+        metadata => metadata.map_or(0, |metadata| metadata.len()),
+    };
+    directory.read_dir().into_iter().flatten().flatten().map(size).sum()
+}
+
+pub(super) fn cannot_run(error: io::Error) -> Diagnostic {
+    Diagnostic::error(format!("cannot run git: {error}")).hint("Git sources need the `git` program on PATH")
+}
