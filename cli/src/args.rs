@@ -2,7 +2,9 @@
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{adopt, author, compare, copy, deploy, explain, find, inspect, lint, repo, test, tools, trust};
+use crate::commands::{
+    adopt, author, compare, controller, copy, deploy, explain, find, inspect, lint, repo, steer, test, tools, trust,
+};
 use crate::flags::Global;
 
 /// Build, diff and install Kubernetes packages.
@@ -97,6 +99,15 @@ pub(crate) enum Command {
     Explain(explain::Explain),
     /// Tell which release, or which other tool, produced an object
     Who(inspect::Who),
+
+    /// Keep releases in sync with their Release resources
+    Controller(controller::Controller),
+    /// Have the controller apply a release now, and wait for the outcome
+    Sync(steer::Sync),
+    /// Have the controller leave a release alone
+    Suspend(steer::Suspend),
+    /// Hand a suspended release back to the controller
+    Resume(steer::Resume),
 
     /// Write the manual pages to a directory
     Man(tools::Man),

@@ -48,7 +48,10 @@ fn run(cli: Cli, matches: &clap::ArgMatches, terminal: &Terminal) -> Result<Exit
     let pkg = Pkg::new(config, move |event| events.event(&event));
 
     // The lock is renewed on the worker, whatever the main thread is busy with.
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
+    let is_busy = matches!(cli.command, args::Command::Controller(_));
+    let workers =
+        if is_busy { std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 8)) } else { 1 };
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build();
     let runtime = runtime.map_err(|error| Diagnostic::error(format!("cannot start: {error}")))?;
     let arguments = matches.subcommand().map_or(matches, |(_, arguments)| arguments);
     let outcome = runtime.block_on(commands::run(cli.command, &commands::Context { pkg, terminal, arguments }));

@@ -3,6 +3,7 @@
 pub(crate) mod adopt;
 pub(crate) mod author;
 pub(crate) mod compare;
+pub(crate) mod controller;
 pub(crate) mod copy;
 pub(crate) mod deploy;
 pub(crate) mod explain;
@@ -10,6 +11,7 @@ pub(crate) mod find;
 pub(crate) mod inspect;
 pub(crate) mod lint;
 pub(crate) mod repo;
+pub(crate) mod steer;
 pub(crate) mod test;
 pub(crate) mod tools;
 pub(crate) mod trust;
@@ -68,6 +70,10 @@ pub(crate) async fn run(command: Command, context: &Context<'_>) -> Result<ExitC
         Command::Get(command) => command.run(context).await?,
         Command::Explain(command) => command.run(context).await?,
         Command::Who(command) => command.run(context).await?,
+        Command::Controller(command) => command.run(context).await?,
+        Command::Sync(command) => command.run(context).await?,
+        Command::Suspend(command) => command.run(context).await?,
+        Command::Resume(command) => command.run(context).await?,
         Command::Man(command) => command.run(context)?,
         Command::Completions { shell } => context.terminal.print_data(&crate::complete::script(shell)),
     }

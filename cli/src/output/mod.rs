@@ -237,3 +237,8 @@ pub(crate) fn branches(children: Vec<String>) -> String {
     }
     out
 }
+
+/// A plan without colour, for a resource's status.
+pub(crate) fn plain_plan(summary: &Summary) -> String {
+    anstream::adapter::strip_str(&plan::text(summary, Detail::Full)).to_string()
+}

@@ -17,6 +17,10 @@ pub(crate) fn tree(status: &Status) -> String {
     _ = writeln!(out, "Package:  {} (from {})", latest.package, status.source);
     _ = writeln!(out, "Revision: {}, {} at {}", latest.revision, latest.status, latest.updated);
     out.extend(latest.error.iter().map(|error| format!("Error:    {error}\n")));
+    if let Some(managed) = &status.managed {
+        _ = writeln!(out, "Sync:     {}, by the controller's {}", managed.state, managed.kind);
+        out.push_str(&indented("          ", &managed.message));
+    }
     out.extend(status.locked_by.iter().map(|holder| format!("Lock:     held by {holder}\n")));
 
     out.push_str("\nObjects\n");

@@ -103,7 +103,7 @@ impl Pkg {
         mut review: impl FnMut(&Plan) -> bool + Send,
     ) -> Result<Outcome> {
         let (amendment, settings) = (intent.read_inputs()?, options.settings());
-        let plan = options.unless_interrupted(self.plan(intent, &amendment)).await?;
+        let plan = options.unless_interrupted(self.plan_unmanaged(intent, &amendment)).await?;
         if options.interactive || plan.is_idle() || plan.obstacles().is_some() {
             approve(&plan, &mut review)?;
         }
@@ -137,6 +137,19 @@ impl Pkg {
         let outcome = locked.await;
         lock.release().await;
         outcome
+    }
+
+    /// That the release is the controller's comes before whatever else is wrong.
+    async fn plan_unmanaged(&self, intent: &Intent, amendment: &Amendment) -> Result<Plan> {
+        let planned = self.plan(intent, amendment).await;
+        match (&planned, self.release_aimed_at(&intent.aim).await) {
+            (Ok(plan), _) => self.refuse_managed(&plan.standing.record.release, Some(plan)).await?,
+            (Err(_), Some(release)) if self.managing(&release).await.is_ok_and(|it| it.is_some()) => {
+                self.refuse_managed(&release, None).await?
+            }
+            _ => {}
+        }
+        planned
     }
 
     /// The same plan again, or an error if the cluster has moved.
@@ -177,7 +190,7 @@ impl Pkg {
         Ok(Outcome { plan: plan.summary(false), revision, recorded: false, notes: None })
     }
 
-    async fn carry_out(&self, plan: Plan, lock: &Lock, settings: &Settings) -> Result<Outcome> {
+    pub(crate) async fn carry_out(&self, plan: Plan, lock: &Lock, settings: &Settings) -> Result<Outcome> {
         if plan.is_idle() {
             return self.confirm_idle(&plan, settings).await;
         }

@@ -38,12 +38,65 @@ impl Pkg {
         Self { config: Arc::new(config), client, events, cluster: Arc::default() }
     }
 
+    /// The configuration that it was made with.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
     /// The same, for releases in another namespace.
-    pub(crate) fn in_namespace(&self, namespace: &str) -> Self {
+    pub fn in_namespace(&self, namespace: &str) -> Self {
         Self {
             config: Arc::new(Config { namespace: Some(namespace.to_owned()), ..(*self.config).clone() }),
             ..self.clone()
         }
+    }
+
+    /// The same, fetching with other logins or rules.
+    pub(crate) fn fetching_with(&self, settings: pkg_bundle::Settings) -> Self {
+        let forward = self.events.clone();
+        Self { client: self.client.sibling(settings, move |event| forward(event::of_bundle(event))), ..self.clone() }
+    }
+
+    /// The same, for a request that someone else wrote: it cannot reach this machine's files and credentials.
+    pub(crate) fn confined(&self) -> Self {
+        self.fetching_with(pkg_bundle::Settings {
+            confined: true,
+            docker_config: None,
+            ..self.client.settings().clone()
+        })
+    }
+
+    pub(crate) fn is_confined(&self) -> bool {
+        self.client.settings().confined
+    }
+
+    /// Confined, and with the rights of a service account.
+    pub(crate) async fn acting_as(
+        &self,
+        namespace: &str,
+        account: &str,
+        events: impl Fn(Event) + Send + Sync + 'static,
+    ) -> Result<Self, Diagnostic> {
+        if !account.chars().all(|c| c.is_ascii_alphanumeric() || ".-".contains(c))
+            || !account.starts_with(char::is_alphanumeric)
+        {
+            return Err(Diagnostic::error(format!("{account:?} is not a service account's name")));
+        }
+        let events: Arc<dyn Fn(Event) + Send + Sync> = Arc::new(events);
+        let forward = events.clone();
+        let cluster = self.cluster().await?.acting_as(
+            namespace,
+            account,
+            Arc::new(move |event| forward(event::of_deploy(event))),
+        )?;
+        let pkg = Self { events, cluster: Arc::new(cluster.into()), ..self.in_namespace(namespace) }.confined();
+        // What is cached is found by its digest alone, so a shared cache would hand out private packages.
+        let cache = self.tenants_cache().join(namespace).join(account);
+        Ok(pkg.fetching_with(pkg_bundle::Settings { cache, ..pkg.client.settings().clone() }))
+    }
+
+    pub(crate) fn tenants_cache(&self) -> std::path::PathBuf {
+        self.config.cache_directory.join("tenants")
     }
 
     pub(crate) fn emit(&self, event: Event) {

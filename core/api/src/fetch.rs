@@ -111,6 +111,9 @@ impl Pkg {
     }
 
     pub(crate) async fn fetch(&self, sources: &Arc<Sources>, reference: &Reference) -> Result<Fetched, Diagnostic> {
+        if matches!(reference, Reference::Path(_)) {
+            self.client.check_disk_allowed()?;
+        }
         match reference {
             Reference::Path(path) if path.is_dir() => {
                 let home = Home::Disk(path.clone());
@@ -128,13 +131,14 @@ impl Pkg {
                 let home = Home::at_commit(source, &checkout.commit)?;
                 let files = self.complete(sources, checkout.files, home, Locking::Follow).await?.files;
                 let name = if source.directory().is_empty() { source.url() } else { source.directory() };
-                let outer = PackageInfo { digest: checkout.commit, ..PackageInfo::default() };
+                let version = checkout.version.unwrap_or_default();
+                let outer = PackageInfo { digest: checkout.commit, version, ..PackageInfo::default() };
                 Fetched::new(sources, files, outer, stem(name.rsplit('/').next().unwrap_or_default()), reference)
             }
             Reference::Source { source, name, selector } => self.fetch_listed(sources, source, name, selector).await,
             Reference::Name { selector, .. } | Reference::Oci { selector, .. } => {
                 self.pull_from_registry(sources, reference, selector).await.map_err(|error| match reference {
-                    Reference::Name { name, .. } if Path::new(name).is_dir() => error
+                    Reference::Name { name, .. } if !self.is_confined() && Path::new(name).is_dir() => error
                         .hint(format!("a bare name is looked up in the registry; for the directory, write ./{name}")),
                     _ => error,
                 })

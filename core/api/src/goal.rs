@@ -10,8 +10,10 @@ use pkg_render::{OverlayEffect, Target};
 use serde::{Deserialize, Serialize};
 
 use crate::chart::Host;
+use crate::control::Manager;
 use crate::fetch::Fetched;
 use crate::intent::Aim;
+use crate::managed::Managing;
 use crate::render::Job;
 use crate::request::{Amendment, Request, Requested};
 use crate::secrets::strings_from_secrets;
@@ -112,6 +114,21 @@ impl Pkg {
         aim: &Aim,
         amendment: &Amendment,
     ) -> Result<(Standing, Goal), Diagnostic> {
+        // So `diff` shows what the controller would do.
+        if let Aim::Upgrade { name, range: None, package: None, .. } = aim
+            && let Some(requested) = self.controllers_request(&self.release_id(name).await?).await?
+        {
+            return Box::pin(self.confined().own_goal(sources, &Aim::Apply(requested), amendment)).await;
+        }
+        self.own_goal(sources, aim, amendment).await
+    }
+
+    async fn own_goal(
+        &self,
+        sources: &Arc<Sources>,
+        aim: &Aim,
+        amendment: &Amendment,
+    ) -> Result<(Standing, Goal), Diagnostic> {
         let (standing, fetched, mut request) = match aim {
             Aim::Install { package, name, .. } => {
                 let fetched = self.fetch(sources, &self.reference(package)?).await?;
@@ -127,23 +144,27 @@ impl Pkg {
             }
             Aim::Upgrade { name, range, package, install, .. } => {
                 let standing = self.standing_of(name).await?;
+
                 if !install {
                     standing.latest().map_err(|error| error.hint("pass --install to install it"))?;
                 }
                 let (mut request, package, range) =
                     (standing.details.request.clone(), package.as_deref(), range.as_deref());
+                request.managed_by = None;
+                let fetcher = self.with_credentials(&request, &standing.record.release, &amendment.inputs).await?;
                 let fetched = match &mut request.carvel {
                     Some(it) => {
                         self.fetch_carvel_again(sources, it, &standing, (package, range, &amendment.inputs)).await?
                     }
-                    None => self.fetch_next(sources, &standing, package, range).await?,
+                    None => fetcher.fetch_next(sources, &standing, package, range).await?,
                 };
                 (standing, fetched, request)
             }
             Aim::Apply(requested) => {
                 let standing = self.standing(&self.release_of(requested).await?).await?;
                 let mut request = requested.request.clone();
-                let fetched = self.fetch_requested(sources, &mut request, &standing).await?;
+                let fetcher = self.with_credentials(&request, &standing.record.release, &amendment.inputs).await?;
+                let fetched = fetcher.fetch_requested(sources, &mut request, &standing).await?;
                 (standing, fetched, request)
             }
             Aim::Saved { name, .. } | Aim::Rollback { name, .. } | Aim::Uninstall { name } => {
@@ -155,6 +176,28 @@ impl Pkg {
         self.warn(&request.amend(amendment, sources)?, sources);
         let goal = self.render_goal(sources, &standing, fetched, request, &amendment.inputs).await?;
         Ok((standing, goal))
+    }
+
+    /// What a Release resource asks for now, which may not be what the release last took from it.
+    async fn controllers_request(&self, release: &ReleaseId) -> Result<Option<Requested>, Diagnostic> {
+        let found = self.resources(Manager::Release, &release.namespace, &release.name).await?;
+        let active = found.into_iter().flatten().find(Managing::is_active);
+        active.map(|it| Requested::of_resource(it.manager, &it.resource, Vec::new())).transpose()
+    }
+
+    /// The release that an aim names, if that is known without fetching.
+    pub(crate) async fn release_aimed_at(&self, aim: &Aim) -> Option<ReleaseId> {
+        match aim {
+            Aim::Install { name, package, .. } => match (name, self.reference(package)) {
+                (Some(name), _) => self.release_id(name).await.ok(),
+                (None, reference) => self.release_id(self.repository(&reference.ok()?).ok()?.name()).await.ok(),
+            },
+            Aim::Apply(requested) => self.release_of(requested).await.ok(),
+            Aim::Upgrade { name, .. }
+            | Aim::Saved { name, .. }
+            | Aim::Rollback { name, .. }
+            | Aim::Uninstall { name } => self.release_id(name).await.ok(),
+        }
     }
 
     async fn release_of(&self, requested: &Requested) -> Result<ReleaseId, Diagnostic> {

@@ -31,6 +31,13 @@ pub struct Allow {
     pub no_hooks: bool,
 }
 
+impl Allow {
+    pub(crate) fn options(self) -> pkg_plan::Options {
+        let Self { adopt, recreate, delete_data, create_namespace, downgrade_crds, no_hooks } = self;
+        pkg_plan::Options { adopt, recreate, delete_data, create_namespace, downgrade_crds, no_hooks }
+    }
+}
+
 #[derive(Clone)]
 pub(crate) enum Aim {
     Install { package: String, name: Option<String>, inputs: Inputs },

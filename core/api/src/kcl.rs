@@ -27,6 +27,7 @@ const MAX_LOG_BYTES: u64 = 16 << 20;
 
 struct Evaluator {
     is_allowed: bool,
+    is_confined: bool,
     /// Whether the package was just read from the user's disk.
     is_own: bool,
     /// Whether it came out of a release's record, which others may be able to write.
@@ -43,6 +44,7 @@ impl Pkg {
     pub(crate) fn kcl_for(&self, fetched: &Fetched) -> Arc<dyn Kcl> {
         Arc::new(Evaluator {
             is_allowed: self.config.allow_kcl,
+            is_confined: self.is_confined(),
             is_own: fetched.is_local && !fetched.is_stored,
             is_stored: fetched.is_stored,
             foreign: fetched.package.files().display(FETCHED_SOURCES).into(),
@@ -101,7 +103,10 @@ impl Evaluator {
         }
         Err(Diagnostic::error("the package holds KCL, and does not come from your own disk")
             .note("KCL can read this machine's files and environment, and put them into objects")
-            .hint("if you trust the package, pass --allow-kcl"))
+            .hint(match self.is_confined {
+                true => "the controller evaluates it only if its operator has started it with --allow-kcl",
+                false => "if you trust the package, pass --allow-kcl",
+            }))
     }
 
     /// `None` if there is no such program.

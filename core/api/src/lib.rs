@@ -20,12 +20,15 @@
 //! The library never prints. It reports through [`Event`]s, and needs a multi-threaded Tokio runtime.
 
 mod adopt;
+mod attached;
 mod author;
 mod bases;
 mod carvel;
 mod chart;
 mod compare;
 mod config;
+#[doc(hidden)]
+pub mod control;
 mod copy;
 mod crds;
 mod deploy;
@@ -42,6 +45,7 @@ mod inspect;
 mod intent;
 mod kcl;
 mod lint;
+mod managed;
 mod outline;
 mod plan;
 mod render;
@@ -74,6 +78,7 @@ pub use find::{PackageDetails, Value};
 pub use inspect::{Owner, Part, RevisionInfo};
 pub use intent::{Allow, Intent};
 pub use lint::{Lint, LintFinding, LintOptions};
+pub use managed::Managed;
 pub use outline::Component;
 pub use pkg_document::{Location, Report, Severity};
 pub use plan::Plan;

@@ -11,7 +11,7 @@ use crate::goal::{Details, Goal, Standing};
 use crate::intent::Aim;
 use crate::request::Amendment;
 use crate::saved::Saved;
-use crate::{Allow, Intent, Pkg};
+use crate::{Intent, Pkg};
 
 /// What a run would do, checked by the server as far as it can.
 pub struct Plan {
@@ -22,6 +22,7 @@ pub struct Plan {
     pub(crate) hooks: Vec<Hook>,
     pub(crate) steps: pkg_plan::Plan,
     pub(crate) sources: Arc<Sources>,
+    pub(crate) catalog: Arc<pkg_plan::Catalog>,
     /// The API server's address.
     pub(crate) server: String,
 }
@@ -44,14 +45,14 @@ impl Plan {
 
     /// Whether the release already is what the goal asks, in the cluster and in its record.
     pub(crate) fn is_idle(&self) -> bool {
-        let is_recorded = self
-            .standing
-            .record
-            .latest()
-            .is_some_and(|it| it.state == State::Deployed && it.package == self.goal.package);
+        !self.steps.has_work() && self.is_recorded()
+    }
+
+    /// Whether the goal is the latest revision, and that was deployed.
+    pub(crate) fn is_recorded(&self) -> bool {
+        let latest = self.standing.record.latest();
         self.goal.operation != Operation::Uninstall
-            && is_recorded
-            && !self.steps.has_work()
+            && latest.is_some_and(|it| it.state == State::Deployed && it.package == self.goal.package)
             && self.standing.content == self.goal.content
     }
 }
@@ -75,15 +76,14 @@ impl Pkg {
 
     pub(crate) async fn plan(&self, intent: &Intent, amendment: &Amendment) -> Result<Plan> {
         let sources = Arc::new(Sources::new());
-        let Allow { adopt, recreate, delete_data, create_namespace, downgrade_crds, no_hooks } = intent.allow;
+
         let plan = async {
             self.cluster().await?.discover().await?;
             if let Aim::Saved { name, file } = &intent.aim {
                 return self.plan_saved(&sources, Saved::read(file)?, name).await;
             }
             let (standing, goal) = self.goal(&sources, &intent.aim, amendment).await?;
-            let options = Options { adopt, recreate, delete_data, create_namespace, downgrade_crds, no_hooks };
-            self.plan_goal(&sources, standing, goal, options).await
+            self.plan_goal(&sources, standing, goal, intent.allow.options()).await
         };
         plan.await.located(&sources)
     }
@@ -123,6 +123,7 @@ impl Pkg {
             hooks,
             steps,
             sources: sources.clone(),
+            catalog: cluster.catalog(),
             server: cluster.server().to_owned(),
         })
     }

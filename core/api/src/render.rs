@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD as BASE64;
 use pkg_document::{Diagnostic, FileSet, Node, Source, Sources, yaml};
 use pkg_plan::{Manifest, ReleaseId};
 use pkg_render::{ChartInputs, Layer, Overlay, Package, Rendered, Target};
@@ -37,6 +35,11 @@ pub struct RenderOptions {
 pub struct Documents(pub(crate) Vec<Node>);
 
 impl Documents {
+    /// Documents of the caller's own, to be written as YAML in the same way.
+    pub fn from_json(documents: Vec<serde_json::Value>) -> Self {
+        Self(documents.into_iter().map(Node::from).collect())
+    }
+
     pub fn to_yaml(&self) -> String {
         yaml::emit_all(&self.0)
     }
@@ -129,7 +132,7 @@ impl Pkg {
         let namespace = &job.target.namespace;
         let mut values = Vec::new();
         for name in &request.values_secrets {
-            let files = self.secret_files(namespace, name, "values").await?;
+            let files = self.attached_files(namespace, name, "values").await?;
             for (key, bytes) in files.iter() {
                 let name = files.display(key);
                 values.push(Layer::File { text: Source::decode(&name, bytes)?.to_owned(), name, secret: true });
@@ -139,7 +142,8 @@ impl Pkg {
 
         let mut overlays = Vec::new();
         for name in &request.overlay_secrets {
-            overlays.push(Overlay { name: name.clone(), files: self.secret_files(namespace, name, "overlay").await? });
+            overlays
+                .push(Overlay { name: name.clone(), files: self.attached_files(namespace, name, "overlay").await? });
         }
         for file in &request.overlay_files {
             let mut files = FileSet::new("");
@@ -161,19 +165,6 @@ impl Pkg {
             kcl: Some(kcl),
             ..Default::default()
         })
-    }
-
-    async fn secret_files(&self, namespace: &str, name: &str, role: &str) -> Result<FileSet, Diagnostic> {
-        let secret = self.cluster().await?.secret(namespace, name).await?.ok_or_else(|| {
-            Diagnostic::error(format!("the {role} Secret `{name}` does not exist in namespace `{namespace}`"))
-                .hint(format!("create it with `kubectl -n {namespace} create secret generic {name} --from-file FILE`"))
-                .hint(format!("if the release remembers it and should not, pass `--detach {name}`"))
-        })?;
-        let files = files_of_secret(&secret);
-        if files.is_empty() {
-            return Err(Diagnostic::error(format!("the {role} Secret `{name}` is empty")));
-        }
-        Ok(files)
     }
 
     /// [`manifest_of`], with its warnings reported.
@@ -211,11 +202,4 @@ pub(crate) fn manifest_of(
     let is_hook = |object: &Resource| rendered.generated.is_some() && object.annotation("helm.sh/hook").is_some();
     let (hooks, objects) = rendered.resources(&release.namespace)?.into_iter().partition(is_hook);
     Manifest { objects, hooks, kapp_config: rendered.kapp_config.clone() }.prepare(release, catalog, warnings)
-}
-
-pub(crate) fn files_of_secret(secret: &Node) -> FileSet {
-    let mut files = FileSet::secret(format!("secret/{}", secret["metadata"]["name"].text()));
-    // The server has checked that each value is base64.
-    secret["data"].fields().for_each(|(key, value)| files.insert(key, BASE64.decode(value.text()).unwrap_or_default()));
-    files
 }

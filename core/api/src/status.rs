@@ -3,13 +3,14 @@
 use std::fmt;
 
 use pkg_deploy::ObjectHealth;
+use pkg_document::Diagnostic;
 use pkg_plan::Readiness;
 use pkg_render::{Action, OverlayEffect};
 use serde::Serialize;
 
 use crate::error::Result;
-use crate::request::Request;
-use crate::{ObjectName, Pkg, RevisionInfo};
+use crate::request::{CONFIG_MAP, Request};
+use crate::{Managed, ObjectName, Pkg, RevisionInfo};
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -22,6 +23,9 @@ pub struct Status {
     /// Who is changing the release now.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub locked_by: Option<String>,
+    /// How the controller manages the release, if it does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub managed: Option<Managed>,
     pub healthy: bool,
     pub objects: Vec<ObjectStatus>,
     pub overlays: Vec<OverlayStatus>,
@@ -83,7 +87,7 @@ pub struct Finding {
 #[non_exhaustive]
 pub struct OverlayStatus {
     pub name: String,
-    /// `secret`, `file` or `package`.
+    /// `secret`, `configMap`, `file` or `package`.
     pub source: String,
     pub changes: Vec<OverlayChange>,
 }
@@ -138,10 +142,16 @@ fn object_status(object: ObjectHealth) -> ObjectStatus {
     }
 }
 
-fn overlay_status(effect: &OverlayEffect, request: &Request) -> OverlayStatus {
+pub(crate) fn overlay_status(effect: &OverlayEffect, request: &Request) -> OverlayStatus {
     let name = &effect.overlay;
     let source = match () {
-        () if request.overlay_secrets.contains(name) => "secret",
+        () if request.overlay_secrets.contains(name) => {
+            if name.starts_with(CONFIG_MAP) {
+                "configMap"
+            } else {
+                "secret"
+            }
+        }
         () if request.overlay_files.iter().any(|file| file.name == *name) => "file",
         () if request.carvel.is_some() => "secret",
         () => "package",
@@ -161,8 +171,14 @@ impl Pkg {
     /// It succeeds whenever it can report, healthy or not.
     pub async fn status(&self, name: &str) -> Result<Status> {
         let (standing, cluster) = (self.standing_of(name).await?, self.cluster().await?);
-        let (record, details, latest) = (&standing.record, &standing.details, standing.latest()?);
+        let (record, details) = (&standing.record, &standing.details);
         cluster.discover().await?;
+        let managed = self.managing(&record.release).await?.map(|managing| managing.describe());
+        let latest = standing.latest().map_err(|error| match &managed {
+            Some(it) => Diagnostic::error(format!("the controller has not installed {}", record.release))
+                .note(format!("{}: {}", it.state, it.message)),
+            None => error,
+        })?;
         let health = pkg_deploy::health(cluster, record, &standing.content, &details.secrets).await?;
         let objects: Vec<ObjectStatus> = health.into_iter().map(object_status).collect();
         let locked_by = self.live_holder(&record.release).await;
@@ -170,6 +186,7 @@ impl Pkg {
             latest: RevisionInfo::of(&record.release, latest, locked_by.is_some()),
             source: details.request.package.clone(),
             locked_by,
+            managed,
             healthy: objects.iter().all(|object| object.health == Health::Ready),
             objects,
             overlays: details.effects.iter().map(|effect| overlay_status(effect, &details.request)).collect(),

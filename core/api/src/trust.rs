@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pkg_bundle::{Client, Digest, PrivateKey, Reference, Settings, Signer, Trust};
+use pkg_bundle::{Digest, PrivateKey, Reference, Settings, Signer, Trust};
 use pkg_document::{Diagnostic, Node, Sources};
 use serde::Serialize;
 
+use crate::Pkg;
 use crate::engine::compute;
 use crate::error::{Located, Result};
 use crate::request::check_keys;
-use crate::{Pkg, event};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -112,10 +112,9 @@ impl Pkg {
             (_, Verifier::Key(path)) => Some(Signer::Key(path.clone())),
             (_, Verifier::Keyring(path)) => Some(Signer::Keyring(path.clone())),
         };
-        let (trust, pkg) = (self.config.trust.auditing(signer), self.clone());
+        let trust = self.config.trust.auditing(signer);
         let settings = Settings { trust: trust.clone(), ..self.client.settings().clone() };
-        let mut auditor = self.clone();
-        auditor.client = Client::new(settings, move |event| pkg.emit(event::of_bundle(event)));
+        let auditor = self.fetching_with(settings);
         let digest = match reference {
             Reference::Name { selector, .. } | Reference::Oci { selector, .. } => {
                 Some(auditor.client.pull(&self.repository(reference)?, selector).await?.digest)

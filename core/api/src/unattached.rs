@@ -6,9 +6,9 @@ use pkg_plan::ReleaseId;
 use pkg_render::Target;
 
 use crate::Pkg;
+use crate::attached::files_of;
 use crate::engine::compute;
 use crate::goal::Details;
-use crate::render::files_of_secret;
 
 impl Pkg {
     /// Warns of each such Secret, and returns their names. It is only advice, so a failure to look is none.
@@ -32,9 +32,14 @@ impl Pkg {
             let target =
                 Target { name: release.name.clone(), namespace: release.namespace.clone(), ..Target::default() };
             compute(move || {
-                let aimed = secrets
-                    .iter()
-                    .filter(|secret| pkg_render::overlay_targets(&files_of_secret(secret), &objects, &values, &target));
+                let aimed = secrets.iter().filter(|secret| {
+                    pkg_render::overlay_targets(
+                        &files_of(secret).unwrap_or_else(|_| pkg_document::FileSet::new("")),
+                        &objects,
+                        &values,
+                        &target,
+                    )
+                });
                 Ok(aimed.map(|secret| secret["metadata"]["name"].text().to_owned()).collect::<Vec<_>>())
             })
             .await

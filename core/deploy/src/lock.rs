@@ -70,8 +70,11 @@ pub struct Lock {
 struct Lease {
     cluster: Cluster,
     address: Address,
-    release: ReleaseId,
+    namespace: String,
     name: String,
+    labels: serde_json::Value,
+    /// What messages say that it guards.
+    subject: String,
     holder: String,
     duration: Duration,
 }
@@ -86,13 +89,18 @@ fn now() -> String {
 
 impl Lease {
     fn new(cluster: &Cluster, release: &ReleaseId) -> Self {
-        let address = Address::new("coordination.k8s.io/v1", "Lease", "leases", &release.namespace);
-        let name = format!("pkg.release.{}", release.name);
+        let lease = Self::named(cluster, &release.namespace, &format!("pkg.release.{}", release.name));
+        Self { labels: json!({record::LABEL: release.name}), subject: release.to_string(), ..lease }
+    }
+
+    fn named(cluster: &Cluster, namespace: &str, name: &str) -> Self {
         Self {
             cluster: cluster.clone(),
-            address,
-            release: release.clone(),
-            name,
+            address: Address::new("coordination.k8s.io/v1", "Lease", "leases", namespace),
+            namespace: namespace.to_owned(),
+            name: name.to_owned(),
+            labels: json!({}),
+            subject: format!("`{name}`"),
             holder: String::new(),
             duration: Duration::ZERO,
         }
@@ -105,7 +113,7 @@ impl Lease {
     /// Creates the Lease, or replaces `current` if that has not changed. `None` if someone else was quicker.
     async fn write(&self, current: Option<&Node>) -> Result<Option<Node>, Error> {
         let mut lease = Node::from(json!({
-            "metadata": {"name": self.name, "labels": {record::LABEL: self.release.name}},
+            "metadata": {"name": self.name, "labels": self.labels},
             "spec": {"holderIdentity": self.holder, "leaseDurationSeconds": self.duration.as_secs(), "renewTime": now()},
         }));
         let call = match current {
@@ -161,14 +169,28 @@ impl Lock {
         holder: &str,
         settings: &Settings,
     ) -> Result<Self, Diagnostic> {
-        let lease =
-            Lease { holder: holder.to_owned(), duration: settings.lock_duration, ..Lease::new(cluster, release) };
+        Self::take(Lease::new(cluster, release), holder, settings, POLL).await
+    }
+
+    /// As [`Lock::acquire`], for a Lease that is no release's and may be held for months.
+    pub async fn elect(
+        cluster: &Cluster,
+        (namespace, name): (&str, &str),
+        holder: &str,
+        settings: &Settings,
+    ) -> Result<Self, Diagnostic> {
+        Self::take(Lease::named(cluster, namespace, name), holder, settings, settings.lock_duration / 8).await
+    }
+
+    async fn take(lease: Lease, holder: &str, settings: &Settings, poll: Duration) -> Result<Self, Diagnostic> {
+        let cluster = lease.cluster.clone();
+        let lease = Lease { holder: holder.to_owned(), duration: settings.lock_duration, ..lease };
         let failed = |error: Error| match error {
             Error::Refused(refusal) if refusal.missing_namespace().is_some() => {
-                Diagnostic::error(format!("the namespace `{}` does not exist", release.namespace))
+                Diagnostic::error(format!("the namespace `{}` does not exist", lease.namespace))
                     .hint("pass --create-namespace")
             }
-            error => error.cannot("take the release's lock"),
+            error => error.cannot(format_args!("take the lock of {}", lease.subject)),
         };
         let deadline = Instant::now() + settings.timeout;
         // Another's Lease, and since when it has been as it is.
@@ -187,7 +209,7 @@ impl Lock {
                 }
             } else {
                 tokio::select! {
-                    () = sleep(POLL) => {}
+                    () = sleep(poll) => {}
                     () = settings.cancel.cancelled() => return Err(Diagnostic::error("interrupted")),
                 }
             }
@@ -197,7 +219,7 @@ impl Lock {
             });
             let Some(other) = seen.as_ref().map(|(other, _)| holder_of(other).to_owned()) else { continue };
             if Instant::now() >= deadline {
-                return Err(Diagnostic::error(format!("{other} holds the lock of {release}"))
+                return Err(Diagnostic::error(format!("{other} holds the lock of {}", lease.subject))
                     .hint("run again with a longer --timeout; the lock expires by itself if its holder has died"));
             }
             if named.replace(other.clone()).as_ref() != Some(&other) {
@@ -212,6 +234,11 @@ impl Lock {
         let renewed = lease["spec"]["renewTime"].text().parse::<jiff::Timestamp>().ok();
         let age = renewed.map_or(i64::MAX, |renewed| jiff::Timestamp::now().as_second() - renewed.as_second());
         Some((holder_of(&lease).to_owned(), age <= lease["spec"]["leaseDurationSeconds"].as_i64().unwrap_or(0)))
+    }
+
+    /// Waits until someone else has taken the lock, which is normally never.
+    pub async fn lost(&self) {
+        self.fence.lost().await;
     }
 
     /// The cluster, with every write conditional on this lock.

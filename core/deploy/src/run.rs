@@ -259,6 +259,36 @@ pub async fn await_ready(
     executor(writer, places, settings).run(&plan.steps, &unordered(plan.steps.len()), &mut |_, _| {}).await
 }
 
+/// Puts the latest revision's objects back as it has them. It makes no revision, and runs no hook.
+pub async fn repair(
+    lock: &Lock,
+    record: &mut Record,
+    mut plan: Plan,
+    content: &Content,
+    settings: &Settings,
+) -> Result<(), Diagnostic> {
+    let (cluster, release) = (&lock.cluster(), &plan.release.clone());
+    let recorded = record.inventory.clone();
+    record.inventory.announce(&plan);
+    if record.inventory != recorded {
+        record.save(cluster).await?;
+    }
+    plan.options.no_hooks = true;
+    let (operation, package) = (Operation::Upgrade, PackageInfo::default());
+    let run = Run { operation, content, package, bundle: None, restores: None, settings };
+    let doomed = plan.steps.iter().filter(|it| it.action == Action::Delete).map(|it| it.id.clone()).collect();
+    let executor = executor(Writer { cluster, release, doomed: &doomed }, &content.places, settings);
+    let announced = record.inventory.clone();
+    let outcome = tokio::select! {
+        outcome = run.execute(executor, &mut plan, &mut record.inventory) => outcome,
+        lost = lock.fence.lost() => return Err(lost),
+    };
+    if record.inventory != announced {
+        run.save(cluster, record).await?;
+    }
+    outcome
+}
+
 /// Runs a revision's test hooks.
 pub async fn run_tests(
     lock: &Lock,

@@ -43,10 +43,7 @@ impl Store<'_> {
         let Repository::Server { host, .. } = repository else {
             return Err(Diagnostic::error(format!("{repository} is not in a registry")));
         };
-        let Some(login) = self.login(step, host).await? else { return Ok(self.pkg.client.clone()) };
-        let (mut settings, pkg) = (self.pkg.client.settings().clone(), self.pkg.clone());
-        settings.logins.insert(0, (host.clone(), login));
-        Ok(Client::new(settings, move |event| pkg.emit(crate::event::of_bundle(event))))
+        Ok(self.fetcher(step, host).await?.client)
     }
 
     async fn image(&self, sources: &Sources, image: &str, step: &Node, is_bundle: bool) -> Result<Content, Diagnostic> {
@@ -73,8 +70,7 @@ impl Store<'_> {
     async fn http(&self, step: &Node) -> Result<Content, Diagnostic> {
         let url = step["url"].text();
         let digest = step["sha256"].as_str().filter(|hex| !hex.is_empty()).map(Digest::parse).transpose()?;
-        let login = self.login(step, url).await?;
-        let content = self.pkg.client.download_with(url, digest, login.as_ref()).await?;
+        let content = self.fetcher(step, url).await?.client.download(url, digest).await?;
         let name = url.split(['?', '#']).next().and_then(|place| place.rsplit('/').next()).unwrap_or_default();
         let digest = Digest::of(&content).to_string();
         if content.starts_with(b"\x1f\x8b") {
@@ -104,7 +100,12 @@ impl Store<'_> {
             ));
         }
         let reference = step["ref"].as_str().map(|name| name.strip_prefix("origin/").unwrap_or(name));
-        let checkout = self.pkg.client.fetch_git(&GitSource::new(&url, step["subPath"].text(), reference)?).await?;
+        let (directory, selection) = (step["subPath"].text(), &step["refSelection"]["semver"]);
+        let source = match selection.is_null() {
+            true => GitSource::new(&url, directory, reference)?,
+            false => GitSource::in_range(&url, directory, selection["constraints"].as_str().unwrap_or("*"))?,
+        };
+        let checkout = self.fetcher(step, &url).await?.client.fetch_git(&source).await?;
         Ok((checkout.files, checkout.commit))
     }
 
@@ -116,11 +117,11 @@ impl Store<'_> {
             let repository = Registry::parse(url)?.repository(name)?;
             self.client_for(&repository, holder).await?.pull(&repository, &selector).await?
         } else {
-            let repository = match self.login(holder, url).await? {
-                Some(login) => ChartRepository::new(url, Some(login))?,
-                None => self.pkg.chart_repository(url)?,
+            let repository = match holder["secretRef"].is_null() {
+                false => ChartRepository::new(url, None)?,
+                true => self.pkg.chart_repository(url)?,
             };
-            self.pkg.client.pull_chart(&repository, name, &selector).await?
+            self.fetcher(holder, url).await?.client.pull_chart(&repository, name, &selector).await?
         };
         Ok((chart.files, chart.digest.to_string()))
     }

@@ -82,6 +82,21 @@ pub(crate) fn read_requests(
     Ok(requests)
 }
 
+/// The request of a PackageInstall or App in a cluster, whose controller sees to when and as whom.
+pub(crate) fn read_resource(resource: &Node, packages: &[Node]) -> Result<Requested, Diagnostic> {
+    let mut document = resource.clone();
+    if let Some(spec) = document.get_mut("spec").and_then(Node::as_map_mut) {
+        spec.retain(|key, _| {
+            !matches!(key, "serviceAccountName" | "syncPeriod" | "noopDelete" | "paused" | "canceled")
+        });
+    }
+    if let Some(annotations) = document.get_path_mut(&["metadata", "annotations"]) {
+        annotations.remove(crate::control::SYNC_REQUEST);
+    }
+    let packages: Vec<&Node> = packages.iter().collect();
+    read(&document, &packages, &mut vec![false; packages.len()], &mut Vec::new())
+}
+
 fn halt(carvel: &Carvel) -> Option<&'static str> {
     ["paused", "canceled"].into_iter().find(|flag| carvel.document["spec"][*flag].as_bool() == Some(true))
 }
@@ -147,6 +162,9 @@ fn essence(document: &Node) -> Result<Node, Diagnostic> {
     }
     if let Some(annotations) = essence.get_path_mut(&["metadata", "annotations"]) {
         annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
+        if annotations.fields().next().is_none() {
+            essence.get_mut("metadata").and_then(|metadata| metadata.remove("annotations"));
+        }
     }
     Ok(essence)
 }

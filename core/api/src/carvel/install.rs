@@ -53,7 +53,12 @@ impl Pkg {
             if !may_downgrade && annotations.get(DOWNGRADABLE).is_none() {
                 refuse_downgrade(&app.info, standing)?;
             }
-            app.is_users_own = carvel.companions.iter().any(|document| kind(document) == "Package");
+            if self.is_confined() {
+                // A repository's other versions would make a revision whenever they change.
+                carvel.companions.retain(|package| package["spec"]["version"].text() == app.info.version);
+            }
+            app.is_users_own =
+                !self.is_confined() && carvel.companions.iter().any(|document| kind(document) == "Package");
             app.extend(&install.document, &mut warnings)?;
             app
         };
@@ -95,12 +100,18 @@ impl Pkg {
         namespace: &str,
     ) -> Result<Listing, Diagnostic> {
         let ref_name = carvel.document["spec"]["packageRef"]["refName"].text().to_owned();
-        let own = Listing { place: "the request's file".into(), documents: carvel.companions.clone() };
+        let place = if self.is_confined() { "the cluster" } else { "the request's file" };
+        let own = Listing { place: place.into(), documents: carvel.companions.clone() };
         if own.has(&ref_name) {
             return Ok(own);
         }
         if let Some(url) = carvel.document["metadata"]["annotations"][REPOSITORY].as_str() {
             return self.carvel_repository(sources, url).await;
+        }
+        if self.is_confined() {
+            let error =
+                Diagnostic::error(format!("there is no Package `{ref_name}` in this namespace or the global one"));
+            return Err(error.hint("add a PackageRepository that has it"));
         }
         for repository in carvel.companions.iter().filter(|document| kind(document) == "PackageRepository") {
             let listing = self.carvel_repository(sources, &repository_url(repository)?).await?;

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use pkg_document::{Diagnostic, Node, Sources, yaml};
+use pkg_document::{Diagnostic, FileSet, Node, Sources, yaml};
 use pkg_render::carvel::pin_images;
 use pkg_resource::flatten_lists;
 use pkg_version::{Range, Version};
 
-use super::{kind, name};
+use super::store::Store;
+use super::{kind, name, shape};
 use crate::Pkg;
 use crate::repos::bundle_reference;
 
@@ -23,7 +24,24 @@ impl Pkg {
         let (repository, selector) = bundle_reference(url)?;
         let mut bundle = self.client.pull(&repository, &selector).await?;
         super::fetch::relocate(&self.client, sources, &repository, &mut bundle.files).await?;
-        let files = bundle.files.subdirectory("packages");
+        Listing::of_files(sources, &bundle.files, url)
+    }
+
+    /// The same, for a PackageRepository in a cluster.
+    pub(crate) async fn fetch_repository(&self, sources: &Sources, repository: &Node) -> Result<Vec<Node>, Diagnostic> {
+        shape::check(repository, &shape::REPOSITORY, &mut Vec::new())?;
+        let store = Store { pkg: self, namespace: repository["metadata"]["namespace"].text(), companions: &[] };
+        let mut files = FileSet::new("");
+        for set in store.fetch(sources, &repository["spec"]["fetch"], false).await?.0 {
+            set.iter().for_each(|(path, content)| files.insert(path, content.clone()));
+        }
+        Ok(Listing::of_files(sources, &files, "what it fetches")?.documents)
+    }
+}
+
+impl Listing {
+    fn of_files(sources: &Sources, bundle: &FileSet, url: &str) -> Result<Self, Diagnostic> {
+        let files = bundle.subdirectory("packages");
         if files.is_empty() {
             let error = Diagnostic::error(format!("{url} is not a Carvel package repository"));
             return Err(error.note("it has no `packages` directory"));
@@ -33,12 +51,9 @@ impl Pkg {
             documents.extend(yaml::parse(&files.source(sources, path)?)?.documents);
         }
         // What stays unpinned here is defaults in schemas, or packages that may never be installed.
-        let documents = pin_images(sources, &bundle.files, flatten_lists(documents), &mut Vec::new())?;
-        Ok(Listing { place: url.to_owned(), documents })
+        let documents = pin_images(sources, bundle, flatten_lists(documents), &mut Vec::new())?;
+        Ok(Self { place: url.to_owned(), documents })
     }
-}
-
-impl Listing {
     fn packages(&self) -> impl Iterator<Item = &Node> {
         self.documents.iter().filter(|document| kind(document) == "Package")
     }

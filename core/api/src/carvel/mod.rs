@@ -19,7 +19,7 @@ use crate::goal::Standing;
 use crate::request::Request;
 use crate::{Inputs, Pkg, Reuse};
 pub(crate) use fetch::{image_reference, relocate};
-pub(crate) use file::read_requests;
+pub(crate) use file::{read_requests, read_resource};
 
 /// The annotations of a PackageInstall that change the App which it makes.
 const EXTENSION: &str = "ext.packaging.carvel.dev/";

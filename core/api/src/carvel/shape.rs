@@ -27,15 +27,20 @@ const INLINE: Shape =
     Map(&[("paths", TextMap), ("pathsFrom", List(&OneOf(&[("secretRef", MOUNTED), ("configMapRef", MOUNTED)])))]);
 const SELECTION: Shape = Map(&[("constraints", Text), ("prereleases", Map(&[("identifiers", TEXTS)]))]);
 const TAGS: Shape = Map(&[("semver!", SELECTION)]);
-const GIT_LOGIN: Shape = Idle("Git uses its own credentials");
 
 const GIT: Shape = Map(&[
     ("url!", Text),
     ("ref", Text),
     ("subPath", Text),
-    ("refSelection", Refused("name a tag, branch or commit in `ref`")),
-    ("secretRef", GIT_LOGIN),
-    ("forceHTTPBasicAuth", GIT_LOGIN),
+    (
+        "refSelection",
+        Map(&[(
+            "semver!",
+            Map(&[("constraints", Text), ("prereleases", Refused("name a pre-release in `constraints`"))]),
+        )]),
+    ),
+    ("secretRef", NAMED),
+    ("forceHTTPBasicAuth", Idle("the login is sent when the server asks for it")),
     ("lfsSkipSmudge", Idle("Git LFS files always arrive as their pointers")),
     ("depth", Idle("no history is fetched")),
 ]);
@@ -134,6 +139,8 @@ pub(super) const INSTALL: Shape = Map(&[
     ("syncPeriod", PERIOD),
     ("noopDelete", NO_DELETE),
 ]);
+
+pub(super) const REPOSITORY: Shape = Map(&[("fetch!", FETCH), ("paused", Flag), ("syncPeriod", Text)]);
 
 pub(super) const PACKAGE: Shape = Map(&[
     ("refName!", Text),

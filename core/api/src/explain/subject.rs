@@ -133,14 +133,15 @@ impl Pkg {
         }
         let mut reference = self.reference(remembered)?;
         if matches!(reference, Reference::Git(_)) {
-            let place = remembered.split_once("?ref=").map_or(remembered, |(place, _)| place);
+            let place = remembered.split_once('?').map_or(remembered, |(place, _)| place);
             reference = self.reference(&format!("{place}?ref={}", package.digest))?;
         } else if let Reference::Oci { selector, .. } = &mut reference {
             *selector = Selector::Digest(Digest::parse(&package.digest)?);
         } else if let Some(selector) = reference.selector_mut() {
             *selector = Selector::parse(&package.version)?;
         }
-        let fetched = self.fetch(sources, &reference).await?;
+        let fetcher = self.with_credentials(&details.request, &standing.record.release, inputs).await?;
+        let fetched = fetcher.fetch(sources, &reference).await?;
         unchanged(fetched, package, &reference.to_string())
             .map_err(|error| error.hint("to explain it as it is now, name the package in place of the release"))
     }

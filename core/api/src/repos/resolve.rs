@@ -17,7 +17,8 @@ impl Pkg {
     pub(crate) fn locate(&self, text: &str) -> Result<Reference, Diagnostic> {
         let may_name_source = text.contains('/') && !text.starts_with(['.', '/']) && !text.contains("://");
         let repos = if may_name_source { self.added_sources()? } else { Vec::new() };
-        let reference = Reference::locate(text, |first| repos.iter().any(|repo| repo.name == first))?;
+        let reference =
+            Reference::locate(text, |first| self.is_confined() || repos.iter().any(|repo| repo.name == first))?;
         self.spell_out(reference).map_err(|error| error.context(format!("`{text}` is not a directory")))
     }
 
@@ -45,7 +46,7 @@ impl Pkg {
     /// With the login that was given when it was added, if it was.
     pub(crate) fn chart_repository(&self, url: &str) -> Result<ChartRepository, Diagnostic> {
         let url = chart_url(url)?;
-        ChartRepository::new(&url, self.config.login_for(&url)?)
+        ChartRepository::new(&url, if self.is_confined() { None } else { self.config.login_for(&url)? })
     }
 
     /// `source` is spelled out.

@@ -206,13 +206,19 @@ impl Request {
     fn detach(&mut self, name: &str) -> Result<(), Diagnostic> {
         let was_carvels = self.carvel.as_mut().is_some_and(|carvel| carvel.detach(name));
         let files = self.overlay_files.iter().map(|file| &file.name);
-        let attached: Vec<String> = files.chain(&self.overlay_secrets).chain(&self.values_secrets).cloned().collect();
+        let attached: Vec<String> = files
+            .chain(&self.overlay_secrets)
+            .chain(&self.values_secrets)
+            .chain(self.credentials.iter().map(|it| &it.secret))
+            .cloned()
+            .collect();
         if !was_carvels && !attached.iter().any(|attached| is_same_path(attached, name)) {
             let all = if attached.is_empty() { "nothing".into() } else { attached.join(", ") };
             return Err(
                 Diagnostic::error(format!("`{name}` is not attached")).note(format!("the release has attached: {all}"))
             );
         }
+        self.credentials.retain(|credentials| credentials.secret != name);
         self.overlay_files.retain(|file| !is_same_path(&file.name, name));
         self.overlay_secrets.retain(|secret| !is_same_path(secret, name));
         self.values_secrets.retain(|secret| !is_same_path(secret, name));

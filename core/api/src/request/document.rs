@@ -4,12 +4,13 @@ use pkg_document::{Diagnostic, Node, Source, Sources, yaml};
 use pkg_plan::ReleaseId;
 use serde_json::json;
 
-use super::{File, Request, check_keys};
+use super::{CONFIG_MAP, Credentials, File, Request, check_keys};
 use crate::HelmVersion;
+use crate::control::Manager;
 
 const API_VERSION: &str = "packaging.pkg/v1";
 
-const SPEC: [(&str, &str); 11] = [
+const SPEC: [(&str, &str); 10] = [
     ("package", "string"),
     ("repository", "string"),
     ("profile", "string"),
@@ -19,8 +20,20 @@ const SPEC: [(&str, &str); 11] = [
     ("valuesFiles", "list"),
     ("values", "map"),
     ("overlays", "list"),
+    ("credentialsFrom", "list"),
+];
+
+/// The fields that say when and as whom, and not what.
+const CONTROLLERS: [(&str, &str); 9] = [
     ("serviceAccountName", "string"),
     ("interval", "string"),
+    ("timeout", "string"),
+    ("sync", "string"),
+    ("drift", "string"),
+    ("suspend", "boolean"),
+    ("dependsOn", "list"),
+    ("allow", "map"),
+    ("onDelete", "string"),
 ];
 
 /// A whole request, and the release that it is for.
@@ -45,14 +58,26 @@ impl Requested {
             return Err(Diagnostic::error(format!("{} holds no request", source.name())));
         }
         crate::carvel::read_requests(&documents, warnings, |document, warnings| {
-            Self::read(document, source, sources, warnings)
+            Self::read(document, |values| (source.name().to_owned(), text_in_place(values, sources)), warnings)
         })
     }
 
+    /// The request of a resource in a cluster. `packages` are those that a PackageInstall chooses from.
+    pub(crate) fn of_resource(manager: Manager, resource: &Node, packages: Vec<Node>) -> Result<Self, Diagnostic> {
+        let mut requested = match manager {
+            Manager::Release => {
+                Self::read(resource, |values| ("spec.values".into(), yaml::emit(values)), &mut Vec::new())?
+            }
+            _ => crate::carvel::read_resource(resource, &packages)?,
+        };
+        requested.request.managed_by = Some(manager);
+        Ok(requested)
+    }
+
+    /// `values_file` gives the name and text of the file that `values` becomes.
     fn read(
         document: &Node,
-        source: &Source,
-        sources: &Sources,
+        values_file: impl FnOnce(&Node) -> (String, String),
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Self, Diagnostic> {
         if document["apiVersion"].text() != API_VERSION || document["kind"].text() != "Release" {
@@ -67,8 +92,8 @@ impl Requested {
                 .hint("to deploy plain objects, put them in a directory and use `pkg install`"));
         }
         let spec = &document["spec"];
-        check_keys(spec, "`spec`", &SPEC)?;
-        for key in ["serviceAccountName", "interval"].into_iter().filter(|key| !spec[*key].is_null()) {
+        check_keys(spec, "`spec`", &[SPEC.as_slice(), &CONTROLLERS].concat())?;
+        for (key, _) in CONTROLLERS.into_iter().filter(|(key, _)| !spec[*key].is_null()) {
             warnings
                 .push(Diagnostic::warning(format!("`{key}` has no effect on the command line")).at(spec[key].origin));
         }
@@ -84,20 +109,23 @@ impl Requested {
             request.package = spelled.map_err(|error| error.at(spec["repository"].origin).without_excerpt())?;
         }
         for entry in spec["valuesFrom"].items() {
-            check_keys(entry, "an entry of `valuesFrom`", &[("secret", "string")])?;
-            request.values_secrets.push(required(entry, "secret", entry)?);
+            request.values_secrets.push(attached(entry, "an entry of `valuesFrom`")?);
+        }
+        for entry in spec["credentialsFrom"].items() {
+            check_keys(entry, "an entry of `credentialsFrom`", &[("secret", "string"), ("host", "string")])?;
+            let host = entry["host"].as_str().map(str::to_owned);
+            request.credentials.push(Credentials { secret: name_in(entry, "secret")?, host });
         }
         for entry in spec["valuesFiles"].items() {
             request.values_files.push(inline_file(entry, "an entry of `valuesFiles`")?);
         }
         if spec["values"].fields().next().is_some() {
-            let text = text_in_place(&spec["values"], sources);
-            request.values_files.push(File { name: source.name().to_owned(), text, on_disk: false });
+            let (name, text) = values_file(&spec["values"]);
+            request.values_files.push(File { name, text, on_disk: false });
         }
         for entry in spec["overlays"].items() {
-            if entry.get("secret").is_some() {
-                check_keys(entry, "an overlay from a Secret", &[("secret", "string")])?;
-                request.overlay_secrets.push(required(entry, "secret", entry)?);
+            if entry.get("secret").or(entry.get("configMap")).is_some() {
+                request.overlay_secrets.push(attached(entry, "an overlay from a Secret or ConfigMap")?);
             } else {
                 request.overlay_files.push(inline_file(entry, "an inline overlay")?);
             }
@@ -128,6 +156,27 @@ fn required(holder: &Node, key: &str, around: &Node) -> Result<String, Diagnosti
     holder[key].as_str().map(str::to_owned).ok_or_else(missing)
 }
 
+/// The name of an object in the release's own namespace.
+fn name_in(entry: &Node, key: &str) -> Result<String, Diagnostic> {
+    let name = required(entry, key, entry)?;
+    if name.contains('/') || name.starts_with('.') || name.is_empty() {
+        let error = Diagnostic::error(format!("`{name}` is not the name of an object in the release's namespace"));
+        return Err(error.at(entry[key].origin).without_excerpt());
+    }
+    Ok(name)
+}
+
+fn attached(entry: &Node, what: &str) -> Result<String, Diagnostic> {
+    check_keys(entry, what, &[("secret", "string"), ("configMap", "string")])?;
+    match (entry.get("secret"), entry.get("configMap")) {
+        (Some(_), Some(_)) => Err(Diagnostic::error(format!("{what} names a Secret or a ConfigMap, not both"))
+            .at(entry.origin)
+            .without_excerpt()),
+        (None, Some(_)) => Ok(format!("{CONFIG_MAP}{}", name_in(entry, "configMap")?)),
+        _ => name_in(entry, "secret"),
+    }
+}
+
 fn inline_file(entry: &Node, what: &str) -> Result<File, Diagnostic> {
     check_keys(entry, what, &[("name", "string"), ("inline", "string")])?;
     Ok(File { name: required(entry, "name", entry)?, text: required(entry, "inline", entry)?, on_disk: false })
@@ -154,13 +203,16 @@ impl Request {
     pub(crate) fn to_document(&self, release: &ReleaseId, sources: &Sources) -> Result<Node, Diagnostic> {
         let mut request = self.clone();
         let values = request.take_plain_values(sources)?;
-        let secret = |name: &String| json!({"secret": name});
+        let secret = |name: &String| {
+            name.strip_prefix(CONFIG_MAP).map_or(json!({"secret": name}), |map| json!({"configMap": map}))
+        };
         let inline = |file: &File| json!({"name": file.name, "inline": file.text});
         let overlays = request.overlay_secrets.iter().map(secret).chain(request.overlay_files.iter().map(inline));
         let chart = request.package.strip_prefix(crate::repos::CHART).and_then(|rest| rest.rsplit_once('/'));
         let mut spec = Node::from(json!({
             "package": chart.map_or(request.package.as_str(), |(_, package)| package),
             "repository": chart.map(|(url, _)| url),
+            "credentialsFrom": request.credentials,
             "profile": request.profile,
             "helmVersion": (request.helm_version == HelmVersion::Three).then_some(3),
             "mergeCrds": request.merge_crds.then_some(true),

@@ -11,6 +11,9 @@ pub(crate) use amend::Amendment;
 pub use amend::{Inputs, Reuse, SetKind};
 pub(crate) use document::Requested;
 
+/// Among the names of attached Secrets, it marks one that is a ConfigMap's.
+pub(crate) const CONFIG_MAP: &str = "configmap/";
+
 /// It is stored in release records: fields may be added, never renamed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -29,6 +32,20 @@ pub(crate) struct Request {
     pub(crate) helm_version: crate::HelmVersion,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) merge_crds: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) credentials: Vec<Credentials>,
+    /// The kind of resource from which the controller took the request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) managed_by: Option<crate::control::Manager>,
+}
+
+/// A Secret with a login for fetching.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Credentials {
+    pub(crate) secret: String,
+    /// Where a password or token is sent. The default is the package's host.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) host: Option<String>,
 }
 
 /// A file's content as it was when it was given.

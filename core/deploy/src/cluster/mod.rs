@@ -10,10 +10,12 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use http::HeaderValue;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use pkg_document::Diagnostic;
 use pkg_plan::{Catalog, Redactor};
 
+use discovery::Discovered;
 pub(crate) use objects::{Address, Query};
 pub(crate) use send::{Call, Error, describe};
 
@@ -39,6 +41,11 @@ pub struct Cluster {
 
 struct Shared {
     connection: Connection,
+    /// The user on whose behalf every request is made, if not the connection's own.
+    user: Option<HeaderValue>,
+    /// Whether the kubeconfig itself says to act as someone else.
+    impersonates: bool,
+    discovered: Arc<Mutex<Option<Discovered>>>,
     server: String,
     namespace: String,
     events: Events,
@@ -72,10 +79,9 @@ impl Connection {
         // Its own retries may back off for minutes, and know nothing of the lock.
         config.default_retry = false;
         config.connect_timeout = Some(Duration::from_secs(10));
-        config.headers.push((
-            http::header::USER_AGENT,
-            http::HeaderValue::from_static(concat!("pkg/", env!("CARGO_PKG_VERSION"))),
-        ));
+        config
+            .headers
+            .push((http::header::USER_AGENT, HeaderValue::from_static(concat!("pkg/", env!("CARGO_PKG_VERSION")))));
         Ok(config)
     }
 
@@ -89,15 +95,58 @@ fn client(config: kube::Config) -> Result<kube::Client, Diagnostic> {
     config.try_into().map_err(|error| Diagnostic::error(format!("cannot set up the connection: {}", describe(&error))))
 }
 
+/// The same connections, with every request made as `user`.
+fn impersonating(client: kube::Client, user: Option<HeaderValue>) -> kube::Client {
+    let Some(user) = user else { return client };
+    let namespace = client.default_namespace().to_owned();
+    let send = move |mut request: http::Request<kube::client::Body>| {
+        request.headers_mut().insert("impersonate-user", user.clone());
+        let client = client.clone();
+        async move { client.send(request).await }
+    };
+    kube::Client::new(tower::service_fn(send), namespace)
+}
+
 impl Cluster {
     /// Reads the configuration. It sends no request.
     pub async fn connect(connection: Connection, events: Events) -> Result<Self, Diagnostic> {
         let config = connection.config().await?;
         let (server, namespace) = (config.cluster_url.to_string(), config.default_namespace.clone());
         let (catalog, redactor, warned) = Default::default();
+        let impersonates = config.auth_info.impersonate.is_some();
         let state = Mutex::new(State { client: client(config)?, catalog, redactor, warned });
-        let shared = Shared { connection, server, namespace, events, reached: AtomicBool::new(false), state };
+        let (user, discovered, reached) = Default::default();
+        let shared = Shared { connection, user, impersonates, discovered, server, namespace, events, reached, state };
         Ok(Self { shared: Arc::new(shared), fence: None })
+    }
+
+    /// The same cluster, with the rights of a service account and no others.
+    pub fn acting_as(&self, namespace: &str, account: &str, events: Events) -> Result<Self, Diagnostic> {
+        if self.shared.impersonates || self.shared.user.is_some() {
+            return Err(Diagnostic::error("cannot act as a service account while acting as another user")
+                .hint("take `as` out of the kubeconfig's user"));
+        }
+        let user = HeaderValue::try_from(format!("system:serviceaccount:{namespace}:{account}"))
+            .map_err(|_| Diagnostic::error(format!("{account:?} is not a service account's name")))?;
+        let (catalog, redactor, warned) = Default::default();
+        let client = impersonating(self.transport(), Some(user.clone()));
+        let shared = Shared {
+            connection: self.shared.connection.clone(),
+            user: Some(user),
+            impersonates: false,
+            discovered: self.shared.discovered.clone(),
+            server: self.shared.server.clone(),
+            namespace: namespace.to_owned(),
+            events,
+            reached: AtomicBool::new(true),
+            state: Mutex::new(State { client, catalog, redactor, warned }),
+        };
+        Ok(Self { shared: Arc::new(shared), fence: None })
+    }
+
+    /// For requests that are not about a release, made as the same user.
+    pub fn transport(&self) -> kube::Client {
+        self.state().client.clone()
     }
 
     /// The API server's address.
@@ -148,7 +197,7 @@ impl Cluster {
             ));
         }
         config.default_namespace.clone_from(&self.shared.namespace);
-        self.state().client = client(config)?;
+        self.state().client = impersonating(client(config)?, self.shared.user.clone());
         Ok(())
     }
 

@@ -144,20 +144,41 @@ impl Cluster {
         Ok(Some(list))
     }
 
+    /// One object, or without a name all of the kind. `None` if this user may not read them.
+    pub async fn readable(&self, id: &ObjectId) -> Result<Option<Vec<Node>>, Diagnostic> {
+        let Some(address) = self.address(id, "") else { return Ok(Some(Vec::new())) };
+        let found = match id.name.as_str() {
+            "" => self.list(&address, Query::default()).await,
+            name => self.find(address.get(name)).await.map(Vec::from_iter),
+        };
+        match found {
+            Err(error) if error.code() == 403 => Ok(None),
+            found => found.map(Some).map_err(|error| error.cannot(format_args!("read {id}"))),
+        }
+    }
+
     /// The CRD of a kind, if it has one that this user may read.
     pub async fn readable_crd(&self, kind: &pkg_plan::Kind) -> Result<Option<Node>, Diagnostic> {
         let name = format!("{}.{}", kind.plural, kind.group);
         let id = ObjectId::new("apiextensions.k8s.io", "CustomResourceDefinition", "", &name);
-        let Some(address) = self.address(&id, "apiextensions.k8s.io/v1") else { return Ok(None) };
-        match self.find(address.get(&name)).await {
-            Err(error) if error.code() == 403 => Ok(None),
-            found => found.map_err(|error| error.cannot(format_args!("read {id}"))),
-        }
+        Ok(self.readable(&id).await?.and_then(|mut found| found.pop()))
     }
 
     pub async fn secret(&self, namespace: &str, name: &str) -> Result<Option<Node>, Diagnostic> {
         let found = self.find(Address::secrets(namespace).get(name)).await;
         found.map_err(|error| error.cannot(format_args!("read the Secret `{name}`")))
+    }
+
+    pub async fn config_map(&self, namespace: &str, name: &str) -> Result<Option<Node>, Diagnostic> {
+        let found = self.find(Address::new("v1", "ConfigMap", "configmaps", namespace).get(name)).await;
+        found.map_err(|error| error.cannot(format_args!("read the ConfigMap `{name}`")))
+    }
+
+    /// Sends a merge patch for an object that is no release's.
+    pub async fn patch(&self, id: &ObjectId, patch: &Node) -> Result<(), Diagnostic> {
+        let address = self.address(id, "").ok_or_else(|| Diagnostic::error(format!("there is no {id}")))?;
+        let sent = self.call(address.merge(&id.name, patch)).await;
+        sent.map(drop).map_err(|error| error.cannot(format_args!("change {id}")))
     }
 
     /// The Secrets of the type that people create by hand.

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use http::{Method, Request, Response, header};
+use http::{HeaderValue, Method, Request, Response, header};
 use kube::client::Body;
 use pkg_document::{Diagnostic, Node};
 use pkg_plan::Refusal;
@@ -66,6 +66,8 @@ pub(crate) struct Call {
     accept: &'static str,
     content_type: &'static str,
     body: Vec<u8>,
+    /// The tag of an answer that is already known. If it still holds, the answer is 304.
+    known: Option<HeaderValue>,
     dry_run: bool,
     /// Whether to give up at the first failure.
     once: bool,
@@ -80,6 +82,7 @@ impl Call {
             accept: json,
             content_type: json,
             body: Vec::new(),
+            known: None,
             dry_run: false,
             once: false,
         }
@@ -103,6 +106,10 @@ impl Call {
         Self { content_type, body: body.to_json().into_bytes(), ..self }
     }
 
+    pub(crate) fn unless(self, known: Option<HeaderValue>) -> Self {
+        Self { known, ..self }
+    }
+
     pub(crate) fn dry_run(self) -> Self {
         Self { dry_run: true, ..self.query("dryRun", "All") }
     }
@@ -119,8 +126,11 @@ impl Call {
 impl Cluster {
     /// The answer as a tree.
     pub(crate) async fn call(&self, call: Call) -> Result<Node, Error> {
-        let body = self.bytes(&call).await?;
-        Node::from_json(&body).map_err(|error| {
+        self.parse(&call, &self.bytes(&call).await?)
+    }
+
+    pub(super) fn parse(&self, call: &Call, body: &[u8]) -> Result<Node, Error> {
+        Node::from_json(body).map_err(|error| {
             Diagnostic::error(format!(
                 "{} answered {} with something other than JSON: {error}",
                 self.server(),
@@ -139,6 +149,10 @@ impl Cluster {
     }
 
     pub(crate) async fn bytes(&self, call: &Call) -> Result<Vec<u8>, Error> {
+        self.answer(call).await.map(Response::into_body)
+    }
+
+    pub(super) async fn answer(&self, call: &Call) -> Result<Response<Vec<u8>>, Error> {
         let started = Instant::now();
         let mut renewed = false;
         for attempt in 1.. {
@@ -151,7 +165,9 @@ impl Cluster {
             };
             let (error, passing, asked) =
                 match timeout(ATTEMPT_TIMEOUT, exchange).await.unwrap_or(Err("no answer".to_owned())) {
-                    Ok((head, body)) if head.status.is_success() => return Ok(body.into()),
+                    Ok((head, body)) if head.status.is_success() || head.status == 304 => {
+                        return Ok(Response::from_parts(head, body.into()));
+                    }
                     Ok((head, _)) if head.status == 401 && !std::mem::replace(&mut renewed, true) => {
                         self.reconnect().await?;
                         continue;
@@ -182,15 +198,15 @@ impl Cluster {
 
     /// One attempt, up to the response's head. The error is why there was none.
     pub(crate) async fn open(&self, call: &Call) -> Result<Response<Body>, String> {
-        let request = Request::builder()
+        let mut request = Request::builder()
             .method(&call.method)
             .uri(&call.path)
             .header(header::ACCEPT, call.accept)
             .header(header::CONTENT_TYPE, call.content_type)
             .body(Body::from(call.body.clone()))
             .map_err(|error| describe(&error))?;
-        let client = self.state().client.clone();
-        let response = client.send(request).await.map_err(|error| describe(&error));
+        request.headers_mut().extend(call.known.clone().map(|tag| (header::IF_NONE_MATCH, tag)));
+        let response = self.transport().send(request).await.map_err(|error| describe(&error));
         let outcome = response.as_ref().map_or_else(String::clone, |response| response.status().as_u16().to_string());
         self.emit(Event::Request { method: call.method.to_string(), path: call.path.clone(), outcome });
         let response = response?;

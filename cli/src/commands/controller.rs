@@ -1,0 +1,111 @@
+//! Runs the controller.
+
+use std::io::Write;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use clap::Args;
+use pkg_controller::{Entry, Level, Options};
+use pkg_core::{Config, Documents, Event, Pkg};
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::{Context, Result};
+use crate::flags::duration;
+
+#[derive(Args)]
+#[command(after_help = "\
+With -n it keeps to that namespace. It logs JSON lines on stderr.
+
+Examples:
+  pkg controller --print-crds | kubectl apply --server-side -f -
+  pkg controller -n ops")]
+pub(crate) struct Controller {
+    /// Print the definitions of the resources that it follows, and stop
+    #[arg(long)]
+    print_crds: bool,
+    /// Where to serve /healthz, /readyz and /metrics
+    #[arg(long, default_value = "127.0.0.1:8080", value_name = "ADDRESS")]
+    listen: SocketAddr,
+    /// Also reconcile PackageInstall, App and PackageRepository, in kapp-controller's place
+    #[arg(long)]
+    carvel: bool,
+    /// The namespace whose Packages all others see
+    #[arg(long, default_value = "kapp-controller-packaging-global", value_name = "NAME", requires = "carvel")]
+    carvel_global_namespace: String,
+    /// Take the resources with the label packaging.pkg/shard=NAME [default: those without that label]
+    #[arg(long, value_name = "NAME", value_parser = shard)]
+    shard: Option<String>,
+    /// How many releases to fetch, render or write at once
+    #[arg(long, default_value_t = 8, value_name = "COUNT", value_parser = clap::value_parser!(u16).range(1..=256))]
+    concurrency: u16,
+    /// Where the leader's Lease is [default: -n, else the context's namespace]
+    #[arg(long, value_name = "NAME")]
+    lease_namespace: Option<String>,
+    /// How long the leader's Lease and a release's lock outlive a process that dies
+    #[arg(long, default_value = "15s", env = "PKG_LOCK_DURATION", value_parser = duration, value_name = "DURATION")]
+    lease_duration: Duration,
+    /// Act at once, without a Lease; only one such process may run
+    #[arg(long, conflicts_with = "lease_namespace")]
+    no_leader_election: bool,
+}
+
+fn shard(text: &str) -> std::result::Result<String, &'static str> {
+    let is_plain = text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
+    let fits = is_plain && (1..=40).contains(&text.len()) && text.trim_matches('-') == text;
+    fits.then(|| text.to_owned()).ok_or("use up to 40 lower-case letters and digits, with `-` between them")
+}
+
+impl Controller {
+    pub(super) async fn run(self, context: &Context<'_>) -> Result {
+        if self.print_crds {
+            return context.terminal.documents(&Documents::from_json(pkg_controller::definitions(self.carvel)), false);
+        }
+        let (config, is_verbose): (Config, _) = (context.pkg.config().clone(), context.arguments.get_flag("verbose"));
+        let log = Arc::new(move |entry: Entry| {
+            if is_verbose || entry.level() != Level::Debug {
+                _ = writeln!(std::io::stderr().lock(), "{}", serde_json::json!(entry));
+            }
+        });
+        let options = Options {
+            namespace: config.namespace.clone(),
+            shard: self.shard,
+            listen: self.listen,
+            concurrency: self.concurrency.into(),
+            lease_namespace: match self.lease_namespace {
+                _ if self.no_leader_election => None,
+                None => Some(context.pkg.namespace().await),
+                given => given,
+            },
+            lease_duration: self.lease_duration,
+            carvel: self.carvel.then_some(self.carvel_global_namespace),
+            describe: crate::output::plain_plan,
+            log: log.clone(),
+        };
+        let pkg = Pkg::new(config, move |event| match event {
+            Event::Warning(report) => log(Entry::new(Level::Warning, report.message)),
+            Event::LockHeld { holder } => log(Entry::new(Level::Info, format!("standing by, as {holder} leads"))),
+            _ => {}
+        });
+        pkg_controller::run(pkg, options, asked_to_stop()).await
+    }
+}
+
+/// A second signal ends the process at once, which is safe too.
+fn asked_to_stop() -> impl Future<Output = ()> {
+    let signals = signal(SignalKind::interrupt()).and_then(|first| Ok((first, signal(SignalKind::terminate())?)));
+    async {
+        let Ok((mut interrupts, mut terminations)) = signals else { return std::future::pending().await };
+        let mut next = async move || {
+            tokio::select! {
+                _ = interrupts.recv() => {}
+                _ = terminations.recv() => {}
+            }
+        };
+        next().await;
+        tokio::spawn(async move {
+            next().await;
+            std::process::exit(1);
+        });
+    }
+}

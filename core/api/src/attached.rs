@@ -1,0 +1,129 @@
+//! Reads the Secrets and ConfigMaps that a request names: values, overlays and credentials.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use pkg_bundle::{Login, Reference, Repository, SshIdentity};
+use pkg_document::{Diagnostic, FileSet, Node};
+use pkg_plan::ReleaseId;
+
+use crate::request::{CONFIG_MAP, Request};
+use crate::{Inputs, Pkg};
+
+const DOCKER_CONFIG: &str = ".dockerconfigjson";
+
+/// The keys of a Secret or ConfigMap as files.
+pub(crate) fn files_of(object: &Node) -> Result<FileSet, Diagnostic> {
+    let name = object["metadata"]["name"].text();
+    let (mut files, encoded, plain) = match object["kind"].text() {
+        "ConfigMap" => (FileSet::new(format!("{CONFIG_MAP}{name}")), &object["binaryData"], &object["data"]),
+        _ => (FileSet::secret(format!("secret/{name}")), &object["data"], &object["stringData"]),
+    };
+    let decode = |text: &str| BASE64.decode(text.replace(['\r', '\n'], "")).ok();
+    let encoded = encoded.fields().map(|(key, node)| (key, "base64", node.as_str().and_then(decode)));
+    let plain = plain.fields().map(|(key, node)| (key, "a string", node.as_str().map(|text| text.as_bytes().to_vec())));
+    for (key, form, content) in encoded.chain(plain) {
+        let content = content.ok_or_else(|| Diagnostic::error(format!("{} must be {form}", files.display(key))))?;
+        files.insert(key, content);
+    }
+    Ok(files)
+}
+
+impl Pkg {
+    /// `attached` is a Secret's name, or a ConfigMap's after [`CONFIG_MAP`].
+    pub(crate) async fn attached_files(
+        &self,
+        namespace: &str,
+        attached: &str,
+        role: &str,
+    ) -> Result<FileSet, Diagnostic> {
+        let cluster = self.cluster().await?;
+        let (kind, create, name, found) = match attached.strip_prefix(CONFIG_MAP) {
+            Some(name) => ("ConfigMap", "configmap", name, cluster.config_map(namespace, name).await?),
+            None => ("Secret", "secret generic", attached, cluster.secret(namespace, attached).await?),
+        };
+        let object = found.ok_or_else(|| {
+            let error =
+                Diagnostic::error(format!("the {role} {kind} `{name}` does not exist in namespace `{namespace}`"))
+                    .hint(format!("create it with `kubectl -n {namespace} create {create} {name} --from-file FILE`"));
+            match self.is_confined() {
+                true => error,
+                false => error.hint(format!("if the release remembers it and should not, pass `--detach {attached}`")),
+            }
+        })?;
+        let files = files_of(&object)?;
+        if files.is_empty() {
+            return Err(Diagnostic::error(format!("the {role} {kind} `{name}` is empty")));
+        }
+        Ok(files)
+    }
+
+    /// The same, fetching with the logins in the request's Secrets, but for those that `inputs` detach.
+    pub(crate) async fn with_credentials(
+        &self,
+        request: &Request,
+        release: &ReleaseId,
+        inputs: &Inputs,
+    ) -> Result<Pkg, Diagnostic> {
+        let mut pkg = self.clone();
+        for credentials in request.credentials.iter().filter(|it| !inputs.detach.contains(&it.secret)) {
+            let files = self.attached_files(&release.namespace, &credentials.secret, "credentials").await?;
+            let host = credentials.host.clone().map_or_else(|| self.host_of(&request.package), Ok)?;
+            pkg = pkg.with_login_from(&files, &host)?;
+        }
+        Ok(pkg)
+    }
+
+    /// `place` is a host or a URL: where a password or token is sent. Docker's config names its own hosts.
+    pub(crate) fn with_login_from(&self, secret: &FileSet, place: &str) -> Result<Pkg, Diagnostic> {
+        // A file made by an editor ends in a line break that is no part of the password.
+        let text = |key: &&str| {
+            secret.get(key).map(|bytes| String::from_utf8_lossy(bytes).trim_end_matches(['\r', '\n']).to_owned())
+        };
+        let any = |keys: &[&str]| keys.iter().find_map(text);
+        let (mut logins, mut settings) = (Vec::new(), self.client.settings().clone());
+        if let Some(config) = any(&[DOCKER_CONFIG]) {
+            let config = Node::from_json(config.as_bytes())
+                .map_err(|_| Diagnostic::error(format!("{} is not JSON", secret.display(DOCKER_CONFIG))))?;
+            logins.extend(config["auths"].fields().filter_map(|(key, entry)| Some((host(key), docker_login(entry)?))));
+        } else if let Some(key) = any(&["ssh-privatekey", "identity"]) {
+            let known_hosts = any(&["known_hosts", "ssh-knownhosts"]).ok_or_else(|| {
+                Diagnostic::error(format!("{} has a key for SSH, but no `known_hosts`", secret.label()))
+                    .hint("add what `ssh-keyscan HOST` prints, after checking it")
+            })?;
+            settings.ssh = Some(SshIdentity { key: key.replace('\r', ""), known_hosts });
+        } else if let Some((username, password)) = any(&["username"]).zip(any(&["password"])) {
+            logins.push((host(place), Login::password(username, password)));
+        } else if let Some(token) = any(&["token"]) {
+            logins.push((host(place), Login::Bearer(token)));
+        } else {
+            return Err(Diagnostic::error(format!("{} holds no login", secret.label()))
+                .hint("give it `username` and `password`, or `token`, or `.dockerconfigjson`, or `ssh-privatekey`"));
+        }
+        settings.logins.splice(0..0, logins);
+        Ok(self.fetching_with(settings))
+    }
+
+    fn host_of(&self, package: &str) -> Result<String, Diagnostic> {
+        let reference = self.reference(package)?;
+        Ok(match (self.repository(&reference), &reference) {
+            (Ok(Repository::Server { host, .. }), _) => host,
+            (_, Reference::Path(_)) => String::new(),
+            _ => host(&reference.to_string()),
+        })
+    }
+}
+
+/// The `host[:port]` of a URL, or of what is already that.
+fn host(place: &str) -> String {
+    let rest = place.split_once("://").map_or(place, |(_, rest)| rest);
+    let authority = rest.split(['/', '?']).next().unwrap_or(rest);
+    authority.rsplit('@').next().unwrap_or(authority).trim_end_matches(":443").to_ascii_lowercase()
+}
+
+fn docker_login(entry: &Node) -> Option<Login> {
+    if let Some((username, password)) = entry["username"].as_str().zip(entry["password"].as_str()) {
+        return Some(Login::password(username, password));
+    }
+    let pair = String::from_utf8(BASE64.decode(entry["auth"].text()).ok()?).ok()?;
+    pair.split_once(':').map(|(username, password)| Login::password(username, password))
+}

@@ -1,0 +1,104 @@
+//! Holds a resource back until its release is uninstalled, or cannot be.
+
+use std::time::Duration;
+
+use k8s_openapi::api::authorization::v1::SelfSubjectAccessReview;
+use kube::api::{Api, Patch, PatchParams, PostParams};
+use pkg_core::control::FINALIZER;
+use serde_json::json;
+
+use super::sync::Session;
+use super::{Halt, Pass, Passed};
+use crate::release::State;
+use crate::{cannot, code};
+
+/// Resources that are deleted by one command arrive one by one.
+const GATHER: Duration = Duration::from_millis(300);
+
+/// Ours, and those of kapp-controller, which is no longer there to take them away.
+fn is_ours(finalizer: &str) -> bool {
+    finalizer == FINALIZER || crate::carvel::FINALIZERS.contains(&finalizer)
+}
+
+impl Pass<'_> {
+    fn finalizers(&self) -> &[String] {
+        self.object.metadata.finalizers.as_deref().unwrap_or_default()
+    }
+
+    pub(super) async fn add_finalizer(&mut self) -> Passed {
+        if self.finalizers().iter().any(|finalizer| finalizer == FINALIZER) {
+            return Ok(());
+        }
+        self.set_finalizers([self.finalizers(), &[FINALIZER.to_owned()]].concat()).await
+    }
+
+    async fn set_finalizers(&self, finalizers: Vec<String>) -> Passed {
+        let patch =
+            json!({"metadata": {"finalizers": finalizers, "resourceVersion": self.object.metadata.resource_version}});
+        let resources = self.controller.api(self.key.kind, Some(&self.key.namespace));
+        match resources.patch_metadata(&self.key.name, &PatchParams::default(), &Patch::Merge(patch)).await {
+            Ok(_) => Ok(()),
+            Err(error) if matches!(code(&error), 404 | 409) => Err(Halt::Overtaken),
+            Err(error) => Err(Halt::Failed("FinalizerFailed", cannot("set the finalizer", &error))),
+        }
+    }
+
+    /// `is_passive` tells that the resource stands for no release of its own.
+    pub(super) async fn finalize(&mut self, is_passive: bool) -> Passed {
+        if !self.finalizers().iter().any(|finalizer| is_ours(finalizer)) {
+            return Ok(());
+        }
+        if !is_passive && self.key.kind.manager().is_some() && !self.memory.is_finalized {
+            if !self.terms.is_kept {
+                tokio::time::sleep(GATHER).await;
+                if self.awaits_dependent() {
+                    return Ok(());
+                }
+            }
+            self.uninstall().await?;
+            self.memory.is_finalized = true;
+        }
+        self.set_finalizers(self.finalizers().iter().filter(|finalizer| !is_ours(finalizer)).cloned().collect()).await
+    }
+
+    async fn uninstall(&mut self) -> Passed {
+        let left =
+            |why: &str| format!("{why}, so the release is left as it is; `pkg uninstall {}` removes it", self.key.name);
+        let session = match &self.terms.account {
+            _ if self.terms.is_kept => {
+                self.tell(false, "Kept", &left("the resource is suspended or says to keep it")).await;
+                return Ok(());
+            }
+            Some(account) => self.session(account).await?,
+            None => None,
+        };
+        let why = match session {
+            Some(session) if self.has_rights(&session).await? => {
+                if let Some(verdict) = self.read("PlanFailed", session.tenant.plan_uninstall()).await? {
+                    self.controller.unwatch(self.key);
+                    self.carry_out(&session, verdict, Some((State::Deleting, "uninstalling".into()))).await?;
+                    self.tell(false, "Uninstalled", "the release is uninstalled").await;
+                }
+                return Ok(());
+            }
+            Some(session) => format!("the service account `{}` has lost its rights", session.account),
+            None => "the service account is gone".to_owned(),
+        };
+        self.tell(true, "Orphaned", &left(&why)).await;
+        Ok(())
+    }
+
+    /// Whether it can still read the release's record, without which it will never get anywhere.
+    async fn has_rights(&self, session: &Session) -> Passed<bool> {
+        let mut review = SelfSubjectAccessReview::default();
+        let wanted = review.spec.resource_attributes.get_or_insert_default();
+        (wanted.verb, wanted.resource) = (Some("get".into()), Some("secrets".into()));
+        wanted.namespace = Some(self.key.namespace.clone());
+        let ask = async {
+            let answer = Api::all(session.client.clone()).create(&PostParams::default(), &review).await;
+            let answer = answer.map_err(|error| cannot("check the service account's rights", &error))?;
+            Ok(answer.status.is_some_and(|status| status.allowed))
+        };
+        self.read("NoServiceAccount", ask).await
+    }
+}

@@ -1,0 +1,144 @@
+//! Follows a run: shows in the status what it waits for, and stops it when that is safe and it is no longer wanted.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use pkg_core::control::Verdict;
+use pkg_core::{Event, ObjectName, RunOptions};
+use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
+
+use super::report::cut;
+use super::sync::Session;
+use super::{Halt, Pass, Passed, because};
+use crate::locked;
+use crate::release::State;
+
+const TICK: Duration = Duration::from_millis(200);
+/// A run that is over by then needs no status of its own.
+const FIRST_REPORT: Duration = Duration::from_millis(600);
+const REPORT_EVERY: Duration = Duration::from_secs(2);
+/// How long writes and hooks may go on once the controller is asked to stop.
+const GRACE: Duration = Duration::from_secs(15);
+const LISTED: usize = 10;
+
+pub(super) struct Progress {
+    slot: CancellationToken,
+    heard: Mutex<Heard>,
+}
+
+#[derive(Default)]
+struct Heard {
+    lock_holder: Option<String>,
+    hook: Option<String>,
+    /// With its state, and why it is not ready.
+    waiting: BTreeMap<ObjectName, (String, Option<String>)>,
+    warnings: Vec<String>,
+}
+
+impl Progress {
+    pub(super) fn new(slot: CancellationToken) -> Self {
+        Self { slot, heard: Mutex::default() }
+    }
+
+    pub(super) fn hear(&self, event: Event) {
+        let mut heard = locked(&self.heard);
+        match event {
+            Event::Warning(report) => {
+                let text = cut(report.to_string().trim_start_matches("warning: ").trim_end(), 1 << 10);
+                if heard.warnings.len() < LISTED && !heard.warnings.contains(&text) {
+                    heard.warnings.push(text);
+                }
+            }
+            Event::LockHeld { holder } => heard.lock_holder = Some(holder),
+            Event::Hook { object, hook } => {
+                (heard.hook, heard.lock_holder) = (Some(format!("the {hook} hook {object}")), None)
+            }
+            Event::Started { .. } => (heard.hook, heard.lock_holder) = (None, None),
+            Event::Waiting { object, state } => heard.waiting.entry(object).or_default().0 = state,
+            Event::Finding { object, finding } => {
+                heard.waiting.entry(object).or_default().1 = Some(finding.to_string())
+            }
+            Event::Done { object, .. } => _ = heard.waiting.remove(&object),
+            _ => {}
+        }
+        if heard.lock_holder.is_some() || !heard.waiting.is_empty() {
+            self.slot.cancel();
+        }
+    }
+
+    pub(super) fn warnings(&self) -> Vec<String> {
+        locked(&self.heard).warnings.clone()
+    }
+
+    /// A hook that is cut short would be deleted and run again, perhaps in the middle of a migration.
+    fn is_only_waiting(&self) -> bool {
+        let heard = locked(&self.heard);
+        heard.hook.is_none() && (heard.lock_holder.is_some() || !heard.waiting.is_empty())
+    }
+
+    fn describe(&self, doing: &str) -> String {
+        let (heard, mut lines) = (locked(&self.heard), vec![doing.to_owned()]);
+        lines
+            .extend(heard.lock_holder.iter().map(|holder| format!("waiting for the release's lock, held by {holder}")));
+        lines.extend(heard.hook.iter().map(|hook| format!("running {hook}")));
+        for (object, (state, finding)) in heard.waiting.iter().take(LISTED) {
+            lines.push(format!("waiting for {object}: {state}"));
+            lines.extend(finding.clone());
+        }
+        lines.join("\n")
+    }
+}
+
+impl Pass<'_> {
+    /// Returns the revision. With `shown`, a state and what is being done, it waits until the objects are ready.
+    pub(super) async fn carry_out(
+        &mut self,
+        session: &Session,
+        verdict: Verdict,
+        shown: Option<(State, String)>,
+    ) -> Passed<u32> {
+        let mut options = RunOptions::default();
+        (options.timeout, options.wait) = (self.terms.timeout, shown.is_some());
+        options.lock_duration = self.controller.options.lease_duration;
+        let done = CancellationToken::new();
+        let run = async {
+            let _done = done.clone().drop_guard();
+            session.tenant.carry_out(verdict, &options).await
+        };
+        match tokio::join!(run, self.attend(&session.progress, &options, &done, shown)) {
+            (Ok(Some(revision)), _) => Ok(revision),
+            (Ok(None), _) | (Err(_), true) => Err(Halt::Overtaken),
+            (Err(error), false) => Err(because("ApplyFailed")(error)),
+        }
+    }
+
+    /// Returns whether it interrupted the run.
+    async fn attend(
+        &mut self,
+        progress: &Progress,
+        options: &RunOptions,
+        done: &CancellationToken,
+        shown: Option<(State, String)>,
+    ) -> bool {
+        let (mut next_report, mut stopping) = (Instant::now() + FIRST_REPORT, None);
+        while done.run_until_cancelled(sleep(TICK)).await.is_some() {
+            if self.controller.stop.is_cancelled() {
+                stopping.get_or_insert_with(Instant::now);
+            }
+            let is_unwanted = stopping.is_some() || self.bell.is_superseded();
+            if is_unwanted && progress.is_only_waiting() || stopping.is_some_and(|since| since.elapsed() > GRACE) {
+                options.interrupt();
+                return true;
+            }
+            if let Some((state, doing)) = shown.as_ref().filter(|_| Instant::now() >= next_report) {
+                self.enter(*state, "Progressing", &progress.describe(doing));
+                // The pass ends with another write, whose failure is reported.
+                _ = self.write_status().await;
+                next_report = Instant::now() + REPORT_EVERY;
+            }
+        }
+        false
+    }
+}

@@ -1,0 +1,133 @@
+//! Tells how a pass went: in the status, an Event, the log and the metrics. At rest it writes nothing.
+
+use kube::Resource;
+use kube::api::{DynamicObject, Patch, PatchParams};
+use kube::runtime::events::{Event, EventType};
+use pkg_core::OverlayStatus;
+use pkg_core::control::{SYNC_REQUEST, Verdict};
+use serde_json::{Value, json};
+
+use super::Pass;
+use crate::controller::Controller;
+use crate::release::{Effect, Package, State};
+use crate::subject::{Key, Kind};
+use crate::{Entry, Result, cannot, code};
+
+const MAX_MESSAGE_BYTES: usize = 8 << 10;
+/// The API server's limit.
+const MAX_EVENT_BYTES: usize = 1 << 10;
+const LISTED: usize = 20;
+
+/// At most so many bytes, with a mark if that is not all.
+pub(super) fn cut(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(bytes - 3)]) }
+}
+
+pub(super) fn package(verdict: &Verdict) -> Package {
+    let package = verdict.package();
+    Package { name: package.name, version: package.version, digest: package.digest }
+}
+
+pub(super) fn effects(overlays: &[OverlayStatus], home: &str) -> Vec<Effect> {
+    let effect = |overlay: &OverlayStatus| {
+        let mut changes = Vec::new();
+        for change in overlay.changes.iter().take(LISTED) {
+            let line = format!("{} {}: {}", change.action, change.object.seen_from(home), change.paths.join(", "));
+            changes.push(cut(line.trim_end_matches([':', ' ']), 300));
+        }
+        changes
+            .extend((overlay.changes.len() > LISTED).then(|| format!("and {} more", overlay.changes.len() - LISTED)));
+        Effect { name: overlay.name.clone(), source: overlay.source.clone(), changes }
+    };
+    overlays.iter().take(2 * LISTED).map(effect).collect()
+}
+
+impl Controller {
+    /// Sends a JSON patch that begins with a test. One that fails its test, or finds nothing, has been overtaken.
+    async fn patch(&self, key: &Key, is_status: bool, operations: Value) -> Result {
+        let resources = self.api(key.kind, Some(&key.namespace));
+        let patch = Patch::<()>::Json(serde_json::from_value(operations).expect("it is a JSON patch"));
+        let parameters = PatchParams { field_manager: Some("pkg-controller".into()), ..PatchParams::default() };
+        let send = async {
+            match is_status {
+                true => resources.patch_status(&key.name, &parameters, &patch).await,
+                false => resources.patch(&key.name, &parameters, &patch).await,
+            }
+        };
+        match tokio::time::timeout(std::time::Duration::from_secs(30), send).await {
+            Ok(Err(error)) if !matches!(code(&error), 404 | 422) => Err(cannot("write the status", &error)),
+            Ok(_) => Ok(()),
+            Err(_) => Err(pkg_core::control::error("cannot write the status: the server does not answer", None)),
+        }
+    }
+
+    /// Replaces the status whole, so nothing stays of another controller's.
+    pub(crate) async fn set_status(&self, key: &Key, object: &DynamicObject, status: &Value) -> Result {
+        let same = json!({"op": "test", "path": "/metadata/uid", "value": object.metadata.uid});
+        self.patch(key, true, json!([same, {"op": "add", "path": "/status", "value": status}])).await
+    }
+}
+
+impl Pass<'_> {
+    pub(crate) fn enter(&mut self, state: State, reason: &str, message: &str) {
+        let status = &mut self.memory.status;
+        self.controller.metrics.moved(self.key, status.state, Some(state));
+        status.observed_generation = self.object.metadata.generation;
+        status.enter(state, reason, &cut(message, MAX_MESSAGE_BYTES));
+    }
+
+    pub(super) async fn report(&mut self) -> Result {
+        let status = &self.memory.status;
+        let (Some(state), Some(ready)) = (status.state, status.ready().cloned()) else { return Ok(()) };
+        if self.memory.is_finalized {
+            return Ok(());
+        }
+        self.write_status().await?;
+        if let Some(request) = self.request.take() {
+            let path = format!("/metadata/annotations/{}", SYNC_REQUEST.replace('/', "~1"));
+            let operations = json!([{"op": "test", "path": path, "value": request.0}, {"op": "remove", "path": path}]);
+            self.controller.patch(self.key, false, operations).await?;
+            self.memory.answered = Some(request);
+        }
+        // A diagnosis changes with every restart of a container, and its first line does not.
+        let gist = (state, ready.message.lines().next().unwrap_or_default().to_owned());
+        if self.memory.told.replace(gist.clone()) != Some(gist) {
+            self.tell(matches!(state, State::Failed | State::Degraded), &ready.reason, &ready.message).await;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn write_status(&mut self) -> Result {
+        let (status, live) = (&self.memory.status, &self.object.data["status"]);
+        let mut wanted = match self.key.kind {
+            Kind::Release => json!(status),
+            kind => crate::carvel::status(kind, self.object, status),
+        };
+        wanted.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        // What was written in this pass is not in the object that it began with.
+        let is_unchanged = self.memory.written.as_ref().is_none_or(|written| *written == wanted);
+        if is_unchanged && (self.has_written || *live == wanted) {
+            return Ok(());
+        }
+        if self.key.kind == Kind::PackageInstall {
+            self.mirror(status).await?;
+        }
+        self.controller.set_status(self.key, self.object, &wanted).await?;
+        (self.memory.written, self.has_written) = (Some(wanted), true);
+        Ok(())
+    }
+
+    pub(super) async fn tell(&self, is_warning: bool, reason: &str, text: &str) {
+        let Self { controller, key, object, .. } = self;
+        controller.log(if is_warning { Entry::warning(text) } else { Entry::info(text) }.about(key));
+        let event = Event {
+            type_: if is_warning { EventType::Warning } else { EventType::Normal },
+            reason: reason.into(),
+            note: Some(cut(text, MAX_EVENT_BYTES)),
+            action: "Reconcile".into(),
+            secondary: None,
+        };
+        // A namespace that is being deleted takes no Events, and the log has it anyway.
+        _ = controller.recorder.publish(&event, &object.object_ref(&key.kind.resource())).await;
+    }
+}
