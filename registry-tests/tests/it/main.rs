@@ -5,6 +5,7 @@ mod authoring;
 mod bundles;
 mod carvel;
 mod charts;
+mod controller;
 mod copy;
 mod desk;
 mod diff;
