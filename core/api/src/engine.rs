@@ -107,6 +107,18 @@ impl Pkg {
         warnings.iter().for_each(|warning| self.emit(Event::Warning(warning.report(sources))));
     }
 
+    /// The same, for work on one release while others are worked on. Clones will not do, since they share which values
+    /// are secret: those of the release that was last looked at. Its events go to `events`, except for those of
+    /// requests and of registries.
+    pub async fn apart(&self, events: impl Fn(Event) + Send + Sync + 'static) -> crate::error::Result<Self> {
+        let parent = self.events.clone();
+        let events: Arc<dyn Fn(Event) + Send + Sync> =
+            Arc::new(move |event| if matches!(event, Event::Request { .. }) { parent(event) } else { events(event) });
+        let forward = events.clone();
+        let cluster = self.cluster().await?.apart(Arc::new(move |event| forward(event::of_deploy(event))));
+        Ok(Self { events, cluster: Arc::new(cluster.into()), ..self.clone() })
+    }
+
     fn connection(&self) -> Connection {
         Connection { kubeconfig: self.config.kubeconfig.clone(), context: self.config.context.clone() }
     }

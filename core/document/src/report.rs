@@ -60,6 +60,11 @@ impl Report {
         }
     }
 
+    /// An error that concerns no file.
+    pub fn error(message: impl Into<String>, hint: &str) -> Self {
+        Diagnostic::error(message.into()).hint(hint).into()
+    }
+
     /// The text for a terminal, with colour codes if `styled`.
     pub fn render(&self, styled: bool) -> String {
         let level = match self.severity {

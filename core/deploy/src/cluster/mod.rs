@@ -1,5 +1,6 @@
 //! The connection to an API server. `kube` supplies configuration, credentials and transport; objects stay untyped.
 
+mod apart;
 mod discovery;
 mod objects;
 mod send;

@@ -1,0 +1,66 @@
+//! What a program needs that stays and shows releases: word of changes, and what only a run prints otherwise.
+
+pub use pkg_deploy::Touched;
+use pkg_plan::Redactor;
+use pkg_resource::ObjectId;
+
+use crate::error::Result;
+use crate::{ObjectName, Pkg, Status};
+
+/// Tells which releases to look at again. It is a hint: it misses what the user may not watch, and what is deleted
+/// between two watches.
+pub struct Monitor(pkg_deploy::Monitor);
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Notice {
+    pub name: String,
+    pub namespace: String,
+    pub touched: Touched,
+}
+
+impl Monitor {
+    /// Starts to watch the releases' records, or starts again after a pause.
+    pub async fn start(&mut self) {
+        self.0.cover_records().await;
+    }
+
+    /// Also watches objects of the kinds that this release has.
+    pub async fn cover(&mut self, status: &Status) {
+        let id = |it: &ObjectName| ObjectId::new(&it.group, &it.kind, &it.namespace, &it.name);
+        self.0.cover(&status.objects.iter().map(|it| id(&it.object)).collect::<Vec<_>>()).await;
+    }
+
+    /// Ends all watches, and remembers what they saw.
+    pub fn pause(&mut self) {
+        self.0.pause();
+    }
+
+    /// The next change. Whatever is seen for the first time counts as one. It is safe to cancel.
+    pub async fn next(&mut self) -> Notice {
+        let (release, touched) = self.0.next().await;
+        Notice { name: release.name, namespace: release.namespace, touched }
+    }
+}
+
+impl Pkg {
+    /// A monitor that is not yet started.
+    pub async fn monitor(&self, all_namespaces: bool) -> Result<Monitor> {
+        let cluster = self.cluster().await?;
+        let namespace = if all_namespaces { String::new() } else { self.namespace().await };
+        Ok(Monitor(pkg_deploy::Monitor::new(cluster, &namespace)))
+    }
+
+    /// The API server's address.
+    pub async fn server(&self) -> Result<String> {
+        Ok(self.cluster().await?.server().to_owned())
+    }
+
+    /// What the package of the latest revision has to say to its user, without secret values.
+    pub async fn notes(&self, name: &str) -> Result<Option<String>> {
+        let standing = self.standing_of(name).await?;
+        standing.latest()?;
+        let redactor = Redactor::of_manifests(&[&standing.content.manifest], &standing.details.secrets)?;
+        Ok(standing.details.notes.map(|notes| redactor.text(&notes)))
+    }
+}
