@@ -3,7 +3,7 @@
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    adopt, author, compare, controller, copy, deploy, explain, find, inspect, lint, repo, steer, test, tools, trust,
+    adopt, author, compare, controller, copy, deploy, explain, find, inspect, lint, repo, steer, test, tools, trust, ui,
 };
 use crate::flags::Global;
 
@@ -99,6 +99,8 @@ pub(crate) enum Command {
     Explain(explain::Explain),
     /// Tell which release, or which other tool, produced an object
     Who(inspect::Who),
+    /// Show releases in a browser, live
+    Ui(ui::Ui),
 
     /// Keep releases in sync with their Release resources
     Controller(controller::Controller),

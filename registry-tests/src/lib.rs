@@ -5,6 +5,7 @@
 
 mod api;
 mod audit;
+mod browser;
 mod control_plane;
 mod gate;
 mod kubelet;
@@ -22,6 +23,7 @@ use std::time::{Duration, Instant};
 
 pub use api::Api;
 pub use audit::{Audit, AuditEntry};
+pub use browser::{Browser, http};
 pub use control_plane::ApiServer;
 pub use namespace::Namespace;
 pub use proxy::{Fault, Proxy, Seen};

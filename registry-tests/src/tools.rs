@@ -64,7 +64,7 @@ pub fn directories() -> Result<Vec<PathBuf>> {
     Ok(directories)
 }
 
-fn on_path(program: &str) -> Option<PathBuf> {
+pub(crate) fn on_path(program: &str) -> Option<PathBuf> {
     let runs =
         |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0);
     env::split_paths(&env::var_os("PATH")?).map(|directory| directory.join(program)).find(runs)

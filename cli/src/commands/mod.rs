@@ -15,6 +15,7 @@ pub(crate) mod steer;
 pub(crate) mod test;
 pub(crate) mod tools;
 pub(crate) mod trust;
+pub(crate) mod ui;
 
 use std::process::ExitCode;
 
@@ -74,6 +75,7 @@ pub(crate) async fn run(command: Command, context: &Context<'_>) -> Result<ExitC
         Command::Sync(command) => command.run(context).await?,
         Command::Suspend(command) => command.run(context).await?,
         Command::Resume(command) => command.run(context).await?,
+        Command::Ui(command) => command.run(context).await?,
         Command::Man(command) => command.run(context)?,
         Command::Completions { shell } => context.terminal.print_data(&crate::complete::script(shell)),
     }

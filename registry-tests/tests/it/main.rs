@@ -36,3 +36,4 @@ mod slips;
 mod stored;
 mod terminal;
 mod true_diff;
+mod web;
