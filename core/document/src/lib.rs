@@ -5,6 +5,7 @@
 
 mod diagnostic;
 mod files;
+mod heap;
 mod json;
 mod map;
 mod node;
@@ -15,6 +16,7 @@ pub mod yaml;
 
 pub use diagnostic::{Diagnostic, Severity, nearest};
 pub use files::FileSet;
+pub use heap::reserve_heap;
 pub use map::{Entry, Map};
 pub use node::{Node, Str, Value};
 pub use origin::{Op, Origin, Step};

@@ -145,7 +145,15 @@ impl Sources {
     /// Records that a template has looked at the data with this origin.
     pub fn note_read(&self, origin: Origin) {
         if !origin.is_none() {
-            let mut table = self.table();
+            self.note_all_read(std::iter::once(origin));
+        }
+    }
+
+    /// As [`Sources::note_read`], for many.
+    pub fn note_all_read(&self, origins: impl ExactSizeIterator<Item = Origin>) {
+        let mut table = self.table();
+        table.read.reserve(origins.len());
+        for origin in origins.filter(|origin| !origin.is_none()) {
             let at = table.written_at(origin);
             table.read.insert(at);
         }

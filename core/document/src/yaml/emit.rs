@@ -158,7 +158,13 @@ impl Emitter {
         if !self.out.ends_with('\n') {
             self.out.push('\n');
         }
-        self.out.extend(std::iter::repeat_n(' ', indent));
+        const SPACES: &str = "                                ";
+        // A copy of fixed length is much the cheaper.
+        let end = self.out.len() + indent;
+        while self.out.len() < end {
+            self.out.push_str(SPACES);
+        }
+        self.out.truncate(end);
     }
 
     fn float(&mut self, value: f64) {
@@ -179,6 +185,7 @@ impl Emitter {
     fn string(&mut self, text: &str, indent: usize, is_key: bool) {
         let fold_at = self.width.filter(|_| !is_key);
         match quoting::choose(text, is_key, self.portable) {
+            Quoting::Plain if fold_at.is_none() => self.out.push_str(text),
             Quoting::Plain => self.folded(text, "", indent, fold_at),
             Quoting::Single => self.folded(&text.replace('\'', "''"), "'", indent, fold_at),
             Quoting::Double => self.folded(&escape(text), "\"", indent, fold_at),
@@ -219,8 +226,10 @@ impl Emitter {
             Some(rest) if rest.is_empty() || rest.ends_with('\n') => "+\n",
             Some(_) => "\n",
         });
-        for line in text.split_inclusive('\n') {
-            if line != "\n" {
+        let mut start = 0;
+        for end in memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1).chain([text.len()]) {
+            let line = &text[std::mem::replace(&mut start, end)..end];
+            if !line.is_empty() && line != "\n" {
                 self.line(indent);
             }
             self.out.push_str(line);

@@ -3,6 +3,7 @@
 mod emit;
 mod format;
 mod parse;
+mod quick;
 mod quoting;
 pub mod scalar;
 

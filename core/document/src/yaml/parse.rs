@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use granit_parser::{Event, Options, Parser, ScalarStyle, ScanError, Tag};
 
-use super::{Dialect, scalar};
+use super::{Dialect, quick, scalar};
 use crate::{Diagnostic, Entry, Map, Node, Origin, Source, Str, Value};
 
 /// How deep lists and maps may nest, aliases included.
@@ -40,11 +40,19 @@ pub fn parse_one(source: &Source) -> Result<Node, Diagnostic> {
 
 /// Reads any text. `origin` maps its byte offsets to origins, as a template's output maps back to the template.
 pub fn parse_with(text: &str, dialect: Dialect, mut origin: impl FnMut(usize) -> Origin) -> Result<Parsed, Diagnostic> {
+    quick::read(text, dialect, &mut origin).map_or_else(|| read_any(text, dialect, &mut origin), Ok)
+}
+
+pub(super) fn read_any(
+    text: &str,
+    dialect: Dialect,
+    origin: &mut dyn FnMut(usize) -> Origin,
+) -> Result<Parsed, Diagnostic> {
     let mut options = parser_options();
     options.set_emit_comments(false);
-    let mut builder = Builder { dialect, ..Builder::default() };
+    let mut builder = Builder::new(dialect);
     for event in Parser::new_from_str_with_options(text, options) {
-        let (event, span) = event.map_err(|error| syntax_error(&error, &mut origin))?;
+        let (event, span) = event.map_err(|error| syntax_error(&error, &mut *origin))?;
         let mut here = || origin(span.start.byte_offset().unwrap_or_default());
         match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
@@ -94,16 +102,41 @@ struct Open {
 }
 
 #[derive(Default)]
-struct Builder {
+pub(super) struct Builder {
     dialect: Dialect,
     open: Vec<Open>,
     pending: Vec<Node>,
     anchors: HashMap<usize, (Node, Extent)>,
     alias_nodes: usize,
-    parsed: Parsed,
+    pub(super) parsed: Parsed,
 }
 
 impl Builder {
+    pub(super) fn new(dialect: Dialect) -> Self {
+        Self { dialect, ..Self::default() }
+    }
+
+    pub(super) fn depth(&self) -> usize {
+        self.open.len()
+    }
+
+    /// Adds a scalar that has neither tag nor anchor.
+    pub(super) fn untagged(&mut self, text: &str, is_plain: bool, origin: Origin) {
+        let value = if is_plain { scalar::resolve(text, self.dialect) } else { text.into() };
+        if is_plain && text == "<<" {
+            self.note_merge();
+        }
+        self.finish(Node { value, origin }, 0, Extent::default());
+    }
+
+    fn note_merge(&mut self) {
+        let Some(parent) = self.open.last_mut() else { return };
+        let position = self.pending.len() - parent.first;
+        if parent.is_map && position.is_multiple_of(2) {
+            parent.merges.push(position);
+        }
+    }
+
     fn scalar(
         &mut self,
         text: &str,
@@ -118,13 +151,8 @@ impl Builder {
             let warning = Diagnostic::warning("YAML reads the word after `!` as a tag, and drops it");
             self.parsed.warnings.push(warning.at(origin).without_excerpt().hint("quote the value to keep it"));
         }
-        if let Some(parent) =
-            self.open.last_mut().filter(|_| text == "<<" && matches!(style, ScalarStyle::Plain { .. }))
-        {
-            let position = self.pending.len() - parent.first;
-            if parent.is_map && position.is_multiple_of(2) {
-                parent.merges.push(position);
-            }
+        if text == "<<" && matches!(style, ScalarStyle::Plain { .. }) {
+            self.note_merge();
         }
         self.finish(Node { value, origin }, anchor, Extent { nodes: 1 + text.len() / 64, depth: 0 });
         Ok(())
@@ -145,7 +173,7 @@ impl Builder {
         Ok(())
     }
 
-    fn open(&mut self, is_map: bool, anchor: usize, origin: Origin) -> Result<(), Diagnostic> {
+    pub(super) fn open(&mut self, is_map: bool, anchor: usize, origin: Origin) -> Result<(), Diagnostic> {
         self.check_depth(1, origin)?;
         let extent = Extent { nodes: 1, depth: 1 };
         self.open.push(Open { is_map, first: self.pending.len(), anchor, origin, extent, merges: Vec::new() });
@@ -159,7 +187,7 @@ impl Builder {
         Ok(())
     }
 
-    fn close(&mut self) -> Result<(), Diagnostic> {
+    pub(super) fn close(&mut self) -> Result<(), Diagnostic> {
         let Some(open) = self.open.pop() else { return Ok(()) };
         let value = if open.is_map { self.map(&open)?.into() } else { self.pending.split_off(open.first).into() };
         self.finish(Node { value, origin: open.origin }, open.anchor, open.extent);
@@ -184,6 +212,7 @@ impl Builder {
         Ok(map)
     }
 
+    #[inline]
     fn finish(&mut self, node: Node, anchor: usize, extent: Extent) {
         if anchor != 0 {
             self.anchors.insert(anchor, (node.clone(), extent));

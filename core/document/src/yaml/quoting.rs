@@ -12,8 +12,10 @@ pub(super) enum Quoting {
 
 /// Chooses as Go's library does. If `portable`, it also quotes what any other YAML reader might give a type.
 pub(super) fn choose(text: &str, is_key: bool, portable: bool) -> Quoting {
-    let escapes = !text.bytes().all(|byte| matches!(byte, b' '..=b'~')) && text.chars().any(needs_escape);
-    if escapes {
+    if is_word(text) {
+        return Quoting::Plain;
+    }
+    if any_byte(text, |byte| !matches!(byte, b'\n' | b' '..=b'~')) && text.chars().any(needs_escape) {
         Quoting::Double
     } else if text.contains('\n') {
         let loses_space = text.ends_with(' ') || text.contains(" \n");
@@ -25,6 +27,29 @@ pub(super) fn choose(text: &str, is_key: bool, portable: bool) -> Quoting {
     } else {
         Quoting::Plain
     }
+}
+
+/// Most strings are such words, which no reader takes for anything else.
+fn is_word(text: &str) -> bool {
+    static IN_WORD: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0u8);
+        while byte < 128 {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'/' | b'_');
+            byte += 1;
+        }
+        table
+    };
+    let may_be_typed = match text.as_bytes() {
+        [b'f' | b'F', _, _, _, _] | [b'n' | b'N' | b't' | b'T', b'u' | b'U' | b'r' | b'R', _, _] => true,
+        [first, rest @ ..] => !first.is_ascii_alphabetic() || rest.len() < 3,
+        [] => true,
+    };
+    !may_be_typed && text.bytes().all(|byte| IN_WORD[usize::from(byte)])
+}
+
+/// Without an early exit, the loop is vectorised.
+pub(super) fn any_byte(text: &str, test: impl Fn(u8) -> bool) -> bool {
+    text.bytes().fold(false, |found, byte| found | test(byte))
 }
 
 /// Go's library also escapes tabs and everything beyond the basic plane.
@@ -69,5 +94,5 @@ fn looks_like_syntax(text: &str) -> bool {
     };
     starts_like_syntax
         || text.ends_with([' ', ':'])
-        || text.as_bytes().windows(2).any(|pair| matches!(pair, b": " | b" #"))
+        || any_byte(text, |byte| matches!(byte, b':' | b'#')) && (text.contains(": ") || text.contains(" #"))
 }

@@ -74,16 +74,20 @@ fn number(text: &str) -> Option<Value> {
     })
 }
 
-fn integer(text: &str) -> Option<Value> {
-    let negative = text.starts_with('-');
-    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-    let (radix, digits) = match unsigned.as_bytes() {
+/// The base that an unsigned integer's prefix gives it in Go, and the digits after the prefix.
+pub fn split_base(unsigned: &str) -> (u32, &str) {
+    match unsigned.as_bytes() {
         [b'0', b'x' | b'X', ..] => (16, &unsigned[2..]),
         [b'0', b'o' | b'O', ..] => (8, &unsigned[2..]),
         [b'0', b'b' | b'B', ..] => (2, &unsigned[2..]),
         [b'0', _, ..] => (8, &unsigned[1..]),
         _ => (10, unsigned),
-    };
+    }
+}
+
+fn integer(text: &str) -> Option<Value> {
+    let negative = text.starts_with('-');
+    let (radix, digits) = split_base(text.strip_prefix(['+', '-']).unwrap_or(text));
     if digits.is_empty() || !digits.chars().all(|digit| digit.is_digit(radix)) {
         return None;
     }
