@@ -71,6 +71,11 @@ impl List {
         Ok(self.items.borrow_mut())
     }
 
+    /// Lets go of the items, even if the list is frozen.
+    pub(crate) fn release(&self) {
+        dispose(self.items.take());
+    }
+
     pub(crate) fn extend(&self, thread: &Thread, more: Vec<Value>) -> Result<()> {
         thread.check_items(self.items().len() + more.len())?;
         thread.allocate(more.len() * size_of::<Value>())?;
@@ -135,6 +140,11 @@ impl Dict {
 
     pub(crate) fn first_key(&self) -> Option<Value> {
         self.table.borrow().first().map(|(key, _)| key.0.clone())
+    }
+
+    /// Lets go of the entries, even if the dict is frozen.
+    pub(crate) fn release(&self) {
+        dispose(self.table.take());
     }
 
     pub(crate) fn clear(&self) -> Result<()> {
@@ -266,12 +276,12 @@ pub(crate) fn dispose<T: 'static>(contents: T) {
 
 impl Drop for List {
     fn drop(&mut self) {
-        dispose(self.items.take());
+        self.release();
     }
 }
 
 impl Drop for Dict {
     fn drop(&mut self) {
-        dispose(self.table.take());
+        self.release();
     }
 }

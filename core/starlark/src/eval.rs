@@ -165,6 +165,7 @@ impl Frame<'_> {
             let operand = self.eval(operand)?;
             match &old.kind {
                 Kind::List(list) if operator == Binary::Add => {
+                    self.thread.will_fill(&old);
                     list.extend(self.thread, operand.elements(self.thread)?)?;
                     Ok(old)
                 }

@@ -33,6 +33,7 @@ fn missing_key(thread: &Thread, mapping: &Value, key: &Value) -> Diagnostic {
 }
 
 pub(crate) fn set(thread: &Thread, collection: &Value, key: Value, value: Value) -> Result<()> {
+    thread.will_fill(collection);
     match &collection.kind {
         Kind::Dict(dict) => dict.grow(thread, key, value),
         Kind::List(list) => {

@@ -9,7 +9,7 @@ use pkg_document::{Diagnostic, Op, Origin, Sources, Step};
 
 use crate::collections::ENTRY_BYTES;
 use crate::eval::Scope;
-use crate::{Kind, Result, Value};
+use crate::{Dict, Kind, List, Result, Value};
 
 /// How many steps a run may take. A step is a statement, a turn of a loop, a call, or as much work in a builtin.
 pub const MAX_STEPS: usize = 30_000_000;
@@ -27,7 +27,7 @@ const CALLS_SHOWN: usize = 12;
 const LARGE: usize = 256;
 const BYTES_PER_STEP: usize = 512;
 
-/// What all the files of one run share.
+/// What all the files of one run share. The run's values are of no use once it is dropped.
 pub struct Thread<'a> {
     sources: &'a Sources,
     steps: Cell<usize>,
@@ -40,6 +40,9 @@ pub struct Thread<'a> {
     next_sweep: Cell<usize>,
     /// Scopes that a function has captured. They form cycles, which the end of the run breaks.
     captured: RefCell<Vec<Weak<Scope>>>,
+    /// Lists and dicts that were changed, and so may hold themselves. The end of the run empties them.
+    changed_lists: RefCell<Vec<Weak<List>>>,
+    changed_dicts: RefCell<Vec<Weak<Dict>>>,
     printed: RefCell<Vec<String>>,
 }
 
@@ -71,6 +74,8 @@ impl<'a> Thread<'a> {
             large: RefCell::default(),
             next_sweep: Cell::default(),
             captured: RefCell::default(),
+            changed_lists: RefCell::default(),
+            changed_dicts: RefCell::default(),
             printed: RefCell::default(),
         }
     }
@@ -210,6 +215,15 @@ impl<'a> Thread<'a> {
         Ok(())
     }
 
+    /// Notes that something is about to be put in a list or dict.
+    pub(crate) fn will_fill(&self, collection: &Value) {
+        match &collection.kind {
+            Kind::List(list) if Rc::weak_count(list) == 0 => self.changed_lists.borrow_mut().push(Rc::downgrade(list)),
+            Kind::Dict(dict) if Rc::weak_count(dict) == 0 => self.changed_dicts.borrow_mut().push(Rc::downgrade(dict)),
+            _ => {}
+        }
+    }
+
     /// The origin of a value that was computed from two others.
     pub fn combine(&self, first: Origin, second: Origin) -> Origin {
         if first.is_none() || second.is_none() || first == second {
@@ -234,5 +248,7 @@ impl Drop for Thread<'_> {
         for scope in self.captured.take().iter().filter_map(Weak::upgrade) {
             scope.slots.take();
         }
+        self.changed_lists.take().iter().filter_map(Weak::upgrade).for_each(|list| list.release());
+        self.changed_dicts.take().iter().filter_map(Weak::upgrade).for_each(|dict| dict.release());
     }
 }

@@ -9,6 +9,9 @@ pub(super) const DICT_NAMES: &[&str] =
     &["clear", "get", "items", "keys", "pop", "popitem", "setdefault", "update", "values"];
 
 pub(super) fn call(thread: &Thread, receiver: &Value, name: &str, args: &Args) -> Result<Value> {
+    if let "append" | "extend" | "insert" | "setdefault" | "update" = name {
+        thread.will_fill(receiver);
+    }
     match &receiver.kind {
         Kind::List(list) => list_method(thread, receiver, list, name, args),
         Kind::Dict(dict) => dict_method(thread, dict, name, args),

@@ -60,3 +60,29 @@ fn long_chains_are_dropped_on_a_small_stack() {
         );
     }
 }
+
+#[test]
+fn values_that_hold_themselves_are_freed() {
+    use std::rc::Rc;
+
+    use pkg_starlark::{Kind, Program, Script, Thread};
+
+    let of_lists = ["x.append(x)", "x.extend([x])", "x.insert(0, (x,))", "x += [x]", "x[0] = x", "x.append(x.pop)"];
+    let of_dicts = ["x[1] = x", "x.update(a=x)", "x.setdefault(1, [x])", "x[lambda a=x: a] = 1"];
+    let lists = of_lists.map(|change| format!("x = [1]\n{change}"));
+    for code in lists.into_iter().chain(of_dicts.map(|change| format!("x = {{}}\n{change}"))) {
+        let sources = pkg_document::Sources::new();
+        let source = sources.add("t.star", &code);
+        let mut script = Script::new(&source);
+        script.code(source.text(), 0);
+        let thread = Thread::new(&sources);
+        let globals = Program::compile(&script).unwrap().run(&thread, Rc::new(crate::Alone)).unwrap();
+        drop(thread);
+        let holders = match &globals[0].1.kind {
+            Kind::List(list) => Rc::strong_count(list),
+            Kind::Dict(dict) => Rc::strong_count(dict),
+            _ => 0,
+        };
+        assert_eq!(holders, 1, "{code}");
+    }
+}
