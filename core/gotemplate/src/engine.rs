@@ -12,6 +12,7 @@ use crate::functions::{Flow, Function};
 use crate::generated::Ledger;
 use crate::syntax::{Block, Code, Expression, File, Pipeline, Statement, Template};
 use crate::text::NO_VALUE;
+use crate::value::Changed;
 use crate::{
     Buffer, Data, Generated, Host, MAX_CALL_DEPTH, MAX_STEPS, MAX_WORK, Result, Span, Taint, Text, Value, check_items,
     check_nesting, check_text, fail, format, parse,
@@ -23,10 +24,13 @@ const CALLERS_SHOWN: usize = 16;
 const CONTAINER_WORK: usize = 1024;
 
 /// A set of templates, and all that one rendering of them shares. It is of no further use after an error.
+///
+/// When it is dropped, it empties the maps in which templates have put lists or maps.
 pub struct Engine<'a> {
     pub(crate) sources: &'a Sources,
     pub(crate) host: &'a dyn Host,
     pub(crate) ledger: Ledger<'a>,
+    pub(crate) changed: Changed,
     pub(crate) regexes: HashMap<Str, Rc<Regex>>,
     /// The template that [`Engine::render`] was asked for.
     pub(crate) current: Str,
@@ -72,6 +76,7 @@ impl<'a> Engine<'a> {
             sources,
             host,
             ledger: Ledger::new(generated),
+            changed: Changed::default(),
             regexes: HashMap::default(),
             current: Str::default(),
             callers: Vec::new(),
@@ -115,7 +120,7 @@ impl<'a> Engine<'a> {
 
     /// What was generated, and the warnings.
     pub fn finish(self) -> (Generated, Vec<Diagnostic>) {
-        self.read.iter().for_each(|origin| self.sources.note_read(*origin));
+        self.sources.note_all_read(self.read.into_iter());
         (self.ledger.finish(), self.warnings)
     }
 
@@ -256,16 +261,14 @@ impl<'a> Engine<'a> {
     }
 
     fn literal(&mut self, code: &Code, range: Range<usize>) -> Result<()> {
-        let mut offset = range.start;
-        for line in code.text()[range].split_inclusive('\n') {
-            self.out.mark(
-                code.at(offset + line.len() - line.trim_ascii_start().len().max(1)),
-                Origin::NONE,
-                Taint::NONE,
-            );
-            self.out.text.push_str(line);
-            offset += line.len();
+        let (text, base, mut start) = (&code.text()[range.clone()], self.out.text.len(), 0);
+        while let rest @ [_, ..] = &text.as_bytes()[start..] {
+            let line = &rest[..memchr::memchr(b'\n', rest).map_or(rest.len(), |end| end + 1)];
+            let at = code.at(range.start + start + line.len() - line.trim_ascii_start().len().max(1));
+            self.out.spans.push(Span { start: (base + start) as u32, at, ..Span::default() });
+            start += line.len();
         }
+        self.out.text.push_str(text);
         self.check_output()
     }
 

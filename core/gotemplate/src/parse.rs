@@ -93,8 +93,9 @@ impl<'a> Parser<'a> {
         }
     }
 
+    #[inline]
     fn eat(&mut self, expected: &str) -> bool {
-        let found = self.rest().starts_with(expected);
+        let found = self.text.as_bytes()[self.at..].starts_with(expected.as_bytes());
         self.at += if found { expected.len() } else { 0 };
         found
     }
@@ -114,7 +115,11 @@ impl<'a> Parser<'a> {
     }
 
     fn at_close(&self) -> bool {
-        self.rest().starts_with("}}") || self.rest().starts_with("-}}") && is_space(self.text.as_bytes()[self.at - 1])
+        match self.text.as_bytes().split_at(self.at) {
+            (_, [b'}', b'}', ..]) => true,
+            ([.., before], [b'-', b'}', b'}', ..]) => is_space(*before),
+            _ => false,
+        }
     }
 
     fn close(&mut self) -> Result<()> {
@@ -140,7 +145,7 @@ impl<'a> Parser<'a> {
     /// Reads text up to and including the next `{{`, and says whether there was one.
     fn text(&mut self, body: &mut Vec<Statement>) -> bool {
         let (start, rest) = (self.at, self.rest());
-        let open = rest.match_indices('{').map(|found| found.0).find(|&at| rest.as_bytes().get(at + 1) == Some(&b'{'));
+        let open = memchr::memchr_iter(b'{', rest.as_bytes()).find(|&at| rest.as_bytes().get(at + 1) == Some(&b'{'));
         let mut text = &rest[..open.unwrap_or(rest.len())];
         self.at += open.map_or(rest.len(), |open| open + 2);
         if matches!(self.rest().as_bytes(), [b'-', next, ..] if is_space(*next)) {
@@ -157,7 +162,9 @@ impl<'a> Parser<'a> {
         let mut body = Vec::new();
         while self.text(&mut body) {
             if self.eat("/*") {
-                let Some(length) = self.rest().find("*/") else { return self.error("unclosed comment") };
+                let rest = self.rest().as_bytes();
+                let end = memchr::memchr_iter(b'*', rest).find(|&at| rest.get(at + 1) == Some(&b'/'));
+                let Some(length) = end else { return self.error("unclosed comment") };
                 self.at += length + 2;
                 self.close()?;
                 continue;
@@ -292,7 +299,7 @@ impl<'a> Parser<'a> {
         self.skip_space();
         let at = self.here();
         let (names, declares) = self.targets(most_targets);
-        self.scope.declared.extend(names.iter().copied());
+        names.iter().for_each(|name| _ = self.scope.declared.insert(name));
         let mut commands = Vec::with_capacity(1);
         loop {
             self.skip_space();
@@ -336,7 +343,11 @@ impl<'a> Parser<'a> {
             let operand = self.operand()?;
             self.operands.push(operand);
         }
-        let given: Box<[Expression]> = self.operands.drain(first..).collect();
+        let given = if self.operands.len() == first {
+            Box::default()
+        } else {
+            self.operands.drain(first..).collect::<Box<[_]>>()
+        };
         match &mut head {
             Expression::Call { arguments, .. } | Expression::Field { arguments, .. } => *arguments = given,
             Expression::Constant(_) | Expression::Dot if piped => {
@@ -354,7 +365,7 @@ impl<'a> Parser<'a> {
     }
 
     fn at_field(&self) -> bool {
-        self.rest().strip_prefix('.').is_some_and(|rest| rest.starts_with(|c: char| c == '_' || c.is_alphabetic()))
+        self.peek() == Some(b'.') && self.rest()[1..].starts_with(|c: char| c == '_' || c.is_alphabetic())
     }
 
     fn operand(&mut self) -> Result<Expression> {
@@ -365,9 +376,12 @@ impl<'a> Parser<'a> {
             let name = self.word();
             self.names.push(name);
         }
-        let path: Box<[Str]> = self.names.drain(..).map(Str::from).collect();
+        if self.names.is_empty() {
+            return Ok(base);
+        }
+        let path: Box<[Str]> = self.names.iter().copied().map(Str::from).collect();
+        self.names.clear();
         match base {
-            _ if path.is_empty() => Ok(base),
             Expression::Constant(_) => self.error("unexpected . after a constant"),
             Expression::Dot => Ok(Expression::Field { at, base: None, path, arguments: Box::default() }),
             _ => Ok(Expression::Field { at, base: Some(Box::new(base)), path, arguments: Box::default() }),

@@ -1,5 +1,7 @@
 //! The words and literals inside an action.
 
+use pkg_document::yaml::scalar::split_base;
+
 use crate::{Text, Value};
 
 pub(crate) fn is_space(byte: u8) -> bool {
@@ -8,7 +10,15 @@ pub(crate) fn is_space(byte: u8) -> bool {
 
 /// The identifier at the start of `text`, which may be empty.
 pub(crate) fn word(text: &str) -> &str {
-    let ascii = text.bytes().take_while(|byte| *byte == b'_' || byte.is_ascii_alphanumeric()).count();
+    static IN_WORD: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0u8);
+        while byte < 128 {
+            table[byte as usize] = byte == b'_' || byte.is_ascii_alphanumeric();
+            byte += 1;
+        }
+        table
+    };
+    let ascii = text.bytes().position(|byte| !IN_WORD[usize::from(byte)]).unwrap_or(text.len());
     if text.as_bytes().get(ascii).is_none_or(u8::is_ascii) {
         return &text[..ascii];
     }
@@ -95,13 +105,7 @@ fn hexadecimal_float(text: &str) -> Option<f64> {
 /// An integer in Go's syntax, where a prefix gives the base.
 pub(crate) fn integer(text: &str) -> Option<i64> {
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-    let (radix, digits) = match unsigned.as_bytes() {
-        [b'0', b'x' | b'X', ..] => (16, &unsigned[2..]),
-        [b'0', b'o' | b'O', ..] => (8, &unsigned[2..]),
-        [b'0', b'b' | b'B', ..] => (2, &unsigned[2..]),
-        [b'0', _, ..] => (8, &unsigned[1..]),
-        _ => (10, unsigned),
-    };
+    let (radix, digits) = split_base(unsigned);
     if unsigned.starts_with('_') || digits.ends_with('_') || digits.contains(['+', '-']) || digits.contains("__") {
         return None;
     }

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
 use pkg_document::{Node, Origin, Str, Value as Yaml};
@@ -129,6 +129,25 @@ impl Dict {
     /// A copy of the entries, sorted by key, which stays valid while the map changes.
     pub fn pairs(&self) -> Vec<(Str, Value)> {
         self.entries.borrow().iter().map(|(key, value)| (key.clone(), value.clone())).collect()
+    }
+}
+
+/// The maps that may have come to hold themselves. Dropping this empties them, or they would never be freed.
+#[derive(Default)]
+pub(crate) struct Changed(Vec<Weak<Dict>>);
+
+impl Changed {
+    pub(crate) fn insert(&mut self, map: &Rc<Dict>, key: Str, value: Value) {
+        if matches!(value.data, Data::List(_) | Data::Map(_) | Data::Object(_)) && Rc::weak_count(map) == 0 {
+            self.0.push(Rc::downgrade(map));
+        }
+        map.insert(key, value);
+    }
+}
+
+impl Drop for Changed {
+    fn drop(&mut self) {
+        self.0.iter().filter_map(Weak::upgrade).for_each(|map| drop(map.entries.take()));
     }
 }
 

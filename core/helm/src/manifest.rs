@@ -11,6 +11,8 @@ use crate::{HelmVersion, Result};
 
 /// How far into a word the values that supplied it are looked for.
 const LONGEST_WORD: usize = 128;
+/// The same for a quoted scalar or a line.
+const LONGEST_LINE: usize = 4096;
 
 const INSTALL_ORDER: &str = "PriorityClass Namespace NetworkPolicy ResourceQuota LimitRange PodSecurityPolicy \
     PodDisruptionBudget ServiceAccount Secret SecretList ConfigMap StorageClass PersistentVolume PersistentVolumeClaim \
@@ -36,8 +38,10 @@ impl<'a> Reader<'a> {
 
     pub(crate) fn read(&mut self, name: String, output: &Buffer) -> Result<()> {
         let (sources, documents) = (self.sources, self.documents.entry(name).or_default());
+        let supplied = output.spans.iter().filter(|span| !span.from.is_none());
+        let mut cursor = Cursor { span: 0, supplied: supplied.map(|span| span.start as usize).collect() };
         for range in split(&output.text, self.version) {
-            let (text, mut cursor) = ([&output.text[range.clone()], "\n"].concat(), 0);
+            let text = [&output.text[range.clone()], "\n"].concat();
             let place = |offset| origin(sources, output, range.start + offset, &mut cursor);
             let parsed = yaml::parse_with(&text, Dialect::Kubernetes, place);
             let parsed = parsed.map_err(|error| match sources.step(error.origin()) {
@@ -58,7 +62,8 @@ impl<'a> Reader<'a> {
 /// Helm cuts at `---` at the start of a line, whatever follows, and trims each part. Helm 4 leaves their ends.
 fn split(text: &str, version: HelmVersion) -> Vec<Range<usize>> {
     let first = text.len() - text.trim_start().len();
-    let cuts = text.match_indices("---").map(|found| found.0).filter(|&at| at == first || text[..at].ends_with('\n'));
+    let cuts =
+        memchr::memmem::find_iter(text.as_bytes(), "---").filter(|&at| at == first || text[..at].ends_with('\n'));
     let (mut parts, mut start) = (Vec::new(), 0);
     for end in cuts.chain([text.len()]) {
         let part = &text[start..end];
@@ -71,9 +76,15 @@ fn split(text: &str, version: HelmVersion) -> Vec<Range<usize>> {
     parts
 }
 
-/// Where the text at `offset` was written, and the value that supplied it or the rest of its scalar. `cursor` is
-/// the span of the last offset, which is nearly always a little before.
-fn origin(sources: &Sources, output: &Buffer, offset: usize, cursor: &mut usize) -> Origin {
+struct Cursor {
+    /// The span of the last offset, which is nearly always a little before the next.
+    span: usize,
+    /// Where the spans that a value supplied start.
+    supplied: Vec<usize>,
+}
+
+/// Where the text at `offset` was written, and the value that supplied it or the rest of its scalar.
+fn origin(sources: &Sources, output: &Buffer, offset: usize, Cursor { span: cursor, supplied }: &mut Cursor) -> Origin {
     let begun = |span: &Span| span.start as usize <= offset;
     if *cursor == 0 || !begun(&output.spans[*cursor]) {
         *cursor = output.spans.partition_point(begun).saturating_sub(1);
@@ -82,7 +93,8 @@ fn origin(sources: &Sources, output: &Buffer, offset: usize, cursor: &mut usize)
         *cursor += 1;
     }
     let Some(first) = output.spans.get(*cursor) else { return Origin::NONE };
-    let end = offset + extent(output.text.as_bytes(), offset);
+    let next_supplied = supplied.get(supplied.partition_point(|&start| start <= offset));
+    let end = offset + next_supplied.map_or(0, |start| extent(output.text.as_bytes(), offset, start - offset));
     let is_within = |span: &&Span| (span.start as usize) < end;
     let spans = std::iter::once(first).chain(output.spans[*cursor + 1..].iter().take_while(is_within));
     let suppliers = spans.map(|span| span.from).filter(|from| !from.is_none());
@@ -94,7 +106,8 @@ fn origin(sources: &Sources, output: &Buffer, offset: usize, cursor: &mut usize)
 }
 
 /// How many bytes from `offset` on belong to one node: a block or quoted scalar, a value's line, or else a word.
-fn extent(text: &[u8], offset: usize) -> usize {
+/// It may give zero for anything up to `least`.
+fn extent(text: &[u8], offset: usize, least: usize) -> usize {
     let Some((before, rest)) = text.split_at_checked(offset) else { return 0 };
     let near = || before.iter().rev().take(LONGEST_WORD).take_while(|byte| **byte != b'\n');
     let lead = before.trim_ascii_end();
@@ -108,16 +121,19 @@ fn extent(text: &[u8], offset: usize) -> usize {
             .map(|(_, line)| line.len())
             .sum();
     }
+    if least > LONGEST_LINE {
+        return 0;
+    }
     if let Some(&quote) = rest.first().filter(|byte| matches!(**byte, b'"' | b'\'')) {
         let is_end = |pair: &[u8]| pair[1] == quote && pair[0] != b'\\';
-        return rest.windows(2).take(4096).position(is_end).map_or(rest.len().min(4096), |at| at + 2);
+        return rest.windows(2).take(LONGEST_LINE).position(is_end).map_or(rest.len().min(LONGEST_LINE), |at| at + 2);
     }
     let word = &rest[..rest.iter().take(LONGEST_WORD).take_while(|byte| !byte.is_ascii_whitespace()).count()];
-    let is_flow = near().chain(word.first()).any(|byte| matches!(byte, b'{' | b'['));
-    if word.ends_with(b":") || is_flow || word == b"-" {
+    let is_flow = || near().chain(word.first()).any(|byte| matches!(byte, b'{' | b'['));
+    if word.ends_with(b":") || word == b"-" || is_flow() {
         word.len()
     } else {
-        rest.iter().take(4096).take_while(|byte| **byte != b'\n').count()
+        rest.iter().take(LONGEST_LINE).take_while(|byte| **byte != b'\n').count()
     }
 }
 

@@ -32,6 +32,7 @@ pub fn render(sources: &Sources, chart: &Chart, input: &Input<'_>) -> Result<Out
     let (sender, outputs) = mpsc::channel();
     let (check, version) = (input.check, input.version);
     let read = || {
+        pkg_document::reserve_heap();
         let mut reader = Reader::new(sources, version);
         check_values(&root, &values, check, &mut reader.warnings)?;
         let outcome = outputs.into_iter().try_for_each(|(name, output)| reader.read(name, &output));

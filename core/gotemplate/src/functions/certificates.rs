@@ -12,6 +12,7 @@ use rsa::pkcs8::der::{Encode, EncodePem};
 use rsa::pkcs8::{AlgorithmIdentifierRef, EncodePrivateKey, ObjectIdentifier, PrivateKeyInfo, SecretDocument};
 use sec1::EcPrivateKey;
 
+use super::primes::{self, Size};
 use super::secrets::{SLOW_CALL, decode_base64, random};
 use super::{Function, derives, ok};
 use crate::{Engine, Host, Record, Result, Text, Value, fail, foreign};
@@ -64,12 +65,12 @@ fn private_key(engine: &mut Engine<'_>, a: &[Value]) -> Result<Value> {
     engine.generate_text("genPrivateKey", a, |engine| match algorithm {
         Some(algorithm) if *algorithm == rcgen::PKCS_ECDSA_P256_SHA256 => ecdsa_key(),
         Some(algorithm) => Ok(KeyPair::generate_for(algorithm).map_err(foreign)?.serialize_pem()),
-        None => rsa_key(engine.host, 4096),
+        None => rsa_key(engine.host, Size::Bits4096),
     })
 }
 
-fn rsa_key(host: &dyn Host, bits: usize) -> Result<String> {
-    let key = super::primes::rsa_key(host, bits)?;
+fn rsa_key(host: &dyn Host, size: Size) -> Result<String> {
+    let key = primes::rsa_key(host, size)?;
     Ok(key.to_pkcs1_pem(LineEnding::LF).map_err(foreign)?.to_string())
 }
 
@@ -114,7 +115,7 @@ fn issue(engine: &mut Engine<'_>, function: &str, a: &[Value], role: Role, has_k
     engine.spend(SLOW_CALL)?;
     let (parts, taint) = engine.generate(function, a, Some(life).filter(|life| *life > 0), |engine| {
         let params = parameters(engine, a, role, life)?;
-        let key = if has_key { a[a.len() - 1].str()?.to_owned() } else { rsa_key(engine.host, 2048)? };
+        let key = if has_key { a[a.len() - 1].str()?.to_owned() } else { rsa_key(engine.host, Size::Bits2048)? };
         let cert = if role == Role::Signed {
             let (cert, signer) = (a[4].member("Cert", &[])?, a[4].member("Key", &[])?);
             let issuer = Issuer::from_ca_cert_pem(cert.str()?, key_pair(signer.str()?)?).map_err(foreign)?;

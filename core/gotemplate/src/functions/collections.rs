@@ -54,7 +54,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
         if a[0].is_nil() {
             return fail("assignment to entry in nil map");
         }
-        a[0].dict()?.insert(a[1].text()?.key(), a[2].clone());
+        e.changed.insert(&a[0].dict()?, a[1].text()?.key(), a[2].clone());
         e.spend(64).map(|()| a[0].clone())
     }),
     passes("unset", 2, 2, |_, a| {
@@ -156,7 +156,7 @@ fn merge(engine: &mut Engine<'_>, target: &Rc<Dict>, source: &Rc<Dict>, overwrit
             }
         }
         if overwrite || !old.is_true() && !new.is_nil() {
-            target.insert(key, new);
+            engine.changed.insert(target, key, new);
         }
     }
     Ok(())

@@ -1,6 +1,7 @@
 //! Sprig's string functions. Indenting and trimming keep a string's spans.
 
 use super::{ANY, Flow, Function, derives, ok, passes, special};
+use crate::value::NIL_STRINGS;
 use crate::{Buffer, Data, Engine, Result, Shape, Span, Text, Value, check_items, check_text, fail, format};
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -78,11 +79,11 @@ pub(super) const FUNCTIONS: &[Function] = &[
     derives("splitList", 2, 2, |_, a| ok(Value::strings(split(a[1].str()?, a[0].str()?, -1)?))),
     derives("split", 2, 2, |_, a| ok(numbered(split(a[1].str()?, a[0].str()?, -1)?))),
     derives("splitn", 3, 3, |_, a| ok(numbered(split(a[2].str()?, a[0].str()?, a[1].as_int()?)?))),
-    derives("toStrings", 1, 1, |_, a| ok(Value::strings(texts(&a[0])))),
+    derives("toStrings", 1, 1, |_, a| ok(strings_of(&a[0], texts(&a[0])))),
     derives("sortAlpha", 1, 1, |_, a| {
         let mut texts = if a[0].is_nil() { vec![a[0].to_text()] } else { texts(&a[0]) };
         texts.sort_by(|a, b| a.as_bytes().cmp(b.as_bytes()));
-        ok(Value::strings(texts))
+        ok(strings_of(&a[0], texts))
     }),
     derives("join", 2, 2, |_, a| {
         let (separator, texts) = (a[0].str()?, texts(&a[1]));
@@ -148,9 +149,19 @@ fn spaced(engine: &mut Engine<'_>, values: &[Value], write: fn(&mut String, &str
     ok(out)
 }
 
+/// Sprig hands on a nil list of strings as it is.
+fn strings_of(source: &Value, texts: Vec<Text>) -> Value {
+    if matches!(&source.data, Data::List(list) if list.type_name == NIL_STRINGS) {
+        source.clone()
+    } else {
+        Value::strings(texts)
+    }
+}
+
 fn texts(value: &Value) -> Vec<Text> {
     match &value.unwrapped().data {
         Data::List(list) => list.items.iter().filter(|item| !item.is_nil()).map(Value::to_text).collect(),
+        Data::Bytes(bytes) => bytes.iter().map(|byte| byte.to_string().into()).collect(),
         Data::Missing | Data::Nil => Vec::new(),
         _ => vec![value.to_text()],
     }

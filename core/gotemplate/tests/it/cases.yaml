@@ -97,3 +97,5 @@
   output: "https://u@example.com:8/a%20b?q=1#f a+b%26 b a .b"
 - template: '{{ kindOf .Values.n }} {{ typeOf (add 1) }} {{ typeOf .Values.list }} {{ kindOf .Values.absent }} {{ default 1 0 }} {{ ternary 1 2 false }}'
   output: "float64 int64 []interface {} invalid 1 2"
+- template: '{{ $none := regexFindAll "x" "a" -1 }}{{ sortAlpha $none | toJson }} {{ toStrings $none | toJson }} {{ rest list | sortAlpha | toJson }} {{ sortAlpha nil }}'
+  output: "null null [] [<nil>]"

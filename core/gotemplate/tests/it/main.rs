@@ -65,6 +65,20 @@ fn runaway_templates_meet_a_limit() {
     std::thread::Builder::new().stack_size(256 << 20).spawn(check).unwrap().join().unwrap();
 }
 
+#[test]
+fn maps_that_hold_themselves_are_freed() {
+    for template in [r#"{{ $_ := set . "me" . }}"#, r#"{{ $_ := merge . (dict "me" (list .)) }}{{ fail "stop" }}"#] {
+        let (sources, generated, dot) = (Sources::new(), Generated::default(), Value::empty_map());
+        let mut engine = Engine::new(&sources, &Offline, &generated);
+        engine.add("main", &File::parse(&sources.add("main", template)).unwrap());
+        _ = engine.render("main", &dot);
+        assert!(dot.is_true());
+        let map = std::rc::Rc::downgrade(&dot.dict().unwrap());
+        drop((engine, dot));
+        assert!(map.upgrade().is_none(), "{template}");
+    }
+}
+
 const PIECES: &[&str] = &[
     "{{",
     "}}",
