@@ -3,9 +3,9 @@
 //! The renderers note each scalar that they read. That misses what only a branch not taken would read, and a map or
 //! list of which only the size or keys matter, so a value is also spared if the package's text gives it a use.
 
-use std::cell::OnceCell;
 use std::collections::HashSet;
 
+use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
 use pkg_document::{Diagnostic, FileSet, Node, Origin, Sources, nearest};
 
 use super::tree::child_path;
@@ -20,7 +20,6 @@ pub(crate) struct Usage<'a> {
     read: &'a HashSet<Origin>,
     /// What the user's layers are called.
     layers: HashSet<String>,
-    words: OnceCell<Words<'a>>,
 }
 
 struct Unread<'a> {
@@ -28,6 +27,7 @@ struct Unread<'a> {
     key: &'a str,
     at: Origin,
     is_declared: bool,
+    is_collection: bool,
 }
 
 impl<'a> Usage<'a> {
@@ -36,13 +36,17 @@ impl<'a> Usage<'a> {
             Layer::File { name, .. } => name.clone(),
             Layer::Set(setting) => setting.name(),
         };
-        Self { sources, files, read, layers: layers.iter().map(name).collect(), words: OnceCell::new() }
+        Self { sources, files, read, layers: layers.iter().map(name).collect() }
     }
 
     /// `given` are the user's values, and `settled` all that the templates saw.
     pub(crate) fn warnings(&self, given: &Node, settled: &Node) -> Vec<Diagnostic> {
         let mut found = Vec::new();
         self.search("", given, settled, &mut found);
+        if !found.is_empty() {
+            let words = Words::near(self.files, found.iter().map(|it| it.key));
+            found.retain(|it| !words.give_use(it));
+        }
         if found.is_empty() {
             return Vec::new();
         }
@@ -68,8 +72,10 @@ impl<'a> Usage<'a> {
             let is_declared = || any_leaf(&settled[key], &|leaf| self.has_default(leaf.origin));
             if node.fields().next().is_some() && (is_read || is_declared()) {
                 self.search(&path, node, &settled[key], found);
-            } else if !is_read && !self.has_use(&path, key, node, is_declared()) {
-                found.push(Unread { at: node.origin.or(entry.key_origin), is_declared: is_declared(), path, key });
+            } else if !is_read {
+                let (at, is_collection) =
+                    (node.origin.or(entry.key_origin), node.as_map().is_some() || node.as_seq().is_some());
+                found.push(Unread { at, is_declared: is_declared(), is_collection, path, key });
             }
         }
     }
@@ -85,19 +91,8 @@ impl<'a> Usage<'a> {
         false
     }
 
-    fn has_use(&self, path: &str, key: &str, node: &Node, is_declared: bool) -> bool {
-        let words = self.words.get_or_init(|| Words::of(self.files));
-        let is_collection = node.as_map().is_some() || node.as_seq().is_some();
-        let may_be_packed = words.has_archives && (is_declared || key == "enabled" || is_collection && path != key);
-        may_be_packed
-            || words.paths.contains(path)
-            || words.quoted.contains(key)
-            || words.has_tags && (path == "tags" || path.starts_with("tags."))
-            || (is_declared || is_collection) && words.all.contains(key)
-    }
-
     fn warning(&self, unread: &Unread<'_>, real: &[(String, &str)]) -> Diagnostic {
-        let Unread { path, key, at, is_declared } = unread;
+        let Unread { path, key, at, is_declared, .. } = unread;
         let warning = Diagnostic::warning(format!("no template reads the value `{path}`")).at(*at).without_excerpt();
         if *is_declared {
             return warning.note("the package has a default for it, but does not use it");
@@ -142,7 +137,11 @@ struct Words<'a> {
 }
 
 impl<'a> Words<'a> {
-    fn of(files: &'a FileSet) -> Self {
+    /// Reads only the words that hold one of the keys, since a chart's CRDs may run to megabytes.
+    fn near<'k>(files: &'a FileSet, keys: impl Iterator<Item = &'k str>) -> Self {
+        let mut builder = AhoCorasick::builder();
+        let finder =
+            builder.match_kind(MatchKind::LeftmostFirst).kind(Some(AhoCorasickKind::ContiguousNFA)).build(keys);
         let mut words = Self::default();
         for (path, bytes) in files.iter() {
             let name = path.rsplit('/').next().unwrap_or(path);
@@ -150,22 +149,49 @@ impl<'a> Words<'a> {
             let is_code =
                 !name.ends_with(".md") && !matches!(name, "values.yaml" | "values.yml" | "values.schema.json");
             if let Some(text) = str::from_utf8(bytes).ok().filter(|_| is_code) {
-                words.add(text, matches!(name, "Chart.yaml" | "requirements.yaml"));
+                let is_chart = matches!(name, "Chart.yaml" | "requirements.yaml");
+                words.has_tags |= is_chart && text.contains("tags:");
+                match &finder {
+                    Ok(finder) => words_with(text, finder).for_each(|word| words.add(word, is_chart)),
+                    Err(_) => words.add(text, is_chart),
+                }
             }
         }
         words
     }
 
+    fn give_use(&self, unread: &Unread<'_>) -> bool {
+        let Unread { ref path, key, is_declared, is_collection, .. } = *unread;
+        let may_be_packed = self.has_archives && (is_declared || key == "enabled" || is_collection && path != key);
+        may_be_packed
+            || self.paths.contains(path.as_str())
+            || self.quoted.contains(key)
+            || self.has_tags && (path == "tags" || path.starts_with("tags."))
+            || (is_declared || is_collection) && self.all.contains(key)
+    }
+
     fn add(&mut self, text: &'a str, is_chart: bool) {
         const QUOTES: [char; 2] = ['"', '\''];
-        self.has_tags |= is_chart && text.contains("tags:");
         for token in text.split(|it: char| !it.is_alphanumeric() && !"_-./\"'".contains(it)) {
             self.quoted.extend(token.split(QUOTES).skip(1).step_by(2));
             for chain in token.split(QUOTES) {
                 self.all.extend(chain.split('.'));
-                let after = chain.split_once("Values.").or(chain.split_once("data.values.")).map(|(_, path)| path);
+                let after = |mark: &str| chain.contains(mark).then(|| chain.split_once(mark)).flatten();
+                let after = after("Values.").or_else(|| after("data.values.")).map(|(_, path)| path);
                 self.paths.extend(after.or(is_chart.then_some(chain).filter(|chain| chain.contains('.'))));
             }
         }
     }
+}
+
+/// The runs of text between white space in which `finder` finds something.
+fn words_with<'a>(text: &'a str, finder: &AhoCorasick) -> impl Iterator<Item = &'a str> {
+    let (bytes, mut from) = (text.as_bytes(), 0);
+    std::iter::from_fn(move || {
+        let at = (from <= text.len()).then(|| finder.find(Input::new(text).range(from..)))??.start();
+        let start = bytes[..at].iter().rposition(u8::is_ascii_whitespace).map_or(0, |space| space + 1);
+        let end = bytes[at..].iter().position(u8::is_ascii_whitespace).map_or(text.len(), |length| at + length);
+        from = end + 1;
+        Some(&text[start..end])
+    })
 }
