@@ -157,7 +157,10 @@ pub(crate) async fn compute<T: Send + 'static>(
     let (sender, receiver) = oneshot::channel();
     let thread = std::thread::Builder::new().name("render".into()).stack_size(RENDER_STACK);
     thread
-        .spawn(move || _ = sender.send(work()))
+        .spawn(move || {
+            pkg_document::reserve_heap();
+            _ = sender.send(work());
+        })
         .map_err(|error| Diagnostic::error(format!("cannot start a thread: {error}")))?;
     receiver
         .await

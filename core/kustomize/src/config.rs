@@ -1,8 +1,10 @@
 //! The field specs in force: the defaults, with what `configurations` and `crds` add.
 
+use std::cmp::Ordering;
 use std::ops::{Index, IndexMut};
 use std::sync::{Arc, LazyLock};
 
+use foldhash::HashMap;
 use pkg_document::{Diagnostic, Node, Str};
 
 use crate::context::{Context, check_depth};
@@ -118,7 +120,7 @@ impl Config {
     fn extend(&mut self, more: &Config) -> Result<()> {
         for (table, more) in self.tables.iter_mut().zip(&more.tables) {
             field_spec::extend(table, more)?;
-            table.sort_by_cached_key(|spec| order(&spec.gvk));
+            table.sort_by(|a, b| compare(&a.gvk, &b.gvk));
         }
         for reference in &more.references {
             match self.references.iter_mut().find(|known| known.target == reference.target) {
@@ -132,7 +134,7 @@ impl Config {
 
     /// Where a field can refer to several kinds, this order decides which is tried first.
     pub(crate) fn sort_references(&mut self) {
-        self.references.sort_by_cached_key(|reference| order(&reference.target));
+        self.references.sort_by(|a, b| compare(&a.target, &b.target));
     }
 
     /// Reads a `crds` file: OpenAPI definitions by type name, whose extensions mark the fields.
@@ -165,7 +167,12 @@ impl Config {
         for (key, property) in properties(&definitions[name]).fields() {
             let path = [path, &[Str::new(key)]].concat();
             cx.count_bytes(size_of::<FieldSpec>() + size_of_val(path.as_slice()))?;
-            let spec = |path: Vec<Str>| FieldSpec { gvk: gvk.clone(), path, create: false, origin: property.origin };
+            let spec = |path: Vec<Str>| FieldSpec {
+                gvk: gvk.clone(),
+                path: path.into(),
+                create: false,
+                origin: property.origin,
+            };
             for (mark, table) in [
                 ("x-kubernetes-annotation", Table::CommonAnnotations),
                 ("x-kubernetes-label-selector", Table::CommonLabels),
@@ -195,8 +202,15 @@ fn properties(definition: &Node) -> &Node {
     &definition.get("Schema").unwrap_or(&definition["schema"])["properties"]
 }
 
-fn order(gvk: &Gvk) -> (usize, usize, String) {
-    let position = |kinds: &str| kinds.split_whitespace().position(|kind| gvk.kind == kind);
-    let last = position(defaults::ORDER_LAST).map_or(0, |at| at + 1);
-    (position(defaults::ORDER_FIRST).unwrap_or(usize::MAX), last, gvk.sort_text())
+/// Kustomize's order of kinds.
+fn compare(a: &Gvk, b: &Gvk) -> Ordering {
+    static RANKS: LazyLock<HashMap<&str, isize>> = LazyLock::new(|| {
+        let first = defaults::ORDER_FIRST.split_whitespace().zip(isize::MIN..);
+        first.chain(defaults::ORDER_LAST.split_whitespace().zip(1..)).collect()
+    });
+    if a == b {
+        return Ordering::Equal;
+    }
+    let rank = |gvk: &Gvk| RANKS.get(gvk.kind.as_str()).copied().unwrap_or_default();
+    rank(a).cmp(&rank(b)).then_with(|| a.sort_text().cmp(&b.sort_text()))
 }

@@ -3,6 +3,8 @@
 //! A kind is written `Kind`, `group/Kind` or `group/version/Kind`, and `*` is any kind. A path that starts with `+`
 //! is created where it is missing.
 
+use foldhash::HashMap;
+
 use crate::config::{Config, Reference, Table};
 use crate::field_spec::FieldSpec;
 use crate::resource::Gvk;
@@ -212,9 +214,10 @@ fn gvk(text: &str) -> Gvk {
 fn specs(rows: &[(&str, &str)]) -> Vec<FieldSpec> {
     let mut specs = Vec::new();
     for (kinds, paths) in rows {
-        for kind in kinds.split_whitespace() {
-            let spec = |path: &str| FieldSpec::new(gvk(kind), path.trim_start_matches('+'), path.starts_with('+'));
-            specs.extend(paths.split_whitespace().map(spec));
+        let spec = |path: &str| FieldSpec::new(Gvk::default(), path.trim_start_matches('+'), path.starts_with('+'));
+        let row: Vec<_> = paths.split_ascii_whitespace().map(spec).collect();
+        for kind in kinds.split_ascii_whitespace().map(gvk) {
+            specs.extend(row.iter().map(|spec| FieldSpec { gvk: kind.clone(), ..spec.clone() }));
         }
     }
     specs
@@ -222,16 +225,17 @@ fn specs(rows: &[(&str, &str)]) -> Vec<FieldSpec> {
 
 /// Specs for `paths` below the Pod spec of each of `kinds`.
 fn in_pods(kinds: &str, paths: &str) -> Vec<FieldSpec> {
-    let mut specs = Vec::new();
-    for kind in kinds.split_whitespace().map(gvk) {
+    let (mut specs, mut rows) = (Vec::new(), HashMap::<&str, Vec<FieldSpec>>::default());
+    for kind in kinds.split_ascii_whitespace().map(gvk) {
         let pod = match kind.kind.as_str() {
             "Pod" => "spec",
             "PodTemplate" => "template/spec",
             "CronJob" => "spec/jobTemplate/spec/template/spec",
             _ => "spec/template/spec",
         };
-        specs
-            .extend(paths.split_whitespace().map(|path| FieldSpec::new(kind.clone(), &format!("{pod}/{path}"), false)));
+        let spec = |path: &str| FieldSpec::new(Gvk::default(), &[pod, path].join("/"), false);
+        let row = rows.entry(pod).or_insert_with(|| paths.split_ascii_whitespace().map(spec).collect());
+        specs.extend(row.iter().map(|spec| FieldSpec { gvk: kind.clone(), ..spec.clone() }));
     }
     specs
 }

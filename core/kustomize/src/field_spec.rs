@@ -1,5 +1,7 @@
 //! Field specs: which fields of which kinds a transformer changes, and the walk that reaches them.
 
+use std::sync::Arc;
+
 use pkg_document::{Diagnostic, Map, Node, Origin, Str, Value};
 
 use crate::Result;
@@ -11,7 +13,7 @@ use crate::shape::is_on;
 pub(crate) struct FieldSpec {
     pub(crate) gvk: Gvk,
     /// A step that ends in `[]` is a list, and is never created.
-    pub(crate) path: Vec<Str>,
+    pub(crate) path: Arc<[Str]>,
     pub(crate) create: bool,
     pub(crate) origin: Origin,
 }
@@ -29,7 +31,7 @@ type Visitor<'a> = &'a mut dyn FnMut(&mut Node) -> Result<()>;
 
 impl FieldSpec {
     pub(crate) fn new(gvk: Gvk, path: &str, create: bool) -> Self {
-        Self { gvk, path: split_escaped(path, '/'), create, origin: Origin::NONE }
+        Self { gvk, path: split_escaped(path, '/').into(), create, origin: Origin::NONE }
     }
 
     pub(crate) fn read_all(list: &Node) -> Vec<Self> {
@@ -65,7 +67,10 @@ pub(crate) fn visit_all(specs: &[FieldSpec], resource: &mut Resource, create: Cr
 /// Adds the specs that are new. As in Kustomize, a spec is not new if one for some of its kinds has the same path.
 pub(crate) fn extend(specs: &mut Vec<FieldSpec>, more: &[FieldSpec]) -> Result<()> {
     for spec in more {
-        match specs.iter().find(|known| spec.gvk.admits(&known.gvk) && known.path == spec.path) {
+        match specs
+            .iter()
+            .find(|known| known.path.len() == spec.path.len() && spec.gvk.admits(&known.gvk) && known.path == spec.path)
+        {
             None => specs.push(spec.clone()),
             Some(known) if known.create == spec.create => {}
             Some(known) => {
@@ -113,9 +118,13 @@ pub(crate) fn unexpected(expected: &str, node: &Node) -> Diagnostic {
 
 /// Splits a path at each `separator` that does not follow a backslash. One at the start is dropped.
 pub(crate) fn split_escaped(path: &str, separator: char) -> Vec<Str> {
+    let path = path.strip_prefix(separator).unwrap_or(path);
+    if !path.contains('\\') {
+        return path.split(separator).map(Str::new).collect();
+    }
     let mut steps = Vec::new();
     let mut step = String::new();
-    for c in path.strip_prefix(separator).unwrap_or(path).chars() {
+    for c in path.chars() {
         if c != separator {
             step.push(c);
         } else if step.ends_with('\\') {

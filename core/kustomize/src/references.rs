@@ -134,7 +134,7 @@ impl<'a> Referrer<'a> {
         };
         found.sort_by_key(|(at, _)| *at);
         let role = &self.resource.node["roleRef"];
-        let is_role = matches!(spec.path.as_slice(), [.., parent, key] if parent == "roleRef" && key == "name");
+        let is_role = matches!(&*spec.path, [.., parent, key] if parent == "roleRef" && key == "name");
         let role = if is_role { Gvk::new(role["apiGroup"].text(), "", role["kind"].text()) } else { Gvk::default() };
         let own = &self.resource.id;
         let fits = |found: &&'a Resource| {

@@ -42,7 +42,7 @@ impl Gvk {
 
     /// Text that orders kinds as Kustomize does, with empty parts last.
     pub(crate) fn sort_text(&self) -> String {
-        format!("{}_{}_{}", or(&self.group, "~G"), or(&self.version, "~V"), or(&self.kind, "~K"))
+        [or(&self.group, "~G"), or(&self.version, "~V"), or(&self.kind, "~K")].join("_")
     }
 }
 

@@ -26,13 +26,13 @@ pub(crate) fn to_value(tree: &Tree, form: Form) -> Value {
     if form == Form::Fragments || (form == Form::AsWritten && !tree.is_computed()) {
         return Fragment::value(tree.clone(), form);
     }
+    if form == Form::Structs && tree.shape() == Some(Shape::Map) {
+        return Struct::of_map(tree.clone());
+    }
     let items = tree.items();
     let values = items.iter().map(|item| to_value(&item.value, form));
-    match (tree.shape(), form) {
-        (Some(Shape::Map), Form::Structs) => {
-            Struct::value(Struct::DATA, items.iter().map(|item| item.key.text.clone()).zip(values))
-        }
-        (Some(Shape::Map), _) => items.iter().map(|item| key_value(&item.key)).zip(values).collect::<Dict>().into(),
+    match tree.shape() {
+        Some(Shape::Map) => items.iter().map(|item| key_value(&item.key)).zip(values).collect::<Dict>().into(),
         _ => values.collect::<Vec<_>>().into(),
     }
 }
@@ -102,8 +102,8 @@ pub(crate) fn place(thread: &Thread, value: &Value, at: Origin, depth: usize) ->
             (Shape::List, value.elements(thread)?.iter().map(|value| item(Key::default(), value)).collect())
         }
         (Kind::Dict(dict), _) => (Shape::Map, dict.entries().iter().map(entry).collect()),
-        (_, Some(Struct { type_name: Struct::DATA, fields })) => {
-            (Shape::Map, fields.entries().iter().map(entry).collect())
+        (_, Some(data @ Struct { type_name: Struct::DATA, .. })) => {
+            (Shape::Map, data.fields().entries().iter().map(entry).collect())
         }
         _ => return place_whole(thread, value, at, depth),
     };

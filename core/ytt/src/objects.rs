@@ -1,6 +1,6 @@
 //! The kinds of value that ytt adds to Starlark: YAML fragments and structs.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 
 use pkg_document::Str;
 use pkg_starlark::{Dict, Object, Result, Thread, Value};
@@ -83,7 +83,9 @@ impl Object for Fragment {
 pub(crate) struct Struct {
     /// Only a `"struct"` is data that can be written as YAML.
     pub(crate) type_name: &'static str,
-    pub(crate) fields: Dict,
+    fields: OnceCell<Dict>,
+    /// The map that gives the fields when they are first wanted. Each file gets all values anew, and reads few.
+    source: Tree,
 }
 
 impl Struct {
@@ -94,7 +96,17 @@ impl Struct {
         type_name: &'static str,
         fields: impl IntoIterator<Item = (K, Value)>,
     ) -> Value {
-        Value::object(Self { type_name, fields: fields.into_iter().map(|(key, value)| (key.into(), value)).collect() })
+        let fields: Dict = fields.into_iter().map(|(key, value)| (key.into(), value)).collect();
+        Value::object(Self { type_name, fields: fields.into(), source: Tree::default() })
+    }
+
+    pub(crate) fn of_map(source: Tree) -> Value {
+        Value::object(Self { type_name: Self::DATA, fields: OnceCell::new(), source })
+    }
+
+    pub(crate) fn fields(&self) -> &Dict {
+        let field = |item: &Item| (item.key.text.clone().into(), to_value(&item.value, Form::Structs));
+        self.fields.get_or_init(|| self.source.items().iter().map(field).collect())
     }
 
     fn is_collection(&self) -> bool {
@@ -112,27 +124,27 @@ impl Object for Struct {
     }
 
     fn size(&self) -> Option<usize> {
-        self.is_collection().then(|| self.fields.size())
+        self.is_collection().then(|| self.fields().size())
     }
 
     fn attribute(&self, name: &str) -> Option<Value> {
-        self.fields.field(name)
+        self.fields().field(name)
     }
 
     fn attribute_names(&self) -> Vec<Str> {
-        self.fields.keys().iter().filter_map(|key| key.as_str().ok().map(Str::from)).collect()
+        self.fields().keys().iter().filter_map(|key| key.as_str().ok().map(Str::from)).collect()
     }
 
     fn get(&self, thread: &Thread, key: &Value) -> Result<Option<Value>> {
-        Ok(self.fields.field(key.as_str()?).inspect(|found| thread.sources().note_read(found.origin)))
+        Ok(self.fields().field(key.as_str()?).inspect(|found| thread.sources().note_read(found.origin)))
     }
 
     fn elements(&self, _: &Thread) -> Result<Option<Vec<Value>>> {
-        Ok(self.is_collection().then(|| self.fields.keys()))
+        Ok(self.is_collection().then(|| self.fields().keys()))
     }
 
     fn entries(&self, thread: &Thread) -> Result<Option<Vec<(Value, Value)>>> {
-        let entries = self.is_collection().then(|| self.fields.entries());
+        let entries = self.is_collection().then(|| self.fields().entries());
         entries.iter().flatten().for_each(|(_, value)| thread.sources().note_read(value.origin));
         Ok(entries)
     }

@@ -5,12 +5,13 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
+use memchr::memmem;
 use pkg_document::Source;
 use pkg_document::yaml::{self, Dialect, Parsed};
 use pkg_starlark::Result;
 
 /// A file is cut at the first document that starts after this many bytes. Less is not worth a thread.
-const PIECE_BYTES: usize = 16 << 10;
+const PIECE_BYTES: usize = 32 << 10;
 const MOST_HELPERS: usize = 3;
 const HELPER_STACK_BYTES: usize = 8 << 20;
 
@@ -33,7 +34,10 @@ pub(crate) fn parse_all(sources: &[Source], meanwhile: impl FnOnce()) -> Vec<Res
     thread::scope(|scope| {
         for _ in 0..helpers {
             // If no thread starts, this one does the work.
-            _ = thread::Builder::new().stack_size(HELPER_STACK_BYTES).spawn_scoped(scope, drain);
+            _ = thread::Builder::new().stack_size(HELPER_STACK_BYTES).spawn_scoped(scope, || {
+                pkg_document::reserve_heap();
+                drain();
+            });
         }
         meanwhile();
         drain();
@@ -55,19 +59,21 @@ pub(crate) fn parse_all(sources: &[Source], meanwhile: impl FnOnce()) -> Vec<Res
 /// Runs of whole documents. A file with directives or anchors stays whole: the former reach across `---`, and the
 /// limit on the latter is for a file.
 fn pieces(text: &str) -> Vec<Range<usize>> {
-    let is_anchor = |(at, _): (usize, &str)| {
+    let is_anchor = |at: usize| {
         (at == 0 || text[..at].ends_with([' ', '\t', '\n', '\r', '[', '{', ',', ':']))
             && !text[at + 1..].starts_with([' ', '\n'])
             && !text[at..].starts_with("&& ")
     };
     let may_cut = text.len() > PIECE_BYTES
         && !text.starts_with('%')
-        && !text.contains("\n%")
-        && !text.match_indices('&').any(is_anchor);
+        && memmem::find(text.as_bytes(), b"\n%").is_none()
+        && !memchr::memchr_iter(b'&', text.as_bytes()).any(is_anchor);
     let mut pieces = Vec::new();
     let mut start = 0;
-    while may_cut && let Some(found) = text[text.ceil_char_boundary(start + PIECE_BYTES)..].find("\n---\n") {
-        let end = text.ceil_char_boundary(start + PIECE_BYTES) + found + 1;
+    while may_cut
+        && let Some(found) = text.as_bytes().get(start + PIECE_BYTES..).and_then(|rest| memmem::find(rest, b"\n---\n"))
+    {
+        let end = start + PIECE_BYTES + found + 1;
         pieces.push(start..end);
         start = end;
     }

@@ -1,7 +1,7 @@
 //! The surroundings of a kustomization on disk. Nothing is read that the build does not ask for.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use pkg_document::{Diagnostic, FileSet};
@@ -20,6 +20,16 @@ pub(super) struct Disk {
 impl Disk {
     pub(super) fn new(directory: &Path, network: Network) -> Result<Self> {
         Ok(Self { root: real(directory)?, network })
+    }
+
+    /// Whether `path` is a regular file below `within` with no link on the way, which spares resolving both.
+    fn is_plain_file(&self, path: &str, within: &str) -> bool {
+        let Ok(below) = Path::new(path).strip_prefix(within) else { return false };
+        let kind = |part: &Path| fs::symlink_metadata(self.root.join(within).join(part)).map(|it| it.file_type());
+        let mut directories = below.ancestors().skip(1).filter(|part| !part.as_os_str().is_empty());
+        below.components().all(|step| matches!(step, Component::Normal(_)))
+            && kind(below).is_ok_and(|kind| kind.is_file())
+            && directories.all(|part| kind(part).is_ok_and(|kind| kind.is_dir()))
     }
 }
 
@@ -43,6 +53,9 @@ impl Surroundings for Disk {
     }
 
     fn read(&self, path: &str, within: &str) -> Result<Arc<[u8]>> {
+        if self.is_plain_file(path, within) {
+            return FileSet::read_file(&self.root.join(path)).map(Arc::from);
+        }
         let file = real(&self.root.join(path))?;
         if !file.starts_with(real(&self.root.join(within))?) {
             let message = format!("`{path}` leads to {}, outside its kustomization's directory", file.display());

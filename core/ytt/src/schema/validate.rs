@@ -48,7 +48,7 @@ fn custom_rule(rule: &Value) -> Result<(String, Value)> {
         return fail(format!("expected a 2-tuple, but found a tuple of length {}", tuple.items().len()));
     };
     let description = description.as_str().or_else(|_| description.mismatch("the rule's description as a string"))?;
-    let check = assertion.downcast::<Struct>().map_or(Some(assertion.clone()), |object| object.fields.field("check"));
+    let check = assertion.downcast::<Struct>().map_or(Some(assertion.clone()), |object| object.fields().field("check"));
     match check.filter(Value::is_callable) {
         Some(check) => Ok((description.to_owned(), check)),
         None => assertion.mismatch("an assertion function, or an object with check()"),
