@@ -1,6 +1,7 @@
 //! The commands. Each one's arguments are beside its code.
 
-use clap::{Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::{ArgMatches, Args, CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
     adopt, author, compare, controller, copy, deploy, explain, find, inspect, lint, repo, steer, test, tools, trust, ui,
@@ -24,6 +25,25 @@ pub(crate) struct Cli {
     pub(crate) command: Command,
     #[command(flatten)]
     pub(crate) global: Global,
+}
+
+impl Cli {
+    /// Reads the process's arguments. To describe every command takes a tenth of a small render's time, so `render`
+    /// and `--version` are first tried alone. Help and mistakes always meet the whole description.
+    pub(crate) fn matches() -> Result<ArgMatches, clap::Error> {
+        let bare = || clap::Command::new("pkg").version(env!("CARGO_PKG_VERSION"));
+        let alone = match std::env::args_os().nth(1) {
+            Some(word) if word == "--version" => Some(bare()),
+            Some(word) if word == "render" => Some(
+                Global::augment_args(bare()).subcommand(author::Render::augment_args(clap::Command::new("render"))),
+            ),
+            _ => None,
+        };
+        let outcome = alone.map(clap::Command::try_get_matches);
+        outcome
+            .filter(|outcome| outcome.as_ref().err().is_none_or(|error| error.kind() == ErrorKind::DisplayVersion))
+            .unwrap_or_else(|| Self::command().try_get_matches())
+    }
 }
 
 #[derive(Subcommand)]
@@ -115,4 +135,14 @@ pub(crate) enum Command {
     Man(tools::Man),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
+}
+
+impl Command {
+    /// Whether it only works on a package's files, and so holds no lock.
+    pub(crate) fn is_offline(&self) -> bool {
+        matches!(
+            self,
+            Self::Init(_) | Self::Lint(_) | Self::Fmt(_) | Self::Schema(_) | Self::Render(_) | Self::Compare(_)
+        )
+    }
 }

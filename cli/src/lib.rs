@@ -10,9 +10,10 @@ mod output;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, FromArgMatches};
+use clap::FromArgMatches;
 use pkg_core::{Config, Error, Pkg};
 use pkg_document::Diagnostic;
+use tokio::runtime::Builder;
 
 use args::Cli;
 use output::Terminal;
@@ -20,7 +21,7 @@ use output::Terminal;
 #[doc(hidden)]
 pub fn main() -> ExitCode {
     complete::answer_shell();
-    let parsed = Cli::command().try_get_matches().and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
+    let parsed = Cli::matches().and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
     let (cli, matches) = match parsed {
         Ok(parsed) => parsed,
         Err(error) => {
@@ -47,11 +48,13 @@ fn run(cli: Cli, matches: &clap::ArgMatches, terminal: &Terminal) -> Result<Exit
     let events = terminal.clone();
     let pkg = Pkg::new(config, move |event| events.event(&event));
 
-    // The lock is renewed on the worker, whatever the main thread is busy with.
+    // A release's lock is renewed on a worker, whatever the main thread is busy with.
     let is_busy = matches!(cli.command, args::Command::Controller(_));
     let workers =
         if is_busy { std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 8)) } else { 1 };
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build();
+    let mut builder =
+        if cli.command.is_offline() { Builder::new_current_thread() } else { Builder::new_multi_thread() };
+    let runtime = builder.worker_threads(workers).enable_all().build();
     let runtime = runtime.map_err(|error| Diagnostic::error(format!("cannot start: {error}")))?;
     let arguments = matches.subcommand().map_or(matches, |(_, arguments)| arguments);
     let outcome = runtime.block_on(commands::run(cli.command, &commands::Context { pkg, terminal, arguments }));
