@@ -31,6 +31,11 @@ impl Monitor {
         self.0.cover(&status.objects.iter().map(|it| id(&it.object)).collect::<Vec<_>>()).await;
     }
 
+    /// Whether a watch has failed to reach the server since the last call. It keeps trying.
+    pub fn was_cut_off(&self) -> bool {
+        self.0.was_cut_off()
+    }
+
     /// Ends all watches, and remembers what they saw.
     pub fn pause(&mut self) {
         self.0.pause();

@@ -4,6 +4,8 @@
 
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use http_body_util::BodyExt;
@@ -49,13 +51,23 @@ pub struct Monitor {
     receiver: Receiver<(Touched, Node)>,
     /// Each object's version and the hash of its edits, by UID. A watch begins by repeating what exists.
     seen: HashMap<String, (String, u64)>,
+    cut_off: Arc<AtomicBool>,
 }
 
 impl Monitor {
     /// For the releases of a namespace, or of all if that is empty. It watches nothing yet.
     pub fn new(cluster: &Cluster, namespace: &str) -> Self {
-        let ((sender, receiver), (watched, tasks, seen)) = (channel(256), Default::default());
-        Self { cluster: cluster.clone(), namespace: namespace.to_owned(), watched, tasks, sender, receiver, seen }
+        let ((sender, receiver), (watched, tasks, seen, cut_off)) = (channel(256), Default::default());
+        Self {
+            cluster: cluster.clone(),
+            namespace: namespace.to_owned(),
+            watched,
+            tasks,
+            sender,
+            receiver,
+            seen,
+            cut_off,
+        }
     }
 
     /// Watches the records, and those kinds of request that the cluster serves.
@@ -86,8 +98,13 @@ impl Monitor {
 
     fn watch(&mut self, target: Target) {
         if self.watched.insert(target.clone()) {
-            self.tasks.spawn(follow(self.cluster.clone(), target, self.sender.clone()));
+            self.tasks.spawn(follow(self.cluster.clone(), target, self.sender.clone(), self.cut_off.clone()));
         }
+    }
+
+    /// Whether a watch has failed to reach the server since the last call.
+    pub fn was_cut_off(&self) -> bool {
+        self.cut_off.swap(false, Ordering::Relaxed)
     }
 
     /// Ends the watches. Once they are covered again, what changed meanwhile is reported.
@@ -135,7 +152,12 @@ fn edits(metadata: &Node) -> u64 {
 }
 
 /// Watches for ever, unless that is forbidden.
-async fn follow(cluster: Cluster, (address, labels, touched): Target, sender: Sender<(Touched, Node)>) {
+async fn follow(
+    cluster: Cluster,
+    (address, labels, touched): Target,
+    sender: Sender<(Touched, Node)>,
+    cut_off: Arc<AtomicBool>,
+) {
     let call = address.watch(labels).query("timeoutSeconds", &WATCH.as_secs().to_string()).accept(METADATA_ONLY);
     let mut pause = RETRY;
     loop {
@@ -145,7 +167,10 @@ async fn follow(cluster: Cluster, (address, labels, touched): Target, sender: Se
                 RETRY
             }
             Ok(response) if matches!(response.status().as_u16(), 403 | 405) => return,
-            _ => (pause * 2).min(15 * RETRY),
+            answer => {
+                cut_off.fetch_or(answer.is_err(), Ordering::Relaxed);
+                (pause * 2).min(15 * RETRY)
+            }
         };
         sleep(pause).await;
         if pause > RETRY {

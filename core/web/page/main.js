@@ -30,7 +30,8 @@ const nameOf = (key) => (key ? `${key.namespace}/${key.name}` : "");
 
 function render() {
   document.title = route.key ? `${route.key.name} · pkg` : "Releases · pkg";
-  const [tone, state] = connection === "live" ? ["good", "Live"] : ["bad", "Disconnected"];
+  const isLive = connection === "live" && !(route.key ? opened : list)?.errors?.length;
+  const [tone, state] = isLive ? ["good", "Live"] : ["bad", "Disconnected"];
   draw(
     page,
     h(

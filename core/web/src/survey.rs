@@ -8,7 +8,7 @@ use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use pkg_core::{Error, Event, Health, Inputs, Intent, Monitor, Notice, Plan, Report, Status, Touched};
 use serde_json::json;
-use tokio::time::{MissedTickBehavior, interval};
+use tokio::time::{MissedTickBehavior, interval, timeout};
 
 use crate::board::{Key, Listed};
 use crate::release::{Past, Pending, Release};
@@ -19,6 +19,8 @@ use crate::{App, lock, reports};
 const LINGER: Duration = Duration::from_secs(5);
 /// The time between two listings when no watch tells of a change.
 const RELIST: Duration = Duration::from_secs(60);
+/// A listing that takes longer is reported to the page.
+const OVERDUE: Duration = Duration::from_secs(10);
 /// How many looks may be under way for each kind of attention. None has to wait for another kind's.
 const AT_ONCE: [usize; 3] = [3, 2, 1];
 /// The least time between two looks at releases that are not on the screen.
@@ -57,7 +59,7 @@ pub(crate) async fn run(app: &App, mut monitor: Monitor) {
                     continue;
                 }
                 Some(done) = survey.work.next() => survey.conclude(done, &mut monitor).await,
-                _ = tick.tick() => {}
+                _ = tick.tick() => survey.is_list_outdated |= monitor.was_cut_off(),
             }
             while is_wanted() && survey.begin() {}
         }
@@ -166,7 +168,16 @@ async fn list(app: &App) -> Done {
         }
         Ok::<_, Error>(listed)
     };
-    let listed = listed.await;
+    let mut listed = std::pin::pin!(listed);
+    // Requests are tried again for a long time, during which the page must not pass for current.
+    let listed = match timeout(OVERDUE, &mut listed).await {
+        Ok(listed) => listed,
+        Err(_) => {
+            let hint = "what is shown may be out of date; pkg keeps trying";
+            app.board.relist(None, vec![Report::error("the cluster does not answer", hint)]);
+            listed.await
+        }
+    };
     let errors = listed.as_ref().err().map(reports).unwrap_or_default();
     let failed = listed.is_err();
     app.board.relist(listed.ok(), errors);

@@ -2,10 +2,12 @@
 
 use std::io::BufReader;
 use std::process::Child;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use pkg_registry_tests::{Browser, eventually, http};
+use pkg_registry_tests::{Browser, Fault, eventually, http};
 use serde_json::{Value, json};
 
 use crate::controller::{Controller, release, tenant};
@@ -466,4 +468,22 @@ fn the_controller_syncs_its_own_releases() {
     browser.click(".history button");
     browser.shows("dialog", &["the controller manages release app"]);
     assert_eq!(browser.text(CONFIRM), "");
+}
+
+#[test]
+fn a_cluster_that_goes_away_is_reported_until_it_is_back() {
+    let (desk, is_down) = (Desk::new(), Arc::new(AtomicBool::new(false)));
+    deploy(&desk, &[settings("red")], "");
+    let down = is_down.clone();
+    let proxy =
+        desk.namespace().proxy(move |_| if down.load(Ordering::Relaxed) { Fault::DropBefore } else { Fault::Pass });
+    let ui = Ui::start(&desk, &format!("--kubeconfig {}", proxy.kubeconfig().display()));
+    let browser = ui.browser();
+    browser.shows("body", &["Live", "Synced"]);
+    is_down.store(true, Ordering::Relaxed);
+    proxy.hang_up();
+    browser.shows("body", &["Disconnected", "the cluster does not answer", "app"]);
+    paint(&desk, "green");
+    is_down.store(false, Ordering::Relaxed);
+    browser.shows("body", &["Live", "Out of sync"]);
 }
