@@ -130,7 +130,7 @@ impl Plan {
     fn recreate(&mut self, index: usize, refusal: &Refusal) {
         let step = &mut self.steps[index];
         step.changes = estimate(step);
-        let precious = holds_data(&step.id) || step.policy.keep;
+        let precious = holds_data(&step.id) || step.policy.keep || step.live.as_ref().is_some_and(takes_its_claims);
         let asked = matches!(step.policy.handling, Handling::RecreateIfNeeded | Handling::RecreateAlways);
         if asked || self.options.recreate && !precious {
             step.action = Action::Recreate;
@@ -169,6 +169,13 @@ impl Plan {
         };
         step.unverified = Some(reason.into());
     }
+}
+
+/// Whether it is a StatefulSet whose claims are deleted with it.
+fn takes_its_claims(live: &Node) -> bool {
+    let spec = &live["spec"];
+    spec["persistentVolumeClaimRetentionPolicy"]["whenDeleted"].text() == "Delete"
+        && !spec["volumeClaimTemplates"].items().is_empty()
 }
 
 /// Whether the refusal says that something of one of these names is missing.

@@ -104,6 +104,23 @@ fn a_pod_is_recreated_on_request_and_a_claim_only_if_it_is_marked() {
     assert_eq!(desk.get("v1", "persistentvolumeclaims/data")["spec"]["storageClassName"], "new");
 }
 
+#[test]
+fn a_stateful_set_is_not_recreated_if_its_claims_would_go_with_it() {
+    let desk = Desk::new();
+    let stateful = |service: &str, when_deleted: &str| {
+        let mut set = with(deployment("db", "db:1"), "kind", json!("StatefulSet"));
+        set["spec"]["serviceName"] = service.into();
+        set["spec"]["persistentVolumeClaimRetentionPolicy"] = json!({"whenDeleted": when_deleted});
+        with(set, "spec.volumeClaimTemplates", json!([claim("data", "any")]))
+    };
+    deploy(&desk, &[stateful("old", "Delete")], "--no-wait");
+    stage(&desk, &[stateful("new", "Delete")]);
+    refused(&desk, &format!("{UPGRADE} --recreate")).has(&["StatefulSet/db", "--recreate spares what holds data"]);
+
+    deploy(&desk, &[stateful("old", "Retain")], "--no-wait");
+    deploy(&desk, &[stateful("new", "Retain")], "--recreate --no-wait").has(&["1 to recreate."]);
+}
+
 /// Events are the one kind that a current server offers in two groups.
 #[test]
 fn an_object_that_moves_to_another_group_is_not_pruned() {
