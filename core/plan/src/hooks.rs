@@ -6,6 +6,7 @@ use pkg_resource::Resource;
 
 use crate::kapp::Config;
 use crate::policy::Policy;
+use crate::step::holds_data;
 use crate::{Action, Manifest, Step};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,10 +85,11 @@ impl Manifest {
             policy.adopt = true;
             let step = Step::new(id.clone(), object.api_version(), Action::Create, policy);
             let policies = words(object, "helm.sh/hook-delete-policy");
-            // Deleting a CRD would delete every object of its kind.
-            let deletes = |when| {
-                !id.is_crd() && (policies.contains(&when) || policies.is_empty() && when == "before-hook-creation")
-            };
+            // Deleting a CRD or a Namespace would delete every object in it, whoever's it is.
+            let holds_objects = id.is_crd() || id.is("", "Namespace");
+            let by_default = policies.is_empty() && !holds_data(id);
+            let deletes =
+                |when| !holds_objects && (policies.contains(&when) || by_default && when == "before-hook-creation");
             Hook {
                 event,
                 step: Step { desired: Some(object.node().clone()), ..step },

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::{chart, seen, showing};
 use crate::desk::{Desk, config_map};
+use crate::scene::{claim, uid};
 
 fn job(name: &str, events: &str, image: &str) -> Value {
     let pod = json!({"restartPolicy": "Never", "containers": [{"name": "run", "image": image}]});
@@ -54,6 +55,20 @@ fn a_failed_hook_shows_its_log_and_runs_again_unless_left_out() {
     assert_eq!(seen(&desk), 2);
     desk.run("pkg upgrade app --set image=fine");
     assert!(desk.names("batch/v1", "jobs").is_empty());
+}
+
+#[test]
+fn a_hook_does_not_replace_a_namespace_or_a_claim() {
+    let (desk, other) = (Desk::new(), Desk::new());
+    other.api().create(&other.namespace().path("v1", "configmaps"), config_map("theirs", json!({})));
+    let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": other.namespace().name()}});
+    let [namespace, data] = [namespace, claim("data", "any")].map(|it| with(it, "hook", "pre-install,pre-upgrade"));
+    chart(&desk, "1.0.0", "", &[&showing(".Values"), &namespace, &data]);
+    desk.run("pkg install ./app");
+    let first = uid(&desk, "v1", "persistentvolumeclaims/data");
+    desk.run("pkg upgrade app --set a=1");
+    assert_eq!(uid(&desk, "v1", "persistentvolumeclaims/data"), first);
+    assert_eq!(other.names("v1", "configmaps"), ["theirs"]);
 }
 
 #[test]
