@@ -65,6 +65,7 @@ impl Plan {
         let wanted: HashSet<&ObjectId> = manifest.objects.iter().map(Resource::id).collect();
         let live_uids = steps.iter().filter_map(|step| step.live.as_ref()?["metadata"]["uid"].as_str());
         let wanted_uids: HashSet<String> = live_uids.map(str::to_owned).collect();
+        let hooks: HashSet<&ObjectId> = manifest.hooks.iter().map(Resource::id).collect();
         let kept_versions = versioned::Kept::of(manifest);
         for entry in inventory.entries().filter(|entry| !wanted.contains(&entry.id)) {
             let live = observed.live.get(&entry.id);
@@ -72,6 +73,7 @@ impl Plan {
             let action = match live {
                 // An object that moved to another API group is the same object.
                 Some(live) if wanted_uids.contains(live["metadata"]["uid"].text()) => Action::Forget,
+                Some(_) if hooks.contains(&entry.id) => Action::Leave(Why::NowAHook),
                 Some(_) if kept_versions.includes(&entry.id) => Action::Retain(Why::EarlierVersion),
                 Some(live) => drafter.unwanted(entry, live),
                 None if situation.catalog.is_silent(&entry.id.group) => Action::Retain(Why::ApiSilent),

@@ -119,6 +119,7 @@ pub enum Why {
     ApiSilent,
     EarlierVersion,
     Shared,
+    NowAHook,
 }
 
 impl fmt::Display for Why {
@@ -136,6 +137,7 @@ impl fmt::Display for Why {
             Self::Unowned => f.write_str("it no longer has this release's labels"),
             Self::ApiSilent => f.write_str("its API group does not answer; a later run deletes it"),
             Self::Shared => f.write_str("releases share it, so only you can delete it"),
+            Self::NowAHook => f.write_str("it is now a hook"),
             Self::EarlierVersion => f.write_str("it is a recent version of a versioned object"),
         }
     }

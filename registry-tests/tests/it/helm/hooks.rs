@@ -84,3 +84,14 @@ fn tests_run_only_when_asked() {
     desk.run("pkg upgrade app --set image=crash");
     desk.fails("pkg test app").has(&["Pod/probe", "fatal: simulated crash"]);
 }
+
+#[test]
+fn an_object_that_becomes_a_hook_is_not_pruned() {
+    let desk = Desk::new();
+    let settings = config_map("settings", json!({}));
+    chart(&desk, "1.0.0", "", &[&showing("1"), &settings]);
+    desk.run("pkg install ./app");
+    chart(&desk, "1.1.0", "", &[&showing("1"), &with(settings, "hook", "pre-upgrade")]);
+    desk.run("pkg upgrade app ./app").has(&["it is now a hook"]);
+    assert_eq!(desk.names("v1", "configmaps"), ["seen", "settings"]);
+}
