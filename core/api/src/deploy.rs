@@ -127,9 +127,10 @@ impl Pkg {
             if !options.interactive {
                 approve(&plan, &mut review)?;
             }
+            let found_objects = plan.steps.builds_on_live_objects();
             match self.carry_out(plan, &lock, &settings).await {
                 Err(error) if options.rollback_on_failure && !options.cancel.is_cancelled() => {
-                    Err(self.roll_back(error, intent, &release, &lock, &settings).await)
+                    Err(self.roll_back(error, intent, found_objects, &release, &lock, &settings).await)
                 }
                 outcome => outcome,
             }
@@ -217,6 +218,7 @@ impl Pkg {
         &self,
         error: Error,
         failed: &Intent,
+        found_objects: bool,
         release: &pkg_plan::ReleaseId,
         lock: &Lock,
         settings: &Settings,
@@ -226,7 +228,7 @@ impl Pkg {
             let record = Record::load(self.cluster().await?, release).await?;
             let good = record.last_good_before(u32::MAX).map(|revision| revision.number);
             // Uninstalling would delete what was there before the release adopted it.
-            if matches!(failed.aim, Aim::Uninstall { .. }) || good.is_none() && failed.allow.adopt {
+            if matches!(failed.aim, Aim::Uninstall { .. }) || good.is_none() && (failed.allow.adopt || found_objects) {
                 return Ok("there is no revision to go back to, so the release is left as it is".to_owned());
             }
             self.emit(Event::RollingBack);

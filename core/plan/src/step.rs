@@ -44,6 +44,12 @@ impl Plan {
         self.steps.iter().any(|step| step.action.is_change())
     }
 
+    /// Whether uninstalling after this run would delete an object that was there before it.
+    pub fn builds_on_live_objects(&self) -> bool {
+        let is_deletable = |step: &Step| step.action != Action::Await && !step.policy.keep && !holds_data(&step.id);
+        self.steps.iter().any(|step| step.live.is_some() && is_deletable(step))
+    }
+
     /// Whether carrying it out needs any write, be it only to the record.
     pub fn has_work(&self) -> bool {
         let idle =

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::desk::{Desk, config_map, deployment};
-use crate::scene::{Running, UPGRADE, deploy, refused, stage};
+use crate::scene::{Running, UPGRADE, deploy, job, refused, stage};
 
 fn settings(mode: &str) -> Value {
     config_map("settings", json!({"mode": mode}))
@@ -106,4 +106,14 @@ fn a_failed_install_is_undone_on_request() {
     for (api_version, plural) in [("v1", "configmaps"), ("v1", "secrets"), ("apps/v1", "deployments")] {
         assert!(desk.names(api_version, plural).is_empty(), "{plural} are left");
     }
+}
+
+#[test]
+fn a_second_try_at_an_install_does_not_uninstall_what_the_first_adopted() {
+    let desk = Desk::new();
+    desk.api().create(&desk.namespace().path("v1", "configmaps"), settings("calm"));
+    stage(&desk, &[settings("calm"), job("migrate", "migrate:crash")]);
+    desk.fails(&format!("{UPGRADE} --adopt"));
+    desk.fails(&format!("{UPGRADE} --rollback-on-failure")).has(&["the release is left as it is"]);
+    assert_eq!(desk.names("v1", "configmaps"), ["settings"]);
 }
