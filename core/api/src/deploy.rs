@@ -255,7 +255,8 @@ impl Pkg {
         let (cluster, release) = (self.cluster().await?, &standing.record.release);
         cluster.discover().await?;
         let lock = Lock::acquire(cluster, release, &holder(), &settings).await?;
-        let outcome = pkg_deploy::run_tests(&lock, release, &standing.content, &settings).await;
+        let outcome =
+            pkg_deploy::run_tests(&lock, release, &standing.content, &standing.details.secrets, &settings).await;
         lock.release().await;
         outcome?;
         Ok(standing.content.manifest.hooks_at(HookEvent::Test).len())

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use pkg_document::{Diagnostic, Node};
 use pkg_plan::{Action, Graph, Hook, HookEvent, Inventory, Manifest, Operation, Plan, Redactor, ReleaseId, Step};
-use pkg_resource::{ObjectId, Resource};
+use pkg_resource::ObjectId;
 use serde_json::json;
 use tokio::time::{Instant, timeout, timeout_at};
 
@@ -289,15 +289,16 @@ pub async fn repair(
     outcome
 }
 
-/// Runs a revision's test hooks.
+/// Runs a revision's test hooks. `secrets` are values to hide besides those in the objects.
 pub async fn run_tests(
     lock: &Lock,
     release: &ReleaseId,
     content: &Content,
+    secrets: &[String],
     settings: &Settings,
 ) -> Result<(), Diagnostic> {
     let (cluster, manifest) = (&lock.cluster(), &content.manifest);
-    cluster.redact_with(Redactor::of(manifest.objects.iter().chain(&manifest.hooks).map(Resource::node)).into());
+    cluster.redact_with(Redactor::of_manifests(&[manifest], secrets)?.into());
     let writer = Writer { cluster, release, doomed: &HashSet::new() };
     run_hooks(executor(writer, &content.places, settings), &manifest.hooks_at(HookEvent::Test)).await
 }

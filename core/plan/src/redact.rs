@@ -40,11 +40,6 @@ pub struct Redactor {
 }
 
 impl Redactor {
-    /// One that knows the values of the Secrets among `objects`.
-    pub fn of<'a>(objects: impl IntoIterator<Item = &'a Node>) -> Self {
-        Self::new(objects, &Config::default(), &[])
-    }
-
     /// One that knows what the manifests hold as secret, and `more`.
     pub fn of_manifests(manifests: &[&Manifest], more: &[String]) -> Result<Self, Diagnostic> {
         let rules: Vec<Node> = manifests.iter().flat_map(|manifest| manifest.kapp_config.iter().cloned()).collect();

@@ -94,6 +94,30 @@ fn what_comes_from_a_values_secret_is_hidden_wherever_it_lands() {
     discreet(desk.run("pkg diff app -v")).has(&["data.token", "(hidden)"]);
 }
 
+/// Writes the chart `./app` with one template, and the values Secret `private`.
+fn chart_with_private_values(desk: &Desk, template: &str, values: &str) {
+    desk.write("app/Chart.yaml", "apiVersion: v2\nname: app\nversion: 1.0.0");
+    desk.write("app/templates/all.yaml", template);
+    let values = secret("private", json!({"values.yaml": values}));
+    desk.api().apply(&desk.namespace().path("v1", "secrets/private"), "owner", values);
+}
+
+#[test]
+fn a_test_hooks_log_does_not_show_a_value_from_a_values_secret() {
+    let desk = Desk::new();
+    let hook = r#"
+        apiVersion: v1
+        kind: Pod
+        metadata: {name: probe, annotations: {helm.sh/hook: test}}
+        spec: {restartPolicy: Never, containers: [{name: run, image: "crash-{{ .Values.token }}"}]}
+        ---
+        {apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}
+    "#;
+    chart_with_private_values(&desk, hook, &format!("token: {OLD}"));
+    discreet(desk.run("pkg install ./app --values-secret private"));
+    discreet(desk.fails("pkg test app")).has(&["log: starting", "(hidden)"]);
+}
+
 /// Checks that a field that a chart or ytt makes from a values Secret, is shown by no command.
 #[track_caller]
 fn stays_hidden(is_chart: bool, field: &str) {
