@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use aho_corasick::{AhoCorasick, MatchKind};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use pkg_document::{Diagnostic, Node, Value};
+use pkg_document::{Diagnostic, Map, Node, Value};
 use pkg_resource::{ObjectId, Path, Resource, Segment};
 
 use crate::Manifest;
@@ -120,6 +120,7 @@ impl Redactor {
                 self.mask(id, path, child);
                 path.0.pop();
             }
+            self.mask_keys(map);
         } else if let Some(items) = node.as_seq_mut() {
             items.iter_mut().for_each(|item| self.mask(id, path, item));
         } else if id.is_secret()
@@ -131,6 +132,20 @@ impl Redactor {
         } else if let (Value::Str(text), Some(_)) = (&node.value, &self.matcher) {
             node.value = self.text(text).into();
         }
+    }
+
+    fn mask_keys(&self, map: &mut Map) {
+        if !self.matcher.as_ref().is_some_and(|matcher| map.keys().any(|key| matcher.is_match(key))) {
+            return;
+        }
+        let mut masked = Map::with_capacity(map.len());
+        for (index, (key, child)) in map.iter().enumerate() {
+            let shown = self.text(key);
+            // Two keys may differ only in what is hidden.
+            let shown = if masked.contains_key(&shown) { format!("{shown} {index}") } else { shown };
+            masked.insert(shown, child.clone());
+        }
+        *map = masked;
     }
 }
 

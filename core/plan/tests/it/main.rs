@@ -1,3 +1,4 @@
+mod masking;
 mod order;
 mod planning;
 mod readiness;

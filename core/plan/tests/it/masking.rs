@@ -1,0 +1,26 @@
+use pkg_plan::Redactor;
+use pkg_resource::Path;
+use serde_json::{Value, json};
+
+use crate::{manifest, object};
+
+/// The last of the objects as it is shown.
+fn shown(objects: &[Value], more: &[String]) -> Value {
+    let manifest = manifest("app", objects);
+    let last = manifest.objects.last().unwrap();
+    let redactor = Redactor::of_manifests(&[&manifest], more).unwrap();
+    serde_json::to_value(redactor.value(last.id(), &Path::default(), last.node())).unwrap()
+}
+
+fn gear(spec: Value) -> Value {
+    let mut gear = object("example.com/v1", "Gear", "main");
+    gear["spec"] = spec;
+    gear
+}
+
+#[test]
+fn a_secret_value_is_hidden_as_a_key() {
+    let secrets = ["first-token", "second-token"].map(String::from);
+    let gear = gear(json!({"first-token": "a", "second-token": "b", "open": "c"}));
+    assert_eq!(shown(&[gear], &secrets)["spec"], json!({"(hidden)": "a", "(hidden) 1": "b", "open": "c"}));
+}
