@@ -3,7 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 
 use pkg_document::{Node, Op, Origin, Sources, Step};
+use pkg_plan::Redactor;
 use pkg_render::Rendered;
+use pkg_resource::ObjectId;
 
 use crate::request::Request;
 
@@ -13,6 +15,7 @@ pub(crate) fn strings_from_secrets(sources: &Sources, rendered: &Rendered, reque
     let mut search = Search { sources, known: HashMap::new(), found: BTreeSet::new() };
     if !request.values_secrets.is_empty() || !request.overlay_secrets.is_empty() || request.carvel.is_some() {
         rendered.documents.iter().for_each(|node| search.collect(node, false));
+        rendered.documents.iter().for_each(|node| search.collect_fields(&ObjectId::of(node), "", node));
         [&rendered.user_values, &rendered.values].into_iter().for_each(|node| search.collect(node, true));
     }
     search.found.into_iter().collect()
@@ -38,6 +41,15 @@ impl Search<'_> {
         {
             self.collect(child, is_data || key == "data");
         }
+    }
+
+    /// Numbers and booleans are hidden by their field.
+    fn collect_fields(&mut self, id: &ObjectId, key: &str, node: &Node) {
+        if matches!(node.type_name(), "boolean" | "integer" | "number") && self.is_secret(node.origin) {
+            self.found.insert(Redactor::field(id, key));
+        }
+        node.items().iter().for_each(|item| self.collect_fields(id, key, item));
+        node.fields().for_each(|(key, child)| self.collect_fields(id, key, child));
     }
 
     /// A loop can make a chain of any length, so this does not recurse.

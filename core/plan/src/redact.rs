@@ -2,7 +2,8 @@
 //!
 //! A Secret's data is hidden by its place. Wherever else one of those values turns up (in another object, a server's
 //! message or a log) it is hidden by its text, if it is long enough to tell from chance. A shorter one from an
-//! attached Secret is hidden where it is all of a field.
+//! attached Secret is hidden where it is all of a field. A number or a boolean from one is hidden by its field's name,
+//! since hiding every `true` would tell as much as showing it.
 
 use std::collections::HashSet;
 
@@ -25,6 +26,8 @@ const LONGEST_PATTERN: usize = 256;
 const SHORTEST_LINE: usize = 20;
 const MOST_LINES: usize = 4096;
 const LONGEST_MESSAGE: usize = 600;
+/// Begins the entries of [`Redactor::field`], which release records keep among the secret values.
+const FIELD_MARK: &str = "\0field ";
 
 /// Any other field of a Secret is its data, if perhaps misspelt.
 const OPEN_IN_SECRETS: [&str; 5] = ["apiVersion", "immutable", "kind", "metadata", "type"];
@@ -37,9 +40,18 @@ pub struct Redactor {
     matcher: Option<AhoCorasick>,
     /// Values too short to search for.
     short: HashSet<String>,
+    /// Entries of [`Redactor::field`].
+    fields: HashSet<String>,
 }
 
 impl Redactor {
+    /// An entry for a list of secret values that hides an object's numbers and booleans under one key.
+    pub fn field(id: &ObjectId, key: &str) -> String {
+        // A versioned object gets its number after it is rendered.
+        let name = id.name.rsplit_once("-ver-").map_or(id.name.as_str(), |(name, _)| name);
+        format!("{FIELD_MARK}{}/{name}/{key}", id.kind)
+    }
+
     /// One that knows what the manifests hold as secret, and `more`.
     pub fn of_manifests(manifests: &[&Manifest], more: &[String]) -> Result<Self, Diagnostic> {
         let rules: Vec<Node> = manifests.iter().flat_map(|manifest| manifest.kapp_config.iter().cloned()).collect();
@@ -68,7 +80,8 @@ impl Redactor {
         let build = || AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&patterns).ok();
         let is_short = |value: &&str| (1..SHORTEST_SECRET).contains(&value.len()) && !names.contains(*value);
         let short = more.iter().map(|value| value.trim()).filter(is_short).map(str::to_owned).collect();
-        Self { matcher: if patterns.is_empty() { None } else { build() }, short }
+        let fields = more.iter().filter(|value| value.starts_with(FIELD_MARK)).cloned().collect();
+        Self { matcher: if patterns.is_empty() { None } else { build() }, short, fields }
     }
 
     pub fn text(&self, text: &str) -> String {
@@ -127,11 +140,17 @@ impl Redactor {
             && matches!(path.0.first(), Some(Segment::Key(key)) if !OPEN_IN_SECRETS.contains(&key.as_str()))
             || matches!(path.0.last(), Some(Segment::Key(key)) if COPIES.contains(&key.as_str()))
             || node.as_str().is_some_and(|text| self.short.contains(text.trim()))
+            || is_number_or_boolean(node) && self.hides_scalar(id, path, node)
         {
             node.value = HIDDEN.into();
         } else if let (Value::Str(text), Some(_)) = (&node.value, &self.matcher) {
             node.value = self.text(text).into();
         }
+    }
+
+    fn hides_scalar(&self, id: &ObjectId, path: &Path, node: &Node) -> bool {
+        self.fields.contains(&Self::field(id, last_key(path)))
+            || self.matcher.as_ref().is_some_and(|matcher| matcher.is_match(node.to_json().as_str()))
     }
 
     fn mask_keys(&self, map: &mut Map) {
@@ -147,6 +166,16 @@ impl Redactor {
         }
         *map = masked;
     }
+}
+
+fn is_number_or_boolean(node: &Node) -> bool {
+    matches!(node.value, Value::Bool(_) | Value::Int(_) | Value::BigInt(_) | Value::Float(_))
+}
+
+fn last_key(path: &Path) -> &str {
+    let mut segments = path.0.iter().rev();
+    let key = segments.find_map(|segment| if let Segment::Key(key) = segment { Some(key.as_str()) } else { None });
+    key.unwrap_or_default()
 }
 
 /// What templates make of values: a quoted string with escapes, and lines that are indented one by one.

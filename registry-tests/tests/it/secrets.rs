@@ -118,6 +118,30 @@ fn a_test_hooks_log_does_not_show_a_value_from_a_values_secret() {
     discreet(desk.fails("pkg test app")).has(&["log: starting", "(hidden)"]);
 }
 
+#[test]
+fn numbers_and_booleans_from_a_values_secret_are_hidden() {
+    let desk = Desk::new();
+    let service = r#"
+        apiVersion: v1
+        kind: Service
+        metadata: {name: web}
+        spec:
+          publishNotReadyAddresses: {{ .Values.early }}
+          ports:
+          - port: 80
+            targetPort: {{ .Values.port }}
+    "#;
+    chart_with_private_values(&desk, service, "{early: true, port: 4711}");
+    let hidden = ["publishNotReadyAddresses: (hidden)", "targetPort: (hidden)", "port: 80"];
+    desk.run("pkg diff app ./app --values-secret private").has(&hidden);
+    desk.run("pkg install ./app --values-secret private");
+
+    chart_with_private_values(&desk, service, "{early: true, port: 4712}");
+    let plan = desk.run("pkg diff app -o json").json();
+    let change = &plan["objects"][0]["fields"][0];
+    assert_eq!([&change["before"], &change["after"]], ["(hidden)", "(hidden)"]);
+}
+
 /// Checks that a field that a chart or ytt makes from a values Secret, is shown by no command.
 #[track_caller]
 fn stays_hidden(is_chart: bool, field: &str) {

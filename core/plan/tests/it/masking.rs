@@ -1,5 +1,5 @@
 use pkg_plan::Redactor;
-use pkg_resource::Path;
+use pkg_resource::{ObjectId, Path};
 use serde_json::{Value, json};
 
 use crate::{manifest, object};
@@ -23,4 +23,15 @@ fn a_secret_value_is_hidden_as_a_key() {
     let secrets = ["first-token", "second-token"].map(String::from);
     let gear = gear(json!({"first-token": "a", "second-token": "b", "open": "c"}));
     assert_eq!(shown(&[gear], &secrets)["spec"], json!({"(hidden)": "a", "(hidden) 1": "b", "open": "c"}));
+}
+
+#[test]
+fn numbers_and_booleans_are_hidden_by_their_field_or_their_digits() {
+    let id = ObjectId::new("example.com", "Gear", "", "main");
+    let secrets = [Redactor::field(&id, "on"), Redactor::field(&id, "codes"), "918273645".to_owned()];
+    let gear = gear(json!({"on": true, "open": true, "codes": [7], "size": 7, "pin": 918273645}));
+    assert_eq!(
+        shown(&[gear], &secrets)["spec"],
+        json!({"on": "(hidden)", "open": true, "codes": ["(hidden)"], "size": 7, "pin": "(hidden)"})
+    );
 }
