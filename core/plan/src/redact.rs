@@ -60,7 +60,8 @@ impl Redactor {
     }
 
     pub(crate) fn new<'a>(objects: impl IntoIterator<Item = &'a Node>, config: &Config, more: &[String]) -> Self {
-        let mut values: HashSet<String> = more.iter().cloned().collect();
+        let mut more = more.to_vec();
+        let mut values: HashSet<String> = HashSet::new();
         let mut names = HashSet::new();
         for object in objects {
             let id = ObjectId::of(object);
@@ -70,9 +71,12 @@ impl Redactor {
                     values.insert(encoded.to_owned());
                 }
             }
-            config.masked(object).into_iter().for_each(|node| strings_in(node, &mut values));
+            for (node, path) in config.masked(object) {
+                scalars_in(&id, last_key(&path), node, &mut more);
+            }
             names.extend([id.name, id.namespace]);
         }
+        values.extend(more.iter().cloned());
         values.extend(other_forms(&values));
         // What names an object is shown anyway.
         let telling = |value: &&str| value.len() >= SHORTEST_SECRET && !names.contains(*value);
@@ -201,7 +205,10 @@ fn pattern(value: &str) -> &str {
     &value[..value.floor_char_boundary(LONGEST_PATTERN)]
 }
 
-fn strings_in(node: &Node, found: &mut HashSet<String>) {
+/// Adds the entries that hide all of `node`, which lies under `key`.
+fn scalars_in(id: &ObjectId, key: &str, node: &Node, found: &mut Vec<String>) {
     found.extend(node.as_str().map(str::to_owned));
-    node.items().iter().chain(node.fields().map(|(_, child)| child)).for_each(|child| strings_in(child, found));
+    found.extend(is_number_or_boolean(node).then(|| Redactor::field(id, key)));
+    node.items().iter().for_each(|item| scalars_in(id, key, item, found));
+    node.fields().for_each(|(key, child)| scalars_in(id, key, child, found));
 }

@@ -107,9 +107,9 @@ impl Config {
     }
 
     /// The parts of an object that diffs must not show.
-    pub(crate) fn masked<'a>(&self, object: &'a Node) -> Vec<&'a Node> {
+    pub(crate) fn masked<'a>(&self, object: &'a Node) -> Vec<(&'a Node, Path)> {
         let paths = matching(&self.masks, object).flat_map(|pattern| pattern.expand(object));
-        paths.filter_map(|path| path.get(object)).collect()
+        paths.filter_map(|path| Some((path.get(object)?, path))).collect()
     }
 
     /// Where `referrer` may name `versioned`, besides the built-in places.

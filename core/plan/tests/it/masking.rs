@@ -35,3 +35,14 @@ fn numbers_and_booleans_are_hidden_by_their_field_or_their_digits() {
         json!({"on": "(hidden)", "open": true, "codes": ["(hidden)"], "size": 7, "pin": "(hidden)"})
     );
 }
+
+#[test]
+fn a_mask_rule_of_kapps_hides_short_values_and_numbers() {
+    let rule = json!({"path": ["spec", "login"], "resourceMatchers": [{"allMatcher": {}}]});
+    let mut config = object("v1", "ConfigMap", "rules");
+    config["metadata"]["labels"] = json!({"kapp.k14s.io/config": ""});
+    config["data"] = json!({"config.yml": json!({"diffMaskRules": [rule]}).to_string()});
+    let gear = gear(json!({"login": {"user": "me", "pin": 1234}, "size": 7}));
+    let hidden = json!({"login": {"user": "(hidden)", "pin": "(hidden)"}, "size": 7});
+    assert_eq!(shown(&[config, gear], &[])["spec"], hidden);
+}
