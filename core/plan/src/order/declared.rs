@@ -45,18 +45,20 @@ fn add_dependencies(graph: &mut Graph, steps: &[Step]) -> Result<(), Diagnostic>
         return Ok(());
     }
     let key = |namespace: &str, kind: &str, name: &str| format!("{namespace}/{}/{name}", kind.to_lowercase());
-    let by_name: HashMap<String, usize> = steps
+    // An object that moves to another API group has a namesake that is no longer wanted.
+    let by_name: HashMap<(String, bool), usize> = steps
         .iter()
         .zip(0..)
-        .map(|(step, index)| (key(&step.id.namespace, &step.id.kind, &step.id.name), index))
+        .map(|(step, index)| ((key(&step.id.namespace, &step.id.kind, &step.id.name), step.desired.is_some()), index))
         .collect();
     for (index, step) in steps.iter().enumerate() {
         for Dependency { namespace, kind, name, origin } in &step.policy.depends_on {
             let namespaces = [namespace.as_deref().unwrap_or(&step.id.namespace), ""];
-            let found = namespaces.iter().find_map(|namespace| by_name.get(&key(namespace, kind, name))).copied();
-            match (found, step.desired.is_some()) {
-                (Some(other), true) if steps[other].desired.is_some() => graph.before[index].push(ready(other)),
-                (_, true) => {
+            let is_wanted = step.desired.is_some();
+            let found = namespaces.iter().find_map(|namespace| by_name.get(&(key(namespace, kind, name), is_wanted)));
+            match (found.copied(), is_wanted) {
+                (Some(other), true) => graph.before[index].push(ready(other)),
+                (None, true) => {
                     let wanted = steps.iter().filter(|step| step.desired.is_some());
                     return Err(Diagnostic::error(format!(
                         "{} depends on {kind}/{name}, which is not in the release",

@@ -51,6 +51,17 @@ fn edges_are_linear_in_number_with_kapp_groups() {
     assert!(plan.problems.is_empty() && plan.graph.before.iter().flatten().count() <= 4 * 400);
 }
 
+#[test]
+fn a_dependency_may_move_to_another_group() {
+    let old = object("old.example.com/v1", "Gear", "main");
+    let mut user = object("v1", "ConfigMap", "user");
+    user["metadata"]["annotations"] = json!({"pkg/depends-on": "Gear/main"});
+    let wanted = [object("example.com/v1", "Gear", "main"), user];
+    let plan = plan(&wanted, &inventory_of(std::slice::from_ref(&old)), vec![live("app", &old)], Options::default());
+    assert!(plan.problems.is_empty(), "{:?}", plan.problems);
+    assert!(plan.graph.before[1].iter().any(|edge| edge.from == 0 && edge.needs == Milestone::Ready));
+}
+
 proptest! {
     #![proptest_config(seeded())]
 
