@@ -66,7 +66,7 @@ impl<'a> Manager<'a> {
             let next = segment.get(node)?;
             fields = match segment {
                 Segment::Key(key) => fields.get(&format!("f:{key}"))?,
-                _ => fields.fields().find(|(key, _)| child(node, key).is_some_and(|item| std::ptr::eq(item, next)))?.1,
+                _ => fields.fields().find(|(key, _)| names(key, node, next))?.1,
             };
             node = next;
         }
@@ -121,13 +121,22 @@ fn position(list: &Node, key: &str) -> Option<usize> {
         return text.parse().ok().filter(|index| *index < list.items().len());
     }
     let wanted = Node::from_json(text.as_bytes()).ok()?;
+    list.items().iter().position(|item| fits(tag, &wanted, item))
+}
+
+/// Whether a list's item has the key fields (`k`) or is the value (`v`) that a field set asks for.
+fn fits(tag: &str, wanted: &Node, item: &Node) -> bool {
     // What we send may leave out a key field that the server defaults; only a port's protocol is one.
-    let has =
-        |item: &Node, (field, value): (&str, &Node)| item.get(field).map_or(value.text() == "TCP", |own| own == value);
-    list.items().iter().position(|item| match tag {
-        "k" => wanted.fields().all(|field| has(item, field)),
-        _ => *item == wanted,
-    })
+    let has = |(field, value): (&str, &Node)| item.get(field).map_or(value.text() == "TCP", |own| own == value);
+    if tag == "k" { wanted.fields().all(has) } else { item == wanted }
+}
+
+/// Whether a field set's key stands for this item of the list. It does not search the list.
+fn names(key: &str, list: &Node, item: &Node) -> bool {
+    match key.split_once(':') {
+        Some((tag @ ("k" | "v"), text)) => Node::from_json(text.as_bytes()).is_ok_and(|it| fits(tag, &it, item)),
+        _ => child(list, key).is_some_and(|found| std::ptr::eq(found, item)),
+    }
 }
 
 fn child<'a>(node: &'a Node, key: &str) -> Option<&'a Node> {
