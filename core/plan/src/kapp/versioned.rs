@@ -9,6 +9,7 @@ use super::Config;
 use crate::{Inventory, Manifest, hash, pod_spec_path};
 
 const ANNOTATION: &str = "kapp.k14s.io/versioned";
+const EXPLICIT_REFERENCE: &str = "kapp.k14s.io/versioned-explicit-ref";
 const DEFAULT_KEPT: usize = 5;
 
 /// Where a Pod spec names a ConfigMap or a Secret. `C` stands for each container.
@@ -47,6 +48,7 @@ impl Manifest {
         let mut bases: Vec<ObjectId> = self.unversioned().map(|object| object.id().clone()).collect();
         // What others refer to goes first, so that a new version of it changes them before they are compared.
         bases.sort_by_key(|id| !matches!(id.kind.as_str(), "ConfigMap" | "Secret"));
+        let (mentions, rendered) = (Mentions::of(&self.objects, &bases), self.objects.len());
         for base in bases {
             let Some(index) = self.objects.iter().position(|object| *object.id() == base) else { continue };
             let original = self.objects[index].clone();
@@ -55,8 +57,10 @@ impl Manifest {
             if !live.is_some_and(|live| is_same(&versioned, live, inventory)) {
                 versioned = with_version(&original, number.saturating_add(1));
             }
-            for referrer in self.objects.iter_mut().filter(|other| other.id().namespace == base.namespace) {
-                follow(referrer, &original, &versioned.id().name, &config);
+            for at in mentions.objects_naming(&base.name).chain(rendered..self.objects.len()) {
+                if self.objects[at].id().namespace == base.namespace {
+                    follow(&mut self.objects[at], &original, &versioned.id().name, &config);
+                }
             }
             self.objects[index] = versioned;
             if original.annotation("kapp.k14s.io/versioned-keep-original").is_some() {
@@ -66,6 +70,39 @@ impl Manifest {
             }
         }
         Ok(())
+    }
+}
+
+/// The objects that may refer to a versioned one, by their positions.
+struct Mentions {
+    by_name: HashMap<Str, Vec<usize>>,
+    /// Those whose references are in annotations, as YAML.
+    explicit: Vec<usize>,
+}
+
+impl Mentions {
+    fn of(objects: &[Resource], versioned: &[ObjectId]) -> Self {
+        let by_name = versioned.iter().map(|id| (id.name.clone(), Vec::new())).collect();
+        let mut mentions = Self { by_name, explicit: Vec::new() };
+        for (index, object) in objects.iter().enumerate() {
+            if object.node()["metadata"]["annotations"].fields().any(|(key, _)| key.starts_with(EXPLICIT_REFERENCE)) {
+                mentions.explicit.push(index);
+            } else {
+                mentions.note(object.node(), index);
+            }
+        }
+        mentions
+    }
+
+    fn note(&mut self, node: &Node, index: usize) {
+        if let Some(found) = self.by_name.get_mut(node.text()).filter(|found| found.last() != Some(&index)) {
+            found.push(index);
+        }
+        node.items().iter().chain(node.fields().map(|(_, child)| child)).for_each(|child| self.note(child, index));
+    }
+
+    fn objects_naming(&self, name: &str) -> impl Iterator<Item = usize> {
+        self.by_name.get(name).into_iter().flatten().chain(&self.explicit).copied()
     }
 }
 
@@ -103,7 +140,7 @@ fn follow(referrer: &mut Resource, original: &Resource, name: &Str, config: &Con
     let mut edits: Vec<(Path, Str)> = paths.filter(refers).map(|path| (path, name.clone())).collect();
 
     for (key, value) in node["metadata"]["annotations"].fields() {
-        if key.starts_with("kapp.k14s.io/versioned-explicit-ref")
+        if key.starts_with(EXPLICIT_REFERENCE)
             && let Ok(parsed) = yaml::parse_with(value.text(), yaml::Dialect::Kubernetes, |_| value.origin)
             && let Some(mut reference) = parsed.documents.into_iter().next()
             && reference["kind"].text() == target.kind
