@@ -113,7 +113,7 @@ impl Catalog {
 
 /// Whether Kubernetes itself defines the group. A suffix does not tell: some `k8s.io` groups come from CRDs.
 pub(crate) fn is_built_in(group: &str) -> bool {
-    const SUFFIXED: [&str; 15] = [
+    const SUFFIXED: [&str; 18] = [
         "admissionregistration",
         "apiextensions",
         "apiregistration",
@@ -124,11 +124,14 @@ pub(crate) fn is_built_in(group: &str) -> bool {
         "discovery",
         "events",
         "flowcontrol.apiserver",
+        "internal.apiserver",
         "networking",
         "node",
         "rbac.authorization",
+        "resource",
         "scheduling",
         "storage",
+        "storagemigration",
     ];
     !group.contains('.') || group.strip_suffix(".k8s.io").is_some_and(|name| SUFFIXED.contains(&name))
 }

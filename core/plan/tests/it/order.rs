@@ -38,6 +38,13 @@ fn stages_wait_only_for_writes() {
 }
 
 #[test]
+fn a_template_for_device_claims_goes_before_workloads() {
+    let template = object("resource.k8s.io/v1", "ResourceClaimTemplate", "gpu");
+    let rounds = rounds(&install(&[object("apps/v1", "Deployment", "web"), template]));
+    assert!(rounds[1] < rounds[0]);
+}
+
+#[test]
 fn edges_are_linear_in_number_with_kapp_groups() {
     let member = |number: usize| {
         let mut map = object("v1", "ConfigMap", &format!("map-{number}"));
