@@ -17,6 +17,7 @@ mod sandbox;
 mod serve;
 mod tls;
 pub mod tools;
+mod webhook;
 
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
@@ -29,6 +30,7 @@ pub use namespace::Namespace;
 pub use proxy::{Fault, Proxy, Seen};
 pub use registry::{Access, Registry};
 pub use sandbox::Sandbox;
+pub use webhook::Webhook;
 
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 

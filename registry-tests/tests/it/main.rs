@@ -1,5 +1,6 @@
 //! Tests against a real API server and real registries. They share one sandbox; each has a namespace of its own.
 
+mod admission;
 mod adopt;
 mod authoring;
 mod bundles;
