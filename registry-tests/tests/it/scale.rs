@@ -5,7 +5,7 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use serde_json::{Value, json};
 
 use crate::desk::{Desk, config_map, deployment};
-use crate::scene::{assert_no_diff, deploy, job, stage, with};
+use crate::scene::{annotated, assert_no_diff, deploy, job, stage, with};
 
 #[test]
 fn there_is_one_watch_for_each_kind_and_namespace() {
@@ -50,4 +50,42 @@ fn a_release_of_twenty_megabytes_installs_diffs_and_rolls_back() {
     assert!(desk.get("v1", "configmaps/heavy-25")["data"] == dropped["data"]);
     desk.run("pkg uninstall app");
     assert!(desk.names("v1", "secrets").is_empty());
+}
+
+/// Objects whose names do not compress, in a namespace that is never made, so that none is even checked.
+const CROWD: &str = r#"
+    {apiVersion: v1, kind: Namespace, metadata: {name: "{{ .Release.Namespace }}-new"}}
+    {{- range until 6000 }}
+    {{- $hash := sha256sum (print .) }}
+    ---
+    apiVersion: v1
+    kind: ConfigMap
+    metadata:
+      name: n{{ $hash }}{{ sha256sum $hash }}{{ sha256sum (upper $hash) }}
+      namespace: {{ $.Release.Namespace }}-new
+    {{- end }}
+"#;
+
+#[test]
+fn an_inventory_too_large_for_the_head_is_kept_beside_it() {
+    let desk = Desk::new();
+    desk.write("app/Chart.yaml", "apiVersion: v2\nname: app\nversion: 1.0.0");
+    desk.write("app/templates/kept.yaml", config_map("kept", json!({})));
+    desk.write("app/templates/dropped.yaml", config_map("dropped", json!({})));
+    desk.run("pkg install ./app");
+
+    // The hook stops the run once the objects are on record.
+    desk.write("app/templates/crowd.yaml", CROWD);
+    desk.write("app/templates/stop.yaml", annotated(job("stop", "stop:crash"), "helm.sh/hook", "pre-upgrade"));
+    desk.fails("pkg upgrade app ./app").has(&["pre-upgrade hook"]);
+    let head = desk.get("v1", "secrets/pkg.release.app");
+    assert!(head["data"]["data"].as_str().unwrap().len() < 10_000);
+
+    for name in ["crowd", "stop", "dropped"] {
+        std::fs::remove_file(desk.path(&format!("app/templates/{name}.yaml"))).unwrap();
+    }
+    desk.run("pkg upgrade app ./app --history-max 1");
+    assert_eq!(desk.names("v1", "configmaps"), ["kept"]);
+    // The head, the revision and its package.
+    assert_eq!(desk.names("v1", "secrets").len(), 3);
 }
