@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anstyle::Style;
 use pkg_core::{Change, FieldChange, ObjectChange, Summary};
-use pkg_document::{Node, yaml};
+use pkg_document::{Node, some_of, yaml};
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
@@ -95,8 +95,7 @@ pub(super) fn fenced(lines: &[Line]) -> String {
 }
 
 pub(super) fn listed(paths: &[String]) -> String {
-    let more = if paths.len() > LISTED { format!(" and {} more", paths.len() - LISTED) } else { String::new() };
-    paths[..paths.len().min(LISTED)].join(", ") + &more
+    some_of(paths, LISTED)
 }
 
 fn longest_run_of_backticks(text: &str) -> usize {

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use pkg_deploy::Revision;
-use pkg_document::{Diagnostic, FileSet, Sources};
+use pkg_document::{Diagnostic, FileSet, Sources, some_of};
 use pkg_plan::{Options, ReleaseId};
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +15,8 @@ use crate::goal::Goal;
 use crate::{Pkg, Plan};
 
 const FORMAT: u32 = 1;
+/// How many objects an error names.
+const NAMED: usize = 10;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -102,9 +104,8 @@ impl Pkg {
         let standing = self.standing(&release).await?;
         if standing.record.latest() != base.as_ref() {
             let names: Vec<String> = fingerprints.into_keys().collect();
-            return Err(
-                stale(format!("{release} has had another run")).note(format!("the plan concerns {}", some_of(&names)))
-            );
+            return Err(stale(format!("{release} has had another run"))
+                .note(format!("the plan concerns {}", some_of(&names, NAMED))));
         }
         let plan = self.plan_goal(sources, standing, goal, options).await?;
         let now = plan.steps.fingerprints();
@@ -113,14 +114,9 @@ impl Pkg {
         if moved.is_empty() {
             return Ok(plan);
         }
-        Err(stale(format!("{} changed in the cluster", some_of(&moved.into_iter().cloned().collect::<Vec<_>>()))))
+        let moved: Vec<String> = moved.into_iter().cloned().collect();
+        Err(stale(format!("{} changed in the cluster", some_of(&moved, NAMED))))
     }
-}
-
-fn some_of(names: &[String]) -> String {
-    const NAMED: usize = 10;
-    let more = if names.len() > NAMED { format!(" and {} more", names.len() - NAMED) } else { String::new() };
-    format!("{}{more}", names[..names.len().min(NAMED)].join(", "))
 }
 
 pub(crate) mod base64_bytes {

@@ -14,7 +14,7 @@ mod report;
 mod sources;
 pub mod yaml;
 
-pub use diagnostic::{Diagnostic, Severity, nearest};
+pub use diagnostic::{Diagnostic, Severity, nearest, some_of};
 pub use files::FileSet;
 pub use heap::reserve_heap;
 pub use map::{Entry, Map};

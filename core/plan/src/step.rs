@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use pkg_document::{Diagnostic, Node, Str};
+use pkg_document::{Diagnostic, Node, Str, some_of};
 use pkg_resource::{FieldChange, ObjectId};
 use serde::{Deserialize, Serialize};
 
@@ -134,10 +134,7 @@ impl fmt::Display for Why {
         match self {
             Self::MarkedToKeep => f.write_str("it is marked to be kept"),
             Self::HoldsData => f.write_str("it holds data; --delete-data deletes it"),
-            Self::Occupied(others) if others.len() > LISTED => {
-                write!(f, "it still holds {} and {} more", others[..LISTED].join(", "), others.len() - LISTED)
-            }
-            Self::Occupied(others) => write!(f, "it still holds {}", others.join(", ")),
+            Self::Occupied(others) => write!(f, "it still holds {}", some_of(others, LISTED)),
             Self::SystemNamespace => f.write_str("Kubernetes needs it"),
             Self::OtherOwner(owner) => write!(f, "it now belongs to {owner}"),
             Self::Unowned => f.write_str("it no longer has this release's labels"),

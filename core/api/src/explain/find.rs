@@ -1,6 +1,6 @@
 //! Finds the object, field or value that the user named.
 
-use pkg_document::{Diagnostic, Node};
+use pkg_document::{Diagnostic, Node, some_of};
 use pkg_plan::Manifest;
 use pkg_render::OverlayEffect;
 use pkg_resource::{Path, Resource, Segment};
@@ -68,8 +68,7 @@ fn is_kind(word: &str, kind: &str) -> bool {
 }
 
 fn there_are(names: &[String]) -> String {
-    let more = if names.len() > LISTED { format!(" and {} more", names.len() - LISTED) } else { String::new() };
-    format!("there are: {}{more}", names[..names.len().min(LISTED)].join(", "))
+    format!("there are: {}", some_of(names, LISTED))
 }
 
 pub(super) fn path(text: &str) -> Result<Path, Diagnostic> {

@@ -10,7 +10,7 @@ mod store;
 mod unpack;
 
 use bytes::Bytes;
-use pkg_document::Diagnostic;
+use pkg_document::{Diagnostic, some_of};
 use pkg_version::{Range, Version};
 use reqwest::Url;
 
@@ -140,7 +140,7 @@ impl Store<'_> {
             return Ok((tag, manifest));
         }
         let tags = self.tags().await?;
-        let error = Diagnostic::error(format!("{} has no tag `{tag}`", self.repository)).note(some_of(&tags));
+        let error = Diagnostic::error(format!("{} has no tag `{tag}`", self.repository)).note(its_tags(&tags));
         Err(if Range::parse(&tag).is_ok() {
             error.hint(format!("for a range of versions, write @{tag}"))
         } else {
@@ -158,7 +158,7 @@ impl Store<'_> {
         let tags = self.tags().await?;
         let versions = versions_of(&tags);
         if versions.is_empty() {
-            let error = Diagnostic::error(format!("no tag of {} is a version", self.repository)).note(some_of(&tags));
+            let error = Diagnostic::error(format!("no tag of {} is a version", self.repository)).note(its_tags(&tags));
             return Err(error.hint(format!("name a tag, as in {}:{}", self.repository, tags[0])));
         }
         self.find_tag(tag_of(choose(self.repository, range, &versions)?)).await
@@ -208,8 +208,7 @@ fn versions_of(tags: &[String]) -> Vec<Version> {
     versions
 }
 
-fn some_of(tags: &[String]) -> String {
+fn its_tags(tags: &[String]) -> String {
     const SHOWN: usize = 20;
-    let more = if tags.len() > SHOWN { format!(" and {} more", tags.len() - SHOWN) } else { String::new() };
-    format!("its tags are {}{more}", tags[..tags.len().min(SHOWN)].join(", "))
+    format!("its tags are {}", some_of(tags, SHOWN))
 }
