@@ -52,9 +52,8 @@ impl Run<'_> {
             step.action = Action::Skip;
             deletion
         });
-        let (release, deadline) = (&plan.release.clone(), Instant::now() + self.settings.timeout);
-        let writer = Writer { cluster, release, doomed: &doomed };
-        let executor = Executor { writer, places: &self.content.places, settings: self.settings, deadline };
+        let release = &plan.release.clone();
+        let executor = executor(Writer { cluster, release, doomed: &doomed }, &self.content.places, self.settings);
 
         let outcome = tokio::select! {
             outcome = self.execute(executor, &mut plan, &mut record.inventory) => outcome,
