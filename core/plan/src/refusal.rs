@@ -31,6 +31,9 @@ const IMMUTABLE: [&str; 8] = [
     "field can not be less than",
 ];
 
+const STORED_VERSION_HINT: &str = "a CRD cannot drop a version in which objects may be stored; migrate them, then \
+    remove it from `status.storedVersions`";
+
 impl Refusal {
     /// Reads a `Status` object, or makes do with whatever a proxy sent instead.
     pub fn parse(code: u16, body: &[u8]) -> Self {
@@ -117,9 +120,8 @@ impl Refusal {
                 rest.iter().fold(error, |error, cause| error.label(origin(cause), describe(cause)))
             }
         };
-        let error = match causes.iter().any(|cause| cause.field.starts_with("status.storedVersions")) {
-true => error.hint("a CRD cannot drop a version in which objects may be stored; migrate them, then remove it from `status.storedVersions`"),
-false => error, };
+        let drops_version = causes.iter().any(|cause| cause.field.starts_with("status.storedVersions"));
+        let error = if drops_version { error.hint(STORED_VERSION_HINT) } else { error };
         error.context(format!("the server refuses {id}")).or_at(sent["metadata"]["name"].origin).without_excerpt()
     }
 }
