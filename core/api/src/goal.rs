@@ -290,7 +290,9 @@ impl Pkg {
             Settler { sources, standing, catalog: &catalog, package: &fetched.package, info: &fetched.info, inputs };
         let Settled { rendered, manifest, circumstances } = settler.settle(given.regenerate).await?;
         self.warn(&rendered.warnings, sources);
-        if manifest.objects.is_empty() && manifest.hooks.is_empty() {
+        // A chart of hooks alone can be installed, but a hook that is left must not let all else be pruned.
+        let has_objects = !standing.content.manifest.objects.is_empty();
+        if manifest.objects.is_empty() && (manifest.hooks.is_empty() || has_objects) {
             return Err(
                 Diagnostic::error("the package renders no objects").hint("to remove a release, use `pkg uninstall`")
             );

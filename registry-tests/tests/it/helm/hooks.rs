@@ -95,3 +95,14 @@ fn an_object_that_becomes_a_hook_is_not_pruned() {
     desk.run("pkg upgrade app ./app").has(&["it is now a hook"]);
     assert_eq!(desk.names("v1", "configmaps"), ["seen", "settings"]);
 }
+
+#[test]
+fn an_upgrade_that_renders_only_hooks_is_refused() {
+    let desk = Desk::new();
+    let check = job("check", "test", "job");
+    chart(&desk, "1.0.0", "", &[&showing("1"), &check]);
+    desk.run("pkg install ./app");
+    chart(&desk, "1.1.0", "", &[&check]);
+    desk.fails("pkg upgrade app ./app").has(&["renders no objects"]);
+    assert_eq!(seen(&desk), 1);
+}
