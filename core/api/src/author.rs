@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pkg_bundle::{Bundle, Metadata, PushOutcome, Registry};
-use pkg_document::{Diagnostic, FileSet, Sources};
+use pkg_document::{Diagnostic, FileSet, Severity, Sources};
 use pkg_plan::ReleaseId;
 use pkg_render::{Kind, Package};
 use serde::Serialize;
 
+use crate::engine::compute;
 use crate::error::{Located, Result};
 use crate::fetch::read_directory;
 use crate::vendor::{Completed, Home, Locking, rename_chart};
@@ -142,16 +143,32 @@ impl Pkg {
         write_locks(completed.located(&sources)?.locks)
     }
 
+    /// A published version is not meant to be replaced, so what can never render is stopped before that.
+    async fn check_syntax(&self, sources: &Arc<Sources>, files: &FileSet) -> Result<(), Diagnostic> {
+        let (package, shared) = (Package::open(sources, files.clone())?, sources.clone());
+        // An App chooses which of a bundle's files ytt reads.
+        let is_for_an_app = package.kind() == Kind::Ytt && files.contains(".imgpkg/images.yml");
+        match compute(move || pkg_render::check_syntax(&shared, &package)).await {
+            Err(fault) if is_for_an_app => {
+                self.warn(&[fault.with_severity(Severity::Warning)], sources);
+                Ok(())
+            }
+            checked => checked,
+        }
+    }
+
     /// Bundles a directory with all its sources, and writes the lock files that it lacks. An archive is whole already.
     async fn bundle(&self, path: &Path, naming: &Naming) -> Result<Bundle> {
         let sources = Arc::new(Sources::new());
         if path.is_file() {
             let archive = pkg_bundle::Package::from_archive(&FileSet::read_file(path)?, &path.display().to_string())?;
+            self.check_syntax(&sources, &archive.files).await.located(&sources)?;
             let files = self.lock_images(&sources, path, archive.files, naming).await?;
             return assemble(&sources, path, files, &archive.metadata, naming).located(&sources);
         }
         let completed = self.complete(&sources, read_directory(path)?, Home::Disk(path.to_owned()), Locking::Create);
         let Completed { files, locks } = completed.await.located(&sources)?;
+        self.check_syntax(&sources, &files).await.located(&sources)?;
         let files = self.lock_images(&sources, path, files, naming).await?;
         let bundle = assemble(&sources, path, files, &Metadata::default(), naming).located(&sources)?;
         write_locks(locks)?;

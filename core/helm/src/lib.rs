@@ -10,7 +10,7 @@ mod manifest;
 mod render;
 mod values;
 
-use pkg_document::{Diagnostic, FileSet, Node, Origin};
+use pkg_document::{Diagnostic, FileSet, Node, Origin, Sources};
 
 pub use chart::{Chart, Dependency};
 pub use glob::Ignore;
@@ -69,6 +69,14 @@ pub struct Output {
     pub values: Node,
     pub generated: Generated,
     pub warnings: Vec<Diagnostic>,
+}
+
+/// Parses a chart's own templates, and runs none of them. A subchart may be switched off, so it is not looked at.
+pub fn check_syntax(sources: &Sources, files: &FileSet) -> Result<()> {
+    for path in files.paths().filter(|path| path.starts_with("templates/")) {
+        pkg_gotemplate::File::parse(&files.source(sources, path)?)?;
+    }
+    Ok(())
 }
 
 /// What `.Capabilities.APIVersions` holds with no cluster to ask.

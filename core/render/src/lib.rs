@@ -11,6 +11,7 @@ mod pipeline;
 mod slips;
 mod source;
 mod stale;
+mod syntax;
 mod validate;
 mod values;
 
@@ -23,4 +24,5 @@ pub use pkg_helm::{Generated, HelmVersion, Host, builtin_api_versions};
 pub use source::helm::name_hook;
 pub use source::kcl::{Evaluation, Kcl};
 pub use source::kustomize::{CARRIED, EntryKind, Remote as RemoteBase, Surroundings, carry_bases, named_dotfiles};
+pub use syntax::check_syntax;
 pub use values::{Setting, SettingKind, ValueInfo, changed_paths, describe_values, merge_layers};

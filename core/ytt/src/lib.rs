@@ -25,7 +25,7 @@ use pkg_starlark::Thread;
 use crate::library::Library;
 pub use crate::standalone::{Overlaid, OverlayFile, overlay};
 use crate::values::Layer;
-use crate::workspace::Workspace;
+use crate::workspace::{Language, Workspace};
 
 /// What `load("@pkg:release", "release")` gives.
 #[derive(Clone, Debug, Default)]
@@ -109,6 +109,15 @@ pub fn describe_values(sources: &Sources, input: &Input) -> Result<Vec<ValueInfo
     let library = Library { validates: false, ..root_library(&thread, &input, options)? };
     let settled = library.settle(&thread)?;
     schema::describe(settled.schema.as_ref(), &settled.values.value)
+}
+
+/// Compiles the files that every render of a directory compiles, and runs none of them.
+pub fn check_syntax(sources: &Sources, files: &FileSet, strict: bool) -> Result<(), Diagnostic> {
+    let (thread, workspace) = (Thread::new(sources), Workspace::new([files], &Release::default(), strict));
+    for file in workspace.list("").filter(|file| matches!(file.language(), Some(Language::Yaml | Language::Starlark))) {
+        workspace.template(&thread, file)?;
+    }
+    Ok(())
 }
 
 fn root_library(thread: &Thread, input: &Input, options: Options) -> Result<Library, Diagnostic> {

@@ -13,6 +13,7 @@ mod diff;
 mod environments;
 mod explain;
 mod failures;
+mod first_steps;
 mod helm;
 mod holders;
 mod immutable;

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use pkg_document::{Diagnostic, FileSet, Node, Origin};
+pub(crate) use pkg_helm::check_syntax;
 use pkg_helm::{Chart, Input, Release};
 use pkg_resource::{ObjectId, flatten_lists};
 

@@ -1,6 +1,7 @@
 //! Runs ytt templates and overlays. Nothing else in this crate calls the ytt renderer.
 
 use pkg_document::{Diagnostic, FileSet, Node, Source, Sources};
+pub(crate) use pkg_ytt::check_syntax;
 use pkg_ytt::{Input, OverlayFile, Release, Values};
 
 use super::{Job, Output};
