@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 use pkg_core::{Intent, Outcome, Plan, RunOptions};
+use pkg_document::Diagnostic;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::author::Named;
@@ -69,6 +70,10 @@ struct Amendment {
 
 impl Amendment {
     fn into_intent(self, context: &Context) -> Result<Intent> {
+        if self.package.is_none() && (self.release.contains('/') || self.release.starts_with('.')) {
+            let error = Diagnostic::error(format!("`{}` is a package, and not a release's name", self.release));
+            return Err(error.hint(format!("name the release first: `NAME {}`", self.release)).into());
+        }
         let mut inputs = self.inputs.into_inputs(context.arguments);
         self.amend.apply_to(&mut inputs);
         let package = match (self.repo, self.package) {

@@ -88,6 +88,7 @@ impl Pkg {
         options: &RenderOptions,
         earlier: Option<&Offline>,
     ) -> Result<Offline, Diagnostic> {
+        options.kube_version.as_deref().map_or(Ok(()), check_kube_version)?;
         let fetched = self.fetch_to_render(sources, &self.reference(package)?).await?;
         let target = Target {
             name: options.name.clone().unwrap_or_else(|| fetched.info.name.clone()),
@@ -104,6 +105,9 @@ impl Pkg {
         inputs.chart.generated = earlier.and_then(|it| it.rendered.generated.clone()).unwrap_or_default();
         let rendered = run(sources, fetched.package, inputs).await?;
         self.warn(&rendered.warnings, sources);
+        if rendered.documents.is_empty() {
+            self.warn(&[Diagnostic::warning(format!("`{package}` renders no objects"))], sources);
+        }
         Ok(Offline { name, namespace, info: fetched.info, rendered })
     }
 
@@ -180,6 +184,15 @@ impl Pkg {
         self.warn(&warnings, sources);
         Ok(manifest)
     }
+}
+
+/// A vendor's suffix, as in `v1.30.2-gke.1`, may be anything. An empty version is a chart's default.
+fn check_kube_version(text: &str) -> Result<(), Diagnostic> {
+    if text.is_empty() || pkg_version::Version::parse(text.split(['-', '+']).next().unwrap_or(text)).is_ok() {
+        return Ok(());
+    }
+    let error = Diagnostic::error(format!("`{text}` is not a version of Kubernetes"));
+    Err(error.hint(format!("write it as {DEFAULT_KUBE_VERSION}")))
 }
 
 pub(crate) async fn run(

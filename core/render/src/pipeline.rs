@@ -37,7 +37,9 @@ impl Rendered {
 }
 
 pub fn render(sources: &Sources, package: &Package, inputs: &Inputs) -> Result<Rendered, Diagnostic> {
-    run(sources, package, inputs).map_err(|error| stale::with_overlays(error, sources, package, inputs))
+    run(sources, package, inputs)
+        .map_err(|error| stale::with_overlays(error, sources, package, inputs))
+        .map_err(|error| crate::slips::with_misplaced_values(error, package))
 }
 
 pub(crate) fn run(sources: &Sources, package: &Package, inputs: &Inputs) -> Result<Rendered, Diagnostic> {

@@ -35,6 +35,26 @@ pub(crate) fn ignored(package: &Package) -> Vec<Diagnostic> {
     ytt_parts(package).iter().flat_map(unrendered).chain(misnamed(package)).collect()
 }
 
+/// Explains a failed render that has plain values among its templates, where ytt takes them for output.
+pub(crate) fn with_misplaced_values(error: Diagnostic, package: &Package) -> Diagnostic {
+    let is_plain = |bytes: &[u8]| {
+        let text = String::from_utf8_lossy(bytes);
+        !text.trim().is_empty() && !text.contains("#@") && !text.contains("apiVersion")
+    };
+    let find = |files: &FileSet| {
+        let mut names = ["values.yaml", "values.yml"].into_iter();
+        names.find(|name| files.get(name).is_some_and(|bytes| is_plain(&bytes[..]))).map(|name| files.display(name))
+    };
+    let Some(file) = ytt_parts(package).iter().find_map(find) else { return error };
+    let error = error.note(format!("{file} lies among the templates, so it is rendered as one and gives no values"));
+    match package.kind() {
+        Kind::Package => error.hint("move it beside package.yaml"),
+        _ => error
+            .hint("begin it with the lines `#@data/values` and `---`, or move it out and pass it with -f")
+            .hint("or add a package.yaml beside it and move the templates to templates/, as `pkg init` has them"),
+    }
+}
+
 /// ytt takes `service.json` or `web.yaml.tpl` for data, whatever it holds.
 fn unrendered(files: &FileSet) -> Vec<Diagnostic> {
     let text = |path: &str| files.get(path).and_then(|bytes| str::from_utf8(bytes).ok()).unwrap_or_default();

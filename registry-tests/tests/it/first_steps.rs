@@ -56,3 +56,59 @@ fn an_imgpkg_bundle_may_hold_what_ytt_cannot_read() {
     desk.write("app/chart/templates/all.yaml", "a: [{{ .Values.a }}");
     desk.run("pkg push app --package-name app --version 1.0.0").has(&["warning", "chart/templates/all.yaml"]);
 }
+
+#[test]
+fn plain_values_among_the_templates_are_pointed_out() {
+    let desk = Desk::offline();
+    desk.write("bare/settings.yaml", GREETING);
+    desk.write("bare/values.yaml", "greeting: hello");
+    for line in ["pkg render ./bare", "pkg render ./bare -f bare/values.yaml"] {
+        desk.fails(line).has(&["bare/values.yaml lies among the templates", "#@data/values"]);
+    }
+    desk.write("bare/values.yaml", "#@data/values\n---\ngreeting: hello");
+    desk.run("pkg render ./bare").has(&["greeting: hello"]);
+
+    desk.package("app", "1.0.0", &[&GREETING]);
+    desk.write("app/templates/values.yaml", "greeting: hello");
+    desk.fails("pkg render ./app").has(&["move it beside package.yaml"]);
+}
+
+#[test]
+fn a_render_of_nothing_says_so() {
+    let desk = Desk::offline();
+    std::fs::create_dir(desk.path("empty")).unwrap();
+    assert_eq!(desk.run("pkg render ./empty").has(&["`./empty` renders no objects"]).stdout, "");
+}
+
+#[test]
+fn a_version_of_kubernetes_must_be_one() {
+    let desk = Desk::offline();
+    desk.package("app", "1.0.0", &[&config_map("settings", json!({}))]);
+    for command in ["render ./app", "compare ./app ./app", "explain ./app configmap/settings"] {
+        desk.fails(&format!("pkg {command} --kube-version banana")).has(&["`banana` is not a version of Kubernetes"]);
+    }
+    for version in ["1.31", "v1.30.2-gke.1", "1.29.4+k3s1"] {
+        desk.run(&format!("pkg render ./app --kube-version {version}"));
+    }
+}
+
+#[test]
+fn the_file_that_heads_a_package_stands_for_it() {
+    let desk = Desk::offline();
+    desk.package("app", "1.0.0", &[&config_map("settings", json!({}))]);
+    assert_eq!(desk.run("pkg render app/package.yaml").stdout, desk.run("pkg render ./app").stdout);
+
+    desk.write("base/settings.yaml", config_map("settings", json!({})));
+    desk.write("base/kustomization.yaml", "resources: [settings.yaml]");
+    desk.write("prod/kustomization.yaml", "resources: [../base]\nnamePrefix: prod-");
+    desk.run("pkg render prod/kustomization.yaml").has(&["name: prod-settings"]);
+    desk.run("pkg render base/settings.yaml").has(&["name: settings"]);
+}
+
+#[test]
+fn a_package_is_not_taken_for_a_release() {
+    let desk = Desk::offline();
+    for command in ["upgrade", "diff"] {
+        desk.fails(&format!("pkg {command} ./app")).has(&["is a package", "`NAME ./app`"]);
+    }
+}

@@ -1,5 +1,7 @@
 //! From `source/name@range` to a reference that spells its source out, and from that to the package.
 
+use std::path::Path;
+
 use pkg_bundle::{ChartRepository, Reference, Selector};
 use pkg_document::{Diagnostic, Sources};
 use pkg_version::Version;
@@ -12,13 +14,32 @@ use crate::fetch::{Fetched, remembered};
 pub(crate) const CHART: &str = "chart+";
 pub(crate) const CARVEL: &str = "carvel+";
 
+/// A file's path, spelled so that it can only be a path. The file that heads a package stands for its directory.
+fn path_of_package(file: &str) -> String {
+    let (directory, name) = file.rsplit_once('/').unwrap_or((".", file));
+    let is_head = match name {
+        "Chart.yaml" | "kustomization.yaml" | "kustomization.yml" | "Kustomization" | "kcl.mod" => true,
+        // Other tools keep objects in files of this name.
+        "package.yaml" | "package.yml" => std::fs::read_to_string(file).is_ok_and(|it| it.contains("packaging.pkg/")),
+        _ => false,
+    };
+    match is_head {
+        true => format!("{directory}/"),
+        false if file.starts_with(['.', '/']) => file.to_owned(),
+        false => format!("./{file}"),
+    }
+}
+
 impl Pkg {
     /// Reads a reference. In the result, the name of an added source is replaced by what it stands for.
     pub(crate) fn locate(&self, text: &str) -> Result<Reference, Diagnostic> {
         let may_name_source = text.contains('/') && !text.starts_with(['.', '/']) && !text.contains("://");
         let repos = if may_name_source { self.added_sources()? } else { Vec::new() };
-        let reference =
-            Reference::locate(text, |first| self.is_confined() || repos.iter().any(|repo| repo.name == first))?;
+        let is_source = |first: &str| self.is_confined() || repos.iter().any(|repo| repo.name == first);
+        if text.split_once('/').is_some_and(|(first, _)| !is_source(first)) && Path::new(text).is_file() {
+            return Reference::parse(&path_of_package(text));
+        }
+        let reference = Reference::locate(text, is_source)?;
         self.spell_out(reference).map_err(|error| error.context(format!("`{text}` is not a directory")))
     }
 
