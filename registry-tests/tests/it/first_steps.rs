@@ -112,3 +112,23 @@ fn a_package_is_not_taken_for_a_release() {
         desk.fails(&format!("pkg {command} ./app")).has(&["is a package", "`NAME ./app`"]);
     }
 }
+
+#[test]
+fn an_overlay_that_another_release_uses_is_not_forgotten() {
+    let desk = Desk::new();
+    let overlay = r#"
+        #@ load("@ytt:overlay", "overlay")
+        #@overlay/match by=overlay.subset({"kind": "ConfigMap"})
+        ---
+        data: {level: debug}
+    "#;
+    desk.write("louder.yaml", overlay);
+    desk.run("kubectl create secret generic louder --from-file louder.yaml");
+    for name in ["one", "two"] {
+        desk.package(name, "1.0.0", &[&config_map(name, json!({"level": "info"}))]);
+        desk.run(&format!("pkg install ./{name}"));
+    }
+    desk.run("pkg status two").has(&["is not attached"]);
+    desk.run("pkg upgrade one --overlay-secret louder");
+    desk.run("pkg status two").lacks(&["louder"]);
+}
