@@ -49,6 +49,7 @@ impl Cli {
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Start a new package
+    #[command(alias = "create")]
     Init(author::Init),
     /// Check packages without a cluster
     Lint(lint::Lint),
@@ -77,7 +78,7 @@ pub(crate) enum Command {
     Logout(find::Logout),
     /// List a package's versions
     Versions(find::Versions),
-    /// Describe a package, or its values
+    /// Describe a package, or print its values or its README
     Show(find::Show),
     /// Fetch a package's files into a directory
     Pull(find::Pull),
@@ -113,8 +114,8 @@ pub(crate) enum Command {
     Status(inspect::Status),
     /// List a release's revisions
     History(inspect::History),
-    /// Print what a revision keeps: its values, objects or request
-    Get(inspect::Get),
+    /// Print what a revision keeps: its values, objects, notes or request
+    Get(crate::commands::get::Get),
     /// Show the values, template and overlays that made a field, or where a value ends up
     Explain(explain::Explain),
     /// Tell which release, or which other tool, produced an object
@@ -134,7 +135,11 @@ pub(crate) enum Command {
     /// Write the manual pages to a directory
     Man(tools::Man),
     /// Print a completion script for a shell
-    Completions { shell: clap_complete::Shell },
+    #[command(alias = "completion")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 impl Command {

@@ -67,6 +67,9 @@ pub(crate) struct InputFlags {
     /// As --set, and every value is a string
     #[arg(long, value_name = "PATH=VALUE")]
     set_string: Vec<String>,
+    /// Set one string, with its commas, braces and backslashes as they are
+    #[arg(long, value_name = "PATH=VALUE")]
+    set_literal: Vec<String>,
     /// As --set, with values in JSON
     #[arg(long, value_name = "PATH=JSON")]
     set_json: Vec<String>,
@@ -102,6 +105,7 @@ impl InputFlags {
         let kinds = [
             ("set", SetKind::Auto, self.set),
             ("set_string", SetKind::String, self.set_string),
+            ("set_literal", SetKind::String, self.set_literal.into_iter().map(escape_value).collect()),
             ("set_json", SetKind::Json, self.set_json),
             ("set_file", SetKind::File, self.set_file),
             ("define", SetKind::Define, self.define),
@@ -124,6 +128,12 @@ impl InputFlags {
             self.helm_version.map(|it| if it == "3" { HelmVersion::Three } else { HelmVersion::Four });
         inputs
     }
+}
+
+/// `PATH=VALUE`, spelled so that `--set-string` takes the value as it is.
+fn escape_value(entry: String) -> String {
+    let Some((path, value)) = entry.split_once('=') else { return entry };
+    format!("{path}={}", value.replace('\\', "\\\\").replace(',', "\\,").replace('{', "\\{"))
 }
 
 #[derive(Args)]

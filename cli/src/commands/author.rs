@@ -49,6 +49,15 @@ pub(crate) struct Render {
     /// With --raw, print a chart's crds/ too
     #[arg(long)]
     include_crds: bool,
+    /// Leave out a chart's hooks and tests
+    #[arg(long)]
+    no_hooks: bool,
+    /// Leave out a chart's tests
+    #[arg(long)]
+    skip_tests: bool,
+    /// Print only the objects of this kind, or only this object
+    #[arg(long, value_name = "KIND[/NAME]")]
+    only: Vec<String>,
     /// Say in a comment where each field came from
     #[arg(long)]
     origins: bool,
@@ -91,6 +100,7 @@ impl Render {
         let mut options = RenderOptions::default();
         (options.name, options.kube_version, options.raw) = (name, self.kube_version, self.raw);
         (options.api_versions, options.include_crds) = (self.api_versions, self.include_crds);
+        (options.no_hooks, options.skip_tests, options.only) = (self.no_hooks, self.skip_tests, self.only);
         let inputs = self.inputs.into_inputs(arguments);
         if self.origins {
             return terminal.commented(&pkg.render_with_origins(&package, &inputs, &options).await?);

@@ -168,6 +168,7 @@ impl Apply {
 
 #[derive(Args)]
 pub(crate) struct Rollback {
+    /// The release
     name: String,
     /// The revision to restore, with its request [default: the last good one before the latest]
     revision: Option<u32>,
@@ -186,8 +187,12 @@ impl Rollback {
     after_help = "What holds data (volumes, claims, Namespaces, CRDs) is left and listed, unless you pass --delete-data."
 )]
 pub(crate) struct Uninstall {
+    /// The releases
     #[arg(required = true, value_name = "NAME")]
     names: Vec<String>,
+    /// Pass over a release that does not exist
+    #[arg(long)]
+    ignore_not_found: bool,
     #[command(flatten)]
     run: RunFlags,
 }
@@ -195,6 +200,10 @@ pub(crate) struct Uninstall {
 impl Uninstall {
     pub(super) async fn run(self, context: &Context<'_>) -> Result {
         for name in &self.names {
+            if self.ignore_not_found && !context.pkg.has_release(name).await? {
+                context.terminal.note(&format!("there is no release `{name}`"));
+                continue;
+            }
             deploy(context, Intent::uninstall(name), &self.run).await?;
         }
         Ok(())

@@ -16,6 +16,7 @@ use crate::output::{branches, table};
 pub(crate) struct Login {
     /// The registry's host[:port]
     host: String,
+    /// The user to log in as [default: ask]
     #[arg(short, long)]
     username: Option<String>,
     /// The password, where other users of this machine can see it; prefer --password-stdin
@@ -89,11 +90,21 @@ impl Versions {
 }
 
 #[derive(Args)]
-#[command(override_usage = "pkg show [values] PACKAGE [OPTIONS]")]
+#[command(
+    override_usage = "pkg show [values|readme] PACKAGE [OPTIONS]",
+    after_help = "\
+Examples:
+  pkg show logging@1.2
+  pkg show values logging@1.2                      each with its type, default and description
+  pkg show values logging@1.2 --raw > values.yaml"
+)]
 pub(crate) struct Show {
-    /// The package, after the word `values` to list those with their types, defaults and descriptions
+    /// The package, after the word `values` or `readme` if you like
     #[arg(value_name = "PACKAGE", num_args = 1..=2, required = true)]
     words: Vec<String>,
+    /// With `values`: print the package's values.yaml as it is
+    #[arg(long)]
+    raw: bool,
     /// The version or range, in place of @RANGE
     #[arg(long, value_name = "RANGE")]
     version: Option<String>,
@@ -105,6 +116,17 @@ impl Show {
     pub(super) async fn run(mut self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
         let package = self.repo.place(versioned(self.words.pop().unwrap_or_default(), self.version.as_deref()))?;
         match self.words.pop().as_deref() {
+            Some("values") if self.raw => {
+                let text = pkg.package_file(&package, &["values.yaml", "values.yml"]).await?;
+                terminal.result(&json!({"text": text}), || text.clone())
+            }
+            Some("readme") => {
+                let text = pkg.package_file(&package, &["README.md", "README.txt", "README"]).await?;
+                terminal.result(&json!({"text": text}), || text.clone())
+            }
+            None | Some("chart") if self.raw => {
+                Err(Diagnostic::error("--raw is for values").hint("write `pkg show values PACKAGE --raw`").into())
+            }
             Some("values") => {
                 let values = pkg.values(&package).await?;
                 let row = |value: &pkg_core::Value| {
@@ -136,7 +158,10 @@ impl Show {
                 })
             }
             Some(other) => Err(Diagnostic::error(format!("cannot show `{other}`"))
-                .hint("write `pkg show PACKAGE` or `pkg show values PACKAGE`")
+                .hint("write `pkg show PACKAGE`, `pkg show values PACKAGE` or `pkg show readme PACKAGE`")
+                .hint(
+                    "`pkg render PACKAGE --only CustomResourceDefinition` prints its CRDs, and `pkg pull` fetches all",
+                )
                 .into()),
         }
     }
@@ -160,6 +185,7 @@ pub(super) fn shorten(mut text: String) -> String {
 
 #[derive(Args)]
 pub(crate) struct Pull {
+    /// A package (name@1.2, oci://host/name@1.2, source/name@1.2)
     package: String,
     /// The version or range, in place of @RANGE
     #[arg(long, value_name = "RANGE")]

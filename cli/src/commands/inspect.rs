@@ -1,9 +1,10 @@
 //! Commands that look at releases.
 
+use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use clap::{Args, ValueEnum};
-use pkg_core::{Owner, Part, RevisionInfo};
+use clap::Args;
+use pkg_core::{Owner, RevisionInfo};
 
 use super::{Context, Result};
 use crate::output::{status, table};
@@ -16,6 +17,9 @@ pub(crate) struct List {
     /// Print only the names
     #[arg(short = 'q', long)]
     short: bool,
+    /// List releases of every status, which is the default
+    #[arg(short = 'a', long = "all", hide = true)]
+    _all: bool,
 }
 
 impl List {
@@ -40,6 +44,7 @@ impl List {
 
 #[derive(Args)]
 pub(crate) struct Status {
+    /// The release
     name: String,
     /// Keep looking, and print each change, until interrupted
     #[arg(short, long)]
@@ -68,12 +73,18 @@ impl Status {
 
 #[derive(Args)]
 pub(crate) struct History {
+    /// The release
     name: String,
+    /// List only so many of the latest revisions
+    #[arg(long, value_name = "COUNT")]
+    max: Option<NonZeroUsize>,
 }
 
 impl History {
     pub(super) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
-        let revisions = pkg.history(&self.name).await?;
+        let mut revisions = pkg.history(&self.name).await?;
+        let older = self.max.map_or(0, |max| revisions.len().saturating_sub(max.get()));
+        revisions.drain(..older);
         let row = |it: &RevisionInfo| {
             let what = it.restores.map_or(it.operation.clone(), |restored| format!("rollback to {restored}"));
             let what = it.error.as_ref().map_or(what.clone(), |error| format!("{what}: {error}"));
@@ -86,49 +97,9 @@ impl History {
 }
 
 #[derive(Args)]
-#[command(after_help = "Secret values are printed as they are.")]
-pub(crate) struct Get {
-    what: What,
-    name: String,
-    /// The revision [default: the latest]
-    #[arg(long)]
-    revision: Option<u32>,
-    /// With `values`: the package's defaults too
-    #[arg(short, long)]
-    all: bool,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum What {
-    /// The values that were given
-    Values,
-    /// The objects that were deployed
-    Manifest,
-    /// The hooks
-    Hooks,
-    /// The Release document, for `pkg apply`
-    Request,
-}
-
-impl Get {
-    pub(super) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
-        let part = match self.what {
-            What::Values if self.all => Part::AllValues,
-            What::Values => Part::Values,
-            What::Manifest => Part::Manifest,
-            What::Hooks => Part::Hooks,
-            What::Request => Part::Request,
-        };
-        terminal.documents(
-            &pkg.get(&self.name, self.revision, part).await?,
-            matches!(self.what, What::Values | What::Request),
-        )
-    }
-}
-
-#[derive(Args)]
 #[command(after_help = "Example:\n  pkg who pod/web-5d9c7b-x2x4q")]
 pub(crate) struct Who {
+    /// Any object in the cluster, a Pod too
     #[arg(value_name = "KIND/NAME")]
     object: String,
 }

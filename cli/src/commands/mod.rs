@@ -8,6 +8,7 @@ pub(crate) mod copy;
 pub(crate) mod deploy;
 pub(crate) mod explain;
 pub(crate) mod find;
+pub(crate) mod get;
 pub(crate) mod inspect;
 pub(crate) mod lint;
 pub(crate) mod repo;

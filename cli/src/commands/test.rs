@@ -13,6 +13,7 @@ use crate::flags::duration;
 #[derive(Args)]
 #[command(after_help = "The first test that fails ends the run, and its log is shown.")]
 pub(crate) struct Test {
+    /// The release
     name: String,
     /// How long to wait for the lock, and again for the tests
     #[arg(long, default_value = "5m", value_parser = duration, value_name = "DURATION")]

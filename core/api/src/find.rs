@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pkg_bundle::{Login, Registry};
-use pkg_document::Sources;
+use pkg_document::{Diagnostic, Source, Sources};
 use serde::Serialize;
 
 use crate::author::kind_name;
@@ -87,6 +87,17 @@ impl Pkg {
                 .located(&sources)?,
             files: fetched.package.files().paths().map(str::to_owned).collect(),
         })
+    }
+
+    /// The text of the first of these files that a package has. Case does not count.
+    pub async fn package_file(&self, package: &str, names: &[&str]) -> Result<String> {
+        let sources = Arc::new(Sources::new());
+        let fetched = self.fetch(&sources, &self.reference(package)?).await.located(&sources)?;
+        let files = fetched.package.files();
+        let found = names.iter().find_map(|name| files.iter().find(|(path, _)| path.eq_ignore_ascii_case(name)));
+        let (path, bytes) =
+            found.ok_or_else(|| Diagnostic::error(format!("`{package}` has no {}", names.join(" or "))))?;
+        Ok(Source::decode(&files.display(path), bytes)?.to_owned())
     }
 
     /// Each value of a package, with its type, default and description.

@@ -1,13 +1,13 @@
 //! Reads what releases have recorded, and whose an object is.
 
-use pkg_deploy::{Lock, Record, Revision, State};
+use pkg_deploy::{Content, Lock, Record, Revision, State};
 use pkg_document::{Diagnostic, Node, Sources};
 use pkg_plan::{ReleaseId, other_tool};
 use pkg_resource::{ObjectId, Resource};
 use serde::Serialize;
 
 use crate::error::{Located, Result};
-use crate::goal::Details;
+use crate::goal::{Details, Standing};
 use crate::{Documents, ObjectName, PackageVersion, Pkg};
 
 #[derive(Clone, Debug, Serialize)]
@@ -119,14 +119,37 @@ impl Pkg {
         Ok(revisions)
     }
 
+    /// Whether there is a release of this name, or anything left of one whose uninstall was cut short.
+    pub async fn has_release(&self, name: &str) -> Result<bool> {
+        let (cluster, release) = (self.cluster().await?, self.release_id(name).await?);
+        Ok(Record::load(cluster, &release).await?.exists() || Lock::holder(cluster, &release).await.is_some())
+    }
+
+    /// One revision, by default the latest.
+    pub async fn revision(&self, name: &str, revision: Option<u32>) -> Result<RevisionInfo> {
+        let standing = self.standing_of(name).await?;
+        let number = revision.unwrap_or(standing.latest()?.number);
+        Ok(self.revision_info(&standing.record.release, standing.revision(number)?).await)
+    }
+
+    async fn content_at(&self, standing: &Standing, revision: Option<u32>) -> Result<Content, Diagnostic> {
+        let latest = standing.latest()?.number;
+        match revision.filter(|number| *number != latest) {
+            Some(number) => standing.record.content(self.cluster().await?, standing.revision(number)?).await,
+            None => Ok(standing.content.clone()),
+        }
+    }
+
+    /// What a chart's `NOTES.txt` gave for a revision, by default for the latest. Secret values are not hidden.
+    pub async fn notes(&self, name: &str, revision: Option<u32>) -> Result<Option<String>> {
+        let standing = self.standing_of(name).await?;
+        Ok(Details::of(&self.content_at(&standing, revision).await?)?.notes)
+    }
+
     /// A part of a revision, by default of the latest. Secret values are not hidden.
     pub async fn get(&self, name: &str, revision: Option<u32>, part: Part) -> Result<Documents> {
         let standing = self.standing_of(name).await?;
-        let (record, latest) = (&standing.record, standing.latest()?.number);
-        let content = match revision.filter(|number| *number != latest) {
-            Some(number) => record.content(self.cluster().await?, standing.revision(number)?).await?,
-            None => standing.content.clone(),
-        };
+        let (record, content) = (&standing.record, self.content_at(&standing, revision).await?);
         let (details, sources) = (Details::of(&content)?, Sources::new());
         let nodes = |objects: Vec<Resource>| objects.into_iter().map(Resource::into_node).collect();
         Ok(Documents(match part {

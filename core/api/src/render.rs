@@ -28,6 +28,12 @@ pub struct RenderOptions {
     pub api_versions: Vec<String>,
     /// Whether a raw render has a chart's `crds/`. Any other always does.
     pub include_crds: bool,
+    /// Leaves out a chart's hooks, of which its tests are some.
+    pub no_hooks: bool,
+    /// Leaves out a chart's tests.
+    pub skip_tests: bool,
+    /// If there are any, only the objects that one of these names are given. Each is `KIND` or `KIND/NAME`.
+    pub only: Vec<String>,
 }
 
 /// YAML documents. They may hold secret values.
@@ -125,10 +131,10 @@ impl Pkg {
         options: &RenderOptions,
     ) -> Result<Vec<Node>, Diagnostic> {
         if options.raw {
-            return Ok(offline.rendered.documents);
+            return chosen(offline.rendered.documents, options);
         }
         let manifest = self.offline_manifest(sources, &offline)?;
-        Ok(manifest.objects.into_iter().chain(manifest.hooks).map(Resource::into_node).collect())
+        chosen(manifest.objects.into_iter().chain(manifest.hooks).map(Resource::into_node).collect(), options)
     }
 
     /// Reads the request's Secrets. A chart's `lookup` finds nothing with these inputs.
@@ -184,6 +190,27 @@ impl Pkg {
         self.warn(&warnings, sources);
         Ok(manifest)
     }
+}
+
+/// The documents that the options ask for.
+fn chosen(mut documents: Vec<Node>, options: &RenderOptions) -> Result<Vec<Node>, Diagnostic> {
+    let is_left_out = |events: &str| {
+        let is_test = events.split(',').any(|event| matches!(event.trim(), "test" | "test-success"));
+        options.no_hooks || options.skip_tests && is_test
+    };
+    documents.retain(|it| !it["metadata"]["annotations"]["helm.sh/hook"].as_str().is_some_and(is_left_out));
+
+    let name_of = |it: &Node| format!("{}/{}", it["kind"].text(), it["metadata"]["name"].text());
+    let is_named =
+        |it: &Node, word: &str| word.eq_ignore_ascii_case(it["kind"].text()) || word.eq_ignore_ascii_case(&name_of(it));
+    if let Some(word) = options.only.iter().find(|word| !documents.iter().any(|it| is_named(it, word.as_str()))) {
+        let error = Diagnostic::error(format!("no rendered object is `{word}`"));
+        return Err(error
+            .suggest(word, documents.iter().map(name_of))
+            .hint("write KIND or KIND/NAME, with the whole kind"));
+    }
+    documents.retain(|it| options.only.is_empty() || options.only.iter().any(|word| is_named(it, word.as_str())));
+    Ok(documents)
 }
 
 /// A vendor's suffix, as in `v1.30.2-gke.1`, may be anything. An empty version is a chart's default.

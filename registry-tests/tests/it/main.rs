@@ -14,6 +14,7 @@ mod environments;
 mod explain;
 mod failures;
 mod first_steps;
+mod habits;
 mod helm;
 mod holders;
 mod immutable;

@@ -1,0 +1,79 @@
+//! What the users of Helm, Kustomize and Carvel type out of habit.
+
+use serde_json::json;
+
+use crate::desk::{Desk, config_map};
+use crate::scene::annotated;
+
+const VALUES: &str = "# How to greet.\ngreeting: hello\n";
+
+/// The chart `./app`: one ConfigMap, a hook, a test, notes and a README.
+fn with_chart(desk: Desk) -> Desk {
+    let hook = |name: &str, event: &str| annotated(config_map(name, json!({})), "helm.sh/hook", event);
+    let settings = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\ndata: {{ toJson .Values }}";
+    desk.write("app/Chart.yaml", "apiVersion: v2\nname: app\nversion: 1.0.0");
+    desk.write("app/values.yaml", VALUES);
+    desk.write("app/Readme.md", "Read me.");
+    desk.write("app/templates/settings.yaml", settings);
+    desk.write("app/templates/hook.yaml", hook("prepare", "pre-install"));
+    desk.write("app/templates/test.yaml", hook("probe", "test"));
+    desk.write("app/templates/NOTES.txt", "Say {{ .Values.greeting }}.");
+    desk
+}
+
+#[test]
+fn a_revision_gives_its_notes_and_metadata() {
+    let desk = with_chart(Desk::new());
+    desk.run("pkg install ./app");
+    desk.run("pkg upgrade app --set greeting=goodbye");
+    assert_eq!(desk.run("pkg get notes app").stdout, "Say goodbye.\n");
+    assert_eq!(desk.run("pkg get notes app --revision 1").stdout, "Say hello.\n");
+    desk.run("pkg get metadata app --revision 1").has(&["app 1.0.0", "superseded"]);
+    desk.fails("pkg get metadata app --revision 7").has(&["has no revision 7"]);
+
+    desk.run("pkg get all app").has(&["Revision:  2", "greeting: goodbye", "name: prepare", "Say goodbye."]);
+    let all = desk.run("pkg get all app -o json").json();
+    assert_eq!(all["values"], json!({"greeting": "goodbye"}));
+    assert_eq!(all["manifest"][0]["metadata"]["name"], "settings");
+
+    let latest = desk.run("pkg history app --max 1 -o json").json();
+    assert_eq!((latest.as_array().unwrap().len(), &latest[0]["revision"]), (1, &json!(2)));
+    assert_eq!(desk.run("pkg list -aq").stdout, "app\n");
+
+    desk.run("pkg uninstall absent app --ignore-not-found").has(&["no release `absent`", "Uninstalled app"]);
+    desk.fails("pkg uninstall app");
+}
+
+#[test]
+fn show_prints_the_values_file_and_the_readme() {
+    let desk = with_chart(Desk::offline());
+    assert_eq!(desk.run("pkg show values ./app --raw").stdout, VALUES);
+    assert_eq!(desk.run("pkg show readme ./app").stdout, "Read me.\n");
+    desk.run("pkg create other");
+    desk.fails("pkg show readme ./other").has(&["has no README.md"]);
+}
+
+#[test]
+fn a_render_can_be_narrowed() {
+    let desk = with_chart(Desk::offline());
+    let names = |flags: &str| {
+        let documents = desk.run(&format!("pkg template ./app {flags}")).documents();
+        let mut names = Vec::from_iter(documents.iter().map(|it| it["metadata"]["name"].as_str().unwrap()));
+        names.sort_unstable();
+        names.join(" ")
+    };
+    assert_eq!(names("--only configmap"), "prepare probe settings");
+    assert_eq!(names("--skip-tests"), "prepare settings");
+    assert_eq!(names("--no-hooks --raw"), "settings");
+    assert_eq!(names("--only configmap/probe --only ConfigMap/settings"), "probe settings");
+    desk.fails("pkg render ./app --only ConfigMap/setings").has(&["did you mean `ConfigMap/settings`?"]);
+}
+
+#[test]
+fn a_literal_value_stays_as_it_is() {
+    let desk = with_chart(Desk::offline());
+    for value in [r"a,b=c\d", "{x,y}", "true", "", r"ends\"] {
+        let said = desk.run(&format!("pkg render ./app --no-hooks --set-literal 'greeting={value}'"));
+        assert_eq!(said.documents()[0]["data"]["greeting"], value);
+    }
+}
