@@ -6,6 +6,7 @@ mod args;
 mod commands;
 mod complete;
 mod flags;
+mod habits;
 mod output;
 
 use std::process::ExitCode;
@@ -25,7 +26,10 @@ pub fn main() -> ExitCode {
     let (cli, matches) = match parsed {
         Ok(parsed) => parsed,
         Err(error) => {
-            _ = error.print();
+            match habits::explain(&error) {
+                Some(advice) => Terminal::new(output::Format::Text, false).error(&advice.into()),
+                None => _ = error.print(),
+            }
             // Status 2, which is usual for a wrong command line, means "there are changes" here.
             return if error.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
         }

@@ -84,6 +84,12 @@ pub(crate) struct Named {
 impl Named {
     /// The package, and the release's name if one is given.
     pub(super) fn split(mut self) -> Result<(String, Option<String>)> {
+        // ytt's `-v a=1` arrives here as --verbose and a package.
+        let is_path = |path: &str| !path.contains(['/', '@', ':']) && !path.starts_with('.');
+        if let Some((path, _)) = self.words.iter().filter_map(|word| word.split_once('=')).find(|it| is_path(it.0)) {
+            let error = Diagnostic::error(format!("`{path}=…` is neither a package nor a release's name"));
+            return Err(error.hint(format!("to set a value, write `--set {path}=…`")).into());
+        }
         let package = self.repo.place(versioned(self.words.pop().unwrap_or_default(), self.version.as_deref()))?;
         match (self.words.pop(), self.name) {
             (Some(first), Some(flag)) if first != flag => {

@@ -71,8 +71,12 @@ fn assemble(
         return Err(Diagnostic::error(format!("{} holds no files", path.display())));
     }
     let lacks = |what: &str, flag: &str| {
-        Diagnostic::error(format!("{} has no {what}", path.display()))
-            .hint(format!("pass {flag}, or add a package.yaml as `pkg init` writes it"))
+        let error = Diagnostic::error(format!("{} has no {what}", path.display()))
+            .hint(format!("pass {flag}, or add a package.yaml as `pkg init` writes it"));
+        match package.kind() {
+            Kind::Kustomize => error.hint("to print its objects, as `kustomize build` does, use `pkg render`"),
+            _ => error,
+        }
     };
     let first = |given: &Option<String>, outer: &str, own: &Option<String>| {
         given.clone().or((!outer.is_empty()).then(|| outer.to_owned())).or(own.clone())

@@ -73,6 +73,7 @@ impl Standing {
         self.record.latest().ok_or_else(|| {
             Diagnostic::error(format!("there is no {}", self.record.release))
                 .hint("`pkg list -A` shows the releases in all namespaces")
+                .hint(format!("if Helm installed it, `pkg adopt {}` takes it over", self.record.release.name))
         })
     }
 

@@ -224,6 +224,12 @@ impl Drafter<'_> {
         };
         if !options.adopt && !step.policy.adopt {
             let error = Diagnostic::error(format!("{id} already exists; it was made by {holder}"));
+            let marks = &live["metadata"]["annotations"];
+            if marks["meta.helm.sh/release-name"].text() == release.name {
+                let hint =
+                    format!("`pkg adopt {}` takes over Helm's release, with its values and history", release.name);
+                return Err(error.hint(hint).hint("--adopt takes the objects alone, and Helm can still delete them"));
+            }
             return Err(error.hint("pass --adopt to make it part of this release"));
         }
         step.adopted_from = Some(holder);

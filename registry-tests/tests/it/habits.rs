@@ -77,3 +77,37 @@ fn a_literal_value_stays_as_it_is() {
         assert_eq!(said.documents()[0]["data"]["greeting"], value);
     }
 }
+
+#[test]
+fn another_tools_word_gets_ours() {
+    let desk = Desk::offline();
+    desk.write("base/kustomization.yaml", "configMapGenerator: [{name: settings}]");
+    for (line, advice) in [
+        ("version", "pkg --version"),
+        ("dependency update ./app", "--update-lock"),
+        ("-n shop registry login example.com", "pkg login"),
+        ("deploy -a app -f .", "pkg upgrade --install"),
+        ("upgrade app --force", "--recreate"),
+        ("upgrade app --wait=false", "--no-wait"),
+        ("install ./app --post-renderer=./patch", "--overlay"),
+        ("template ./app -s templates/a.yaml", "--only"),
+        ("delete -a app", "first argument"),
+        ("apply -k base", "the directory is the package"),
+        ("build base", "pkg render"),
+        ("render -f base", "-f gives it values"),
+        ("render ./base --data-value a=1", "--set-string"),
+        ("render ./base -v a=hunter2", "--set a="),
+    ] {
+        desk.fails(&format!("pkg {line}")).has(&["hint", advice]).lacks(&["hunter2"]);
+    }
+    desk.fails("pkg list --force").has(&["unexpected argument"]).lacks(&["--recreate"]);
+    desk.fails("pkg repo version").has(&["unrecognized subcommand"]);
+}
+
+#[test]
+fn a_release_of_helms_leads_to_adopt() {
+    let desk = with_chart(Desk::new());
+    desk.run("helm install app ./app --no-hooks");
+    desk.fails("pkg status app").has(&["`pkg adopt app`"]);
+    desk.fails("pkg upgrade --install app ./app").has(&["`pkg adopt app` takes over Helm's release"]);
+}
