@@ -8,6 +8,7 @@ mod complete;
 mod flags;
 mod habits;
 mod output;
+mod reference;
 
 use std::process::ExitCode;
 
@@ -41,6 +42,15 @@ pub fn main() -> ExitCode {
         terminal.error(&error);
         ExitCode::FAILURE
     })
+}
+
+/// Parses a command line, whose first word is the program, and runs nothing. The tests of the manual use it.
+#[doc(hidden)]
+pub fn check_arguments(words: &[String]) -> Result<(), String> {
+    match Cli::command().try_get_matches_from(words) {
+        Err(error) if error.use_stderr() => Err(error.to_string()),
+        _ => Ok(()),
+    }
 }
 
 fn run(cli: Cli, matches: &clap::ArgMatches, terminal: &Terminal) -> Result<ExitCode, Error> {

@@ -55,13 +55,19 @@ impl Schema {
 pub(crate) struct Man {
     /// Where to write them, such as ~/.local/share/man/man1
     directory: PathBuf,
+    /// Write the manual's commands.md instead
+    #[arg(long, hide = true)]
+    markdown: bool,
 }
 
 impl Man {
     pub(super) fn run(self, Context { terminal, .. }: &Context) -> Result {
         let directory = self.directory.display().to_string();
         std::fs::create_dir_all(&self.directory)
-            .and_then(|()| clap_mangen::generate_to(Cli::command(), &self.directory))
+            .and_then(|()| match self.markdown {
+                true => std::fs::write(self.directory.join("commands.md"), crate::reference::markdown()),
+                false => clap_mangen::generate_to(Cli::command(), &self.directory),
+            })
             .map_err(|error| Diagnostic::error(format!("cannot write to {directory}: {error}")))?;
         terminal.result(&json!({"directory": directory}), || format!("Wrote the manual pages to {directory}\n"))
     }

@@ -24,6 +24,7 @@ mod kcl;
 mod kustomize;
 mod lint;
 mod main_job;
+mod manual;
 mod ordering;
 mod ownership;
 mod patches;
