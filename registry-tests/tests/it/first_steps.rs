@@ -132,3 +132,10 @@ fn an_overlay_that_another_release_uses_is_not_forgotten() {
     desk.run("pkg upgrade one --overlay-secret louder");
     desk.run("pkg status two").lacks(&["louder"]);
 }
+
+#[test]
+fn code_that_breaks_off_says_so() {
+    let desk = Desk::offline();
+    desk.package("app", "1.0.0", &[&"a: #@ 1 +"]);
+    desk.fails("pkg render ./app").has(&["all.yaml:1", "an operand should follow"]);
+}

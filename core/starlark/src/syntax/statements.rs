@@ -92,6 +92,8 @@ impl Parser {
         let error = Diagnostic::error(format!("got {}, want {wanted}", self.found())).at(self.at());
         match (self.peek(), wanted) {
             (Token::Newline, "':'") => error.hint("`if`, `for`, `while` and `def` lines end with a colon"),
+            // In a template the bracket is often one that ytt put around the line's code.
+            (Token::Symbol(")"), "an expression") => error.hint("the code ends where an operand should follow"),
             (Token::Symbol("&" | "|"), _) => error.hint("write `and` for `&&`, and `or` for `||`"),
             _ => error,
         }
