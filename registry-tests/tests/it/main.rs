@@ -3,6 +3,7 @@
 mod admission;
 mod adopt;
 mod authoring;
+mod bench;
 mod bundles;
 mod carvel;
 mod charts;
