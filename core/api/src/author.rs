@@ -27,7 +27,9 @@ const STARTER: [(&str, &str); 5] = [
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Naming {
+    /// The name, in place of the package's own.
     pub name: Option<String>,
+    /// The version, in place of the package's own.
     pub version: Option<String>,
     /// Pins to digests the images that the package renders.
     pub lock_images: bool,
@@ -35,18 +37,23 @@ pub struct Naming {
     pub lock_values: Vec<PathBuf>,
 }
 
+/// An archive that a build wrote.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Built {
+    /// What the archive holds.
     #[serde(flatten)]
     pub package: PackageVersion,
+    /// Where it was written.
     pub file: PathBuf,
 }
 
+/// A package that is now in a registry.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Pushed {
+    /// What was published.
     #[serde(flatten)]
     pub package: PackageVersion,
     /// What installs exactly this version.

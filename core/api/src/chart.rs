@@ -15,8 +15,10 @@ use tokio::runtime::Handle;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum HelmVersion {
+    /// Helm 3.19.
     #[serde(rename = "3")]
     Three,
+    /// Helm 4.2.
     #[default]
     #[serde(rename = "4")]
     Four,

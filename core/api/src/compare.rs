@@ -18,6 +18,7 @@ use crate::{Change, FieldChange, Inputs, ObjectName, PackageVersion, Pkg, Render
 /// The length of the hash that Kustomize puts after a generated name.
 const HASH_LENGTH: usize = 10;
 
+/// The second side of a comparison, and what both sides share.
 #[derive(Clone, Default)]
 #[non_exhaustive]
 pub struct CompareOptions {
@@ -27,25 +28,32 @@ pub struct CompareOptions {
     pub to_inputs: Inputs,
     /// The release's name on both sides. The default is the first package's.
     pub name: Option<String>,
+    /// The Kubernetes version that templates see, on both sides.
     pub kube_version: Option<String>,
+    /// Shows secret values, which are otherwise masked.
     pub show_secrets: bool,
 }
 
+/// How two renders differ.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Comparison {
     /// The namespace that both sides were rendered for.
     pub namespace: String,
+    /// The first side's package.
     pub from: PackageVersion,
+    /// The second side's package.
     pub to: PackageVersion,
     /// The paths of the values that differ; never their contents.
     pub values: Vec<String>,
     /// Empty if the two sides render alike.
     pub objects: Vec<Difference>,
+    /// How many objects are the same on both sides.
     pub unchanged: usize,
 }
 
+/// An object that is not the same on both sides.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Difference {
@@ -54,6 +62,7 @@ pub struct Difference {
     pub object: ObjectName,
     /// What leads from the first side to the second: create, update or delete.
     pub change: Change,
+    /// The fields that differ, if both sides have the object.
     pub fields: Vec<FieldChange>,
     /// The whole object, if only one side has it.
     #[serde(skip_serializing_if = "Option::is_none")]

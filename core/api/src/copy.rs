@@ -12,17 +12,22 @@ use crate::Pkg;
 use crate::error::{Located, Result};
 use crate::images::locked_images;
 
+/// What a copy moved.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Copied {
     /// What installs the copy, or the tar file.
     pub reference: String,
+    /// The package's digest.
     pub digest: String,
+    /// How many images came with the package.
     pub images: usize,
+    /// How many blobs were written.
     pub blobs_copied: u64,
     /// Those that were there already.
     pub blobs_skipped: u64,
+    /// The size of the blobs that were written.
     pub bytes_copied: u64,
 }
 

@@ -16,6 +16,7 @@ pub struct Error {
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
+    /// The problems; there is at least one.
     pub fn reports(&self) -> &[Report] {
         &self.reports
     }

@@ -12,16 +12,22 @@ use crate::engine::compute;
 use crate::error::{Located, Result};
 use crate::{Component, PackageVersion, Pkg};
 
+/// What a package is, and what it is made of.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct PackageDetails {
+    /// Its name, version and digest.
     #[serde(flatten)]
     pub package: PackageVersion,
     /// `package`, `ytt`, `helm`, `kustomize` or `kcl`.
     pub kind: String,
+    /// Empty if it has none.
     pub description: String,
+    /// The names of the variants that ship with it.
     pub profiles: Vec<String>,
+    /// Its sources, subcharts, bases and libraries.
     pub components: Vec<Component>,
+    /// The paths of its files, from its root.
     pub files: Vec<String>,
 }
 
@@ -31,9 +37,12 @@ pub struct PackageDetails {
 pub struct Value {
     /// As `--set` takes it.
     pub path: String,
+    /// Its type, such as `string`, by the schema or else by the default.
     #[serde(rename = "type")]
     pub type_name: String,
+    /// What it is unless the user sets it.
     pub default: serde_json::Value,
+    /// What the package says of it; empty if nothing.
     pub description: String,
 }
 
@@ -75,6 +84,7 @@ impl Pkg {
         names
     }
 
+    /// Fetches a package and describes it, without rendering it.
     pub async fn show(&self, package: &str) -> Result<PackageDetails> {
         let sources = Arc::new(Sources::new());
         let fetched = self.fetch(&sources, &self.reference(package)?).await.located(&sources)?;

@@ -10,12 +10,16 @@ use crate::error::{Located, Result};
 use crate::goal::{Details, Standing};
 use crate::{Documents, ObjectName, PackageVersion, Pkg};
 
+/// One entry in a release's history.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct RevisionInfo {
+    /// The release's name.
     pub name: String,
+    /// The release's namespace.
     pub namespace: String,
+    /// The revision's number, counted from 1.
     pub revision: u32,
     /// `deployed`, `superseded`, `failed`, `applying`, `uninstalling` or `interrupted`.
     pub status: String,
@@ -23,10 +27,12 @@ pub struct RevisionInfo {
     pub operation: String,
     /// In RFC 3339.
     pub updated: String,
+    /// The package that the revision was rendered from.
     pub package: PackageVersion,
     /// The revision that a rollback restored.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restores: Option<u32>,
+    /// Why the revision failed, if it did.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
 }
@@ -39,12 +45,15 @@ pub enum Part {
     Values,
     /// The values that the templates saw.
     AllValues,
+    /// The rendered objects, without the hooks.
     Manifest,
+    /// The objects of a chart's hooks.
     Hooks,
     /// The `Release` document that would install it again.
     Request,
 }
 
+/// What produced an object in the cluster.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]

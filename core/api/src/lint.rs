@@ -20,6 +20,7 @@ use crate::request::Request;
 use crate::secrets::strings_from_secrets;
 use crate::{Event, Inputs, Pkg};
 
+/// What objects are checked against.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct LintOptions {
@@ -29,6 +30,7 @@ pub struct LintOptions {
     pub crd_files: Vec<PathBuf>,
 }
 
+/// The result of checking packages without a cluster.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -37,14 +39,17 @@ pub struct Lint {
     pub kube_version: String,
     /// How many objects were checked, each once for every profile.
     pub objects: usize,
+    /// The errors and warnings; empty if all is well.
     pub findings: Vec<LintFinding>,
 }
 
+/// One error or warning of a check.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct LintFinding {
     /// The name of the check, such as `unknown-field`.
     pub rule: &'static str,
+    /// Its severity, message and position.
     #[serde(flatten)]
     pub report: Report,
     /// The profiles that bring it about. Empty if it is there without one.
@@ -53,6 +58,7 @@ pub struct LintFinding {
 }
 
 impl Lint {
+    /// How many findings have this severity.
     pub fn count(&self, severity: Severity) -> usize {
         self.findings.iter().filter(|finding| finding.report.severity == severity).count()
     }

@@ -9,9 +9,11 @@ use serde::Serialize;
 
 use crate::author::kind_name;
 
+/// A source, subchart, base or library of a package.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Component {
+    /// What the package calls it.
     pub name: String,
     /// `ytt`, `helm`, `kustomize` or `kcl`.
     pub kind: String,
@@ -19,6 +21,7 @@ pub struct Component {
     pub version: String,
     /// The repository or reference that it was fetched from; empty if it is the package's own.
     pub from: String,
+    /// Those that it has in turn.
     pub components: Vec<Component>,
 }
 

@@ -16,11 +16,13 @@ use crate::{Inputs, Pkg};
 /// The version that templates see when there is no cluster to ask.
 pub(crate) const DEFAULT_KUBE_VERSION: &str = "1.34.0";
 
+/// What a render takes in place of a release and a cluster.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct RenderOptions {
     /// The release's name. The default is the package's.
     pub name: Option<String>,
+    /// The Kubernetes version that templates see. The default is a recent one that is built in.
     pub kube_version: Option<String>,
     /// Gives what the package's own tool would print: no labels of ours, and no namespace filled in.
     pub raw: bool,
@@ -46,10 +48,12 @@ impl Documents {
         Self(documents.into_iter().map(Node::from).collect())
     }
 
+    /// One stream, with `---` between the documents.
     pub fn to_yaml(&self) -> String {
         yaml::emit_all(&self.0)
     }
 
+    /// One value for each document.
     pub fn to_json(&self) -> Vec<serde_json::Value> {
         self.0.iter().map(|document| document.to_serde().unwrap_or_default()).collect()
     }

@@ -10,6 +10,7 @@ use crate::{Lint, LintFinding};
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 impl Lint {
+    /// The findings as a SARIF log, which code-scanning services read.
     pub fn to_sarif(&self) -> Value {
         let ids: BTreeSet<&str> = self.findings.iter().map(|finding| finding.rule).collect();
         let rules: Vec<Value> = ids.into_iter().map(|id| json!({"id": id})).collect();

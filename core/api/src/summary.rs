@@ -10,11 +10,14 @@ use serde::Serialize;
 
 use crate::Plan;
 
+/// A plan as plain data, to show or to serialise.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Summary {
+    /// The release's name.
     pub name: String,
+    /// The release's namespace.
     pub namespace: String,
     /// `install`, `upgrade`, `rollback` or `uninstall`.
     pub operation: String,
@@ -29,13 +32,17 @@ pub struct Summary {
     pub values: Vec<String>,
     /// What changes or is left behind.
     pub objects: Vec<ObjectChange>,
+    /// How many of the wanted objects need no change.
     pub unchanged: usize,
+    /// The hooks that run before and after the changes.
     pub hooks: Vec<HookRun>,
 }
 
+/// Exactly which package. It displays as its name and version.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct PackageVersion {
+    /// The package's name, without a registry.
     pub name: String,
     /// Empty for a package that has none.
     pub version: String,
@@ -43,54 +50,72 @@ pub struct PackageVersion {
     pub digest: String,
 }
 
+/// Identifies an object in a cluster. It displays as `Kind/name`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[non_exhaustive]
 pub struct ObjectName {
+    /// The API group; empty for the core group.
     pub group: String,
+    /// Such as `Deployment`.
     pub kind: String,
     /// Empty for a cluster-scoped object.
     pub namespace: String,
+    /// Its `metadata.name`.
     pub name: String,
 }
 
+/// What happens to an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Change {
+    /// It does not exist, and is created.
     Create,
+    /// It is changed in place.
     Update,
+    /// It cannot be changed in place, so it is deleted and created anew.
     Recreate,
+    /// It is no longer wanted, and is deleted.
     Delete,
     /// It is no longer part of the release, and stays in the cluster.
     Keep,
 }
 
+/// What a plan does to one object.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ObjectChange {
+    /// Which object it is.
     #[serde(flatten)]
     pub object: ObjectName,
+    /// What happens to it.
     pub change: Change,
+    /// The fields that change in an object that exists.
     pub fields: Vec<FieldChange>,
     /// The whole object, if it is new.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub content: Option<serde_json::Value>,
+    /// Whether the change replaces a workload's Pods.
     pub restarts_pods: bool,
     /// Why the server could not check it. Then `fields` is an estimate.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unverified: Option<String>,
+    /// Remarks for whoever reviews the plan, such as why the object is kept.
     pub notes: Vec<String>,
 }
 
+/// A field that is added, changed or removed.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct FieldChange {
+    /// Its path in the object, such as `spec.replicas`.
     pub path: String,
     /// A side is `None` where the field is absent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub before: Option<serde_json::Value>,
+    /// The new value; `None` if the field is removed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after: Option<serde_json::Value>,
     /// Present if someone changed the field in the cluster: the field managers that did, where those are known.
@@ -98,9 +123,11 @@ pub struct FieldChange {
     pub drift: Option<Vec<String>>,
 }
 
+/// A chart's hook that a plan runs.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct HookRun {
+    /// The hook's object, such as a Job.
     #[serde(flatten)]
     pub object: ObjectName,
     /// Such as `pre-upgrade`.

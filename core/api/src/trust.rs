@@ -12,6 +12,7 @@ use crate::engine::compute;
 use crate::error::{Located, Result};
 use crate::request::check_keys;
 
+/// How a signature is stored in a registry.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum SignatureFormat {
@@ -35,20 +36,25 @@ pub enum Verifier {
     Keyring(PathBuf),
 }
 
+/// A package that now has a signature.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Signed {
     /// The package, by its digest.
     pub reference: String,
+    /// The digest that was signed.
     pub digest: String,
     /// False if the key had signed it in this format before.
     pub changed: bool,
 }
 
+/// A package whose signature is good.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Verified {
+    /// The package, as it was asked for.
     pub reference: String,
+    /// The digest of the content that the signature covers.
     pub digest: String,
 }
 

@@ -11,6 +11,7 @@ mod controller;
 mod copy;
 mod desk;
 mod diff;
+mod embed;
 mod environments;
 mod explain;
 mod failures;

@@ -15,13 +15,17 @@ use crate::{ObjectName, PackageVersion, Pkg, RunOptions};
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Adoption {
+    /// The release's name, which is the same in both tools.
     pub name: String,
+    /// The release's namespace.
     pub namespace: String,
+    /// The chart of the latest revision.
     pub package: PackageVersion,
     /// The release's latest revision.
     pub revision: u32,
     /// The revisions that are imported. There are none if an earlier run did that.
     pub imported: Vec<u32>,
+    /// The objects that pass from Helm to `pkg`.
     pub objects: Vec<ObjectName>,
     /// The Secrets that Helm will no longer see.
     pub archived: Vec<String>,

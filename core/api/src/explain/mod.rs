@@ -24,6 +24,7 @@ const HIDDEN: &str = "(hidden)";
 /// A value whose path has one of these words is hidden, even if it ends up in no Secret.
 const SECRET_WORDS: [&str; 5] = ["password", "passphrase", "secret", "token", "credential"];
 
+/// How a field or a value is explained.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ExplainOptions {
@@ -31,13 +32,17 @@ pub struct ExplainOptions {
     pub name: Option<String>,
     /// The Kubernetes version when a package is explained.
     pub kube_version: Option<String>,
+    /// Shows secret values, which are otherwise masked.
     pub show_secrets: bool,
 }
 
+/// Where the fields or values at a path came from.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Explanation {
+    /// The package that was rendered.
     pub package: PackageVersion,
+    /// The namespace that it was rendered for.
     pub namespace: String,
     /// The latest revision, if it is a release that is explained.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -53,7 +58,9 @@ pub struct Explanation {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Explained {
+    /// Its path in the object, or in the values.
     pub path: String,
+    /// What the render gives it; masked if it is secret.
     pub value: serde_json::Value,
     /// The earliest first. It is empty for what `pkg` itself fills in.
     pub chain: Vec<Link>,
@@ -68,12 +75,15 @@ pub struct Explained {
     pub uses: Option<Uses>,
 }
 
+/// One place that had a part in making a field or a value.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Link {
+    /// What part it had.
     pub role: Role,
     /// A file, a flag, a Secret's key, or a KCL module's directory.
     pub file: String,
+    /// Counted from 1. `None` where the place has no lines, as with a flag.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<usize>,
     /// What is written there, unless it may be secret.
@@ -83,6 +93,7 @@ pub struct Link {
     pub replaced: bool,
 }
 
+/// The part that a [`Link`] had.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -91,6 +102,7 @@ pub enum Role {
     Value,
     /// A higher layer.
     Override,
+    /// The template or plain file that wrote the field.
     Template,
     /// An overlay, or a kustomization's patch or transformer.
     Overlay,
@@ -101,25 +113,34 @@ pub enum Role {
 #[serde(tag = "state", content = "value", rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum Live {
+    /// The cluster has what the revision holds.
     Same,
+    /// The cluster has this instead.
     Differs(serde_json::Value),
+    /// The object exists without the field.
     FieldAbsent,
+    /// The object does not exist.
     ObjectAbsent,
 }
 
+/// Where a value ends up.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Uses {
     /// Whether a template or overlay is known to have read it, if only in a condition.
     pub read: bool,
+    /// The fields that were made from it.
     pub fields: Vec<Reached>,
 }
 
+/// A field that was made from a value.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Reached {
+    /// The object that has the field.
     #[serde(flatten)]
     pub object: ObjectName,
+    /// The field's path in the object.
     pub path: String,
     /// Whether an overlay then put something else there.
     pub replaced: bool,

@@ -16,6 +16,7 @@ use resolve::CARVEL;
 pub(crate) use resolve::CHART;
 pub use search::Found;
 
+/// How an added source lists and serves its packages.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -28,11 +29,15 @@ pub enum RepoKind {
     Carvel,
 }
 
+/// A source of packages that the user has added.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Repo {
+    /// What references call it, as in `NAME/package`.
     pub name: String,
+    /// Where it is.
     pub url: String,
+    /// How it is read.
     #[serde(rename = "type")]
     pub kind: RepoKind,
 }

@@ -8,6 +8,7 @@ use super::{Repo, RepoKind};
 use crate::error::{Located, Result};
 use crate::{Event, Pkg};
 
+/// A package that a search found.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -16,7 +17,9 @@ pub struct Found {
     pub name: String,
     /// The highest that is not a pre-release, if there is one.
     pub version: String,
+    /// The version of the application inside, where a chart states one; otherwise empty.
     pub app_version: String,
+    /// Empty if the source gives none.
     pub description: String,
 }
 
