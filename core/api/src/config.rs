@@ -7,10 +7,13 @@ use pkg_document::{Diagnostic, FileSet, Node, Sources, yaml};
 
 use crate::error::{Located, Result};
 
+/// Where the cluster, the registry and the user's files are. Start from [`Config::from_environment`].
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Config {
+    /// The default is what `KUBECONFIG` names, else `~/.kube/config`.
     pub kubeconfig: Option<PathBuf>,
+    /// The kubeconfig's context. The default is its current one.
     pub context: Option<String>,
     /// The namespace of releases. The default is the context's.
     pub namespace: Option<String>,
@@ -28,7 +31,9 @@ pub struct Config {
     pub docker_config: Option<PathBuf>,
     /// The file that holds `registry` and the added sources. It need not exist.
     pub config_file: PathBuf,
+    /// Where fetched content is kept for later runs.
     pub cache_directory: PathBuf,
+    /// Where lasting data is kept, such as the built-in registry.
     pub data_directory: PathBuf,
     pub(crate) trust: pkg_bundle::Trust,
 }

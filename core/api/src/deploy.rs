@@ -15,6 +15,7 @@ use crate::request::Amendment;
 use crate::saved::Saved;
 use crate::{Event, Intent, Pkg, Plan, Summary};
 
+/// How a plan is carried out. By default a run waits up to five minutes for its objects to be ready.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct RunOptions {
@@ -70,6 +71,7 @@ impl RunOptions {
     }
 }
 
+/// The result of a run that succeeded.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]

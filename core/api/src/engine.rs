@@ -24,6 +24,7 @@ pub struct Pkg {
 }
 
 impl Pkg {
+    /// `events` hears of progress and warnings. It may be called from any thread, and should return quickly.
     pub fn new(config: Config, events: impl Fn(Event) + Send + Sync + 'static) -> Self {
         let events: Arc<dyn Fn(Event) + Send + Sync> = Arc::new(events);
         let settings = pkg_bundle::Settings {

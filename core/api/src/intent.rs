@@ -8,9 +8,11 @@ use crate::error::{Located, Result};
 use crate::request::{File, Requested};
 use crate::{Inputs, Pkg};
 
+/// What is wanted of one release: to install, upgrade, roll back or uninstall it.
 #[derive(Clone)]
 pub struct Intent {
     pub(crate) aim: Aim,
+    /// What its plan may do that is otherwise refused.
     pub allow: Allow,
 }
 
@@ -24,6 +26,7 @@ pub struct Allow {
     pub recreate: bool,
     /// Delete volumes, claims, Namespaces and CRDs that are no longer wanted.
     pub delete_data: bool,
+    /// Create the release's namespace if it does not exist.
     pub create_namespace: bool,
     /// Write a chart's shared CRDs although those in the cluster seem newer.
     pub downgrade_crds: bool,
@@ -82,6 +85,7 @@ impl Intent {
         Self::new(Aim::Rollback { name: name.to_owned(), revision })
     }
 
+    /// Deletes the release's objects and its record. Data stays unless [`Allow::delete_data`] is set.
     pub fn uninstall(name: &str) -> Self {
         Self::new(Aim::Uninstall { name: name.to_owned() })
     }

@@ -19,6 +19,8 @@
 //!
 //! The library never prints. It reports through [`Event`]s, and needs a multi-threaded Tokio runtime.
 
+#![warn(missing_docs)]
+
 mod adopt;
 mod attached;
 mod author;
@@ -28,6 +30,7 @@ mod chart;
 mod compare;
 mod config;
 #[doc(hidden)]
+#[allow(missing_docs)]
 pub mod control;
 mod copy;
 mod crds;

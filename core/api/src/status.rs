@@ -12,10 +12,12 @@ use crate::error::Result;
 use crate::request::{CONFIG_MAP, Request};
 use crate::{Managed, ObjectName, Pkg, RevisionInfo};
 
+/// How a release is doing in the cluster.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Status {
+    /// Its latest revision, whether or not that succeeded.
     #[serde(flatten)]
     pub latest: RevisionInfo,
     /// The reference that an upgrade resolves.
@@ -26,41 +28,59 @@ pub struct Status {
     /// How the controller manages the release, if it does.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub managed: Option<Managed>,
+    /// Whether every object is ready.
     pub healthy: bool,
+    /// The health of each of its objects.
     pub objects: Vec<ObjectStatus>,
+    /// What each overlay changed in the render.
     pub overlays: Vec<OverlayStatus>,
     /// Secrets that hold an overlay for the release's objects, and are not attached.
     pub unattached_secrets: Vec<String>,
 }
 
+/// How an object stands, by the rules that a run waits with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Health {
+    /// There is nothing to wait for.
     Ready,
+    /// It is not ready, and may yet be.
     Waiting,
+    /// It reports a failure.
     Failed,
+    /// It is not in the cluster.
     Missing,
 }
 
+/// How one object of a release is doing.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct ObjectStatus {
+    /// Which object it is.
     #[serde(flatten)]
     pub object: ObjectName,
+    /// How it stands.
     pub health: Health,
     /// Empty if there is no more to say.
     pub message: String,
+    /// Its Pods, if it is a workload.
     pub pods: Vec<PodStatus>,
+    /// Why it is not ready, as far as that is known.
     pub findings: Vec<Finding>,
 }
 
+/// One Pod of a workload.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct PodStatus {
+    /// The Pod's name.
     pub name: String,
+    /// Kubernetes' own word, such as `Running`.
     pub phase: String,
+    /// Whether the Pod is ready.
     pub ready: bool,
+    /// How often its containers have restarted.
     pub restarts: i64,
 }
 
@@ -70,35 +90,46 @@ pub struct PodStatus {
 pub struct Finding {
     /// The object that shows it, such as a Pod.
     pub subject: String,
+    /// The container at fault, if it is one.
     pub container: Option<String>,
     /// Kubernetes' own word, such as `ImagePullBackOff`.
     pub reason: String,
+    /// What goes with the reason, in full.
     pub message: String,
     /// The field that is likeliest at fault, and the file and line that set it.
     pub field: Option<String>,
+    /// Where `field` was set, if that is known.
     pub place: Option<String>,
+    /// The Events that bear on it.
     pub events: Vec<String>,
+    /// The last lines of the container's log.
     pub log: Vec<String>,
     #[serde(skip)]
     text: String,
 }
 
+/// What one overlay does to a release.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct OverlayStatus {
+    /// The Secret's name, or the file's path.
     pub name: String,
     /// `secret`, `configMap`, `file` or `package`.
     pub source: String,
+    /// One for each object that it affects.
     pub changes: Vec<OverlayChange>,
 }
 
+/// What an overlay does to one object.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct OverlayChange {
+    /// The object that it affects.
     #[serde(flatten)]
     pub object: ObjectName,
     /// `added`, `changed` or `removed`.
     pub action: String,
+    /// The fields that it changes.
     pub paths: Vec<String>,
 }
 

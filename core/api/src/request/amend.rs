@@ -18,22 +18,27 @@ pub struct Inputs {
     pub set: Vec<(SetKind, String)>,
     /// Paths to remove from the remembered entries.
     pub unset: Vec<String>,
+    /// Secrets in the release's namespace whose keys are files of values. They lie below `values_files`.
     pub values_secrets: Vec<String>,
     /// Each is attached, or replaces the one of its path.
     pub overlay_files: Vec<PathBuf>,
+    /// Secrets in the release's namespace whose keys are overlays. Each upgrade reads them again.
     pub overlay_secrets: Vec<String>,
     /// Names of overlays and Secrets to detach.
     pub detach: Vec<String>,
     /// An empty name drops the remembered profile.
     pub profile: Option<String>,
+    /// What becomes of the remembered values.
     pub reuse: Reuse,
     /// Whether a kustomization's patches merge the lists of custom resources. `None` keeps what is remembered.
     pub merge_crds: Option<bool>,
+    /// Whose behaviour a chart gets. `None` keeps what is remembered.
     pub helm_version: Option<crate::HelmVersion>,
     /// Makes a chart's passwords, certificates and other generated values anew. It is not remembered.
     pub regenerate: bool,
 }
 
+/// How the text of an entry in [`Inputs::set`] is read, by the flag that reads it so.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum SetKind {
