@@ -65,14 +65,24 @@ impl Record {
 
     /// A release that does not exist has an empty record.
     pub async fn load(cluster: &Cluster, release: &ReleaseId) -> Result<Self, Diagnostic> {
-        let Some(secret) = cluster.secret(&release.namespace, &head_name(release)).await? else {
-            return Ok(Self::empty(release));
-        };
-        let mut record = Self::decode(release, &secret)?;
-        if let Some(spilled) = &record.spilled_inventory {
-            record.inventory = blob::unpack(&spilled.read(cluster, release).await?, release)?;
+        let mut record = Self::load_head(cluster, release).await?;
+        while let Some(spilled) = &record.spilled_inventory {
+            match spilled.read(cluster, release).await {
+                Ok(bytes) => return Ok(Self { inventory: blob::unpack(&bytes, release)?, ..record }),
+                // A writer may have replaced the head since, and deleted what the old one refers to.
+                Err(error) => {
+                    record = Some(Self::load_head(cluster, release).await?)
+                        .filter(|now| !now.is_same_as(&record))
+                        .ok_or(error)?
+                }
+            }
         }
         Ok(record)
+    }
+
+    async fn load_head(cluster: &Cluster, release: &ReleaseId) -> Result<Self, Diagnostic> {
+        let secret = cluster.secret(&release.namespace, &head_name(release)).await?;
+        secret.map_or_else(|| Ok(Self::empty(release)), |secret| Self::decode(release, &secret))
     }
 
     /// The latest revision of each release in a namespace, or in all if that is empty.
