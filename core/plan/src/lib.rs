@@ -5,6 +5,7 @@
 
 mod catalog;
 mod conclude;
+mod cost;
 mod draft;
 mod fields;
 mod handover;
@@ -27,6 +28,7 @@ mod write;
 
 pub use catalog::{Catalog, Kind};
 pub use conclude::Check;
+pub use cost::cel_steps;
 pub use draft::{Observed, Situation, scale_target};
 pub use handover::Handover;
 pub use hooks::{Hook, HookEvent, Operation};

@@ -6,7 +6,6 @@ use std::collections::HashMap;
 use std::net::IpAddr;
 use std::sync::{Arc, LazyLock};
 
-use cel::common::ast::{EntryExpr, Expr, IdedExpr};
 use cel::{Context, Env, ExecutionError, Program, Value, extensions};
 use pkg_document::{Diagnostic, Node, Value as Data};
 use pkg_resource::Segment;
@@ -17,7 +16,6 @@ use crate::scalars::{is_integer, is_quantity, number};
 
 const MAX_LENGTH: usize = 4096;
 
-/// The evaluator has no limit of its own, so the most steps that a rule could take are estimated first.
 const MAX_STEPS: usize = 10_000_000;
 
 static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
@@ -83,7 +81,9 @@ impl Rules {
         if let Some(name) = subject.shape.typed_strings.iter().find(|name| text.contains(name.as_str())) {
             return Err(format!("`{name}` is a time, a duration or bytes, which pkg does not convert"));
         }
-        if references.has_function("range") || steps(program.expression(), subject.shape.widest) > MAX_STEPS {
+        if references.has_function("range")
+            || pkg_plan::cel_steps(program.expression(), subject.shape.widest) > MAX_STEPS
+        {
             return Err(format!("it may take more than {MAX_STEPS} steps"));
         }
         let mut context = Context::with_env(ENVIRONMENT.clone());
@@ -98,29 +98,6 @@ impl Rules {
             _ => Err("pkg cannot evaluate it".into()),
         }
     }
-}
-
-/// A bound on the work of an expression, if no list or map has more than `widest` items.
-fn steps(expression: &IdedExpr, widest: usize) -> usize {
-    let parts: Vec<&IdedExpr> = match &expression.expr {
-        Expr::Call(call) => call.target.as_deref().into_iter().chain(&call.args).collect(),
-        Expr::List(list) => list.elements.iter().collect(),
-        Expr::Select(select) => vec![&*select.operand],
-        Expr::Map(map) => {
-            let pairs = map.entries.iter().filter_map(|entry| match &entry.expr {
-                EntryExpr::MapEntry(pair) => Some([&pair.key, &pair.value]),
-                EntryExpr::StructField(_) => None,
-            });
-            pairs.flatten().collect()
-        }
-        Expr::Comprehension(each) => {
-            // A range that is written out or computed is about as long as the work of making it.
-            let range = steps(&each.iter_range, widest);
-            return widest.max(range).saturating_mul(steps(&each.loop_step, widest));
-        }
-        _ => Vec::new(),
-    };
-    parts.into_iter().map(|part| steps(part, widest)).fold(1, usize::saturating_add)
 }
 
 /// What a rule calls `self`.

@@ -9,6 +9,8 @@ use pkg_document::{Diagnostic, Node};
 /// The parser recurses, so the length and the nesting of a rule bound its stack.
 const MAX_LENGTH: usize = 1024;
 const MAX_OPERATORS: usize = 64;
+/// A rule runs on every change of its object, in the loop that carries the plan out.
+const MAX_STEPS: usize = 1_000_000;
 
 static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| Arc::new(Env::stdlib()));
 
@@ -31,6 +33,9 @@ impl Expression {
 
     /// The error says why it has no value, as when a field is not there yet.
     pub(crate) fn holds(&self, object: &Node) -> Result<bool, String> {
+        if crate::cel_steps(self.program.expression(), widest(object)) > MAX_STEPS {
+            return Err(format!("it may take more than the limit of {MAX_STEPS} steps on this object"));
+        }
         let mut context = Context::with_env(ENVIRONMENT.clone());
         context.add_variable("self", object).map_err(|error| error.to_string())?;
         match self.program.execute(&context).map_err(|error| error.to_string())? {
@@ -38,6 +43,12 @@ impl Expression {
             _ => Err("it is not a boolean".into()),
         }
     }
+}
+
+/// The most items of any list or map.
+fn widest(node: &Node) -> usize {
+    let children = || node.items().iter().chain(node.fields().map(|(_, child)| child));
+    children().map(widest).fold(children().count(), usize::max)
 }
 
 impl fmt::Display for Expression {

@@ -73,3 +73,17 @@ fn a_custom_resource_goes_by_conditions_of_its_present_generation() {
         ["ready", "waiting", "waiting", "failed", "silent", "ready"]
     );
 }
+
+#[test]
+fn a_rule_that_could_run_for_long_is_not_evaluated() {
+    let judge = |items: usize| {
+        let mut live = object("v1", "ConfigMap", "it");
+        let rule = "self.items.all(a, self.items.all(b, self.items.all(c, a + b + c == 0)))";
+        live["metadata"]["annotations"] = json!({"pkg/ready-when": rule});
+        let plan = install(std::slice::from_ref(&live));
+        live["items"] = json!(vec![0; items]);
+        plan.steps[0].readiness(&live.into())
+    };
+    assert_eq!(judge(5), Readiness::Ready);
+    assert!(judge(5000).describe().contains("the limit of 1000000 steps"));
+}
