@@ -69,7 +69,7 @@ fn slips_are_explained_without_repeating_a_password() {
         ("git+ftp://host/r", "must begin with"),
         ("git+ssh://-v/r", "invalid Git URL"),
         ("git+https://host/r?ref=--help", "not a branch"),
-        ("git+https://host/r?version=1", "`?ref=`"),
+        ("git+https://host/r?depth=1", "`?ref=`"),
         ("git+https://host/r//../a", "not a directory inside"),
     ];
     for (text, expected) in cases {
