@@ -11,11 +11,15 @@ use crate::{ObjectName, Pkg, Status};
 /// between two watches.
 pub struct Monitor(pkg_deploy::Monitor);
 
+/// Word that something of a release has changed.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Notice {
+    /// The release's name.
     pub name: String,
+    /// The release's namespace.
     pub namespace: String,
+    /// Which part of it.
     pub touched: Touched,
 }
 
@@ -62,7 +66,7 @@ impl Pkg {
     }
 
     /// What the package of the latest revision has to say to its user, without secret values.
-    pub async fn notes(&self, name: &str) -> Result<Option<String>> {
+    pub async fn masked_notes(&self, name: &str) -> Result<Option<String>> {
         let standing = self.standing_of(name).await?;
         standing.latest()?;
         let redactor = Redactor::of_manifests(&[&standing.content.manifest], &standing.details.secrets)?;

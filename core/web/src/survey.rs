@@ -205,7 +205,7 @@ async fn look(app: &App, key: &Key, task: Task) -> Option<Box<Status>> {
         Task::Past => {
             let past = async {
                 let pkg = pkg.await?;
-                Ok(Past { history: pkg.history(&key.name).await?, notes: pkg.notes(&key.name).await? })
+                Ok(Past { history: pkg.history(&key.name).await?, notes: pkg.masked_notes(&key.name).await? })
             };
             let past = past.await.map_err(|error| reports(&error));
             app.board.update(key, |entry| entry.release.past = Some(past));

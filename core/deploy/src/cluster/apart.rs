@@ -1,22 +1,37 @@
-//! Lets one process work on several releases at once.
+//! Lets one process work on several releases at once, and for several users.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use super::{Cluster, Shared, State};
+use http::HeaderValue;
+use pkg_document::Diagnostic;
+
+use super::{Cluster, Shared, State, impersonating};
 use crate::Events;
 
 impl Cluster {
     /// The same connection, with events of its own and its own knowledge of what is secret. Clones share both, so
     /// two of them that plan at once would each hide the other's secret values in place of their own.
     pub fn apart(&self, events: Events) -> Self {
-        let (client, catalog) = {
-            let state = self.state();
-            (state.client.clone(), state.catalog.clone())
-        };
+        self.derived(self.transport(), self.shared.user.clone(), events)
+    }
+
+    /// As [`Cluster::apart`], with the rights of a service account and no others.
+    pub fn acting_as(&self, namespace: &str, account: &str, events: Events) -> Result<Self, Diagnostic> {
+        if self.shared.impersonates || self.shared.user.is_some() {
+            return Err(Diagnostic::error("cannot act as a service account while acting as another user")
+                .hint("take `as` out of the kubeconfig's user"));
+        }
+        let user = HeaderValue::try_from(format!("system:serviceaccount:{namespace}:{account}"))
+            .map_err(|_| Diagnostic::error(format!("{account:?} is not a service account's name")))?;
+        Ok(self.derived(impersonating(self.transport(), Some(user.clone())), Some(user), events))
+    }
+
+    fn derived(&self, client: kube::Client, user: Option<HeaderValue>, events: Events) -> Self {
+        let catalog = self.catalog();
         let shared = Shared {
             connection: self.shared.connection.clone(),
-            user: self.shared.user.clone(),
+            user,
             impersonates: self.shared.impersonates,
             discovered: self.shared.discovered.clone(),
             server: self.shared.server.clone(),

@@ -121,30 +121,6 @@ impl Cluster {
         Ok(Self { shared: Arc::new(shared), fence: None })
     }
 
-    /// The same cluster, with the rights of a service account and no others.
-    pub fn acting_as(&self, namespace: &str, account: &str, events: Events) -> Result<Self, Diagnostic> {
-        if self.shared.impersonates || self.shared.user.is_some() {
-            return Err(Diagnostic::error("cannot act as a service account while acting as another user")
-                .hint("take `as` out of the kubeconfig's user"));
-        }
-        let user = HeaderValue::try_from(format!("system:serviceaccount:{namespace}:{account}"))
-            .map_err(|_| Diagnostic::error(format!("{account:?} is not a service account's name")))?;
-        let (catalog, redactor, warned) = Default::default();
-        let client = impersonating(self.transport(), Some(user.clone()));
-        let shared = Shared {
-            connection: self.shared.connection.clone(),
-            user: Some(user),
-            impersonates: false,
-            discovered: self.shared.discovered.clone(),
-            server: self.shared.server.clone(),
-            namespace: namespace.to_owned(),
-            events,
-            reached: AtomicBool::new(true),
-            state: Mutex::new(State { client, catalog, redactor, warned }),
-        };
-        Ok(Self { shared: Arc::new(shared), fence: None })
-    }
-
     /// For requests that are not about a release, made as the same user.
     pub fn transport(&self) -> kube::Client {
         self.state().client.clone()
