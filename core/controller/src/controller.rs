@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use kube::api::{Api, DynamicObject, ListParams};
-use kube::runtime::events::{Recorder, Reporter};
 use kube::runtime::reflector::store::Writer;
 use kube::runtime::reflector::{ObjectRef, Store};
 use kube::runtime::watcher::{Config, Event};
@@ -41,7 +40,6 @@ pub(crate) struct Controller {
     pub(crate) watches: Watches,
     pub(crate) slots: Slots,
     pub(crate) metrics: Metrics,
-    pub(crate) recorder: Recorder,
     /// Held for writing while a repository's Packages are only partly there.
     pub(crate) publishing: RwLock<()>,
     /// Whether it can read its resources, and so could lead.
@@ -61,7 +59,6 @@ impl Controller {
         let client = control::transport(&pkg).await?;
         Ok(Arc::new(Self {
             pkg,
-            recorder: Recorder::new(client.clone(), Reporter::from("pkg-controller")),
             client,
             stores: writers.iter().map(|(kind, writer)| (*kind, writer.as_reader())).collect(),
             writers: writers.into(),

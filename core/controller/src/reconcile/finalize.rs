@@ -62,10 +62,11 @@ impl Pass<'_> {
     }
 
     async fn uninstall(&mut self) -> Passed {
+        let (key, terms) = (self.key, self.terms);
         let left =
-            |why: &str| format!("{why}, so the release is left as it is; `pkg uninstall {}` removes it", self.key.name);
-        let session = match &self.terms.account {
-            _ if self.terms.is_kept => {
+            |why: &str| format!("{why}, so the release is left as it is; `pkg uninstall {}` removes it", key.name);
+        let session = match &terms.account {
+            _ if terms.is_kept => {
                 self.tell(false, "Kept", &left("the resource is suspended or says to keep it")).await;
                 return Ok(());
             }

@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use kube::api::DynamicObject;
+use kube::runtime::events::Recorder;
 use pkg_core::Error;
 use pkg_core::control::{self, SyncRequest};
 use serde::Deserialize;
@@ -43,6 +44,8 @@ struct Memory {
     written: Option<serde_json::Value>,
     /// What the last Event and log entry said.
     told: Option<(State, String)>,
+    /// The last Event's text, and what counts its repeats.
+    series: Option<(String, Recorder)>,
     failures: u32,
     /// How many repairs have come in quick succession, and when the next no longer counts as one of them.
     repairs: Option<(u32, Instant)>,

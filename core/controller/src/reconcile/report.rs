@@ -2,7 +2,7 @@
 
 use kube::Resource;
 use kube::api::{DynamicObject, Patch, PatchParams};
-use kube::runtime::events::{Event, EventType};
+use kube::runtime::events::{Event, EventType, Recorder, Reporter};
 use pkg_core::OverlayStatus;
 use pkg_core::control::{SYNC_REQUEST, Verdict};
 use serde_json::{Value, json};
@@ -117,8 +117,8 @@ impl Pass<'_> {
         Ok(())
     }
 
-    pub(super) async fn tell(&self, is_warning: bool, reason: &str, text: &str) {
-        let Self { controller, key, object, .. } = self;
+    pub(super) async fn tell(&mut self, is_warning: bool, reason: &str, text: &str) {
+        let (controller, key, object) = (self.controller, self.key, self.object);
         controller.log(if is_warning { Entry::warning(text) } else { Entry::info(text) }.about(key));
         let event = Event {
             type_: if is_warning { EventType::Warning } else { EventType::Normal },
@@ -127,7 +127,11 @@ impl Pass<'_> {
             action: "Reconcile".into(),
             secondary: None,
         };
+        // A recorder takes an Event for a repeat if only its reason is the same, and keeps the old text.
+        self.memory.series.take_if(|(last, _)| last.as_str() != text);
+        let start = || (text.to_owned(), Recorder::new(controller.client.clone(), Reporter::from("pkg-controller")));
+        let (_, recorder) = self.memory.series.get_or_insert_with(start);
         // A namespace that is being deleted takes no Events, and the log has it anyway.
-        _ = controller.recorder.publish(&event, &object.object_ref(&key.kind.resource())).await;
+        _ = recorder.publish(&event, &object.object_ref(&key.kind.resource())).await;
     }
 }
