@@ -100,7 +100,7 @@ impl Pass<'_> {
         };
         if !may_run {
             self.hold(&verdict);
-            return Ok(());
+            return if self.terms.corrects_drift { self.guard_deployed(session).await } else { Ok(()) };
         }
         if matches!(verdict.need, Need::Record | Need::Repair) && self.request.is_none() {
             return self.repair(session, verdict, true).await;
@@ -121,6 +121,14 @@ impl Pass<'_> {
             Need::Repair if self.terms.corrects_drift => self.repair(session, verdict, is_current).await,
             Need::Repair if is_current => self.sync_source(session).await,
             _ if is_current => self.assess(session, &verdict).await,
+            _ => Ok(()),
+        }
+    }
+
+    /// While a change waits. A repair rings the bell, so the pending diff is then made anew.
+    async fn guard_deployed(&mut self, session: &Session) -> Passed {
+        match self.read("PlanFailed", session.tenant.plan_recorded()).await? {
+            Some(verdict) if verdict.need == Need::Repair => self.repair(session, verdict, false).await,
             _ => Ok(()),
         }
     }
