@@ -7,7 +7,7 @@ use pkg_document::{Diagnostic, Node, Sources};
 use pkg_plan::{Operation, ReleaseId};
 use serde_json::Value;
 
-use super::{Manager, Need, Verdict};
+use super::{Manager, Verdict};
 use crate::deploy::holder;
 use crate::error::{Located, Result};
 use crate::goal::{Goal, Standing};
@@ -77,8 +77,8 @@ impl Tenant {
         let (cluster, settings) = (self.pkg.cluster().await?, options.settings());
         let lock = Lock::acquire(cluster, &self.release, &holder(), &settings).await?;
         let locked = async {
-            let is_recorded = verdict.is_recorded();
-            let Verdict { mut plan, need, .. } = verdict;
+            let (is_recorded, keeps_manifest) = (verdict.is_recorded(), verdict.keeps_manifest());
+            let mut plan = verdict.plan;
             if lock.waited || !Record::load(cluster, &self.release).await?.is_same_as(&plan.standing.record) {
                 return Ok(None);
             }
@@ -89,7 +89,7 @@ impl Tenant {
                 return Ok(record.latest().map(|latest| latest.number));
             }
             // Taking a release over, or rewording its request, is no occasion for a migration.
-            plan.steps.options.no_hooks |= need == Need::Record;
+            plan.steps.options.no_hooks |= keeps_manifest;
             Ok(Some(self.pkg.carry_out(plan, &lock, &settings).await?.revision.unwrap_or_default()))
         };
         let outcome = locked.await;

@@ -46,7 +46,7 @@ impl Verdict {
     pub(super) fn of(plan: Plan) -> Result<Self> {
         plan.obstacles().map_or(Ok(()), |obstacles| Err(obstacles.note("nothing was changed".into())))?;
         let mut verdict = Self { plan, need: Need::Change };
-        if verdict.is_recorded() {
+        if verdict.keeps_manifest() {
             verdict.spare_expired_jobs();
         }
         let Plan { standing, goal, steps, .. } = &verdict.plan;
@@ -54,9 +54,7 @@ impl Verdict {
         verdict.need = match () {
             () if goal.operation == Operation::Uninstall => Need::Change,
             () if verdict.plan.is_idle() => Need::Nothing,
-            () if is_deployed && !steps.has_changes() && standing.content.manifest == goal.content.manifest => {
-                Need::Record
-            }
+            () if !steps.has_changes() && verdict.keeps_manifest() => Need::Record,
             () if verdict.is_recorded() => Need::Repair,
             () if !is_deployed && standing.content == goal.content => Need::Resume,
             () => Need::Change,
@@ -67,6 +65,14 @@ impl Verdict {
     /// Whether the goal is the latest revision, and that was deployed.
     pub(super) fn is_recorded(&self) -> bool {
         self.plan.is_recorded()
+    }
+
+    /// Whether the goal has the objects and hooks of the latest revision, and that was deployed.
+    pub(super) fn keeps_manifest(&self) -> bool {
+        let Plan { standing, goal, .. } = &self.plan;
+        goal.operation != Operation::Uninstall
+            && standing.record.latest().is_some_and(|latest| latest.state == State::Deployed)
+            && standing.content.manifest == goal.content.manifest
     }
 
     /// A Job that asked to be deleted once done has not drifted, and must not run again.
