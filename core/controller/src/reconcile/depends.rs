@@ -29,13 +29,16 @@ impl Pass<'_> {
         if self.terms.dependencies.is_empty() {
             return Ok(false);
         }
+        // Also in a circle, which any of them may be changed to break.
+        for dependency in &self.terms.dependencies {
+            self.controller.bells.await_change(dependency, self.key);
+        }
         if self.leads_to_itself() {
             let error =
                 control::error("`dependsOn` leads back to this Release", Some("take one link out of the circle"));
             return Err(Halt::Failed("Invalid", error));
         }
         for dependency in &self.terms.dependencies {
-            self.controller.bells.await_change(dependency, self.key);
             let is_near = dependency.namespace == self.key.namespace;
             let name =
                 if is_near { dependency.name.clone() } else { format!("{}/{}", dependency.namespace, dependency.name) };
