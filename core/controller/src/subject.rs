@@ -67,6 +67,12 @@ pub(crate) fn sync_request(object: &DynamicObject) -> Option<SyncRequest> {
     object.metadata.annotations.as_ref()?.get(SYNC_REQUEST).cloned().map(SyncRequest)
 }
 
+/// Whether the text can stand for an object in a request's path, and for nothing else there.
+fn is_name(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || ".-".contains(c))
+}
+
 /// All of a resource that says when and as whom, and not what.
 #[derive(Default)]
 pub(crate) struct Terms {
@@ -109,11 +115,12 @@ impl Terms {
         self.is_suspended = spec.suspend == Some(true);
         self.is_kept = self.is_suspended || spec.on_delete == Some(OnDelete::Keep);
         for dependency in spec.depends_on.into_iter().flatten() {
-            self.dependencies.push(Key::new(
-                Kind::Release,
-                dependency.namespace.as_deref().unwrap_or(namespace),
-                &dependency.name,
-            ));
+            let key = Key::new(Kind::Release, dependency.namespace.as_deref().unwrap_or(namespace), &dependency.name);
+            if let Some(text) = [&key.name, &key.namespace].into_iter().find(|text| !is_name(text)) {
+                let hint = "give a Release's `name`, and its `namespace` if that is another";
+                self.problem = Some(control::error(format!("{text:?} in `dependsOn` is not a name"), Some(hint)));
+            }
+            self.dependencies.push(key);
         }
         let allow = spec.allow.unwrap_or_default();
         self.allow.adopt = allow.adopt == Some(true);
