@@ -118,6 +118,9 @@ impl Worker {
         let request = sync_request(object).filter(|request| memory.answered.as_ref() != Some(request));
         let is_new = request.is_some() || memory.status.observed_generation != object.metadata.generation;
         let depth = if is_new { Depth::Source } else { depth };
+        if is_new {
+            memory.failures = 0;
+        }
         let mut pass = Pass { controller, key, object, terms, bell, memory, slot, request, has_written: false };
         let outcome = AssertUnwindSafe(pass.run(depth)).catch_unwind().await.unwrap_or_else(|_| {
             Err(Halt::Failed(
