@@ -65,6 +65,7 @@ pub(crate) struct Pass<'a> {
     /// A request to sync that is not answered yet.
     request: Option<SyncRequest>,
     has_written: bool,
+    started: Instant,
 }
 
 /// Why a pass ended early.
@@ -121,7 +122,8 @@ impl Worker {
         if is_new {
             memory.failures = 0;
         }
-        let mut pass = Pass { controller, key, object, terms, bell, memory, slot, request, has_written: false };
+        let mut pass =
+            Pass { controller, key, object, terms, bell, memory, slot, request, has_written: false, started };
         let outcome = AssertUnwindSafe(pass.run(depth)).catch_unwind().await.unwrap_or_else(|_| {
             Err(Halt::Failed(
                 "Fault",

@@ -141,7 +141,14 @@ impl Pass<'_> {
             let names: Vec<String> = summary.objects.iter().map(|it| it.object.seen_from(&summary.namespace)).collect();
             self.controller.metrics.repairs.inc();
             self.tell(false, "DriftCorrected", &format!("put back {}", names.join(", "))).await;
-            self.pace_repairs();
+            if self.pace_repairs() == EAGER_REPAIRS + 1 {
+                let text = format!(
+                    "something keeps changing {}, so it is put back ever less often; take the field out of the \
+                     package, or set `drift: report`",
+                    names.join(", ")
+                );
+                self.tell(true, "DriftRecurs", &text).await;
+            }
         }
         match self.read("PlanFailed", session.tenant.plan_recorded()).await? {
             Some(verdict) if is_current => self.assess(session, &verdict).await,
@@ -149,12 +156,14 @@ impl Pass<'_> {
         }
     }
 
-    fn pace_repairs(&mut self) {
-        let recent = self.memory.repairs.filter(|(_, until)| Instant::now() < *until).map_or(0, |(count, _)| count);
+    /// Returns how many have come in quick succession. The time that a pass takes does not count as calm.
+    fn pace_repairs(&mut self) -> u32 {
+        let recent = self.memory.repairs.filter(|(_, until)| self.started < *until).map_or(0, |(count, _)| count);
         let doublings = recent.checked_sub(EAGER_REPAIRS);
         let pause = doublings.map_or(Duration::ZERO, |count| REPAIR_PAUSE.1.min(REPAIR_PAUSE.0 * (1 << count.min(8))));
         self.memory.repairs = Some((recent + 1, Instant::now() + pause + REPAIR_PAUSE.0));
         self.bell.keep_quiet(pause);
+        recent + 1
     }
 
     async fn assess(&mut self, session: &Session, verdict: &Verdict) -> Passed {
