@@ -11,7 +11,7 @@ use super::Pass;
 use crate::controller::Controller;
 use crate::release::{Effect, Package, State};
 use crate::subject::{Key, Kind};
-use crate::{Entry, Result, cannot, code};
+use crate::{Entry, Result, cannot};
 
 const MAX_MESSAGE_BYTES: usize = 8 << 10;
 /// The API server's limit.
@@ -42,6 +42,12 @@ pub(super) fn effects(overlays: &[OverlayStatus], home: &str) -> Vec<Effect> {
     overlays.iter().take(2 * LISTED).map(effect).collect()
 }
 
+/// A failed test and a status that the schema refuses have the same code. Only the second is called invalid.
+fn is_overtaken(error: &kube::Error) -> bool {
+    let kube::Error::Api(status) = error else { return false };
+    status.code == 404 || status.code == 422 && !status.message.contains(" is invalid")
+}
+
 impl Controller {
     /// Sends a JSON patch that begins with a test. One that fails its test, or finds nothing, has been overtaken.
     async fn patch(&self, key: &Key, is_status: bool, operations: Value) -> Result {
@@ -55,7 +61,7 @@ impl Controller {
             }
         };
         match tokio::time::timeout(std::time::Duration::from_secs(30), send).await {
-            Ok(Err(error)) if !matches!(code(&error), 404 | 422) => Err(cannot("write the status", &error)),
+            Ok(Err(error)) if !is_overtaken(&error) => Err(cannot("write the status", &error)),
             Ok(_) => Ok(()),
             Err(_) => Err(pkg_core::control::error("cannot write the status: the server does not answer", None)),
         }
