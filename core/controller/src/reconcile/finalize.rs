@@ -79,6 +79,8 @@ impl Pass<'_> {
                     self.controller.unwatch(self.key);
                     self.carry_out(&session, verdict, Some((State::Deleting, "uninstalling".into()))).await?;
                     self.tell(false, "Uninstalled", "the release is uninstalled").await;
+                } else {
+                    self.tell(false, "Kept", "the resource has deployed nothing, so nothing is uninstalled").await;
                 }
                 return Ok(());
             }

@@ -175,7 +175,12 @@ impl Pass<'_> {
             // What keeps the source from being deployed matters more than what follows from it.
             Err(Halt::Failed(..)) if depth == Depth::Objects && self.memory.status.state == Some(State::Failed) => {}
             Err(Halt::Failed(reason, error)) => {
-                self.enter(State::Failed, reason, error.to_string().trim_start_matches("error: ").trim_end());
+                let mut message = error.to_string().trim_start_matches("error: ").trim_end().to_owned();
+                if self.object.metadata.deletion_timestamp.is_some() {
+                    let field = if self.key.kind == Kind::Release { "onDelete: keep" } else { "noopDelete: true" };
+                    message += &format!("\n  hint: with `{field}` the resource goes, and leaves the release as it is");
+                }
+                self.enter(State::Failed, reason, &message);
                 delay = Some(RETRY.1.min(RETRY.0 * (1 << self.memory.failures.min(16))).min(self.terms.interval));
                 self.memory.failures += 1;
                 // The revision that is deployed is still guarded against drift.
