@@ -1,6 +1,6 @@
 //! Packages: a PackageRepository publishes them as resources, and a PackageInstall chooses among those.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
 use kube::api::{DeleteParams, DynamicObject, ListParams, PostParams};
@@ -96,6 +96,13 @@ impl Pass<'_> {
                 changed.push(new);
             }
         }
+        // Of two repositories with one Package, the first keeps it.
+        if changed.iter().any(|object| object.metadata.resource_version.is_none()) {
+            let others = ListParams::default().labels(&format!("{PUBLISHER}!={uid}"));
+            let others = resources.list_metadata(&others).await.map_err(failed)?;
+            let taken: HashSet<String> = others.into_iter().filter_map(|it| it.metadata.name).collect();
+            changed.retain(|object| !taken.contains(&object.name_any()));
+        }
         if changed.is_empty() && stale.is_empty() {
             return Ok(());
         }
@@ -105,7 +112,7 @@ impl Pass<'_> {
                 Some(_) => resources.replace(&object.name_any(), &PostParams::default(), object).await,
                 None => resources.create(&PostParams::default(), object).await,
             };
-            // Of two repositories with one Package, the first keeps it.
+            // Another writer was quicker.
             written.map(drop).or_else(|error| if code(&error) == 409 { Ok(()) } else { Err(failed(error)) })?;
         }
         for name in stale.keys() {
