@@ -170,6 +170,10 @@ impl Controller {
     /// Rings if the resource asks for something new. The controller's own writes do not.
     fn notice(self: &Arc<Self>, key: Key, seen: &mut HashMap<Key, Seen>, hasher: &RandomState) {
         self.bells.changed(&key);
+        if key.kind == Kind::App {
+            // It may be the one that shows how a PackageInstall is doing.
+            self.bells.ring(&Key::new(Kind::PackageInstall, &key.namespace, &key.name), Cause::Health);
+        }
         let Some(object) = self.get(&key) else {
             seen.remove(&key);
             return self.bells.ring(&key, Cause::Request);

@@ -76,9 +76,10 @@ impl Pass<'_> {
                 apps.create(&PostParams::default(), &app).await.map_err(|error| cannot("create the App", &error))?
             }
         };
-        if !is_mirror(&app) {
+        let wanted = status(Kind::App, &app, own);
+        if !is_mirror(&app) || app.data["status"] == wanted {
             return Ok(());
         }
-        self.controller.set_status(&Key::of(Kind::App, &app), &app, &status(Kind::App, &app, own)).await
+        self.controller.set_status(&Key::of(Kind::App, &app), &app, &wanted).await
     }
 }

@@ -110,13 +110,13 @@ impl Pass<'_> {
             kind => crate::carvel::status(kind, self.object, status),
         };
         wanted.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        if self.key.kind == Kind::PackageInstall {
+            self.mirror(status).await?;
+        }
         // What was written in this pass is not in the object that it began with.
         let is_unchanged = self.memory.written.as_ref().is_none_or(|written| *written == wanted);
         if is_unchanged && (self.has_written || *live == wanted) {
             return Ok(());
-        }
-        if self.key.kind == Kind::PackageInstall {
-            self.mirror(status).await?;
         }
         self.controller.set_status(self.key, self.object, &wanted).await?;
         (self.memory.written, self.has_written) = (Some(wanted), true);
