@@ -21,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::bell::{Bell, Cause, Depth};
 use crate::controller::Controller;
-use crate::release::{State, Status};
+use crate::release::{Package, State, Status};
 use crate::subject::{Key, Kind, Terms, sync_request};
 use crate::{Entry, Level};
 
@@ -140,7 +140,10 @@ impl Worker {
 impl Memory {
     fn of(kind: Kind, object: &DynamicObject) -> Self {
         let status = &object.data["status"];
-        let known = Status::deserialize(status).ok().filter(|_| kind == Kind::Release).unwrap_or_default();
+        let mut known = Status::deserialize(status).ok().filter(|_| kind == Kind::Release).unwrap_or_default();
+        if let Some(version) = status["version"].as_str().filter(|_| kind == Kind::PackageInstall) {
+            known.package = Some(Package { name: String::new(), version: version.to_owned(), digest: String::new() });
+        }
         let told = known.state.map(|state| (state, known.message().lines().next().unwrap_or_default().to_owned()));
         Self { uid: object.metadata.uid.clone(), status: known, told, ..Self::default() }
     }
