@@ -85,7 +85,10 @@ impl Pkg {
             let (standing, goal) = self.goal(&sources, &intent.aim, amendment).await?;
             self.plan_goal(&sources, standing, goal, intent.allow.options()).await
         };
-        plan.await.located(&sources)
+        match plan.await {
+            Err(error) if self.is_confined() => Err(crate::control::concealed(&error, &sources)),
+            planned => planned.located(&sources),
+        }
     }
 
     pub(crate) async fn plan_goal(

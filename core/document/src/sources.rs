@@ -70,6 +70,11 @@ impl Sources {
         self.insert(name.into(), text, true)
     }
 
+    /// The texts that were added as secret.
+    pub fn secrets(&self) -> Vec<Source> {
+        self.table().sources.iter().filter(|source| source.is_secret()).cloned().collect()
+    }
+
     /// Adds a file's content, which must be UTF-8.
     pub fn add_bytes(&self, name: impl Into<String>, bytes: &[u8]) -> Result<Source, Diagnostic> {
         let name = name.into();

@@ -1,5 +1,6 @@
 //! What `pkg-controller` needs of the pipeline. It is no part of the stable API, and changes with that crate.
 
+mod conceal;
 mod tenant;
 mod verdict;
 
@@ -7,6 +8,7 @@ use std::fmt;
 use std::path::Path;
 use std::time::Duration;
 
+pub(crate) use conceal::concealed;
 pub use pkg_deploy::Transport;
 use pkg_deploy::{Lock, Settings};
 use pkg_document::{Diagnostic, Node, Sources};
