@@ -136,6 +136,9 @@ impl Pkg {
                 let standing = self.standing_of(name.as_ref().unwrap_or(&fetched.info.name)).await?;
                 if standing.is_installed() {
                     let release = &standing.record.release;
+                    if self.managing(release).await?.is_some_and(|it| it.is_active()) {
+                        self.refuse_managed(release, None).await?;
+                    }
                     return Err(Diagnostic::error(format!("{release} is already installed")).hint(format!(
                         "change it with `pkg upgrade {}`, or give this one another name",
                         release.name
