@@ -1,17 +1,26 @@
 //! The controller, and what its tests share. Each test runs one of its own, kept to the test's namespace.
 
+mod carvel;
+mod deletion;
+mod depends;
 mod drift;
+mod failures;
+mod inputs;
+mod manual;
+mod operation;
+mod owner;
+mod tenancy;
 
 use std::fs;
 use std::path::PathBuf;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::Once;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use pkg_registry_tests::{Sandbox, eventually};
 use serde_json::{Value, json};
 
-use crate::desk::Desk;
+use crate::desk::{Desk, config_map, finish};
 use crate::scene::CRDS;
 
 pub(crate) const API: &str = "packaging.pkg/v1";
@@ -77,6 +86,34 @@ impl Controller {
     pub(crate) fn log(&self) -> String {
         fs::read_to_string(&self.log).unwrap()
     }
+
+    /// The log's entries, but for one that is half written.
+    fn entries(&self) -> Vec<Value> {
+        self.log().lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
+    }
+
+    /// The first message in the log that begins so, once there is one.
+    #[track_caller]
+    fn says(&self, start: &str) -> String {
+        let message = |entry: &Value| entry["message"].as_str().filter(|it| it.starts_with(start)).map(str::to_owned);
+        eventually(&format!("the controller to say `{start}`"), || self.entries().iter().find_map(message))
+    }
+
+    /// Waits until it has looked at a resource's source so many more times. It needs `--verbose`.
+    #[track_caller]
+    fn looks_again(&self, name: &str, times: usize) {
+        let is_look =
+            |it: &&Value| it["name"] == name && it["message"].as_str().unwrap().starts_with("looked at Source");
+        let looks = || self.entries().iter().filter(is_look).count();
+        let wanted = looks() + times;
+        eventually(&format!("more looks at {name}"), || (looks() >= wanted).then_some(()));
+    }
+
+    /// Its exit code, once it has ended; `None` if a signal ended it.
+    #[track_caller]
+    fn ends(&mut self) -> Option<i32> {
+        eventually("the controller to end", || self.child.try_wait().unwrap()).code()
+    }
 }
 
 impl Drop for Controller {
@@ -107,4 +144,90 @@ pub(crate) fn reaches(desk: &Desk, name: &str, state: &str, words: &[&str]) -> V
 pub(crate) fn holds(desk: &Desk, config_map: &str, data: Value) {
     let has_it = || (desk.get("v1", &format!("configmaps/{config_map}"))["data"] == data).then_some(());
     eventually(&format!("{config_map} to hold {data}"), has_it);
+}
+
+/// Pushes a package of these objects.
+fn publish(desk: &Desk, name: &str, version: &str, objects: &[Value]) {
+    let documents: Vec<&dyn ToString> = objects.iter().map(|object| object as &dyn ToString).collect();
+    desk.package(name, version, &documents);
+    desk.run(&format!("pkg push {name}"));
+}
+
+/// Pushes version 1.0.0 of a chart with these templates.
+fn publish_chart(desk: &Desk, name: &str, templates: &[&dyn ToString]) {
+    desk.write(&format!("{name}/Chart.yaml"), format!("apiVersion: v2\nname: {name}\nversion: 1.0.0"));
+    for (index, template) in templates.iter().enumerate() {
+        desk.write(&format!("{name}/templates/{index}.yaml"), template.to_string());
+    }
+    desk.run(&format!("pkg push {name}"));
+}
+
+/// The ConfigMap `settings`.
+fn settings(level: &str) -> Value {
+    config_map("settings", json!({"level": level}))
+}
+
+/// Sets the `level` of the ConfigMap `settings`, as someone else.
+fn edit(desk: &Desk, level: &str) {
+    crate::scene::patch_as(desk, "someone", "v1", "configmaps/settings", json!({"data": {"level": level}}));
+}
+
+fn level(desk: &Desk) -> Value {
+    desk.get("v1", "configmaps/settings")["data"]["level"].clone()
+}
+
+/// Creates or changes a Secret or ConfigMap that has one file.
+fn attach(desk: &Desk, kind: &str, name: &str, text: impl ToString) {
+    let mut object = json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": name}});
+    object[if kind == "Secret" { "stringData" } else { "data" }] = json!({"file.yaml": text.to_string()});
+    desk.api().apply(&desk.namespace().path("v1", &format!("{}s/{name}", kind.to_lowercase())), "tests", object);
+}
+
+/// The Events about a resource that have this reason.
+fn events(desk: &Desk, name: &str, reason: &str) -> Vec<Value> {
+    let all = desk.list("events.k8s.io/v1", "events");
+    all.into_iter().filter(|event| event["regarding"]["name"] == name && event["reason"] == reason).collect()
+}
+
+/// An Event with this reason and these words, once there is one.
+#[track_caller]
+fn told(desk: &Desk, name: &str, reason: &str, words: &str) -> Value {
+    let has_them = |event: &Value| event["note"].as_str().is_some_and(|note| note.contains(words));
+    eventually(&format!("the Event {reason} with `{words}`"), || events(desk, name, reason).into_iter().find(has_them))
+}
+
+/// The status of one of a Release's conditions; null if it has none such.
+fn condition(status: &Value, kind: &str) -> Value {
+    let found = status["conditions"].as_array().unwrap().iter().find(|condition| condition["type"] == kind);
+    found.map_or(Value::Null, |condition| condition["status"].clone())
+}
+
+#[track_caller]
+fn goes(desk: &Desk, api_version: &str, object: &str) {
+    eventually(&format!("{object} to go"), || desk.get(api_version, object).is_null().then_some(()));
+}
+
+/// Deletes an object, and waits until its finalizers have let it go.
+#[track_caller]
+fn remove(desk: &Desk, api_version: &str, object: &str) {
+    assert!(desk.api().delete(&desk.namespace().path(api_version, object)));
+    goes(desk, api_version, object);
+}
+
+/// Waits until `kubectl auth can-i` says no.
+#[track_caller]
+fn may_not(desk: &Desk, question: &str) {
+    let answer = || finish(desk.start(&format!("kubectl auth can-i {question}"))).stdout;
+    eventually("the right to be lost", || answer().starts_with("no").then_some(()));
+}
+
+/// Asserts that nothing which the controller shows has the word.
+#[track_caller]
+fn keeps_to_itself(desk: &Desk, controller: &Controller, statuses: &[Value], word: &str) {
+    let shown = format!("{}\n{}\n{}", json!(statuses), json!(desk.list("v1", "events")), controller.log());
+    assert!(!shown.contains(word), "`{word}` is in:\n{shown}");
+}
+
+fn signal(pid: u32, name: &str) {
+    assert!(Command::new("kill").args(["-s", name, &pid.to_string()]).status().unwrap().success());
 }
