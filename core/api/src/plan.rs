@@ -96,10 +96,15 @@ impl Pkg {
         sources: &Arc<Sources>,
         standing: Standing,
         mut goal: Goal,
-        options: Options,
+        mut options: Options,
     ) -> Result<Plan, Diagnostic> {
         let cluster = self.cluster().await?;
         let details = Details::of(&goal.content)?;
+        // That a release changes hands is no occasion for a migration.
+        options.no_hooks |= goal.operation == Operation::Upgrade
+            && details.request.managed_by != standing.details.request.managed_by
+            && standing.record.latest().is_some_and(|latest| latest.state == State::Deployed)
+            && standing.content.manifest == goal.content.manifest;
         let events = [HookEvent::Before(goal.operation), HookEvent::After(goal.operation)];
         let hooks: Vec<Hook> = events
             .into_iter()

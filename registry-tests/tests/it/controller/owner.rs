@@ -72,7 +72,8 @@ fn a_release_passes_to_the_controller_and_back_and_nothing_runs_again() {
     assert_eq!(pods(&desk, 2), before);
 
     // To the command line, an expired Job is one to create.
-    desk.run("pkg upgrade app");
+    desk.run("pkg upgrade app").lacks(&["hook"]);
+    assert_eq!(uid(&desk, "batch/v1", "jobs/migrate"), migration);
     assert_eq!(desk.get("apps/v1", "deployments/web")["metadata"]["generation"], 1);
 }
 
