@@ -181,7 +181,7 @@ impl Pass<'_> {
                 let mut message = error.to_string().trim_start_matches("error: ").trim_end().to_owned();
                 if self.object.metadata.deletion_timestamp.is_some() {
                     let field = if self.key.kind == Kind::Release { "onDelete: keep" } else { "noopDelete: true" };
-                    message += &format!("\n  hint: with `{field}` the resource goes, and leaves the release as it is");
+                    message += &format!("\n = hint: with `{field}` the resource goes, and leaves the release as it is");
                 }
                 self.enter(State::Failed, reason, &message);
                 delay = Some(RETRY.1.min(RETRY.0 * (1 << self.memory.failures.min(16))).min(self.terms.interval));

@@ -127,10 +127,16 @@ impl Pass<'_> {
 
     /// While a change waits. A repair rings the bell, so the pending diff is then made anew.
     async fn guard_deployed(&mut self, session: &Session) -> Passed {
-        match self.read("PlanFailed", session.tenant.plan_recorded()).await? {
-            Some(verdict) if verdict.need == Need::Repair => self.repair(session, verdict, false).await,
-            _ => Ok(()),
-        }
+        let planned = self.read("PlanFailed", session.tenant.plan_recorded()).await;
+        let outcome = match planned {
+            Ok(Some(verdict)) if verdict.need == Need::Repair => self.repair(session, verdict, false).await,
+            planned => planned.map(drop),
+        };
+        // The pending change may be the remedy, so it stays in sight.
+        let Err(Halt::Failed(_, error)) = outcome else { return outcome };
+        let warning = format!("drift cannot be corrected: {}", error.reports()[0].message);
+        self.memory.status.warnings.push(cut(&warning, 1 << 10));
+        Ok(())
     }
 
     /// `is_current` tells whether the revision is what the resource asks for.
