@@ -70,7 +70,11 @@ fn a_fight_with_another_writer_slows_down_and_is_won_in_the_end() {
     assert_eq!(event["type"], "Warning");
     assert!(event["note"].as_str().unwrap().contains("ConfigMap/settings"), "{event}");
     holds(&desk, "settings", json!({"level": "info"}));
-    assert_eq!(events(&desk, "app", "DriftCorrected").len(), 1, "repeats are counted in one Event");
+    let repairs = events(&desk, "app", "DriftCorrected");
+    assert!(
+        repairs.iter().any(|event| event["series"]["count"].as_u64() > Some(1)),
+        "repeats are counted: {repairs:?}"
+    );
 }
 
 #[test]

@@ -137,8 +137,7 @@ fn at_rest_it_writes_nothing_and_serves_health_and_metrics() {
 
     let audit = desk.namespace().audit();
     controller.looks_again("app", 3);
-    // Asking about a right stores nothing.
-    let writes: Vec<_> = audit.writes().into_iter().filter(|it| !it.resource.starts_with("selfsubject")).collect();
+    let writes = audit.writes();
     assert!(writes.is_empty(), "{writes:?}");
 
     for path in ["/healthz", "/readyz"] {
