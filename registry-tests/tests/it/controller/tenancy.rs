@@ -2,7 +2,8 @@
 
 use std::net::TcpListener;
 
-use pkg_registry_tests::eventually;
+use pkg_document::FileSet;
+use pkg_registry_tests::{Fault, Proxy, Sandbox, eventually};
 use serde_json::json;
 
 use super::{
@@ -75,6 +76,23 @@ fn no_reference_reaches_a_file_of_the_machine() {
         (json!({"package": "app@1", "repository": format!("file://{registry}")}), "file://"),
     ] {
         release(&desk, "app", spec);
+        reaches(&desk, "app", "Failed", &[words]);
+    }
+
+    // Nor does one inside a package.
+    let file = format!("{directory}/templates/all.yaml");
+    let sourcing = |source: String| json!({"apiVersion": super::API, "kind": "Package", "name": "app", "version": "1.0.0", "sources": [source]});
+    for (name, content, words) in [
+        ("kustomization.yaml", json!({"resources": [file]}), "is absolute"),
+        ("kustomization.yaml", json!({"resources": ["../app/templates/all.yaml"]}), "../app"),
+        ("package.yaml", sourcing(directory.clone()), "inside the package"),
+        ("package.yaml", sourcing(format!("oci://{registry}/app@1")), "not in the package's archive"),
+    ] {
+        let mut files = FileSet::new("");
+        files.insert(name, content.to_string().into_bytes());
+        let archive = pkg_bundle::pack(&files).unwrap();
+        let server = Proxy::new(Sandbox::shared().registry(), move |_| Fault::Answer(200, Vec::new(), archive.clone()));
+        release(&desk, "app", json!({"package": format!("http://{}/app.tgz", server.host())}));
         reaches(&desk, "app", "Failed", &[words]);
     }
     assert!(level(&desk).is_null());
