@@ -12,7 +12,7 @@ mod reference;
 
 use std::process::ExitCode;
 
-use clap::FromArgMatches;
+use clap::{CommandFactory, FromArgMatches};
 use pkg_core::{Config, Error, Pkg};
 use pkg_document::Diagnostic;
 use tokio::runtime::Builder;

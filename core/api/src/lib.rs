@@ -28,6 +28,7 @@ mod bases;
 mod carvel;
 mod chart;
 mod compare;
+mod conceal;
 mod config;
 #[doc(hidden)]
 #[allow(missing_docs)]

@@ -6,7 +6,8 @@ use pkg_deploy::{Basis, State};
 use pkg_document::{Diagnostic, Sources};
 use pkg_plan::{Hook, HookEvent, Manifest, Operation, Options};
 
-use crate::error::{Error, Located, Result};
+use crate::conceal::concealed;
+use crate::error::{Error, Result};
 use crate::goal::{Details, Goal, Standing};
 use crate::intent::Aim;
 use crate::request::Amendment;
@@ -85,10 +86,7 @@ impl Pkg {
             let (standing, goal) = self.goal(&sources, &intent.aim, amendment).await?;
             self.plan_goal(&sources, standing, goal, intent.allow.options()).await
         };
-        match plan.await {
-            Err(error) if self.is_confined() => Err(crate::control::concealed(&error, &sources)),
-            planned => planned.located(&sources),
-        }
+        plan.await.map_err(|error| concealed(&error, &sources))
     }
 
     pub(crate) async fn plan_goal(

@@ -8,8 +8,9 @@ use pkg_render::{ChartInputs, Layer, Overlay, Package, Rendered, Target};
 use pkg_resource::Resource;
 
 use crate::chart::Host;
+use crate::conceal::concealed;
 use crate::engine::compute;
-use crate::error::{Located, Result};
+use crate::error::Result;
 use crate::request::Request;
 use crate::{Inputs, Pkg};
 
@@ -86,7 +87,7 @@ impl Pkg {
             let offline = self.render_offline(&sources, package, &request, options, None).await?;
             self.documents_of(&sources, offline, options)
         };
-        render.await.map(Documents).located(&sources)
+        render.await.map(Documents).map_err(|error| concealed(&error, &sources))
     }
 
     /// A chart's random and clock functions give what they gave in `earlier`.

@@ -1,6 +1,5 @@
 //! What `pkg-controller` needs of the pipeline. It is no part of the stable API, and changes with that crate.
 
-mod conceal;
 mod tenant;
 mod verdict;
 
@@ -8,7 +7,6 @@ use std::fmt;
 use std::path::Path;
 use std::time::Duration;
 
-pub(crate) use conceal::concealed;
 pub use pkg_deploy::Transport;
 use pkg_deploy::{Lock, Settings};
 use pkg_document::{Diagnostic, Node, Sources};
