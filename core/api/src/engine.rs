@@ -160,7 +160,7 @@ pub(crate) async fn compute<T: Send + 'static>(
     thread
         .spawn(move || {
             pkg_document::reserve_heap();
-            _ = sender.send(work());
+            pkg_document::free_after(|| _ = sender.send(work()));
         })
         .map_err(|error| Diagnostic::error(format!("cannot start a thread: {error}")))?;
     receiver

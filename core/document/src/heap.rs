@@ -1,7 +1,16 @@
-//! Readies a thread for building large trees.
+//! Lets a thread that builds large trees spend less time in the allocator.
+
+use std::any::Any;
+use std::cell::RefCell;
 
 /// Below glibc's largest threshold for mapping a block apart, which is 32 MiB.
 const ROOM: usize = 24 << 20;
+/// One render may run many charts, whose remains must not pile up.
+const MOST_DISCARDED: usize = 4;
+
+thread_local! {
+    static DISCARDED: RefCell<Option<Vec<Box<dyn Any>>>> = const { RefCell::new(None) };
+}
 
 /// Call it at the start of a thread that will allocate much. It touches no memory.
 ///
@@ -13,4 +22,21 @@ pub fn reserve_heap() {
         _ = block.try_reserve_exact(ROOM);
         std::hint::black_box(&block);
     }
+}
+
+/// Runs `work`, and only then frees what it has discarded. If it hands on its own result, nobody waits for that.
+pub fn free_after(work: impl FnOnce()) {
+    let outer = DISCARDED.replace(Some(Vec::new()));
+    work();
+    drop(DISCARDED.replace(outer));
+}
+
+/// Drops a value: at the end of [`free_after`] if that is running on this thread, and else at once.
+pub fn discard(value: impl Any) {
+    let mut value: Option<Box<dyn Any>> = Some(Box::new(value));
+    DISCARDED.with_borrow_mut(|discarded| {
+        if let Some(discarded) = discarded.as_mut().filter(|discarded| discarded.len() < MOST_DISCARDED) {
+            discarded.extend(value.take());
+        }
+    });
 }

@@ -10,15 +10,17 @@ mod json;
 mod map;
 mod node;
 mod origin;
+mod parallel;
 mod report;
 mod sources;
 pub mod yaml;
 
 pub use diagnostic::{Diagnostic, Severity, nearest, some_of};
 pub use files::FileSet;
-pub use heap::reserve_heap;
+pub use heap::{discard, free_after, reserve_heap};
 pub use map::{Entry, Map};
 pub use node::{Node, Str, Value};
 pub use origin::{Op, Origin, Step};
+pub use parallel::parse_in_parallel;
 pub use report::Report;
 pub use sources::{Location, Source, Sources};

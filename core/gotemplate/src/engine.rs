@@ -3,6 +3,7 @@
 use std::mem;
 use std::ops::Range;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use pkg_document::{Diagnostic, Op, Origin, Sources, Step, Str};
@@ -38,7 +39,7 @@ pub struct Engine<'a> {
     pub(crate) callers: Vec<Origin>,
     /// What the loops now running have reached: a key, or an item of a list.
     pub(crate) turns: Vec<Value>,
-    templates: HashMap<Str, Rc<Template>>,
+    templates: HashMap<Str, Arc<Template>>,
     /// Strings that `tpl` has parsed.
     inline: HashMap<Str, File>,
     /// The strings that `tpl` is now running, whose definitions hide the others.
@@ -121,6 +122,7 @@ impl<'a> Engine<'a> {
     /// What was generated, and the warnings.
     pub fn finish(self) -> (Generated, Vec<Diagnostic>) {
         self.sources.note_all_read(self.read.into_iter());
+        pkg_document::discard((self.templates, self.inline));
         (self.ledger.finish(), self.warnings)
     }
 
@@ -149,7 +151,7 @@ impl<'a> Engine<'a> {
             Some(file) => file,
             None => {
                 self.spend(code.len() * 8)?;
-                let file = parse::parse(&Code::Inline(code.clone())).map_err(blame)?;
+                let file = parse::parse(&Code::Inline(code.key())).map_err(blame)?;
                 self.inline.insert(code.key(), file.clone());
                 file
             }
@@ -162,7 +164,7 @@ impl<'a> Engine<'a> {
         Ok(Value { taint, ..text.with(output.without_no_value()) })
     }
 
-    fn find(&self, name: &str) -> Result<Rc<Template>> {
+    fn find(&self, name: &str) -> Result<Arc<Template>> {
         let mut layered = self.layers.iter().rev().flat_map(|file| file.definitions.iter());
         let found = layered.find(|definition| definition.0 == name).map(|definition| &definition.1);
         found.or_else(|| self.templates.get(name)).cloned().ok_or_else(|| {
@@ -366,7 +368,7 @@ impl<'a> Engine<'a> {
 
     fn evaluate(&mut self, expression: &Expression, piped: Option<Value>, frame: Frame<'_>) -> Result<Value> {
         match expression {
-            Expression::Constant(value) => Ok(value.clone()),
+            Expression::Constant(constant) => Ok(constant.value()),
             Expression::Dot => Ok(frame.dot.clone()),
             Expression::Variable(slot) => Ok(self.variables[frame.base + slot].clone()),
             Expression::Group(pipeline) => self.pipeline(pipeline, frame),

@@ -1,14 +1,14 @@
 //! Reads a template's text in one pass.
 
 use std::mem;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use pkg_document::{Diagnostic, Origin, Source, Str};
 
 use crate::scan::{self, is_space};
-use crate::syntax::{Block, Code, Expression, File, Pipeline, Statement, Template};
-use crate::{Result, Value, check_nesting, functions};
+use crate::syntax::{Block, Code, Constant, Expression, File, Pipeline, Statement, Template};
+use crate::{Result, check_nesting, functions};
 
 impl File {
     pub fn parse(source: &Source) -> Result<File> {
@@ -26,7 +26,7 @@ pub(crate) fn parse(code: &Code) -> Result<File> {
         End::Keyword => return parser.error("unexpected {{end}}"),
         End::Else => return parser.error("unexpected {{else}}"),
     }
-    let main = Rc::new(Template { code: code.clone(), body, slots: parser.scope.slots });
+    let main = Arc::new(Template { code: code.clone(), body, slots: parser.scope.slots });
     Ok(File { main, definitions: parser.definitions.into_iter().collect() })
 }
 
@@ -64,7 +64,7 @@ struct Parser<'a> {
     at: usize,
     depth: usize,
     scope: Scope<'a>,
-    definitions: HashMap<Str, Rc<Template>>,
+    definitions: HashMap<Str, Arc<Template>>,
     /// Where arguments and field names gather, so that each list is allocated once, at its size.
     operands: Vec<Expression>,
     names: Vec<&'a str>,
@@ -232,7 +232,7 @@ impl<'a> Parser<'a> {
         }
         let template = Template { code: self.code.clone(), body, slots };
         if self.definitions.get(&name).is_none_or(|earlier| earlier.is_blank()) {
-            self.definitions.insert(name, Rc::new(template));
+            self.definitions.insert(name, Arc::new(template));
         } else if !template.is_blank() {
             return Err(Diagnostic::error(format!("multiple definition of template {name:?}")).at(at));
         }
@@ -353,7 +353,7 @@ impl<'a> Parser<'a> {
             Expression::Constant(_) | Expression::Dot if piped => {
                 return self.error("non executable command in pipeline stage");
             }
-            Expression::Constant(value) if value.is_nil() => {
+            Expression::Constant(Constant::Nil) => {
                 return Ok(Expression::Invalid("nil is not a command".into()));
             }
             _ if piped || !given.is_empty() => {
@@ -399,11 +399,11 @@ impl<'a> Parser<'a> {
             }
             [b'$', ..] => return self.variable(),
             [b'"' | b'`', ..] => match scan::quoted(rest) {
-                Some((text, length)) => (Value::from(text), length),
+                Some((text, length)) => (Constant::Str(text.key()), length),
                 None => return self.error("unterminated or malformed string"),
             },
             [b'\'', ..] => match scan::quoted(rest).filter(|(text, _)| text.chars().count() == 1) {
-                Some((text, length)) => (Value::int(text.chars().next().map_or(0, |c| c as i64)), length),
+                Some((text, length)) => (Constant::Int(text.chars().next().map_or(0, |c| c as i64)), length),
                 None => return self.error("malformed character constant"),
             },
             [b'0'..=b'9' | b'+' | b'-', ..] | [b'.', b'0'..=b'9', ..] => match scan::number(rest) {
@@ -436,8 +436,8 @@ impl<'a> Parser<'a> {
         let at = self.here();
         match self.word() {
             "" => self.unexpected(),
-            "nil" => Ok(Expression::Constant(Value::default())),
-            word @ ("true" | "false") => Ok(Expression::Constant((word == "true").into())),
+            "nil" => Ok(Expression::Constant(Constant::Nil)),
+            word @ ("true" | "false") => Ok(Expression::Constant(Constant::Bool(word == "true"))),
             name => match functions::find(name) {
                 Some(function) => Ok(Expression::Call { at, function, arguments: Box::default() }),
                 None => Err(Diagnostic::error(format!("function {name:?} not defined"))

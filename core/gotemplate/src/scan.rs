@@ -2,7 +2,8 @@
 
 use pkg_document::yaml::scalar::split_base;
 
-use crate::{Text, Value};
+use crate::Text;
+use crate::syntax::Constant;
 
 pub(crate) fn is_space(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\r' | b'\n')
@@ -77,7 +78,7 @@ fn escape(text: &str, quote: u8, content: &mut Vec<u8>) -> Option<usize> {
 }
 
 /// The value and length of the number at the start of `text`.
-pub(crate) fn number(text: &str) -> Option<(Value, usize)> {
+pub(crate) fn number(text: &str) -> Option<(Constant, usize)> {
     let bytes = text.as_bytes();
     let continues = |at: usize| match bytes[at] {
         b'+' | b'-' => matches!(bytes[at - 1], b'e' | b'E' | b'p' | b'P'),
@@ -86,11 +87,11 @@ pub(crate) fn number(text: &str) -> Option<(Value, usize)> {
     let length = (1..bytes.len()).find(|&at| !continues(at)).unwrap_or(bytes.len());
     let literal = &text[..length];
     if let Some(value) = integer(literal) {
-        return Some((Value::int(value), length));
+        return Some((Constant::Int(value), length));
     }
     let digits = literal.replace('_', "").to_ascii_lowercase();
     let value = hexadecimal_float(&digits).or_else(|| digits.parse().ok())?;
-    (value.is_finite() && digits.contains(['.', 'e', 'p'])).then(|| (value.into(), length))
+    (value.is_finite() && digits.contains(['.', 'e', 'p'])).then_some((Constant::Float(value), length))
 }
 
 /// A number such as `0x1.8p10`.

@@ -1,25 +1,25 @@
 //! A parsed template. Functions and variables are already resolved.
 
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use pkg_document::{Origin, Source, Str};
 
+use crate::Value;
 use crate::functions::Function;
-use crate::{Text, Value};
 
 /// One text's templates: its own, and those that it defines. Cloning is cheap.
 #[derive(Clone)]
 pub struct File {
-    pub(crate) main: Rc<Template>,
-    pub(crate) definitions: Rc<[(Str, Rc<Template>)]>,
+    pub(crate) main: Arc<Template>,
+    pub(crate) definitions: Arc<[(Str, Arc<Template>)]>,
 }
 
 /// The text of a template: a file, or a string given to `tpl`, which has no positions of its own.
 #[derive(Clone)]
 pub(crate) enum Code {
     File(Source),
-    Inline(Text),
+    Inline(Str),
 }
 
 impl Code {
@@ -77,8 +77,29 @@ pub(crate) struct Pipeline {
     pub(crate) commands: Vec<Expression>,
 }
 
+/// A literal. Unlike a [`Value`], it can go from one thread to another.
+pub(crate) enum Constant {
+    Nil,
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    Str(Str),
+}
+
+impl Constant {
+    pub(crate) fn value(&self) -> Value {
+        match self {
+            Self::Nil => Value::default(),
+            Self::Bool(value) => (*value).into(),
+            Self::Int(value) => Value::int(*value),
+            Self::Float(value) => (*value).into(),
+            Self::Str(text) => text.clone().into(),
+        }
+    }
+}
+
 pub(crate) enum Expression {
-    Constant(Value),
+    Constant(Constant),
     Dot,
     Variable(usize),
     Group(Box<Pipeline>),

@@ -2,13 +2,12 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::collections::hash_map::Entry;
 use std::panic::resume_unwind;
 use std::sync::mpsc;
 use std::thread;
 
 use foldhash::HashMap;
-use pkg_document::{Diagnostic, Node, Sources, yaml};
+use pkg_document::{Diagnostic, Node, Sources, discard, parse_in_parallel, yaml};
 use pkg_gotemplate::{Buffer, Engine, File, Shape, Value};
 
 use crate::dependencies::{self, Instance};
@@ -74,7 +73,7 @@ fn run_templates(
         shape: Shape::Values(if input.version == HelmVersion::Three { "chartutil.Values" } else { "common.Values" }),
         templates: BTreeMap::new(),
     };
-    collector.collect(root, &root.name, &Value::from_node(values, input.from_set))?;
+    let top = collector.collect(root, &root.name, &Value::from_node(values, input.from_set))?;
     // Helm's order decides which definition wins, and which template sees another's changes to the values.
     let mut templates: Vec<_> = collector.templates.into_iter().rev().collect();
     templates.sort_by_cached_key(|(name, _)| Reverse(name.matches('/').count()));
@@ -95,6 +94,7 @@ fn run_templates(
             notes = Some(output.text);
         }
     }
+    discard(top);
     Ok(notes)
 }
 
@@ -176,15 +176,23 @@ impl<'c> Collector<'c> {
 }
 
 /// Copies of one library's file, which many subcharts hold, are parsed once.
-fn add_templates(engine: &mut Engine<'_>, sources: &Sources, templates: &[(String, Template<'_>)]) -> Result<()> {
-    let mut parsed: HashMap<(&str, &str, &[u8]), File> = HashMap::default();
-    for (name, template) in templates {
-        let file = match parsed.entry((template.chart.name(), template.path, template.content)) {
-            Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => entry.insert(File::parse(&template.chart.files.source(sources, template.path)?)?),
-        };
-        engine.add(name, file);
-    }
+fn add_templates<'t>(
+    engine: &mut Engine<'_>,
+    sources: &Sources,
+    templates: &'t [(String, Template<'_>)],
+) -> Result<()> {
+    let (mut places, mut texts) = (HashMap::<(&str, &str, &[u8]), usize>::default(), Vec::new());
+    let place = |template: &'t Template<'_>| {
+        *places.entry((template.chart.name(), template.path, template.content)).or_insert_with(|| {
+            texts.push(template.chart.files.source(sources, template.path));
+            texts.len() - 1
+        })
+    };
+    let places: Vec<usize> = templates.iter().map(|(_, template)| template).map(place).collect();
+    let bytes = texts.iter().flatten().map(|source| source.text().len()).sum();
+    let files = parse_in_parallel(&texts, bytes, |source| File::parse(source.as_ref().map_err(Clone::clone)?), || {});
+    let files = files.into_iter().collect::<Result<Vec<File>>>()?;
+    templates.iter().zip(places).for_each(|((name, _), place)| engine.add(name, &files[place]));
     Ok(())
 }
 

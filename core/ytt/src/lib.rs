@@ -92,13 +92,15 @@ pub fn render_with(sources: &Sources, input: &Input, options: Options) -> Result
     let thread = Thread::new(sources);
     let library = root_library(&thread, input, options)?;
     let settled = library.settle(&thread)?;
-    let documents = library.evaluate(&thread, &settled)?.documents;
-    let documents = documents.iter().filter(|document| !document.value.is_empty());
-    Ok(Output {
+    let evaluated = library.evaluate(&thread, &settled)?;
+    let documents = evaluated.documents.iter().filter(|document| !document.value.is_empty());
+    let output = Output {
         documents: documents.map(|document| document.value.to_output()).collect::<Result<_, _>>()?,
         values: settled.values.value.to_node()?,
         warnings: library.workspace.take_warnings(&thread),
-    })
+    };
+    pkg_document::discard((library, settled, evaluated));
+    Ok(output)
 }
 
 /// Lists the values of a ytt schema, or else of the defaults. Validations do not run, and `input.values` is unused.

@@ -1,55 +1,33 @@
 //! Parses plain YAML on spare cores while the templates compile. In most packages, CRDs are most of the bytes.
 
 use std::ops::Range;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
 
 use memchr::memmem;
-use pkg_document::Source;
 use pkg_document::yaml::{self, Dialect, Parsed};
+use pkg_document::{Source, parse_in_parallel};
 use pkg_starlark::Result;
 
-/// A file is cut at the first document that starts after this many bytes. Less is not worth a thread.
+/// A file is cut at the first document that starts after this many bytes.
 const PIECE_BYTES: usize = 32 << 10;
-const MOST_HELPERS: usize = 3;
-const HELPER_STACK_BYTES: usize = 8 << 20;
 
-/// Parses each source, and runs `meanwhile` on this thread. The results do not depend on the number of cores.
+/// Parses each source, and runs `meanwhile` on this thread.
 pub(crate) fn parse_all(sources: &[Source], meanwhile: impl FnOnce()) -> Vec<Result<Parsed>> {
-    let pieces_of = |(index, source): (usize, &Source)| {
-        pieces(source.text()).into_iter().map(move |range| (index, range, OnceLock::new()))
-    };
+    let pieces_of =
+        |(index, source): (usize, &Source)| pieces(source.text()).into_iter().map(move |range| (index, range));
     let work: Vec<_> = sources.iter().enumerate().flat_map(pieces_of).collect();
-    let next = AtomicUsize::new(0);
-    let drain = || {
-        while let Some((index, range, result)) = work.get(next.fetch_add(1, Ordering::Relaxed)) {
-            let (source, start) = (&sources[*index], range.start);
-            let text = &source.text()[range.clone()];
-            result.get_or_init(|| yaml::parse_with(text, Dialect::Kubernetes, |offset| source.at(start + offset)));
-        }
+    let parse = |(index, range): &(usize, Range<usize>)| {
+        let source = &sources[*index];
+        yaml::parse_with(&source.text()[range.clone()], Dialect::Kubernetes, |offset| source.at(range.start + offset))
     };
-    let wanted = (sources.iter().map(|source| source.text().len()).sum::<usize>() / PIECE_BYTES).min(MOST_HELPERS);
-    let helpers = if wanted == 0 { 0 } else { wanted.min(thread::available_parallelism().map_or(1, usize::from) - 1) };
-    thread::scope(|scope| {
-        for _ in 0..helpers {
-            // If no thread starts, this one does the work.
-            _ = thread::Builder::new().stack_size(HELPER_STACK_BYTES).spawn_scoped(scope, || {
-                pkg_document::reserve_heap();
-                drain();
-            });
-        }
-        meanwhile();
-        drain();
-    });
+    let parsed = parse_in_parallel(&work, work.iter().map(|(_, range)| range.len()).sum(), parse, meanwhile);
     let mut results: Vec<Result<Parsed>> = sources.iter().map(|_| Ok(Parsed::default())).collect();
-    for (index, _, piece) in work {
-        match (&mut results[index], piece.into_inner()) {
-            (Ok(whole), Some(Ok(piece))) => {
+    for ((index, _), piece) in work.into_iter().zip(parsed) {
+        match (&mut results[index], piece) {
+            (Ok(whole), Ok(piece)) => {
                 whole.documents.extend(piece.documents);
                 whole.warnings.extend(piece.warnings);
             }
-            (whole @ Ok(_), Some(error)) => *whole = error,
+            (whole @ Ok(_), error) => *whole = error,
             _ => {}
         }
     }

@@ -1,6 +1,7 @@
 mod emit;
 mod files;
 mod format;
+mod heap;
 mod parse;
 
 use pkg_document::{Node, Sources, yaml};

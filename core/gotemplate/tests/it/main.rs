@@ -79,6 +79,43 @@ fn maps_that_hold_themselves_are_freed() {
     }
 }
 
+/// A source of randomness that gives the same at each run.
+struct Seeded(std::cell::Cell<u64>);
+
+impl Host for Seeded {
+    fn lookup(&self, _: &str, _: &str, _: &str, _: &str) -> Result<Option<Node>, String> {
+        Ok(None)
+    }
+
+    fn now(&self) -> SystemTime {
+        SystemTime::UNIX_EPOCH
+    }
+
+    fn fill_random(&self, bytes: &mut [u8]) {
+        for byte in bytes {
+            self.0.set(self.0.get().wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1));
+            *byte = (self.0.get() >> 56) as u8;
+        }
+    }
+}
+
+#[test]
+fn rsa_keys_have_their_full_size_and_work() {
+    use rsa::pkcs1::DecodeRsaPrivateKey;
+    use rsa::traits::{PrivateKeyParts, PublicKeyParts};
+
+    for (template, bits) in [(r#"{{ (genCA "a" 1).Key }}"#, 2048), (r#"{{ genPrivateKey "rsa" }}"#, 4096)] {
+        let (sources, generated, host) = (Sources::new(), Generated::default(), Seeded(1.into()));
+        let mut engine = Engine::new(&sources, &host, &generated);
+        engine.add("main", &File::parse(&sources.add("main", template)).unwrap());
+        let key = rsa::RsaPrivateKey::from_pkcs1_pem(&engine.render("main", &Value::default()).unwrap().text).unwrap();
+        assert_eq!(key.n().bits(), bits);
+        // With a factor that is not prime, the exponents would not undo each other.
+        let message = rsa::BigUint::from(12_345u32);
+        assert_eq!(message.modpow(key.e(), key.n()).modpow(key.d(), key.n()), message);
+    }
+}
+
 const PIECES: &[&str] = &[
     "{{",
     "}}",

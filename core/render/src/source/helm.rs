@@ -48,6 +48,7 @@ pub(super) fn render(job: &Job<'_>, files: &FileSet) -> Result<Output, Diagnosti
     warnings.extend(output.warnings);
     let mut documents = if inputs.raw { output.crds } else { shared(&chart, output.crds, &output.documents) };
     documents.extend(output.documents);
+    pkg_document::discard(chart);
     Ok(Output { documents, values: output.values, notes: output.notes, generated: Some(output.generated), warnings })
 }
 
