@@ -3,7 +3,7 @@
 mod emit;
 mod format;
 mod parse;
-mod quick;
+pub mod quick;
 mod quoting;
 pub mod scalar;
 

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use granit_parser::{Event, Options, Parser, ScalarStyle, ScanError, Tag};
 
-use super::{Dialect, quick, scalar};
+use super::quick::{self, Form, Token};
+use super::{Dialect, scalar};
 use crate::{Diagnostic, Entry, Map, Node, Origin, Source, Str, Value};
 
 /// How deep lists and maps may nest, aliases included.
@@ -40,14 +41,24 @@ pub fn parse_one(source: &Source) -> Result<Node, Diagnostic> {
 
 /// Reads any text. `origin` maps its byte offsets to origins, as a template's output maps back to the template.
 pub fn parse_with(text: &str, dialect: Dialect, mut origin: impl FnMut(usize) -> Origin) -> Result<Parsed, Diagnostic> {
-    quick::read(text, dialect, &mut origin).map_or_else(|| read_any(text, dialect, &mut origin), Ok)
+    read_everyday(text, dialect, &mut origin).map_or_else(|| read_any(text, dialect, &mut origin), Ok)
 }
 
-pub(super) fn read_any(
-    text: &str,
-    dialect: Dialect,
-    origin: &mut dyn FnMut(usize) -> Origin,
-) -> Result<Parsed, Diagnostic> {
+fn read_everyday(text: &str, dialect: Dialect, origin: &mut dyn FnMut(usize) -> Origin) -> Option<Parsed> {
+    let mut builder = Builder::new(dialect);
+    quick::read(text, &mut |token| {
+        match token {
+            Token::Scalar { start, text, form, .. } => builder.untagged(text, form == Form::Plain, origin(start)),
+            Token::Open { start, is_map, .. } => builder.open(is_map, 0, origin(start)).ok()?,
+            Token::Close => builder.close().ok()?,
+            Token::Document { .. } | Token::Comment { .. } => {}
+        }
+        Some(())
+    })?;
+    Some(builder.parsed)
+}
+
+fn read_any(text: &str, dialect: Dialect, origin: &mut dyn FnMut(usize) -> Origin) -> Result<Parsed, Diagnostic> {
     let mut options = parser_options();
     options.set_emit_comments(false);
     let mut builder = Builder::new(dialect);
@@ -102,26 +113,22 @@ struct Open {
 }
 
 #[derive(Default)]
-pub(super) struct Builder {
+struct Builder {
     dialect: Dialect,
     open: Vec<Open>,
     pending: Vec<Node>,
     anchors: HashMap<usize, (Node, Extent)>,
     alias_nodes: usize,
-    pub(super) parsed: Parsed,
+    parsed: Parsed,
 }
 
 impl Builder {
-    pub(super) fn new(dialect: Dialect) -> Self {
+    fn new(dialect: Dialect) -> Self {
         Self { dialect, ..Self::default() }
     }
 
-    pub(super) fn depth(&self) -> usize {
-        self.open.len()
-    }
-
     /// Adds a scalar that has neither tag nor anchor.
-    pub(super) fn untagged(&mut self, text: &str, is_plain: bool, origin: Origin) {
+    fn untagged(&mut self, text: &str, is_plain: bool, origin: Origin) {
         let value = if is_plain { scalar::resolve(text, self.dialect) } else { text.into() };
         if is_plain && text == "<<" {
             self.note_merge();
@@ -173,7 +180,7 @@ impl Builder {
         Ok(())
     }
 
-    pub(super) fn open(&mut self, is_map: bool, anchor: usize, origin: Origin) -> Result<(), Diagnostic> {
+    fn open(&mut self, is_map: bool, anchor: usize, origin: Origin) -> Result<(), Diagnostic> {
         self.check_depth(1, origin)?;
         let extent = Extent { nodes: 1, depth: 1 };
         self.open.push(Open { is_map, first: self.pending.len(), anchor, origin, extent, merges: Vec::new() });
@@ -187,7 +194,7 @@ impl Builder {
         Ok(())
     }
 
-    pub(super) fn close(&mut self) -> Result<(), Diagnostic> {
+    fn close(&mut self) -> Result<(), Diagnostic> {
         let Some(open) = self.open.pop() else { return Ok(()) };
         let value = if open.is_map { self.map(&open)?.into() } else { self.pending.split_off(open.first).into() };
         self.finish(Node { value, origin: open.origin }, open.anchor, open.extent);

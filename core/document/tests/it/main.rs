@@ -3,6 +3,7 @@ mod files;
 mod format;
 mod heap;
 mod parse;
+mod quick;
 
 use pkg_document::{Node, Sources, yaml};
 

@@ -1,7 +1,10 @@
 //! Reads YAML into a flat list of its documents and items, with their positions and the comments between them.
 
+use std::ops::Range;
+
 use foldhash::HashMap;
 use granit_parser::{Event, Parser, ScalarStyle, StructureStyle};
+use pkg_document::yaml::quick::{self, Form, Token};
 use pkg_document::yaml::{self, Dialect, MAX_ALIAS_NODES, MAX_DEPTH, scalar};
 use pkg_document::{Diagnostic, Entry, Map, Node, Origin, Value as Data};
 use pkg_starlark::Result;
@@ -45,26 +48,17 @@ pub(crate) fn parse_plain(text: &str, origin: Origin) -> Result<Vec<Item>> {
 
 impl Outline {
     pub(super) fn parse(text: &str, origin: &dyn Fn(usize) -> Origin) -> Result<Self> {
-        let mut reader = Reader {
-            text,
-            origin,
-            slots: Vec::new(),
-            open: Vec::new(),
-            anchors: HashMap::default(),
-            alias_nodes: 0,
-            content_end: 0,
-        };
-        let mut comments = Vec::new();
-        for event in Parser::new_from_str_with_options(text, yaml::parser_options()) {
-            let (event, span) = event.map_err(|error| yaml::syntax_error(&error, origin))?;
-            let range = span.byte_range().unwrap_or_default();
-            match event {
-                Event::Comment { .. } => comments.push(range.start),
-                event => reader.event(event, range.start, range.end).map_err(|e| e.or_at(origin(range.start)))?,
+        let mut reader = Reader::new(text, origin);
+        if quick::read(text, &mut |token| reader.token(token).ok()).is_none() {
+            reader = Reader::new(text, origin);
+            for event in Parser::new_from_str_with_options(text, yaml::parser_options()) {
+                let (event, span) = event.map_err(|error| yaml::syntax_error(&error, origin))?;
+                let range = span.byte_range().unwrap_or_default();
+                reader.event(event, range.start, range.end).map_err(|error| error.or_at(origin(range.start)))?;
             }
         }
-        comments.sort_unstable();
-        Ok(Self { slots: reader.slots, comments })
+        reader.comments.sort_unstable();
+        Ok(Self { slots: reader.slots, comments: reader.comments })
     }
 
     pub(super) fn documents(&self) -> Vec<Item> {
@@ -89,6 +83,7 @@ struct Reader<'a> {
     text: &'a str,
     origin: &'a dyn Fn(usize) -> Origin,
     slots: Vec<Slot>,
+    comments: Vec<usize>,
     open: Vec<Open>,
     /// Each anchor's value, and the slots below it.
     anchors: HashMap<usize, (Tree, Vec<Slot>)>,
@@ -97,41 +92,84 @@ struct Reader<'a> {
     content_end: usize,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    fn new(text: &'a str, origin: &'a dyn Fn(usize) -> Origin) -> Self {
+        let (slots, comments, open, anchors) = Default::default();
+        Self { text, origin, slots, comments, open, anchors, alias_nodes: 0, content_end: 0 }
+    }
+
+    fn token(&mut self, token: Token<'_>) -> Result<()> {
+        match token {
+            Token::Document { start, is_explicit } => self.document(start, is_explicit),
+            Token::Open { start, is_map, is_flow } => {
+                self.begin(if is_map { Shape::Map } else { Shape::List }, is_flow, 0, start)?;
+            }
+            Token::Close => self.end()?,
+            Token::Scalar { start, end, text, form } => {
+                let data = if form == Form::Plain { scalar::resolve(text, Dialect::Kubernetes) } else { text.into() };
+                self.scalar(data, text, form, 0, start..end)?;
+            }
+            Token::Comment { start } => self.comments.push(start),
+        }
+        Ok(())
+    }
+
     fn event(&mut self, event: Event, start: usize, end: usize) -> Result<()> {
         match event {
-            Event::DocumentStart { explicit, .. } => {
-                self.open.clear();
-                self.push_open(Shape::Documents, false, 0, start);
-                self.add_slot(Key::default(), start);
-                self.slots.last_mut().into_iter().for_each(|slot| slot.offset = explicit.then_some(start));
-            }
+            Event::DocumentStart { explicit, .. } => self.document(start, explicit),
             Event::Scalar { value, style, anchor_id, tag, .. } => {
                 let data = scalar::of_event(&value, style, tag.as_deref(), Dialect::Kubernetes);
-                let tree = Tree::Plain(Node::new(data.map_err(Diagnostic::error)?, (self.origin)(start)));
-                let is_plain = matches!(style, ScalarStyle::Plain { .. });
-                self.remember(anchor_id, &tree, self.slots.len())?;
-                if self.wants_key() {
-                    self.key(&tree, start, is_plain && value == "<<")?;
-                } else {
-                    self.begin_value(start);
-                    let is_block = matches!(style, ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. });
-                    self.slots.last_mut().into_iter().for_each(|slot| slot.is_block_scalar = is_block);
-                    self.end_value(tree)?;
-                }
-                // A value that is left out has the position of some token nearby.
-                if !is_plain || self.text[start..].starts_with(value.chars().next().unwrap_or('\0')) {
-                    self.content_end = self.content_end.max(end);
-                }
+                let form = match style {
+                    ScalarStyle::Plain { .. } => Form::Plain,
+                    ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. } => Form::Block,
+                    _ => Form::Quoted,
+                };
+                self.scalar(data.map_err(Diagnostic::error)?, &value, form, anchor_id, start..end)?;
             }
             Event::Alias { anchor_id, .. } => {
                 self.alias(anchor_id, start)?;
                 self.content_end = end;
             }
-            Event::SequenceStart { style, anchor_id, .. } => self.begin(Shape::List, style, anchor_id, start)?,
-            Event::MappingStart { style, anchor_id, .. } => self.begin(Shape::Map, style, anchor_id, start)?,
+            Event::SequenceStart { style, anchor_id, .. } => {
+                self.begin(Shape::List, style == StructureStyle::Flow, anchor_id, start)?
+            }
+            Event::MappingStart { style, anchor_id, .. } => {
+                self.begin(Shape::Map, style == StructureStyle::Flow, anchor_id, start)?
+            }
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => self.end()?,
+            Event::Comment { .. } => self.comments.push(start),
             _ => {}
+        }
+        Ok(())
+    }
+
+    fn document(&mut self, start: usize, is_explicit: bool) {
+        self.open.clear();
+        self.push_open(Shape::Documents, false, 0, start);
+        self.add_slot(Key::default(), start);
+        self.slots.last_mut().into_iter().for_each(|slot| slot.offset = is_explicit.then_some(start));
+    }
+
+    fn scalar(
+        &mut self,
+        data: Data,
+        text: &str,
+        form: Form,
+        anchor: usize,
+        Range { start, end }: Range<usize>,
+    ) -> Result<()> {
+        let tree = Tree::Plain(Node::new(data, (self.origin)(start)));
+        self.remember(anchor, &tree, self.slots.len())?;
+        if self.wants_key() {
+            self.key(&tree, start, form == Form::Plain && text == "<<")?;
+        } else {
+            self.begin_value(start);
+            self.slots.last_mut().into_iter().for_each(|slot| slot.is_block_scalar = form == Form::Block);
+            self.end_value(tree)?;
+        }
+        // A value that is left out has the position of some token nearby.
+        if form != Form::Plain || self.text[start..].starts_with(text.chars().next().unwrap_or('\0')) {
+            self.content_end = self.content_end.max(end);
         }
         Ok(())
     }
@@ -250,13 +288,13 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn begin(&mut self, shape: Shape, style: StructureStyle, anchor: usize, start: usize) -> Result<()> {
+    fn begin(&mut self, shape: Shape, is_flow: bool, anchor: usize, start: usize) -> Result<()> {
         if self.wants_key() {
             return Err(complex_key());
         }
         self.check_depth(1)?;
         self.begin_value(start);
-        self.push_open(shape, style == StructureStyle::Flow, anchor, start);
+        self.push_open(shape, is_flow, anchor, start);
         Ok(())
     }
 

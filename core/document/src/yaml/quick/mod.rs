@@ -4,15 +4,10 @@
 //! CRLF) it gives up, and the general parser reads the text from its start.
 
 mod scalars;
-#[cfg(test)]
-mod tests;
 
 use std::borrow::Cow;
 
-use super::parse::Builder;
 use super::quoting::any_byte;
-use super::{Dialect, Parsed};
-use crate::Origin;
 
 /// This reader recurses, so it leaves deeper texts to the other.
 const DEEPEST: usize = 64;
@@ -22,13 +17,46 @@ const LONGEST_KEY: usize = 1000;
 /// The indentation of what holds a document, and of the end of one.
 const OUTSIDE: isize = -1;
 
-pub(super) fn read(text: &str, dialect: Dialect, origin: &mut dyn FnMut(usize) -> Origin) -> Option<Parsed> {
+/// What the reader meets. Positions are byte offsets, the same as the general parser gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Token<'a> {
+    /// `is_explicit` if it starts with `---`.
+    Document {
+        start: usize,
+        is_explicit: bool,
+    },
+    Open {
+        start: usize,
+        is_map: bool,
+        is_flow: bool,
+    },
+    Close,
+    /// A value that is left out is plain and empty. Only white space lies between a scalar's last byte and `end`.
+    Scalar {
+        start: usize,
+        end: usize,
+        text: &'a str,
+        form: Form,
+    },
+    Comment {
+        start: usize,
+    },
+}
+
+/// How a scalar is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    Plain,
+    Quoted,
+    Block,
+}
+
+/// Hands each token to `take`. It gives `None`, perhaps halfway, if it gives up or `take` does.
+pub fn read(text: &str, take: &mut dyn FnMut(Token<'_>) -> Option<()>) -> Option<()> {
     if has_odd_characters(text) {
         return None;
     }
-    let mut reader = Reader { text, at: 0, line: 0, indent: OUTSIDE, builder: Builder::new(dialect), origin };
-    reader.stream()?;
-    Some(reader.builder.parsed)
+    Reader { text, at: 0, line: 0, indent: OUTSIDE, depth: 0, take }.stream()
 }
 
 /// Whether there is a control character, a byte-order mark, or a line break other than `\n`.
@@ -44,7 +72,7 @@ fn has_odd_characters(text: &str) -> bool {
 
 struct Scalar<'a> {
     text: Cow<'a, str>,
-    is_plain: bool,
+    form: Form,
     start: usize,
 }
 
@@ -56,8 +84,8 @@ struct Reader<'a> {
     line: usize,
     /// The column of the token that [`Reader::next_token`] found.
     indent: isize,
-    builder: Builder,
-    origin: &'a mut dyn FnMut(usize) -> Origin,
+    depth: usize,
+    take: &'a mut dyn FnMut(Token<'_>) -> Option<()>,
 }
 
 impl<'a> Reader<'a> {
@@ -102,7 +130,7 @@ impl<'a> Reader<'a> {
             self.at = self.after_spaces(self.at);
             match self.peek() {
                 b'\n' => (self.at, self.line) = (self.at + 1, self.at + 1),
-                b'#' if self.at == self.line || self.byte(self.at - 1) == b' ' => self.at = self.line_end(self.at),
+                b'#' if self.at == self.line || self.byte(self.at - 1) == b' ' => self.skip_comment()?,
                 b'#' | b'\t' => return None,
                 byte => {
                     let ends = byte == 0 || self.at == self.line && self.at_marker();
@@ -129,38 +157,44 @@ impl<'a> Reader<'a> {
         self.leaves_line()?.then_some(())
     }
 
-    fn stream(&mut self) -> Option<()> {
-        self.next_token()?;
-        loop {
-            if self.indent != OUTSIDE {
-                self.block_node(OUTSIDE)?;
-            }
-            match self.peek() {
-                0 => return Some(()),
-                b'-' if self.indent == OUTSIDE => self.at += 3,
-                _ => return None,
-            }
-            self.end_line()?;
-        }
+    fn skip_comment(&mut self) -> Option<()> {
+        (self.take)(Token::Comment { start: self.at })?;
+        self.at = self.line_end(self.at);
+        Some(())
     }
 
-    fn open(&mut self, is_map: bool, start: usize) -> Option<()> {
-        if self.builder.depth() >= DEEPEST {
-            return None;
+    fn stream(&mut self) -> Option<()> {
+        self.next_token()?;
+        if self.indent != OUTSIDE {
+            (self.take)(Token::Document { start: self.at, is_explicit: false })?;
+            self.block_node(OUTSIDE)?;
         }
-        self.builder.open(is_map, 0, (self.origin)(start)).ok()
+        while self.peek() == b'-' && self.indent == OUTSIDE {
+            (self.take)(Token::Document { start: self.at, is_explicit: true })?;
+            self.at += 3;
+            let end = self.at;
+            self.end_line()?;
+            if self.indent == OUTSIDE { self.add_null(end)? } else { self.block_node(OUTSIDE)? }
+        }
+        (self.peek() == 0).then_some(())
+    }
+
+    fn open(&mut self, start: usize, is_map: bool, is_flow: bool) -> Option<()> {
+        self.depth += 1;
+        (self.depth <= DEEPEST).then(|| (self.take)(Token::Open { start, is_map, is_flow }))?
     }
 
     fn close(&mut self) -> Option<()> {
-        self.builder.close().ok()
+        self.depth -= 1;
+        (self.take)(Token::Close)
     }
 
-    fn add(&mut self, Scalar { text, is_plain, start }: &Scalar<'_>) {
-        self.builder.untagged(text, *is_plain, (self.origin)(*start));
+    fn add(&mut self, Scalar { text, form, start }: &Scalar<'_>) -> Option<()> {
+        (self.take)(Token::Scalar { start: *start, end: self.at, text, form: *form })
     }
 
-    fn add_null(&mut self, start: usize) {
-        self.add(&Scalar { text: "".into(), is_plain: true, start });
+    fn add_null(&mut self, start: usize) -> Option<()> {
+        (self.take)(Token::Scalar { start, end: start, text: "", form: Form::Plain })
     }
 
     /// A node where a block list or map may begin. `parent` is the indentation of what holds it.
@@ -176,7 +210,7 @@ impl<'a> Reader<'a> {
         if self.at_colon(&scalar, line) {
             return self.block_map(indent, scalar);
         }
-        self.add(&scalar);
+        self.add(&scalar)?;
         self.end_line()
     }
 
@@ -184,7 +218,7 @@ impl<'a> Reader<'a> {
     fn value(&mut self, parent: isize) -> Option<()> {
         if matches!(self.peek(), b'|' | b'>') {
             let scalar = self.block_scalar(parent)?;
-            self.add(&scalar);
+            self.add(&scalar)?;
             return self.next_token();
         }
         self.flow_node(parent, false)?;
@@ -198,9 +232,9 @@ impl<'a> Reader<'a> {
     }
 
     fn block_map(&mut self, indent: isize, mut key: Scalar<'a>) -> Option<()> {
-        self.open(true, key.start)?;
+        self.open(key.start, true, false)?;
         loop {
-            self.add(&key);
+            self.add(&key)?;
             let colon = self.at;
             self.at += 1;
             if !self.leaves_line()? {
@@ -209,10 +243,9 @@ impl<'a> Reader<'a> {
                 self.block_node(indent)?;
             } else if self.indent == indent && self.at_indicator(b'-') {
                 // The general parser places such a list after its first dash.
-                let start = self.after_spaces(self.at + 1);
-                self.block_list(indent, if self.byte(start) == b'#' { self.line_end(start) } else { start })?;
+                self.block_list(indent, self.dash_end(self.at + 1))?;
             } else {
-                self.add_null(colon);
+                self.add_null(colon)?;
             }
             if self.indent < indent {
                 return self.close();
@@ -222,13 +255,19 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// To the general parser, a dash reaches over the spaces and the comment after it.
+    fn dash_end(&self, after: usize) -> usize {
+        let end = self.after_spaces(after);
+        if self.byte(end) == b'#' { self.line_end(end) } else { end }
+    }
+
     fn block_list(&mut self, indent: isize, start: usize) -> Option<()> {
-        self.open(false, start)?;
+        self.open(start, false, false)?;
         while self.indent == indent && self.at_indicator(b'-') {
             self.at += 1;
+            let end = self.dash_end(self.at);
             self.next_token()?;
-            // An empty item is rare.
-            (self.indent > indent).then(|| self.block_node(indent))??;
+            if self.indent > indent { self.block_node(indent)? } else { self.add_null(end)? }
         }
         (self.indent <= indent).then(|| self.close())?
     }
@@ -238,9 +277,9 @@ impl<'a> Reader<'a> {
         let closer = match self.peek() {
             b'[' => b']',
             b'{' => b'}',
-            _ => return self.scalar(parent, in_flow).map(|scalar| self.add(&scalar)),
+            _ => return self.scalar(parent, in_flow).and_then(|scalar| self.add(&scalar)),
         };
-        self.open(closer == b'}', self.at)?;
+        self.open(self.at, closer == b'}', true)?;
         self.pass_in_flow(1, parent)?;
         while self.peek() != closer {
             if closer == b'}' {
@@ -261,8 +300,9 @@ impl<'a> Reader<'a> {
     fn flow_key(&mut self, parent: isize) -> Option<()> {
         let line = self.line;
         let key = self.scalar(parent, true)?;
-        let is_json = !key.is_plain && self.peek() == b':' && self.line == line && self.at - key.start < LONGEST_KEY;
-        (is_json || self.at_colon(&key, line)).then(|| self.add(&key))?;
+        let is_json =
+            key.form == Form::Quoted && self.peek() == b':' && self.line == line && self.at - key.start < LONGEST_KEY;
+        (is_json || self.at_colon(&key, line)).then(|| self.add(&key))??;
         self.pass_in_flow(1, parent)
     }
 

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::iter::repeat_n;
 
-use super::{OUTSIDE, Reader, Scalar};
+use super::{Form, OUTSIDE, Reader, Scalar};
 
 /// The bytes at which a plain scalar may end, in block context and between brackets.
 static STOPS: [[bool; 256]; 2] = [table(b":#\n\t"), table(b":#\n\t,[]{}")];
@@ -27,15 +27,15 @@ impl<'a> Reader<'a> {
     /// A plain or quoted scalar, whose further lines must be indented more than `parent`.
     pub(super) fn scalar(&mut self, parent: isize, in_flow: bool) -> Option<Scalar<'a>> {
         let start = self.at;
-        let (text, is_plain) = match self.peek() {
-            quote @ (b'"' | b'\'') => (self.quoted(quote, parent)?, false),
+        let (text, form) = match self.peek() {
+            quote @ (b'"' | b'\'') => (self.quoted(quote, parent)?, Form::Quoted),
             b'-' | b'?' | b':' if self.is_blank(start + 1) => return None,
             b'-' if in_flow && STOPS[1][usize::from(self.byte(start + 1))] => return None,
             b'?' | b':' if in_flow => return None,
             byte if INDICATORS[usize::from(byte)] => return None,
-            _ => (self.plain(parent, in_flow)?, true),
+            _ => (self.plain(parent, in_flow)?, Form::Plain),
         };
-        Some(Scalar { text, is_plain, start })
+        Some(Scalar { text, form, start })
     }
 
     fn plain(&mut self, parent: isize, in_flow: bool) -> Option<Cow<'a, str>> {
@@ -142,10 +142,11 @@ impl<'a> Reader<'a> {
     pub(super) fn block_scalar(&mut self, parent: isize) -> Option<Scalar<'a>> {
         let (folds, chomping) = (self.peek() == b'>', self.byte(self.at + 1));
         let header = self.at + if matches!(chomping, b'+' | b'-') { 2 } else { 1 };
-        let mut end = self.after_spaces(header);
-        if end > header && self.byte(end) == b'#' {
-            end = self.line_end(end);
+        self.at = self.after_spaces(header);
+        if self.at > header && self.peek() == b'#' {
+            self.skip_comment()?;
         }
+        let end = self.at;
         let (leading, line, start) = self.after_breaks(end);
         let indent = start - line;
         // Blank lines before the text may hold no spaces here.
@@ -154,11 +155,11 @@ impl<'a> Reader<'a> {
         }
         (self.at, self.line) = (line, line);
         if indent as isize <= parent {
-            return (chomping != b'+').then(|| Scalar { text: "".into(), is_plain: false, start });
+            return (chomping != b'+').then(|| Scalar { text: "".into(), form: Form::Block, start });
         }
         let (mut text, breaks) = self.block_lines(indent, leading - 1, folds)?;
         text.extend(repeat_n('\n', if chomping == b'+' { breaks } else { usize::from(chomping != b'-') }));
-        Some(Scalar { text: text.into(), is_plain: false, start })
+        Some(Scalar { text: text.into(), form: Form::Block, start })
     }
 
     /// The lines of a block scalar, which `breaks` blank ones precede, and the number of line breaks after the last.
