@@ -115,8 +115,13 @@ impl Git {
         let status = self.watch(command.stdin(Stdio::null()).stdout(create(&output)?).stderr(create(&log)?))?;
         if !status.success() {
             let said = fs::read(log).map_err(cannot_run)?;
-            let error = Diagnostic::error(format!("`git {}` failed", arguments[0]));
-            return Ok(Err(error.note(String::from_utf8_lossy(&said).trim())));
+            let said = String::from_utf8_lossy(&said);
+            let error = Diagnostic::error(format!("`git {}` failed", arguments[0])).note(said.trim());
+            // A confined `git` has no locale, so these are its words.
+            if self.is_confined && said.contains("terminal prompts disabled") {
+                return Ok(Err(error.hint("name a Secret with the login for this host in `credentialsFrom`")));
+            }
+            return Ok(Err(error));
         }
         Ok(fs::read_to_string(output).map_err(|_| Diagnostic::error("a name in the repository is not UTF-8")))
     }
