@@ -88,3 +88,26 @@ async fn links_are_followed_within_the_repository_only() {
     commit(root);
     fails(client.fetch_git(&source).await, "a link to a directory that holds it");
 }
+
+#[tokio::test]
+async fn a_range_takes_the_highest_tag_in_it() {
+    let (cache, origin) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let (root, client) = (origin.path(), Client::new(Settings::new(cache.path()), drop));
+    let url = format!("file://{}", root.display());
+    let fetch = async |range| client.fetch_git(&GitSource::in_range(&url, "", range).unwrap()).await;
+    let tag = |name: &str| {
+        fs::write(root.join("a"), name).unwrap();
+        commit(root);
+        git(root, &format!("tag -a {name} -m {name}"));
+    };
+    git(root, "init");
+    tag("stable");
+    fails(fetch("1").await, "no tag of the repository is a version");
+
+    ["v1.10.0", "v1.9.0", "v1.11.0-rc.1", "2.0.0"].into_iter().for_each(tag);
+    for (range, chosen) in [("1", "v1.10.0"), ("1.9", "v1.9.0"), (">=1", "2.0.0"), ("1", "v1.10.0")] {
+        let checkout = fetch(range).await.unwrap();
+        assert_eq!((checkout.version.as_deref(), listing(&checkout.files)), (Some(chosen), vec![("a", chosen)]));
+    }
+    fails(fetch("3").await, "2.0.0");
+}

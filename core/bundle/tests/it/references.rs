@@ -34,6 +34,10 @@ fn each_form_is_told_apart_and_prints_back() {
             "git+ssh://git@host/r//a/b?ref=v1",
             Reference::Git(GitSource::new("ssh://git@host/r", "a/b", Some("v1")).unwrap()),
         ),
+        (
+            "git+https://host/r//a?version=1.2",
+            Reference::Git(GitSource::in_range("https://host/r", "a", "1.2").unwrap()),
+        ),
         ("git+file:///r//a", Reference::Git(GitSource::new("file:///r", "a", None).unwrap())),
     ];
     for (text, expected) in cases {
@@ -69,7 +73,8 @@ fn slips_are_explained_without_repeating_a_password() {
         ("git+ftp://host/r", "must begin with"),
         ("git+ssh://-v/r", "invalid Git URL"),
         ("git+https://host/r?ref=--help", "not a branch"),
-        ("git+https://host/r?depth=1", "`?ref=`"),
+        ("git+https://host/r?tag=1", "`?ref=` or `?version=`"),
+        ("git+https://host/r?ref=main&version=1", "one parameter only"),
         ("git+https://host/r//../a", "not a directory inside"),
     ];
     for (text, expected) in cases {
