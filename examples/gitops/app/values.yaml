@@ -1,0 +1,5 @@
+# What the page says.
+greeting: Hello
+
+# How many Pods run.
+replicas: 1
