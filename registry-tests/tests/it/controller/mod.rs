@@ -5,10 +5,13 @@ mod deletion;
 mod depends;
 mod drift;
 mod failures;
+mod gitops;
 mod inputs;
 mod manual;
 mod operation;
 mod owner;
+mod package;
+mod sources;
 mod tenancy;
 
 use std::fs;
