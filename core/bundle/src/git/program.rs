@@ -36,9 +36,9 @@ const INHERITED: [&str; 7] =
 /// The login is in the environment, where the shell takes it for text and other users cannot see it.
 const HELPER: &str = r#"!printf 'username=%s\npassword=%s\n' "$PKG_GIT_USERNAME" "$PKG_GIT_PASSWORD" #"#;
 
-/// It uses the given key and hosts, and nothing of the machine's.
-const SSH: &str = "ssh -F /dev/null -i \"$GIT_DIR/key\" -o IdentitiesOnly=yes -o IdentityAgent=none -o BatchMode=yes \
-    -o UserKnownHostsFile=\"$GIT_DIR/hosts\" -o GlobalKnownHostsFile=/dev/null -o StrictHostKeyChecking=yes \
+/// It uses the given key and hosts, and nothing of the machine's. Git does not pass `GIT_DIR` on to it.
+const SSH: &str = "ssh -F /dev/null -i \"$PKG_SSH/key\" -o IdentitiesOnly=yes -o IdentityAgent=none -o BatchMode=yes \
+    -o UserKnownHostsFile=\"$PKG_SSH/hosts\" -o GlobalKnownHostsFile=/dev/null -o StrictHostKeyChecking=yes \
     -o ConnectTimeout=10 -o ServerAliveInterval=20";
 
 pub(super) struct Git {
@@ -61,7 +61,7 @@ impl Git {
                 // `ssh` refuses a key whose last line does not end.
                 write_with_mode(&git.scratch.path().join("key"), format!("{}\n", identity.key).as_bytes(), 0o600)?;
                 write_with_mode(&git.scratch.path().join("hosts"), identity.known_hosts.as_bytes(), 0o600)?;
-                git.variables.push(("GIT_SSH_COMMAND", SSH.into()));
+                git.variables.extend([("GIT_SSH_COMMAND", SSH.into()), ("PKG_SSH", git.scratch.path().into())]);
             }
             ("ssh", None) if is_confined => {
                 return Err(Diagnostic::error("there is no key for SSH")

@@ -1,5 +1,7 @@
 //! Where packages come from, and with whose credentials.
 
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 
@@ -145,6 +147,26 @@ fn git_takes_its_login_from_a_secret_and_not_from_the_machine() {
     put_login(&desk, Registry::PASSWORD);
     reaches(&desk, "app", "Synced", &[]);
     assert_no_password(&desk, &controller);
+}
+
+#[test]
+fn ssh_is_given_the_key_and_the_hosts_of_a_secret() {
+    const CHECK: &str = r#"#!/bin/sh
+for word; do
+    [ "$last" = -i ] && key=$word
+    case $word in UserKnownHostsFile=*) hosts=${word#*=} ;; esac
+    last=$word
+done
+grep -q 'the key' "$key" && grep -q 'the hosts' "$hosts" && exec git upload-pack"#;
+    let (mut desk, server) = (tenant(), GitServer::open().unwrap());
+    commit(&server, "one");
+    desk.write("bin/ssh", format!("{CHECK} '{}'", server.git("rev-parse --absolute-git-dir")));
+    fs::set_permissions(desk.path("bin/ssh"), Permissions::from_mode(0o755)).unwrap();
+    desk.set_variable("PATH", format!("{}:{}", desk.path("bin").display(), std::env::var("PATH").unwrap()));
+    put_secret(&desk, "login", json!({"ssh-privatekey": "the key", "known_hosts": "the hosts"}));
+    release(&desk, "app", logged_in(&format!("git+ssh://git@{}/repo//app", server.host())));
+    let _controller = Controller::start(&desk, "");
+    holds(&desk, "app", json!({"level": "one"}));
 }
 
 #[test]
