@@ -1,5 +1,6 @@
 //! One resource's task: waits for its bell and its turn, makes a pass, and says when the next is due.
 
+mod advice;
 mod depends;
 mod finalize;
 mod progress;
@@ -178,7 +179,7 @@ impl Pass<'_> {
             // What keeps the source from being deployed matters more than what follows from it.
             Err(Halt::Failed(..)) if depth == Depth::Objects && self.memory.status.state == Some(State::Failed) => {}
             Err(Halt::Failed(reason, error)) => {
-                let mut message = error.to_string().trim_start_matches("error: ").trim_end().to_owned();
+                let mut message = advice::worded(&error, self.key.kind);
                 if self.object.metadata.deletion_timestamp.is_some() {
                     let field = if self.key.kind == Kind::Release { "onDelete: keep" } else { "noopDelete: true" };
                     message += &format!("\n = hint: with `{field}` the resource goes, and leaves the release as it is");
