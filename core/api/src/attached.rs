@@ -67,7 +67,7 @@ impl Pkg {
         let mut pkg = self.clone();
         for credentials in request.credentials.iter().filter(|it| !inputs.detach.contains(&it.secret)) {
             let files = self.attached_files(&release.namespace, &credentials.secret, "credentials").await?;
-            let host = credentials.host.clone().map_or_else(|| self.host_of(&request.package), Ok)?;
+            let host = credentials.host.clone().map_or_else(|| self.place_of(&request.package), Ok)?;
             pkg = pkg.with_login_from(&files, &host)?;
         }
         Ok(pkg)
@@ -103,21 +103,25 @@ impl Pkg {
         Ok(self.fetching_with(settings))
     }
 
-    fn host_of(&self, package: &str) -> Result<String, Diagnostic> {
+    fn place_of(&self, package: &str) -> Result<String, Diagnostic> {
         let reference = self.reference(package)?;
         Ok(match (self.repository(&reference), &reference) {
             (Ok(Repository::Server { host, .. }), _) => host,
             (_, Reference::Path(_)) => String::new(),
-            _ => host(&reference.to_string()),
+            _ => reference.to_string(),
         })
     }
 }
 
-/// The `host[:port]` of a URL, or of what is already that.
+/// The `host[:port]` of a URL or of what is already that, after `http://` if that is how it is reached.
 fn host(place: &str) -> String {
-    let rest = place.split_once("://").map_or(place, |(_, rest)| rest);
+    let (scheme, rest) = place.split_once("://").unwrap_or(("", place));
     let authority = rest.split(['/', '?']).next().unwrap_or(rest);
-    authority.rsplit('@').next().unwrap_or(authority).trim_end_matches(":443").to_ascii_lowercase()
+    let host = authority.rsplit('@').next().unwrap_or(authority).to_ascii_lowercase();
+    match scheme.ends_with("http") {
+        true => format!("http://{}", host.trim_end_matches(":80")),
+        false => host.trim_end_matches(":443").to_owned(),
+    }
 }
 
 fn docker_login(entry: &Node) -> Option<Login> {

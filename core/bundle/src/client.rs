@@ -16,7 +16,7 @@ pub struct Settings {
     pub cache: PathBuf,
     /// Docker's `config.json`; see [`crate::docker_config_path`]. Without it, only `logins` are known.
     pub docker_config: Option<PathBuf>,
-    /// Logins by `host[:port]`, for every kind of source. They come before Docker's and Git's.
+    /// Logins by `host[:port]` or `http://host[:port]`, for every kind of source. They come before Docker's and Git's.
     pub logins: Vec<(String, Login)>,
     /// Lets a registry that is not on loopback speak HTTP without TLS.
     pub plain_http: bool,
@@ -106,10 +106,12 @@ impl Client {
         Self(Arc::new(Shared { settings, on_event: Box::new(on_event), http, servers }))
     }
 
-    /// The login that the settings give for a URL's host.
+    /// The login that the settings give for a URL's host. Without TLS it is sent only where that was asked for.
     pub(crate) fn given_login(&self, url: &Url) -> Option<&Login> {
         let host = url.authority().rsplit('@').next()?;
-        self.settings().logins.iter().find(|(known, _)| known == host).map(|(_, login)| login)
+        let is_safe = url.scheme() != "http" || self.settings().plain_http || crate::location::is_loopback(url);
+        let fits = |known: &str| known.strip_prefix("http://").or(is_safe.then_some(known)) == Some(host);
+        self.settings().logins.iter().find(|(known, _)| fits(known)).map(|(_, login)| login)
     }
 
     /// Must pass before a source is read from this machine's disk.

@@ -174,7 +174,7 @@ pub(crate) fn choose<'a>(package: impl fmt::Display, range: &Range, versions: &'
     let error = error.note(format!("its versions are {list}"));
     Err(match versions.iter().find(|version| version.is_prerelease()) {
         Some(version) => error.hint(format!("a pre-release matches only a range that names one, such as @{version}")),
-        None => error.hint("ask for one of them after `@`"),
+        None => error.hint("ask for one of them"),
     })
 }
 
