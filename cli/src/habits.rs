@@ -105,8 +105,6 @@ const FLAGS: &[(&str, &str, &str)] = &[
     ("render install upgrade build", "--dependency-update -u", "leave it out: what a chart lacks is fetched"),
     ("build", "--enable-helm --load-restrictor", "`pkg build` writes an archive; `pkg render` prints the objects"),
     ("build", "--sign", "push the package, and then run `pkg sign`"),
-    ("render", "-s --show-only", "pick objects with --only KIND or --only KIND/NAME"),
-    ("render", "--output-dir --output-files", "redirect the output; --only KIND/NAME picks one object"),
     ("render", "--release-name", "the release's name comes before the package, or after --name"),
     ("render", "--validate", "`pkg lint` checks without a cluster, and `pkg diff NAME PACKAGE` with one"),
     (FETCHES, "--devel", "ask for a range that admits pre-releases, as in `NAME@>=0.0.0-0`"),

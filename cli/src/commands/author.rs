@@ -58,6 +58,12 @@ pub(crate) struct Render {
     /// Print only the objects of this kind, or only this object
     #[arg(long, value_name = "KIND[/NAME]")]
     only: Vec<String>,
+    /// Print only the objects that this file makes, such as templates/web.yaml; it may hold *
+    #[arg(short, long, value_name = "FILE")]
+    show_only: Vec<String>,
+    /// Write the objects below this directory, in one file for each file that makes some
+    #[arg(long, alias = "output-files", value_name = "DIRECTORY", conflicts_with = "origins")]
+    output_dir: Option<PathBuf>,
     /// Say in a comment where each field came from
     #[arg(long)]
     origins: bool,
@@ -108,6 +114,12 @@ impl Render {
         (options.api_versions, options.include_crds) = (self.api_versions, self.include_crds);
         (options.no_hooks, options.skip_tests, options.only) = (self.no_hooks, self.skip_tests, self.only);
         let inputs = self.inputs.into_inputs(arguments);
+        options.only_files = self.show_only;
+        if let Some(directory) = self.output_dir {
+            let paths = pkg.render_into(&directory, &package, &inputs, &options).await?;
+            return terminal
+                .result(&paths, || paths.iter().map(|path| format!("wrote {}\n", path.display())).collect());
+        }
         if self.origins {
             return terminal.commented(&pkg.render_with_origins(&package, &inputs, &options).await?);
         }

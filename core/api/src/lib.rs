@@ -60,6 +60,7 @@ mod sarif;
 mod saved;
 mod schema;
 mod secrets;
+mod selection;
 mod settle;
 mod status;
 mod summary;

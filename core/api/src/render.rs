@@ -12,6 +12,7 @@ use crate::conceal::concealed;
 use crate::engine::compute;
 use crate::error::Result;
 use crate::request::Request;
+use crate::selection::{Makers, chosen};
 use crate::{Inputs, Pkg};
 
 /// The version that templates see when there is no cluster to ask.
@@ -37,6 +38,8 @@ pub struct RenderOptions {
     pub skip_tests: bool,
     /// If there are any, only the objects that one of these names are given. Each is `KIND` or `KIND/NAME`.
     pub only: Vec<String>,
+    /// If there are any, only the objects that one of these files makes, such as `templates/web.yaml`. They may hold `*`.
+    pub only_files: Vec<String>,
 }
 
 /// YAML documents. They may hold secret values.
@@ -82,12 +85,22 @@ impl Pkg {
     pub async fn render(&self, package: &str, inputs: &Inputs, options: &RenderOptions) -> Result<Documents> {
         let sources = Arc::new(Sources::new());
         let render = async {
-            let mut request = Request::default();
-            request.amend(&inputs.read()?, &sources)?;
-            let offline = self.render_offline(&sources, package, &request, options, None).await?;
+            let offline = self.render_given(&sources, package, inputs, options).await?;
             self.documents_of(&sources, offline, options)
         };
         render.await.map(Documents).map_err(|error| concealed(&error, &sources))
+    }
+
+    pub(crate) async fn render_given(
+        &self,
+        sources: &Arc<Sources>,
+        package: &str,
+        inputs: &Inputs,
+        options: &RenderOptions,
+    ) -> Result<Offline, Diagnostic> {
+        let mut request = Request::default();
+        request.amend(&inputs.read()?, sources)?;
+        self.render_offline(sources, package, &request, options, None).await
     }
 
     /// A chart's random and clock functions give what they gave in `earlier`.
@@ -135,11 +148,12 @@ impl Pkg {
         offline: Offline,
         options: &RenderOptions,
     ) -> Result<Vec<Node>, Diagnostic> {
+        let makers = Makers::new(sources, &offline.rendered.made);
         if options.raw {
-            return chosen(offline.rendered.documents, options);
+            return chosen(offline.rendered.documents, options, &makers);
         }
         let manifest = self.offline_manifest(sources, &offline)?;
-        chosen(manifest.objects.into_iter().chain(manifest.hooks).map(Resource::into_node).collect(), options)
+        chosen(manifest.objects.into_iter().chain(manifest.hooks).map(Resource::into_node).collect(), options, &makers)
     }
 
     /// Reads the request's Secrets. A chart's `lookup` finds nothing with these inputs.
@@ -195,27 +209,6 @@ impl Pkg {
         self.warn(&warnings, sources);
         Ok(manifest)
     }
-}
-
-/// The documents that the options ask for.
-fn chosen(mut documents: Vec<Node>, options: &RenderOptions) -> Result<Vec<Node>, Diagnostic> {
-    let is_left_out = |events: &str| {
-        let is_test = events.split(',').any(|event| matches!(event.trim(), "test" | "test-success"));
-        options.no_hooks || options.skip_tests && is_test
-    };
-    documents.retain(|it| !it["metadata"]["annotations"]["helm.sh/hook"].as_str().is_some_and(is_left_out));
-
-    let name_of = |it: &Node| format!("{}/{}", it["kind"].text(), it["metadata"]["name"].text());
-    let is_named =
-        |it: &Node, word: &str| word.eq_ignore_ascii_case(it["kind"].text()) || word.eq_ignore_ascii_case(&name_of(it));
-    if let Some(word) = options.only.iter().find(|word| !documents.iter().any(|it| is_named(it, word.as_str()))) {
-        let error = Diagnostic::error(format!("no rendered object is `{word}`"));
-        return Err(error
-            .suggest(word, documents.iter().map(name_of))
-            .hint("write KIND or KIND/NAME, with the whole kind"));
-    }
-    documents.retain(|it| options.only.is_empty() || options.only.iter().any(|word| is_named(it, word.as_str())));
-    Ok(documents)
 }
 
 /// A vendor's suffix, as in `v1.30.2-gke.1`, may be anything. An empty version is a chart's default.

@@ -10,7 +10,7 @@ mod manifest;
 mod render;
 mod values;
 
-use pkg_document::{Diagnostic, FileSet, Node, Origin, Sources};
+use pkg_document::{Diagnostic, FileSet, Node, Origin, Sources, Str};
 
 pub use chart::{Chart, Dependency};
 pub use glob::Ignore;
@@ -62,6 +62,7 @@ pub struct Input<'a> {
 pub struct Output {
     /// In Helm's order, hooks and tests last.
     pub documents: Vec<Node>,
+    pub made: Vec<Made>,
     /// The contents of `crds/`.
     pub crds: Vec<Node>,
     pub notes: Option<String>,
@@ -69,6 +70,16 @@ pub struct Output {
     pub values: Node,
     pub generated: Generated,
     pub warnings: Vec<Diagnostic>,
+}
+
+/// Which template made a document.
+#[derive(Clone, Debug)]
+pub struct Made {
+    pub kind: Str,
+    pub namespace: Str,
+    pub name: Str,
+    /// Such as `app/templates/web.yaml`.
+    pub template: Str,
 }
 
 /// Parses a chart's own templates, and runs none of them. A subchart may be switched off, so it is not looked at.

@@ -14,7 +14,7 @@ use crate::dependencies::{self, Instance};
 use crate::files::Files;
 use crate::manifest::Reader;
 use crate::values::Coalescer;
-use crate::{Chart, Check, HelmVersion, Input, Output, Result, context, manifest};
+use crate::{Chart, Check, HelmVersion, Input, Made, Output, Result, context, manifest};
 
 /// Checking a schema recurses. Only what is used of a stack is mapped.
 const READER_STACK: usize = 256 << 20;
@@ -52,10 +52,17 @@ pub fn render(sources: &Sources, chart: &Chart, input: &Input<'_>) -> Result<Out
     let Reader { documents, lasting, warnings: more, .. } = reader;
     warnings.extend(more);
     lasting.into_iter().for_each(|taint| engine.keep(taint));
+    let mut made = Vec::new();
+    for (template, documents) in &documents {
+        made.extend(documents.iter().map(|document| {
+            let [namespace, name] = ["namespace", "name"].map(|key| document["metadata"][key].text().into());
+            Made { kind: document["kind"].text().into(), namespace, name, template: template.into() }
+        }));
+    }
     let documents = manifest::sort(documents.into_values().flatten(), &mut warnings);
     let (generated, more) = engine.finish();
     warnings.extend(more);
-    Ok(Output { documents, crds, notes, values, generated, warnings })
+    Ok(Output { documents, made, crds, notes, values, generated, warnings })
 }
 
 /// Sends each template's name and output, and gives the notes.

@@ -23,6 +23,8 @@ pub struct Rendered {
     pub read: HashSet<Origin>,
     /// One for each overlay, in the order in which they ran.
     pub effects: Vec<OverlayEffect>,
+    /// Which of a chart's templates made each of its documents.
+    pub made: Vec<pkg_helm::Made>,
     pub notes: Option<String>,
     /// What the charts' random and clock functions gave. `None` if no source is a chart.
     pub generated: Option<Generated>,
@@ -105,6 +107,7 @@ pub(crate) fn run(sources: &Sources, package: &Package, inputs: &Inputs) -> Resu
         user_values,
         read,
         effects,
+        made: output.made,
         notes: output.notes,
         generated: output.generated,
         warnings,

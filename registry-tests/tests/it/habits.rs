@@ -67,6 +67,33 @@ fn a_render_can_be_narrowed() {
     assert_eq!(names("--no-hooks --raw"), "settings");
     assert_eq!(names("--only configmap/probe --only ConfigMap/settings"), "probe settings");
     desk.fails("pkg render ./app --only ConfigMap/setings").has(&["did you mean `ConfigMap/settings`?"]);
+
+    desk.write(
+        "app/templates/_map.tpl",
+        format!("{{{{ define \"map\" }}}}{} {{{{ end }}}}", config_map("helped", json!({}))),
+    );
+    desk.write("app/templates/short.yaml", "{{ include \"map\" . }}");
+    desk.write("app/charts/db/Chart.yaml", "apiVersion: v2\nname: db\nversion: 1.0.0");
+    desk.write("app/charts/db/templates/settings.yaml", config_map("db", json!({})));
+    assert_eq!(names("-s templates/settings.yaml"), "settings");
+    assert_eq!(names("-s 'templates/s*.yaml' --raw"), "helped settings");
+    assert_eq!(names("--show-only charts/db/templates/settings.yaml -s templates/hook.yaml"), "db prepare");
+    desk.fails("pkg template ./app -s templates/setings.yaml").has(&["did you mean `templates/settings.yaml`?"]);
+}
+
+#[test]
+fn a_render_can_be_written_file_by_file_but_not_over_its_package() {
+    let desk = with_chart(Desk::offline());
+    desk.run("pkg template ./app --output-dir out").has(&["wrote out/app/templates/hook.yaml"]);
+    let read = |path: &str| std::fs::read_to_string(desk.path(path)).unwrap();
+    assert!(read("out/app/templates/settings.yaml").contains("greeting: hello"));
+    desk.package("plain", "1.0.0", &[&config_map("one", json!({})), &config_map("two", json!({}))]);
+    desk.run("pkg render ./plain --output-dir out");
+    assert_eq!(read("out/plain/templates/all.yaml").matches("kind: ConfigMap").count(), 2);
+    for package in ["app", "plain"] {
+        desk.fails(&format!("pkg render ./{package} --output-dir .")).has(&["the package's own files"]);
+    }
+    assert!(read("app/templates/settings.yaml").contains("toJson"));
 }
 
 #[test]
@@ -90,7 +117,6 @@ fn another_tools_word_gets_ours() {
         ("upgrade app --force", "--recreate"),
         ("upgrade app --wait=false", "--no-wait"),
         ("install ./app --post-renderer=./patch", "--overlay"),
-        ("template ./app -s templates/a.yaml", "--only"),
         ("delete -a app", "first argument"),
         ("apply -k base", "the directory is the package"),
         ("build base", "pkg render"),

@@ -14,7 +14,6 @@ use pkg_resource::{ObjectId, Path, Resource};
 use serde::Serialize;
 
 use crate::error::{Located, Result};
-use crate::request::Request;
 use crate::summary::json;
 use crate::{Inputs, ObjectName, PackageVersion, Pkg, RenderOptions};
 use chain::{Place, Tracer, leaves};
@@ -205,9 +204,7 @@ impl Pkg {
     pub async fn render_with_origins(&self, package: &str, inputs: &Inputs, options: &RenderOptions) -> Result<String> {
         let sources = Arc::new(Sources::new());
         let render = async {
-            let mut request = Request::default();
-            request.amend(&inputs.read()?, &sources)?;
-            let offline = self.render_offline(&sources, package, &request, options, None).await?;
+            let offline = self.render_given(&sources, package, inputs, options).await?;
             let tracer = Tracer { sources: &sources, effects: &[] };
             let comment = |origin: Origin| {
                 let mut places = tracer.places(origin, Role::Template);

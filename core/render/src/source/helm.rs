@@ -49,7 +49,14 @@ pub(super) fn render(job: &Job<'_>, files: &FileSet) -> Result<Output, Diagnosti
     let mut documents = if inputs.raw { output.crds } else { shared(&chart, output.crds, &output.documents) };
     documents.extend(output.documents);
     pkg_document::discard(chart);
-    Ok(Output { documents, values: output.values, notes: output.notes, generated: Some(output.generated), warnings })
+    Ok(Output {
+        documents,
+        made: output.made,
+        values: output.values,
+        notes: output.notes,
+        generated: Some(output.generated),
+        warnings,
+    })
 }
 
 /// The objects of `crds/`, each once, unless a template renders it too. The CRDs are marked as no release's own.

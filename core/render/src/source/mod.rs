@@ -25,6 +25,7 @@ pub(crate) struct Output {
     pub(crate) documents: Vec<Node>,
     /// The values as the renderer settled them.
     pub(crate) values: Node,
+    pub(crate) made: Vec<pkg_helm::Made>,
     pub(crate) notes: Option<String>,
     pub(crate) generated: Option<Generated>,
     pub(crate) warnings: Vec<Diagnostic>,
@@ -36,6 +37,7 @@ pub(crate) fn run(job: &Job<'_>, package: &Package) -> Result<Output, Diagnostic
         let output = run_one(job, package, &files)?;
         all.documents.extend(output.documents);
         all.warnings.extend(output.warnings);
+        all.made.extend(output.made);
         all.notes = all.notes.take().into_iter().chain(output.notes).reduce(|first, next| format!("{first}\n{next}"));
         if let Some(generated) = output.generated {
             all.generated.get_or_insert_default().extend(generated);
