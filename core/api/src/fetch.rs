@@ -101,6 +101,20 @@ impl Pkg {
         self.locate(text)
     }
 
+    /// The reference in a record that stores no package. A package from disk is always stored, so a path here is
+    /// someone's edit, and what it names must not pass for the user's own, whose KCL runs unasked.
+    pub(crate) fn recorded_reference(&self, text: &str) -> Result<Reference, Diagnostic> {
+        let reference = self.reference(text)?;
+        if matches!(reference, Reference::Path(_)) {
+            let error =
+                Diagnostic::error(format!("the release's record names the path `{text}`, and has no copy of it"));
+            return Err(error
+                .note("pkg writes no such record")
+                .hint("to use a package on this machine, name it yourself"));
+        }
+        Ok(reference)
+    }
+
     /// The OCI repository that a reference names.
     pub(crate) fn repository(&self, reference: &Reference) -> Result<Repository, Diagnostic> {
         match reference {

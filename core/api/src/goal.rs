@@ -239,7 +239,11 @@ impl Pkg {
         if package.is_none() && remembered == Some("") {
             return Err(crate::adopt::needs_package(record));
         }
-        let mut reference = self.reference(package.or(remembered).unwrap_or(&record.release.name))?;
+        let mut reference = match (package, range, remembered) {
+            (None, None, Some(remembered)) => self.recorded_reference(remembered)?,
+            // With a range, a path is refused below.
+            _ => self.reference(package.or(remembered).unwrap_or(&record.release.name))?,
+        };
         if let Some(range) = range {
             let name = reference.to_string();
             if package.is_some() && reference.selector().is_some_and(|own| *own != Selector::Stable) {

@@ -16,6 +16,7 @@ mod environments;
 mod explain;
 mod failures;
 mod first_steps;
+mod forged;
 mod habits;
 mod helm;
 mod holders;

@@ -131,7 +131,7 @@ impl Pkg {
             let fetched = self.fetch_carvel_again(sources, &mut carvel, standing, (None, version, inputs)).await?;
             return unchanged(fetched, package, remembered);
         }
-        let mut reference = self.reference(remembered)?;
+        let mut reference = self.recorded_reference(remembered)?;
         if matches!(reference, Reference::Git(_)) {
             let place = remembered.split_once('?').map_or(remembered, |(place, _)| place);
             reference = self.reference(&format!("{place}?ref={}", package.digest))?;
