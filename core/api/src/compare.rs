@@ -8,7 +8,8 @@ use pkg_plan::{Manifest, Redactor};
 use pkg_resource::{ObjectId, Path, Resource};
 use serde::Serialize;
 
-use crate::error::{Located, Result};
+use crate::conceal::concealed;
+use crate::error::Result;
 use crate::render::Offline;
 use crate::request::Request;
 use crate::secrets::strings_from_secrets;
@@ -74,7 +75,7 @@ impl Pkg {
     /// only for the Secrets that the inputs name.
     pub async fn compare(&self, package: &str, inputs: &Inputs, options: &CompareOptions) -> Result<Comparison> {
         let sources = Arc::new(Sources::new());
-        self.compare_sides(&sources, package, inputs, options).await.located(&sources)
+        self.compare_sides(&sources, package, inputs, options).await.map_err(|error| concealed(&error, &sources))
     }
 
     async fn compare_sides(

@@ -7,6 +7,10 @@ use crate::Error;
 
 /// A template may quote a value as it fails, and then there is no render whose origins would tell.
 pub(crate) fn concealed(error: &Diagnostic, sources: &Sources) -> Error {
+    concealed_report(error, sources).into()
+}
+
+pub(crate) fn concealed_report(error: &Diagnostic, sources: &Sources) -> Report {
     let mut values = Vec::new();
     for source in sources.secrets().iter().filter(|source| source.name().starts_with("secret/")) {
         for document in yaml::parse(source).into_iter().flat_map(|parsed| parsed.documents) {
@@ -18,7 +22,7 @@ pub(crate) fn concealed(error: &Diagnostic, sources: &Sources) -> Error {
     for text in std::iter::once(&mut report.message).chain(&mut report.notes).chain(&mut report.hints) {
         *text = redactor.text(text);
     }
-    report.into()
+    report
 }
 
 /// Outside data, some keys say what an overlay is aimed at, and a message cannot be read without them.

@@ -12,6 +12,7 @@ use pkg_render::Target;
 use pkg_resource::{ObjectId, Resource, flatten_lists};
 use serde::Serialize;
 
+use crate::conceal::concealed_report;
 use crate::engine::compute;
 use crate::error::{Located, Result};
 use crate::fetch::Fetched;
@@ -127,7 +128,7 @@ impl<'a> Run<'a> {
         for profile in std::iter::once(request.profile.clone()).chain(others.into_iter().map(Some)) {
             let request = Request { profile, ..request.clone() };
             if let Err(error) = self.check(&fetched, &request).await {
-                self.add(Rule::Render, error.report(&self.sources), request.profile.as_deref());
+                self.add(Rule::Render, concealed_report(&error, &self.sources), request.profile.as_deref());
             }
         }
     }

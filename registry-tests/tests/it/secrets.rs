@@ -119,6 +119,23 @@ fn a_test_hooks_log_does_not_show_a_value_from_a_values_secret() {
 }
 
 #[test]
+fn a_template_that_fails_does_not_quote_a_values_secret() {
+    let desk = Desk::new();
+    chart_with_private_values(&desk, "{{ fail .Values.token }}", &format!("token: {OLD}"));
+    for command in [
+        "diff app ./app",
+        "render ./app",
+        "render ./app --origins",
+        "explain ./app configmap/settings",
+        "explain ./app --value token",
+        "compare ./app --to-set other=1",
+        "lint ./app",
+    ] {
+        discreet(desk.fails(&format!("pkg {command} --values-secret private"))).has(&["error: (hidden)"]);
+    }
+}
+
+#[test]
 fn numbers_and_booleans_from_a_values_secret_are_hidden() {
     let desk = Desk::new();
     let service = r#"

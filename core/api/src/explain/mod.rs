@@ -13,7 +13,8 @@ use pkg_document::{Diagnostic, Node, Origin, Sources, yaml};
 use pkg_resource::{ObjectId, Path, Resource};
 use serde::Serialize;
 
-use crate::error::{Located, Result};
+use crate::conceal::concealed;
+use crate::error::Result;
 use crate::summary::json;
 use crate::{Inputs, ObjectName, PackageVersion, Pkg, RenderOptions};
 use chain::{Place, Tracer, leaves};
@@ -177,7 +178,7 @@ impl Pkg {
             let entries = fields.iter().map(|(path, node)| explainer.field(object.id(), path, node, live.as_ref()));
             Ok::<_, Diagnostic>(explainer.finish(Some(object.id()), entries.collect()))
         };
-        explain.await.located(&sources)
+        explain.await.map_err(|error| concealed(&error, &sources))
     }
 
     /// Which layer gives the value at `path`, and which fields it reaches.
@@ -197,7 +198,7 @@ impl Pkg {
             let entries = values.iter().map(|(path, node)| explainer.value(path, node, &reach));
             Ok::<_, Diagnostic>(explainer.finish(None, entries.collect()))
         };
-        explain.await.located(&sources)
+        explain.await.map_err(|error| concealed(&error, &sources))
     }
 
     /// The YAML of [`Pkg::render`], with a comment on each field that says where it came from.
@@ -213,7 +214,7 @@ impl Pkg {
             };
             Ok::<_, Diagnostic>(yaml::emit_commented(&self.documents_of(&sources, offline, options)?, comment))
         };
-        render.await.located(&sources)
+        render.await.map_err(|error| concealed(&error, &sources))
     }
 }
 
