@@ -77,6 +77,8 @@ pub(crate) struct Offline {
     pub(crate) name: String,
     pub(crate) namespace: String,
     pub(crate) info: pkg_deploy::PackageInfo,
+    /// What the names of the package's files begin with in messages.
+    pub(crate) root: String,
     pub(crate) rendered: Rendered,
 }
 
@@ -127,12 +129,13 @@ impl Pkg {
         let mut inputs = self.render_inputs(request, job).await?;
         inputs.chart.include_crds = options.include_crds;
         inputs.chart.generated = earlier.and_then(|it| it.rendered.generated.clone()).unwrap_or_default();
+        let root = fetched.package.files().display("");
         let rendered = run(sources, fetched.package, inputs).await?;
         self.warn(&rendered.warnings, sources);
         if rendered.documents.is_empty() {
             self.warn(&[Diagnostic::warning(format!("`{package}` renders no objects"))], sources);
         }
-        Ok(Offline { name, namespace, info: fetched.info, rendered })
+        Ok(Offline { name, namespace, info: fetched.info, root, rendered })
     }
 
     pub(crate) fn offline_manifest(&self, sources: &Sources, offline: &Offline) -> Result<Manifest, Diagnostic> {
@@ -148,7 +151,7 @@ impl Pkg {
         offline: Offline,
         options: &RenderOptions,
     ) -> Result<Vec<Node>, Diagnostic> {
-        let makers = Makers::new(sources, &offline.rendered.made);
+        let makers = Makers::new(sources, &offline);
         if options.raw {
             return chosen(offline.rendered.documents, options, &makers);
         }

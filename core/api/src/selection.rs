@@ -9,31 +9,44 @@ use pkg_render::Made;
 
 use crate::conceal::concealed;
 use crate::error::Result;
+use crate::render::Offline;
 use crate::{Inputs, Pkg, RenderOptions};
 
 /// Tells which file made an object, as in `app/templates/web.yaml`.
 pub(crate) struct Makers<'a> {
     sources: &'a Sources,
+    /// The package's name, which takes the place of `root`: where it happens to lie does not count.
+    name: String,
+    root: String,
     /// By kind and name. A chart's object may be written in a helper, which its origin would name.
-    charts: HashMap<(&'a str, &'a str), Vec<&'a Made>>,
+    charts: HashMap<(String, String), Vec<Made>>,
 }
 
 impl<'a> Makers<'a> {
-    pub(crate) fn new(sources: &'a Sources, made: &'a [Made]) -> Self {
+    pub(crate) fn new(sources: &'a Sources, offline: &Offline) -> Self {
         let mut charts: HashMap<_, Vec<_>> = HashMap::new();
-        made.iter().for_each(|made| charts.entry((&*made.kind, &*made.name)).or_default().push(made));
-        Self { sources, charts }
+        for made in &offline.rendered.made {
+            charts.entry((made.kind.to_string(), made.name.to_string())).or_default().push(made.clone());
+        }
+        Self { sources, name: offline.info.name.clone(), root: offline.root.clone(), charts }
     }
 
     fn of(&self, object: &Node) -> String {
-        let metadata = &object["metadata"];
-        let named = self.charts.get(&(object["kind"].text(), metadata["name"].text())).map_or(&[][..], Vec::as_slice);
-        match named.iter().find(|made| made.namespace == metadata["namespace"].text()).or(named.first()) {
-            Some(made) => made.template.to_string(),
-            None => {
-                let written = self.sources.resolve(self.sources.written_at(object["kind"].origin.or(object.origin)));
-                written.map_or_else(|| "generated.yaml".to_owned(), |(source, _)| source.name().to_owned())
-            }
+        let (metadata, written) = (&object["metadata"], self.written_in(object));
+        let key = (object["kind"].text().to_owned(), metadata["name"].text().to_owned());
+        let named = self.charts.get(&key).map_or(&[][..], Vec::as_slice);
+        // Hooks for different events may share a name.
+        let made = named.iter().find(|made| made.template == written.as_str());
+        let made = made.or_else(|| named.iter().find(|made| made.namespace == metadata["namespace"].text()));
+        made.or(named.first()).map_or(written, |made| made.template.to_string())
+    }
+
+    fn written_in(&self, object: &Node) -> String {
+        let written = self.sources.resolve(self.sources.written_at(object["kind"].origin.or(object.origin)));
+        let Some((source, _)) = written else { return "generated.yaml".to_owned() };
+        match source.name().strip_prefix(self.root.as_str()) {
+            Some(path) => format!("{}/{path}", self.name),
+            None => source.name().to_owned(),
         }
     }
 }
@@ -107,8 +120,7 @@ impl Pkg {
         let sources = Arc::new(Sources::new());
         let write = async {
             let offline = self.render_given(&sources, package, inputs, options).await?;
-            let made = offline.rendered.made.clone();
-            let (makers, mut files) = (Makers::new(&sources, &made), BTreeMap::<PathBuf, Vec<Node>>::new());
+            let (makers, mut files) = (Makers::new(&sources, &offline), BTreeMap::<PathBuf, Vec<Node>>::new());
             for document in self.documents_of(&sources, offline, options)? {
                 // A chart chooses its own name, which must not lead out of the directory.
                 let file = makers.of(&document);

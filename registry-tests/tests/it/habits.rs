@@ -97,6 +97,27 @@ fn a_render_can_be_written_file_by_file_but_not_over_its_package() {
 }
 
 #[test]
+fn files_are_named_by_their_package_wherever_it_lies() {
+    let desk = Desk::offline();
+    let hook = |event: &str| annotated(config_map("migrate", json!({})), "helm.sh/hook", event);
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": [config_map("listed", json!({}))]});
+    desk.write("charts/source/Chart.yaml", "apiVersion: v2\nname: app\nversion: 1.0.0");
+    desk.write("charts/source/templates/install.yaml", hook("pre-install"));
+    desk.write("charts/source/templates/upgrade.yaml", hook("pre-upgrade"));
+    desk.write("charts/source/templates/list.yaml", list);
+    desk.run("pkg render ./charts/source -s templates/upgrade.yaml").has(&["pre-upgrade"]).lacks(&["pre-install"]);
+    desk.run("pkg render ./charts/source --output-dir out");
+    for file in ["install", "upgrade", "list"] {
+        assert!(desk.path(&format!("out/app/templates/{file}.yaml")).is_file(), "{file}");
+    }
+
+    desk.run("pkg init charts/web");
+    desk.run("pkg render ./charts/web -s templates/app.yaml").has(&["kind: Deployment"]);
+    desk.run(&format!("pkg render '{}' --output-dir out", desk.path("charts/web").display()));
+    assert!(desk.path("out/web/templates/app.yaml").is_file());
+}
+
+#[test]
 fn a_literal_value_stays_as_it_is() {
     let desk = with_chart(Desk::offline());
     for value in [r"a,b=c\d", "{x,y}", "true", "", r"ends\"] {
