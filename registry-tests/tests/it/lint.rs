@@ -91,3 +91,17 @@ fn an_install_warns_of_an_absent_config_map_and_goes_on() {
     desk.package("app", "1.0.0", &[&pod("envFrom: [{configMapRef: {name: settings}}]")]);
     desk.run("pkg install ./app --yes --no-wait").has(&["warning", "ConfigMap `settings`", "all.yaml:8"]);
 }
+
+#[test]
+fn the_example_workflow_passes_on_the_shipped_packages() {
+    let (desk, sources) = (Desk::offline(), pkg_document::Sources::new());
+    let source = sources.add("workflow".to_owned(), include_str!("../../../examples/ci/github-actions.yaml"));
+    let workflow = pkg_document::yaml::parse_one(&source).unwrap();
+    let entries = workflow["jobs"]["check"]["strategy"]["matrix"]["include"].items();
+    assert!(!entries.is_empty());
+    for entry in entries {
+        let package = format!("'{}/../packages/{}'", env!("CARGO_MANIFEST_DIR"), entry["package"].text());
+        desk.run(&format!("pkg fmt --check {package}"));
+        desk.run(&format!("pkg lint {package} {} --kube-version 1.34", entry["flags"].text()));
+    }
+}
