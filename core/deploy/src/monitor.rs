@@ -8,7 +8,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use http_body_util::BodyExt;
 use pkg_document::Node;
 use pkg_plan::ReleaseId;
 use pkg_resource::ObjectId;
@@ -17,7 +16,7 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use crate::Cluster;
-use crate::cluster::Address;
+use crate::cluster::{Address, WatchEvents};
 use crate::record::LABEL;
 
 const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
@@ -180,17 +179,9 @@ async fn follow(
     }
 }
 
-/// Passes on events, one to a line, until the stream ends or reports an error.
-async fn forward(mut body: kube::client::Body, touched: Touched, sender: &Sender<(Touched, Node)>) -> Option<()> {
-    let mut line = Vec::new();
+async fn forward(body: kube::client::Body, touched: Touched, sender: &Sender<(Touched, Node)>) -> Option<()> {
+    let mut events = WatchEvents::new(body);
     loop {
-        let Ok(data) = body.frame().await?.ok()?.into_data() else { continue };
-        for piece in data.split_inclusive(|&byte| byte == b'\n') {
-            line.extend_from_slice(piece);
-            if piece.ends_with(b"\n") {
-                let event = Node::from_json(&std::mem::take(&mut line)).ok();
-                sender.send((touched, event.filter(|event| event["type"].text() != "ERROR")?)).await.ok()?;
-            }
-        }
+        sender.send((touched, events.next().await?)).await.ok()?;
     }
 }

@@ -2,6 +2,7 @@
 
 mod apart;
 mod discovery;
+mod lines;
 mod objects;
 mod send;
 
@@ -17,6 +18,7 @@ use pkg_document::Diagnostic;
 use pkg_plan::{Catalog, Redactor};
 
 use discovery::Discovered;
+pub(crate) use lines::WatchEvents;
 pub(crate) use objects::{Address, Query};
 pub(crate) use send::{Call, Error, describe};
 

@@ -3,14 +3,13 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use http_body_util::BodyExt;
 use pkg_document::Node;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 use crate::Cluster;
-use crate::cluster::Address;
+use crate::cluster::{Address, WatchEvents};
 
 /// The server ends a watch after this many seconds, which also bounds how long a dead connection goes unnoticed.
 const WATCH_SECONDS: u64 = 60;
@@ -65,23 +64,13 @@ async fn follow(cluster: Cluster, address: Address, selector: String, sender: Un
     }
 }
 
-/// Passes on events, one JSON object to a line, until the stream ends or reports an error.
-async fn forward(mut body: kube::client::Body, sender: &UnboundedSender<Sighting>) -> Option<()> {
-    let mut line = Vec::new();
+async fn forward(body: kube::client::Body, sender: &UnboundedSender<Sighting>) -> Option<()> {
+    let mut events = WatchEvents::new(body);
     loop {
-        let Ok(data) = body.frame().await?.ok()?.into_data() else { continue };
-        for piece in data.split_inclusive(|&byte| byte == b'\n') {
-            line.extend_from_slice(piece);
-            if piece.ends_with(b"\n") {
-                let mut event = Node::from_json(&std::mem::take(&mut line)).ok()?;
-                let object = event.remove("object")?;
-                let sighting = match event["type"].text() {
-                    "ADDED" | "MODIFIED" => Sighting::Changed(object),
-                    "DELETED" => Sighting::Left(object),
-                    _ => return None,
-                };
-                sender.send(sighting).ok()?;
-            }
-        }
+        let mut event = events.next().await?;
+        let object = event.remove("object")?;
+        sender
+            .send(if event["type"].text() == "DELETED" { Sighting::Left(object) } else { Sighting::Changed(object) })
+            .ok()?;
     }
 }
