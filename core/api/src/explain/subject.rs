@@ -140,7 +140,8 @@ impl Pkg {
         } else if let Some(selector) = reference.selector_mut() {
             *selector = Selector::parse(&package.version)?;
         }
-        let fetcher = self.with_credentials(&details.request, &standing.record.release, inputs).await?;
+        let fetcher = if details.request.managed_by.is_some() { self.confined() } else { self.clone() };
+        let fetcher = fetcher.with_credentials(&details.request, &standing.record.release, inputs).await?;
         let fetched = fetcher.fetch(sources, &reference).await?;
         unchanged(fetched, package, &reference.to_string())
             .map_err(|error| error.hint("to explain it as it is now, name the package in place of the release"))
