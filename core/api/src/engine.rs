@@ -10,8 +10,9 @@ use tokio::sync::{OnceCell, oneshot};
 
 use crate::{Config, Event, event};
 
-/// Templates recurse. Their limits on depth are set for a stack of this size, of which only what is used is mapped.
-const RENDER_STACK: usize = 256 << 20;
+/// Templates recurse. Their limits on depth are set for a stack of this size, all of which counts against a
+/// cap on memory. Frames are several times larger without optimisation.
+const RENDER_STACK: usize = if cfg!(debug_assertions) { 128 << 20 } else { 64 << 20 };
 
 /// Runs operations with one configuration. It connects to nothing until an operation needs it. Clones share
 /// connections.

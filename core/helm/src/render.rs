@@ -16,8 +16,8 @@ use crate::manifest::Reader;
 use crate::values::Coalescer;
 use crate::{Chart, Check, HelmVersion, Input, Made, Output, Result, context, manifest};
 
-/// Checking a schema recurses. Only what is used of a stack is mapped.
-const READER_STACK: usize = 256 << 20;
+/// Checking a schema recurses. All of a stack counts against a cap on memory, used or not.
+const READER_STACK: usize = 32 << 20;
 
 pub fn render(sources: &Sources, chart: &Chart, input: &Input<'_>) -> Result<Output> {
     check_installable(chart)?;

@@ -21,7 +21,7 @@ pub const MAX_VALUE_BYTES: usize = 64 << 20;
 pub const MAX_CALL_DEPTH: usize = 1000;
 
 /// How many levels of syntax the calls in progress may have between them.
-const MAX_STACK_LEVELS: usize = 30_000;
+const MAX_STACK_LEVELS: usize = 10_000;
 /// How many calls an error lists, from the outermost.
 const CALLS_SHOWN: usize = 12;
 const LARGE: usize = 256;
