@@ -21,7 +21,7 @@ use crate::{
 
 /// An error lists at most this many callers.
 const CALLERS_SHOWN: usize = 16;
-/// What a new list or map counts towards [`MAX_WORK`], which also bounds how deep they can nest.
+/// What a new list or map counts towards [`MAX_WORK`].
 const CONTAINER_WORK: usize = 1024;
 
 /// A set of templates, and all that one rendering of them shares. It is of no further use after an error.

@@ -56,6 +56,41 @@ pub struct Dict {
     pub shape: Shape,
 }
 
+impl Drop for List {
+    fn drop(&mut self) {
+        if self.items.iter().any(Value::is_container) {
+            release(std::mem::take(&mut self.items));
+        }
+    }
+}
+
+impl Drop for Dict {
+    fn drop(&mut self) {
+        release(self.entries.take().into_values().filter(Value::is_container).collect());
+    }
+}
+
+/// Drops values without recursion, because a loop can nest them deeper than any stack.
+fn release(mut pending: Vec<Value>) {
+    while let Some(value) = pending.pop() {
+        match value.data {
+            Data::List(list) => {
+                pending.extend(Rc::into_inner(list).into_iter().flat_map(|mut it| std::mem::take(&mut it.items)))
+            }
+            Data::Map(map) => {
+                pending.extend(Rc::into_inner(map).into_iter().flat_map(|it| it.entries.take().into_values()))
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Value {
+    fn is_container(&self) -> bool {
+        matches!(self.data, Data::List(_) | Data::Map(_))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
     Any,
