@@ -371,7 +371,12 @@ impl<'a> Engine<'a> {
             Expression::Constant(constant) => Ok(constant.value()),
             Expression::Dot => Ok(frame.dot.clone()),
             Expression::Variable(slot) => Ok(self.variables[frame.base + slot].clone()),
-            Expression::Group(pipeline) => self.pipeline(pipeline, frame),
+            Expression::Group(pipeline) => {
+                self.depth += 1;
+                let value = self.pipeline(pipeline, frame);
+                self.depth -= 1;
+                value
+            }
             Expression::Invalid(message) => fail(message.as_str()),
             Expression::Field { at, base, path, arguments } => {
                 let mut value = match base {

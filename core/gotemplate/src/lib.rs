@@ -28,8 +28,8 @@ pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 
 /// How many actions, calls and loop turns one engine may run.
 pub const MAX_STEPS: u64 = 20_000_000;
-/// How deep blocks, `include`, `template` and `tpl` may nest while running.
-pub const MAX_CALL_DEPTH: usize = 4000;
+/// How deep blocks, parentheses, `include`, `template` and `tpl` may nest while running.
+pub const MAX_CALL_DEPTH: usize = 5000;
 /// How deep blocks and parentheses may nest in a template's text, and lists and maps in a value.
 pub const MAX_NESTING: usize = 200;
 /// The most bytes in one string, or in one template's output.
