@@ -15,14 +15,17 @@ use crate::syntax::{Block, Code, Expression, File, Pipeline, Statement, Template
 use crate::text::NO_VALUE;
 use crate::value::Changed;
 use crate::{
-    Buffer, Data, Generated, Host, MAX_CALL_DEPTH, MAX_STEPS, MAX_WORK, Result, Span, Taint, Text, Value, check_items,
-    check_nesting, check_text, fail, format, parse,
+    Buffer, Data, Generated, Host, MAX_CALL_DEPTH, MAX_SLOW_CALLS, MAX_STEPS, MAX_WORK, Result, Span, Taint, Text,
+    Value, check_items, check_nesting, check_text, fail, format, parse,
 };
 
 /// An error lists at most this many callers.
 const CALLERS_SHOWN: usize = 16;
 /// What a new list or map counts towards [`MAX_WORK`].
 const CONTAINER_WORK: usize = 1024;
+/// How many bytes can be copied or searched in the time of a step, and how many can be encoded or hashed.
+const COPIED_PER_STEP: usize = 256;
+const ENCODED_PER_STEP: usize = 64;
 
 /// A set of templates, and all that one rendering of them shares. It is of no further use after an error.
 ///
@@ -53,6 +56,7 @@ pub struct Engine<'a> {
     read: HashSet<Origin>,
     depth: usize,
     steps: u64,
+    slow_calls: usize,
     work: usize,
 }
 
@@ -93,6 +97,7 @@ impl<'a> Engine<'a> {
             read: HashSet::default(),
             depth: 0,
             steps: 0,
+            slow_calls: 0,
             work: 0,
         }
     }
@@ -192,8 +197,22 @@ impl<'a> Engine<'a> {
     }
 
     fn step(&mut self) -> Result<()> {
-        self.steps += 1;
+        self.take_steps(1)
+    }
+
+    pub(crate) fn take_steps(&mut self, steps: usize) -> Result<()> {
+        self.steps += steps as u64;
         if self.steps > MAX_STEPS { fail(format!("rendering is past the limit of {MAX_STEPS} steps")) } else { Ok(()) }
+    }
+
+    pub(crate) fn count_slow_call(&mut self) -> Result<()> {
+        self.slow_calls += 1;
+        if self.slow_calls > MAX_SLOW_CALLS {
+            return fail(format!(
+                "rendering is past the limit of {MAX_SLOW_CALLS} keys, certificates and password hashes"
+            ));
+        }
+        Ok(())
     }
 
     pub(crate) fn spend(&mut self, bytes: usize) -> Result<()> {
@@ -437,13 +456,13 @@ impl<'a> Engine<'a> {
     }
 
     fn call(&mut self, function: &Function, given: &[Value]) -> Result<Value> {
-        let mut taint = Taint::NONE;
-        if matches!(function.flow, Flow::Derives | Flow::Walks) {
-            for argument in given {
-                let more = self.weigh(argument)?;
-                taint = self.ledger.join(taint, more);
-            }
-        }
+        let taint = if matches!(function.flow, Flow::Derives | Flow::Walks) {
+            self.weigh_all(given)?
+        } else {
+            let length = |value: &Value| if let Data::Str(text) = &value.data { text.len() } else { 0 };
+            self.take_steps(given.iter().map(length).sum::<usize>() / COPIED_PER_STEP)?;
+            Taint::NONE
+        };
         let mut value = (function.run)(self, given)?;
         self.note_read(&value);
         let work = match &value.data {
@@ -476,7 +495,7 @@ impl<'a> Engine<'a> {
             }
         };
         for argument in given {
-            visit(argument, 0, &mut |value| {
+            visit(argument, 0, &mut |value, _| {
                 if let Data::Str(text) = &value.data {
                     text.spans().iter().for_each(|span| add(span.from));
                 }
@@ -510,24 +529,37 @@ impl<'a> Engine<'a> {
 
     /// Makes sure that a value is small and shallow enough to walk, and gives the generated values inside it.
     pub(crate) fn weigh(&mut self, value: &Value) -> Result<Taint> {
+        self.weigh_all(std::slice::from_ref(value))
+    }
+
+    /// The size is that of all the values as indented text.
+    fn weigh_all(&mut self, values: &[Value]) -> Result<Taint> {
         let (mut items, mut bytes, mut taint) = (0, 0, Taint::NONE);
-        visit(value, 0, &mut |value| {
-            items += 1;
-            self.note_read(value);
-            taint = self.ledger.join(taint, value.taint);
-            if let Data::Str(text) = &value.data {
-                bytes += text.len();
-                text.spans().iter().for_each(|span| taint = self.ledger.join(taint, span.taint));
-            }
-            check_items(items).and_then(|()| check_text(bytes))
-        })?;
-        self.spend(items * 8 + bytes / 8).map(|()| taint)
+        for value in values {
+            visit(value, 0, &mut |value, depth| {
+                items += 1;
+                bytes += 2 * depth;
+                self.note_read(value);
+                taint = self.ledger.join(taint, value.taint);
+                match &value.data {
+                    Data::Str(text) => {
+                        let breaks = if depth == 0 { 0 } else { text.bytes().filter(|&byte| byte == b'\n').count() };
+                        bytes += text.len() + 2 * depth * breaks;
+                        text.spans().iter().for_each(|span| taint = self.ledger.join(taint, span.taint));
+                    }
+                    Data::Map(map) => bytes += map.entries.borrow().keys().map(|key| key.len()).sum::<usize>(),
+                    _ => {}
+                }
+                check_items(items).and_then(|()| check_text(bytes))
+            })?;
+        }
+        self.take_steps(items / 2 + bytes / ENCODED_PER_STEP).map(|()| taint)
     }
 }
 
-pub(crate) fn visit(value: &Value, depth: usize, each: &mut dyn FnMut(&Value) -> Result<()>) -> Result<()> {
+pub(crate) fn visit(value: &Value, depth: usize, each: &mut dyn FnMut(&Value, usize) -> Result<()>) -> Result<()> {
     check_nesting(depth).map_err(|error| error.hint("look for a map that holds itself"))?;
-    each(value)?;
+    each(value, depth)?;
     match &value.data {
         Data::List(list) => list.items.iter().try_for_each(|item| visit(item, depth + 1, each)),
         Data::Map(map) => map.entries.borrow().values().try_for_each(|item| visit(item, depth + 1, each)),

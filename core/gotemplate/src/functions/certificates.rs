@@ -13,7 +13,7 @@ use rsa::pkcs8::{AlgorithmIdentifierRef, EncodePrivateKey, ObjectIdentifier, Pri
 use sec1::EcPrivateKey;
 
 use super::primes::{self, Size};
-use super::secrets::{SLOW_CALL, decode_base64, random};
+use super::secrets::{decode_base64, random};
 use super::{Function, derives, ok};
 use crate::{Engine, Host, Record, Result, Text, Value, fail, foreign};
 
@@ -61,7 +61,7 @@ fn private_key(engine: &mut Engine<'_>, a: &[Value]) -> Result<Value> {
         "dsa" => return fail("DSA keys are not supported; use rsa, ecdsa or ed25519"),
         other => return ok(format!("Unknown type {other}")),
     };
-    engine.spend(SLOW_CALL)?;
+    engine.count_slow_call()?;
     engine.generate_text("genPrivateKey", a, |engine| match algorithm {
         Some(algorithm) if *algorithm == rcgen::PKCS_ECDSA_P256_SHA256 => ecdsa_key(),
         Some(algorithm) => Ok(KeyPair::generate_for(algorithm).map_err(foreign)?.serialize_pem()),
@@ -112,7 +112,7 @@ fn names(list: &Value) -> Result<Vec<String>> {
 fn issue(engine: &mut Engine<'_>, function: &str, a: &[Value], role: Role, has_key: bool) -> Result<Value> {
     let days = a[if role == Role::Authority { 1 } else { 3 }].as_int()?;
     let life = (days.max(0) as u64).saturating_mul(DAY);
-    engine.spend(SLOW_CALL)?;
+    engine.count_slow_call()?;
     let (parts, taint) = engine.generate(function, a, Some(life).filter(|life| *life > 0), |engine| {
         let params = parameters(engine, a, role, life)?;
         let key = if has_key { a[a.len() - 1].str()?.to_owned() } else { rsa_key(engine.host, Size::Bits2048)? };

@@ -96,7 +96,7 @@ fn unique(engine: &mut Engine<'_>, a: &[Value]) -> Result<Value> {
     for item in &a[0].as_list()?.items {
         let new = match &item.data {
             Data::Str(text) => texts.insert(text.key()),
-            _ => engine.spend(kept.len()).map(|()| !kept.iter().any(|other| other.deep_equal(item)))?,
+            _ => engine.take_steps(kept.len() / 32).map(|()| !kept.iter().any(|other| other.deep_equal(item)))?,
         };
         kept.extend(new.then(|| item.clone()));
     }

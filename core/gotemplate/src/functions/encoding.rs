@@ -86,7 +86,7 @@ fn as_list(read: Result<Node>, context: &str) -> Value {
 /// What Helm's `toYaml` gives.
 pub fn to_yaml(value: &Value) -> Result<String> {
     let mut items = 0;
-    crate::engine::visit(value, 0, &mut |_| {
+    crate::engine::visit(value, 0, &mut |_, _| {
         items += 1;
         check_items(items)
     })?;
@@ -103,6 +103,7 @@ fn emit(node: &Node) -> String {
 fn traced_yaml(engine: &mut Engine<'_>, value: &Value) -> Result<Value> {
     let mut marks = Vec::new();
     let node = to_node(value, true, &mut marks)?;
+    engine.take_steps(marks.len())?;
     if marks.len() == 1 {
         return Ok(Value { taint: engine.weigh(value)?, ..value.with(emit(&node)) });
     }

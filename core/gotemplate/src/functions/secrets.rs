@@ -69,9 +69,6 @@ pub(super) const FUNCTIONS: &[Function] = &[
     derives("decryptAES", 2, 2, decrypt),
 ];
 
-/// What one deliberately slow call counts towards the limit on work, which so allows some hundreds of them.
-pub(super) const SLOW_CALL: usize = 4 << 20;
-
 fn sum(algorithm: &'static digest::Algorithm, text: &Value) -> Result<Value> {
     ok(hex::encode(digest::digest(algorithm, &text.text()?.raw())))
 }
@@ -126,7 +123,7 @@ fn hash_password(engine: &mut Engine<'_>, function: &str, a: &[Value], lead: &st
     if password.len() > 72 {
         return fail("bcrypt takes a password of at most 72 bytes");
     }
-    engine.spend(SLOW_CALL)?;
+    engine.count_slow_call()?;
     engine.generate_text(function, a, |engine| {
         let hash = bcrypt::hash_with_salt(&password, 10, random(engine.host)).map_err(foreign)?;
         Ok(format!("{lead}{}", hash.format_for_version(bcrypt::Version::TwoA)))
@@ -182,7 +179,7 @@ fn derive_password(engine: &mut Engine<'_>, a: &[Value]) -> Result<Value> {
     let scoped = |text: &str| {
         [b"com.lyndir.masterpassword".as_slice(), &(text.len() as u32).to_be_bytes(), text.as_bytes()].concat()
     };
-    engine.spend(SLOW_CALL)?;
+    engine.count_slow_call()?;
     let (mut key, cost) = ([0; 64], scrypt::Params::new(15, 8, 2, 64).map_err(foreign)?);
     scrypt::scrypt(&a[2].text()?.raw(), &scoped(a[3].str()?), &cost, &mut key).map_err(foreign)?;
     let message = [scoped(a[4].str()?), (a[0].as_int()? as u32).to_be_bytes().to_vec()].concat();
