@@ -115,7 +115,7 @@ impl<'a> Engine<'a> {
     pub fn render(&mut self, name: &str, dot: &Value) -> Result<Buffer> {
         self.current = name.into();
         let output = self.include(name, dot)?;
-        self.spend(output.text.len() * 4)?;
+        self.spend(output.text.len() * 2)?;
         Ok(output.without_no_value())
     }
 
@@ -282,6 +282,7 @@ impl<'a> Engine<'a> {
     }
 
     fn literal(&mut self, code: &Code, range: Range<usize>) -> Result<()> {
+        let before = self.out.footprint();
         let (text, base, mut start) = (&code.text()[range.clone()], self.out.text.len(), 0);
         while let rest @ [_, ..] = &text.as_bytes()[start..] {
             let line = &rest[..memchr::memchr(b'\n', rest).map_or(rest.len(), |end| end + 1)];
@@ -290,14 +291,17 @@ impl<'a> Engine<'a> {
             start += line.len();
         }
         self.out.text.push_str(text);
-        self.check_output()
+        self.check_output(before)
     }
 
-    fn check_output(&self) -> Result<()> {
-        check_text(self.out.text.len().max(self.out.spans.len() * 4))
+    /// `before` is the output's footprint before the last write.
+    fn check_output(&mut self, before: usize) -> Result<()> {
+        check_text(self.out.text.len().max(self.out.spans.len() * size_of::<Span>()))?;
+        self.spend(self.out.footprint() - before)
     }
 
     fn print(&mut self, value: &Value, at: Origin) -> Result<()> {
+        let before = self.out.footprint();
         match &value.data {
             Data::Missing | Data::Nil => {
                 self.out.mark(at, value.origin, Taint::NONE);
@@ -311,7 +315,7 @@ impl<'a> Engine<'a> {
                 format::write_value(&mut self.out.text, value);
             }
         }
-        self.check_output()
+        self.check_output(before)
     }
 
     fn print_text(&mut self, text: &Text, value: &Value, at: Origin) {
@@ -380,7 +384,13 @@ impl<'a> Engine<'a> {
         }
         let value = value.unwrap_or_default();
         for slot in &pipeline.targets {
-            self.variables[frame.base + slot] = value.clone();
+            let old = mem::replace(&mut self.variables[frame.base + slot], value.clone());
+            // A list that `append` builds up in a loop counts once, not once for each turn.
+            if let Data::List(list) = &old.data
+                && Rc::strong_count(list) == 1
+            {
+                self.work = self.work.saturating_sub(size_of_val(list.items.as_slice()));
+            }
         }
         Ok(value)
     }
@@ -406,6 +416,10 @@ impl<'a> Engine<'a> {
                 for (index, name) in path.iter().enumerate() {
                     let given: &[Value] = if index + 1 == path.len() { &given } else { &[] };
                     value = value.member(name, given).map_err(|error| error.or_at(*at))?;
+                }
+                // A method, such as `.Files.Get`, makes its text anew.
+                if let (Data::Str(text), false) = (&value.data, given.is_empty()) {
+                    self.spend(text.len()).map_err(|error| error.or_at(*at))?;
                 }
                 self.recycle(given);
                 self.note_read(&value);
@@ -466,9 +480,12 @@ impl<'a> Engine<'a> {
         let mut value = (function.run)(self, given)?;
         self.note_read(&value);
         let work = match &value.data {
-            Data::Str(text) if !matches!(function.flow, Flow::Passes) => check_text(text.len()).map(|()| text.len())?,
+            Data::Str(text) if !matches!(function.flow, Flow::Passes | Flow::Control) => {
+                check_text(text.len()).map(|()| text.len())?
+            }
             Data::List(list) if Rc::strong_count(list) == 1 => {
-                check_items(list.items.len()).map(|()| CONTAINER_WORK + list.items.len() * 20)?
+                self.take_steps(list.items.len() / 32)?;
+                check_items(list.items.len()).map(|()| CONTAINER_WORK + size_of_val(list.items.as_slice()))?
             }
             Data::Map(map) if Rc::strong_count(map) == 1 => CONTAINER_WORK + map.entries.borrow().len() * 64,
             _ => 0,

@@ -155,7 +155,7 @@ impl Engine<'_> {
             }
         };
         let parts = entry.parts.clone();
-        self.spend(16 * (1024 + key.len()))?;
+        self.spend(4 * (1024 + key.len()))?;
         self.ledger.now.0.insert(key.clone(), entry);
         self.ledger.causes.push(Cause::Call(key));
         Ok((parts, Taint(self.ledger.causes.len() as u32)))

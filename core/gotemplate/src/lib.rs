@@ -35,11 +35,11 @@ pub const MAX_CALL_DEPTH: usize = 5000;
 /// How deep blocks and parentheses may nest in a template's text, and lists and maps in a value.
 pub const MAX_NESTING: usize = 200;
 /// The most bytes in one string, or in one template's output.
-pub const MAX_TEXT: usize = 64 << 20;
+pub const MAX_TEXT: usize = 32 << 20;
 /// The most items in one list, or in a value that is printed, copied or compared.
-pub const MAX_ITEMS: usize = 2_000_000;
-/// How many bytes of strings, lists and maps one engine may produce in all.
-pub const MAX_WORK: usize = 1 << 30;
+pub const MAX_ITEMS: usize = 1_000_000;
+/// How many bytes of strings, lists, maps and output one engine may produce in all.
+pub const MAX_WORK: usize = 256 << 20;
 
 /// A template's only way out.
 pub trait Host {

@@ -34,6 +34,11 @@ impl Buffer {
         self.spans.push(Span { start: self.text.len() as u32, at, from, taint });
     }
 
+    /// The bytes that it has reserved.
+    pub(crate) fn footprint(&self) -> usize {
+        self.text.capacity() + self.spans.capacity() * size_of::<Span>()
+    }
+
     /// The spans that cover part of `range`.
     pub fn spans_in(&self, range: Range<usize>) -> &[Span] {
         let first = self.spans.partition_point(|span| span.start as usize <= range.start).saturating_sub(1);

@@ -122,7 +122,7 @@ fn indent(engine: &mut Engine<'_>, a: &[Value], lead: &str) -> Result<Value> {
     let lines = 1 + text.bytes().filter(|&byte| byte == b'\n').count();
     let size = width.saturating_mul(lines).saturating_add(text.len() + 1);
     check_text(size)?;
-    engine.spend(size)?;
+    engine.spend(size + size_of_val(text.spans()))?;
     let mut out = Buffer { text: String::with_capacity(size), spans: Vec::with_capacity(text.spans().len()) };
     out.text.push_str(lead);
     let (pad, mut spans, mut start) = (" ".repeat(width), text.spans().iter().peekable(), 0);
