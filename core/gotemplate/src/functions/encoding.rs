@@ -22,15 +22,15 @@ pub(super) const FUNCTIONS: &[Function] = &[
     derives("toRawJson", 1, 1, |_, a| json(&a[0], false, false)),
     derives("toPrettyJson", 1, 1, |_, a| json(&a[0], true, true)),
     derives("toToml", 1, 1, |_, a| ok(to_toml(&a[0]).unwrap_or_else(|error| error.message().to_owned()))),
-    derives("fromYaml", 1, 1, |_, a| ok(as_map(read_yaml(a[0].str()?), THROUGH_JSON))),
-    derives("fromYamlArray", 1, 1, |_, a| ok(as_list(read_yaml(a[0].str()?), THROUGH_JSON))),
-    derives("fromJson", 1, 1, |_, a| ok(as_map(read_json(a[0].str()?), ""))),
-    derives("fromJsonArray", 1, 1, |_, a| match read_json(a[0].str()?) {
+    derives("fromYaml", 1, 1, |e, a| ok(as_map(read_yaml(decodable(e, &a[0])?), THROUGH_JSON))),
+    derives("fromYamlArray", 1, 1, |e, a| ok(as_list(read_yaml(decodable(e, &a[0])?), THROUGH_JSON))),
+    derives("fromJson", 1, 1, |e, a| ok(as_map(read_json(decodable(e, &a[0])?), ""))),
+    derives("fromJsonArray", 1, 1, |e, a| match read_json(decodable(e, &a[0])?) {
         Ok(node) if node.is_null() => Ok(Value::list(NIL_LIST, Vec::new())),
         read => ok(as_list(read, "")),
     }),
-    derives("mustFromJson", 1, 1, |_, a| ok(Value::from_node(&read_json(a[0].str()?)?, &|_| false))),
-    derives("fromToml", 1, 1, |_, a| match toml::from_str::<Node>(a[0].str()?) {
+    derives("mustFromJson", 1, 1, |e, a| ok(Value::from_node(&read_json(decodable(e, &a[0])?)?, &|_| false))),
+    derives("fromToml", 1, 1, |e, a| match toml::from_str::<Node>(decodable(e, &a[0])?) {
         Ok(table) => Ok(Value::from_node(&table, &|_| true)),
         Err(error) => ok(as_map(Err(foreign(error)), "")),
     }),
@@ -40,6 +40,16 @@ const GO_STYLE: Style = Style::Go { width: Some(80) };
 
 /// What Helm's YAML reader puts before an error of the JSON reader that it ends in.
 const THROUGH_JSON: &str = "error unmarshaling JSON: while decoding JSON: ";
+
+/// Counts what a text may decode to, by its lines and punctuation, before a decoder builds its whole tree.
+fn decodable<'v>(engine: &mut Engine<'_>, value: &'v Value) -> Result<&'v str> {
+    const ITEM_BYTES: usize = 96;
+    let text = value.str()?;
+    let items = text.bytes().filter(|byte| matches!(byte, b'\n' | b',' | b'[' | b'{')).count();
+    check_items(items)?;
+    engine.take_steps(items * 2)?;
+    engine.spend(text.len() + items * ITEM_BYTES).map(|()| text)
+}
 
 fn read_yaml(text: &str) -> Result<Node> {
     let parsed = yaml::parse_with(text, Dialect::Kubernetes, |_| Origin::NONE);

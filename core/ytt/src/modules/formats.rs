@@ -7,7 +7,7 @@ use pkg_starlark::{Args, Dict, Result, Thread, Value, fail};
 use super::{Member, function};
 use crate::convert::{Form, place, single, to_value, view};
 use crate::template::parse_plain;
-use crate::tree::{Key, Shape, Tree};
+use crate::tree::{Item, Key, Shape, Tree};
 
 /// A decoder builds its whole tree, many times the size of the text, before the thread can count it.
 const MAX_DECODED_BYTES: usize = 8 << 20;
@@ -17,6 +17,8 @@ pub(super) fn decodable<'a>(thread: &Thread, text: &'a Value) -> Result<&'a str>
     if text.len() > MAX_DECODED_BYTES {
         return thread.stop(format!("the text to decode is past the limit of {} MiB", MAX_DECODED_BYTES >> 20));
     }
+    let items = text.bytes().filter(|byte| matches!(byte, b'\n' | b',' | b'[' | b'{')).count();
+    thread.check_size(items * size_of::<Item>())?;
     thread.spend(text.len() / 8).map(|()| text)
 }
 
