@@ -2,11 +2,13 @@
 
 use std::rc::Rc;
 
-use regex::{NoExpand, Regex, Replacer};
+use regex::{NoExpand, Regex, RegexBuilder, Replacer};
 
 use super::{Function, derives, ok, passes};
 use crate::value::NIL_STRINGS;
 use crate::{Engine, MAX_ITEMS, Result, Value, check_text, foreign};
+
+const MAX_COMPILED_BYTES: usize = 10 << 20;
 
 pub(super) const FUNCTIONS: &[Function] = &[
     passes("regexMatch", 2, 2, |e, a| {
@@ -38,17 +40,32 @@ fn cached(engine: &mut Engine<'_>, pattern: &Value) -> Result<Rc<Regex>> {
     if let Some(regex) = engine.regexes.get(pattern.str()?) {
         return Ok(regex.clone());
     }
-    engine.spend(64 << 10)?;
-    let regex = Rc::new(compile_regex(pattern.str()?)?);
+    let regex = Rc::new(compile(engine, &translate(pattern.str()?))?);
     engine.regexes.insert(pattern.text()?.key(), regex.clone());
     Ok(regex)
+}
+
+/// A short pattern can compile to megabytes, and only trying tells. Each attempt is counted as if it used all its room.
+fn compile(engine: &mut Engine<'_>, pattern: &str) -> Result<Regex> {
+    let mut room = 40 << 10;
+    loop {
+        engine.spend(room)?;
+        engine.take_steps(room / 64)?;
+        match RegexBuilder::new(pattern).size_limit(room).build() {
+            Err(regex::Error::CompiledTooBig(_)) if room < MAX_COMPILED_BYTES => room *= 16,
+            built => return built.map_err(foreign),
+        }
+    }
 }
 
 fn replace(engine: &mut Engine<'_>, a: &[Value], mut replacer: impl Replacer) -> Result<Value> {
     let (regex, text) = (cached(engine, &a[0])?, a[1].str()?);
     let (mut out, mut end) = (String::new(), 0);
+    let references = a[2].str()?.matches('$').count();
     for captures in regex.captures_iter(text) {
         let Some(whole) = captures.get(0) else { continue };
+        engine.take_steps(1 + references)?;
+        check_text(references.saturating_mul(whole.len()))?;
         out.push_str(&text[end..whole.start()]);
         replacer.replace_append(&captures, &mut out);
         check_text(out.len())?;
@@ -73,8 +90,8 @@ fn split(engine: &mut Engine<'_>, a: &[Value]) -> Result<Value> {
     ok(Value::strings(parts))
 }
 
-/// Compiles a pattern in Go's syntax, where classes such as `\w` are ASCII and more punctuation stands for itself.
-fn compile_regex(pattern: &str) -> Result<Regex> {
+/// Rewrites a pattern in Go's syntax, where classes such as `\w` are ASCII and more punctuation stands for itself.
+fn translate(pattern: &str) -> String {
     let (mut out, mut rest) = (String::new(), pattern);
     // The length of `out` just after the opening of the class that is being read.
     let mut class: Option<usize> = None;
@@ -102,7 +119,7 @@ fn compile_regex(pattern: &str) -> Result<Regex> {
             _ => out.push(c),
         }
     }
-    Regex::new(&out).map_err(foreign)
+    out
 }
 
 fn is_repetition(rest: &str) -> bool {

@@ -12,6 +12,8 @@ use crate::workspace::Workspace;
 /// How many compiled patterns are kept, and how large each may be.
 const CACHED: usize = 64;
 const MAX_COMPILED_BYTES: usize = 4 << 20;
+/// A pattern that needs more is counted as one of the largest, since its length does not tell.
+const SMALL_COMPILED_BYTES: usize = 128 << 10;
 
 pub(super) fn members(context: &Context) -> Vec<Member> {
     let (first, second) = (context.environment.workspace.clone(), context.environment.workspace.clone());
@@ -51,7 +53,13 @@ fn compile(thread: &Thread, workspace: &Workspace, pattern: &str) -> Result<Rc<R
         return Ok(regex.clone());
     }
     thread.spend(1000 + pattern.len())?;
-    let regex = match RegexBuilder::new(&translate(pattern)).octal(true).size_limit(MAX_COMPILED_BYTES).build() {
+    let build = |room: usize| RegexBuilder::new(&translate(pattern)).octal(true).size_limit(room).build();
+    let mut built = build(SMALL_COMPILED_BYTES);
+    if matches!(built, Err(regex::Error::CompiledTooBig(_))) {
+        thread.spend(MAX_COMPILED_BYTES / 32)?;
+        built = build(MAX_COMPILED_BYTES);
+    }
+    let regex = match built {
         Ok(regex) => Rc::new(regex),
         // The last line is the cause. Those before it quote the pattern as translated.
         Err(error) => {
