@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Diagnostic, Op, Origin, Step};
 
-/// History beyond this many steps (256 MiB) is dropped: nodes keep only the place where they were written.
-const MAX_STEPS: usize = 1 << 24;
+/// History beyond this many steps (64 MiB) is dropped: nodes keep only the place where they were written.
+const MAX_STEPS: usize = 1 << 22;
 
 /// Every text that one run has read. It only grows, and threads can share it.
 #[derive(Default)]

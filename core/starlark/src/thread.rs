@@ -12,11 +12,11 @@ use crate::eval::Scope;
 use crate::{Dict, Kind, List, Result, Value};
 
 /// How many steps a run may take. A step is a statement, a turn of a loop, a call, or as much work in a builtin.
-pub const MAX_STEPS: usize = 30_000_000;
+pub const MAX_STEPS: usize = 8_000_000;
 /// How many bytes a run may hold. Values under [`LARGE`] bytes count until the run ends.
-pub const MAX_MEMORY: usize = 512 << 20;
+pub const MAX_MEMORY: usize = 128 << 20;
 /// How many bytes one string, list or dict may take.
-pub const MAX_VALUE_BYTES: usize = 64 << 20;
+pub const MAX_VALUE_BYTES: usize = 32 << 20;
 /// How deep calls and loads may nest.
 pub const MAX_CALL_DEPTH: usize = 1000;
 
@@ -25,7 +25,7 @@ const MAX_STACK_LEVELS: usize = 10_000;
 /// How many calls an error lists, from the outermost.
 const CALLS_SHOWN: usize = 12;
 const LARGE: usize = 256;
-const BYTES_PER_STEP: usize = 512;
+const BYTES_PER_STEP: usize = 256;
 
 /// What all the files of one run share. The run's values are of no use once it is dropped.
 pub struct Thread<'a> {

@@ -12,7 +12,7 @@ fn assert_stopped(code: &str, limit: &str) {
 
 #[test]
 fn endless_loops() {
-    assert_stopped("while True:\nend", "30000000 steps");
+    assert_stopped("while True:\nend", "8000000 steps");
 }
 
 #[test]
@@ -31,11 +31,11 @@ fn large_values() {
     for code in
         ["big * 1000", "[0] * (1 << 40)", "list(range(1 << 40))", "big.join(['a'] * 1000)", "big.replace('x', big)"]
     {
-        assert_stopped(&format!("{big}x = {code}"), "64 MiB");
+        assert_stopped(&format!("{big}x = {code}"), "32 MiB");
     }
-    assert_stopped("x = 'x'\nwhile True:\nx += x\nend", "64 MiB");
+    assert_stopped("x = 'x'\nwhile True:\nx += x\nend", "32 MiB");
     assert_stopped("x = 3\nwhile True:\nx *= x\nend", "16384 bits");
-    assert_stopped(&format!("{big}x = [big + str(i) for i in range(1000)]"), "512 MiB");
+    assert_stopped(&format!("{big}x = [big + str(i) for i in range(1000)]"), "128 MiB");
 }
 
 #[test]

@@ -8,8 +8,10 @@ use sha2::Digest;
 
 use super::{Member, function};
 
-pub(super) fn digest<D: Digest>(_: &Thread, args: &Args) -> Result<Value> {
-    Ok(hex::encode(D::digest(args.exactly::<1>()?[0].as_bytes()?)).into())
+pub(super) fn digest<D: Digest>(thread: &Thread, args: &Args) -> Result<Value> {
+    let bytes = args.exactly::<1>()?[0].as_bytes()?;
+    thread.spend(bytes.len() / 32)?;
+    Ok(hex::encode(D::digest(bytes)).into())
 }
 
 pub(super) fn base64() -> Vec<Member> {

@@ -145,6 +145,7 @@ impl Output {
             return Err(Diagnostic::error(format!("this item has no {} to go into", slot.within.name()))
                 .hint("a block of code must open and close at the same level of the YAML"));
         }
+        thread.check_size(size_of_val(parent.children.as_slice()))?;
         parent.make_room(thread, &item, implicit)?;
         let shape = item.value.shape().filter(|_| opens);
         self.path.push(Level::new(item, index + 1..index + slot.extent, shape));
