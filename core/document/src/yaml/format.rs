@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use granit_parser::{Event, Parser, ScalarStyle, StructureStyle};
 
-use super::{MAX_DEPTH, parser_options, syntax_error};
+use super::{MAX_DEPTH, count_node, parser_options, syntax_error};
 use crate::{Diagnostic, Origin, Source};
 
 const STEP: usize = 2;
@@ -53,9 +53,11 @@ impl Scan {
         let mut scan = Self::default();
         // How deep the parser is, and the depth and offset at which the outermost flow collection began.
         let (mut depth, mut flow) = (0, None);
+        let mut nodes = 0;
         for event in Parser::new_from_str_with_options(text, parser_options()) {
             let (event, span) = event.map_err(|error| syntax_error(&error, origin).without_excerpt())?;
             let range = span.byte_range().unwrap_or_default();
+            count_node(&mut nodes, &event).map_err(|error| error.at(origin(range.start)))?;
             match &event {
                 Event::Comment { value, .. } => {
                     let kept = if value.starts_with('@') { value.trim_end_matches('\r') } else { value.trim_end() };

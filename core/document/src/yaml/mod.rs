@@ -9,7 +9,10 @@ pub mod scalar;
 
 pub use emit::{Style, emit, emit_all, emit_commented, emit_marked, emit_with};
 pub use format::format;
-pub use parse::{MAX_ALIAS_NODES, MAX_DEPTH, Parsed, parse, parse_one, parse_with, parser_options, syntax_error};
+pub use parse::{
+    MAX_ALIAS_NODES, MAX_DEPTH, MAX_NODES, Parsed, count_node, parse, parse_one, parse_with, parser_options,
+    syntax_error,
+};
 
 /// The rules by which a tool gives meaning to YAML.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

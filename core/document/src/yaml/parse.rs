@@ -14,6 +14,9 @@ pub const MAX_DEPTH: usize = 200;
 /// How many nodes the aliases of one file may stand for. Every 64 bytes of a scalar count as one more.
 pub const MAX_ALIAS_NODES: usize = 1_000_000;
 
+/// How many keys and values may be written in one document.
+pub const MAX_NODES: usize = 1_000_000;
+
 /// A file's documents, without the empty ones.
 #[derive(Debug, Default)]
 pub struct Parsed {
@@ -61,10 +64,11 @@ fn read_everyday(text: &str, dialect: Dialect, origin: &mut dyn FnMut(usize) -> 
 fn read_any(text: &str, dialect: Dialect, origin: &mut dyn FnMut(usize) -> Origin) -> Result<Parsed, Diagnostic> {
     let mut options = parser_options();
     options.set_emit_comments(false);
-    let mut builder = Builder::new(dialect);
+    let (mut builder, mut nodes) = (Builder::new(dialect), 0);
     for event in Parser::new_from_str_with_options(text, options) {
         let (event, span) = event.map_err(|error| syntax_error(&error, &mut *origin))?;
         let mut here = || origin(span.start.byte_offset().unwrap_or_default());
+        count_node(&mut nodes, &event).map_err(|error| error.at(here()))?;
         match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
                 builder.scalar(&value, style, tag.as_deref(), anchor_id, here())?;
@@ -77,6 +81,21 @@ fn read_any(text: &str, dialect: Dialect, origin: &mut dyn FnMut(usize) -> Origi
         }
     }
     Ok(builder.parsed)
+}
+
+/// Keeps count, in `nodes`, of what the current document holds.
+pub fn count_node(nodes: &mut usize, event: &Event<'_>) -> Result<(), Diagnostic> {
+    match event {
+        Event::DocumentStart { .. } => *nodes = 0,
+        Event::Scalar { .. } | Event::Alias { .. } | Event::SequenceStart { .. } | Event::MappingStart { .. } => {
+            *nodes += 1
+        }
+        _ => {}
+    }
+    if *nodes > MAX_NODES {
+        return Err(Diagnostic::error(format!("the document is past the limit of {MAX_NODES} nodes")).without_excerpt());
+    }
+    Ok(())
 }
 
 /// The parser's settings that come closest to Go's library.

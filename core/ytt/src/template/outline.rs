@@ -51,9 +51,11 @@ impl Outline {
         let mut reader = Reader::new(text, origin);
         if quick::read(text, &mut |token| reader.token(token).ok()).is_none() {
             reader = Reader::new(text, origin);
+            let mut nodes = 0;
             for event in Parser::new_from_str_with_options(text, yaml::parser_options()) {
                 let (event, span) = event.map_err(|error| yaml::syntax_error(&error, origin))?;
                 let range = span.byte_range().unwrap_or_default();
+                yaml::count_node(&mut nodes, &event).map_err(|error| error.at(origin(range.start)))?;
                 reader.event(event, range.start, range.end).map_err(|error| error.or_at(origin(range.start)))?;
             }
         }

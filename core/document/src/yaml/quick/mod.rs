@@ -7,6 +7,7 @@ mod scalars;
 
 use std::borrow::Cow;
 
+use super::MAX_NODES;
 use super::quoting::any_byte;
 
 /// This reader recurses, so it leaves deeper texts to the other.
@@ -56,7 +57,16 @@ pub fn read(text: &str, take: &mut dyn FnMut(Token<'_>) -> Option<()>) -> Option
     if has_odd_characters(text) {
         return None;
     }
-    Reader { text, at: 0, line: 0, indent: OUTSIDE, depth: 0, take }.stream()
+    let mut nodes = 0;
+    let counted = &mut |token: Token<'_>| {
+        match token {
+            Token::Document { .. } => nodes = 0,
+            Token::Open { .. } | Token::Scalar { .. } => nodes += 1,
+            Token::Close | Token::Comment { .. } => {}
+        }
+        if nodes > MAX_NODES { None } else { take(token) }
+    };
+    Reader { text, at: 0, line: 0, indent: OUTSIDE, depth: 0, take: counted }.stream()
 }
 
 /// Whether there is a control character, a byte-order mark, or a line break other than `\n`.
