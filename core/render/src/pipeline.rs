@@ -61,6 +61,7 @@ pub(crate) fn run(sources: &Sources, package: &Package, inputs: &Inputs) -> Resu
     }
     let job = Job { sources, values: &layered, inputs, target: &inputs.target, strict: is_ours };
     let (output, attached) = crate::carvel::run(&job, package)?;
+    validate::size(&output.documents)?;
     if layered.is_computed() {
         check(&output.values)?;
     }
@@ -77,6 +78,9 @@ pub(crate) fn run(sources: &Sources, package: &Package, inputs: &Inputs) -> Resu
         return Err(idle.chain(unread).fold(error, Diagnostic::and));
     }
     let Overlayer { mut documents, effects, warnings: overlay_warnings, .. } = overlayer;
+    if !effects.is_empty() {
+        validate::size(&documents)?;
+    }
     if is_ours {
         // The package's overlays and profiles may bring in images that its lock knows.
         documents = crate::carvel::pin_images(sources, package.files(), documents, &mut Vec::new())?;

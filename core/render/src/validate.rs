@@ -1,9 +1,34 @@
-//! Checks that rendered documents are objects, each with an identity of its own.
+//! Checks that rendered documents are objects, each with an identity of its own, and that they are not too large.
 
 use std::collections::HashMap;
 
 use pkg_document::{Diagnostic, Node, Origin};
 use pkg_resource::{ObjectId, Resource, Schemas, flatten_lists};
+
+/// How large the documents may be together, written out.
+const MAX_BYTES: usize = 128 << 20;
+
+/// Aliases and copies share memory, so a few small files can stand for more than could ever be printed.
+pub(crate) fn size(documents: &[Node]) -> Result<(), Diagnostic> {
+    let mut bytes = 0;
+    match documents.iter().find(|document| !fits(document, 0, &mut bytes)) {
+        Some(last) => {
+            let message = format!("the rendered objects are past the limit of {} MiB", MAX_BYTES >> 20);
+            Err(Diagnostic::error(message).at(last.origin).without_excerpt())
+        }
+        None => Ok(()),
+    }
+}
+
+fn fits(node: &Node, depth: usize, bytes: &mut usize) -> bool {
+    *bytes += 2 * depth + 4 + node.text().len();
+    *bytes <= MAX_BYTES
+        && node.items().iter().all(|item| fits(item, depth + 1, bytes))
+        && node.fields().all(|(key, value)| {
+            *bytes += key.len();
+            fits(value, depth + 1, bytes)
+        })
+}
 
 pub(crate) fn resources(documents: &[Node], namespace: &str) -> Result<Vec<Resource>, Diagnostic> {
     let objects = flatten_lists(documents.iter().cloned());
