@@ -116,7 +116,7 @@ impl Kustomization {
                 self.open(cx, entry, false)?.run(cx, &mut base, namespace)?;
                 gathered.config.add(base.config.get())?;
                 gathered.vars.extend(base.vars)?;
-                base.set.into_resources().collect()
+                base.set.into_resources().map(|resource| cx.count_object().map(|()| resource)).collect::<Result<_>>()?
             }
         };
         let added = resources.into_iter().try_for_each(|resource| gathered.set.push(resource));

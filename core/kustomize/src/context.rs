@@ -13,13 +13,14 @@ use crate::provenance::Metadata;
 use crate::{Host, Options, Result};
 
 /// How many kustomizations one build may load, counting each use of a base.
-const MAX_KUSTOMIZATIONS: usize = 20_000;
+const MAX_KUSTOMIZATIONS: usize = 10_000;
 
-/// How many objects one build may load or generate, patches included.
+/// How many objects one build may load or generate, patches included. Each kustomization that takes an object
+/// from a base counts it again.
 const MAX_OBJECTS: usize = 200_000;
 
 /// How many bytes one build may read and copy. A node counts as [`NODE_BYTES`].
-const MAX_BYTES: usize = 256 << 20;
+const MAX_BYTES: usize = 128 << 20;
 
 const NODE_BYTES: usize = 32;
 
@@ -104,7 +105,9 @@ impl<'a> Context<'a> {
     }
 
     pub(crate) fn parse(&self, source: &Source, dialect: Dialect) -> Result<Vec<Node>> {
-        Ok(self.keep_warnings(yaml::parse_with(source.text(), dialect, |offset| source.at(offset))?))
+        let documents = self.keep_warnings(yaml::parse_with(source.text(), dialect, |offset| source.at(offset))?);
+        documents.iter().try_for_each(|document| self.count_copy(document))?;
+        Ok(documents)
     }
 
     /// Parses the YAML inside a string. Its nodes point at their own lines of the file that holds the string.

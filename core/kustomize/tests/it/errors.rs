@@ -47,7 +47,7 @@ fn bases_that_multiply_meet_a_limit() {
         archive += &format!("-- d{level}/kustomization.yaml\nresources: [../d{0}, ../d{0}]\n", level + 1);
     }
     archive += "-- d30/kustomization.yaml\nresources: []\n";
-    assert!(Memory::new(&archive).error().contains("limit of 20000 kustomizations"));
+    assert!(Memory::new(&archive).error().contains("limit of 10000 kustomizations"));
 }
 
 #[test]
