@@ -18,6 +18,9 @@ pub(crate) enum Step {
     },
 }
 
+/// How many items the lists that `--set` indexes may have, summed over all its entries.
+const MAX_SET_ITEMS: usize = 2_000_000;
+
 pub(crate) struct Layered {
     /// The `values.yaml` of a package in our format. Other tools find their own defaults.
     pub(crate) defaults: Option<Node>,
@@ -29,6 +32,8 @@ pub(crate) struct Layered {
     /// Those that meet nothing in `merged`, and so may drop a chart's default.
     pub(crate) new_lists: Vec<NewList>,
     pub(crate) warnings: Vec<Diagnostic>,
+    /// Counts towards [`MAX_SET_ITEMS`].
+    set_items: usize,
 }
 
 /// The plain values that the layers give together.
@@ -41,7 +46,15 @@ pub fn merge_layers(sources: &Sources, layers: &[Layer]) -> Result<Node, Diagnos
 impl Layered {
     fn empty() -> Self {
         let (user, merged) = (Node::empty_map(), Node::empty_map());
-        Self { defaults: None, steps: Vec::new(), user, merged, new_lists: Vec::new(), warnings: Vec::new() }
+        Self {
+            defaults: None,
+            steps: Vec::new(),
+            user,
+            merged,
+            new_lists: Vec::new(),
+            warnings: Vec::new(),
+            set_items: 0,
+        }
     }
 
     pub(crate) fn new(
@@ -82,6 +95,12 @@ impl Layered {
     fn add(&mut self, sources: &Sources, layer: &Layer, is_ours: bool) -> Result<(), Diagnostic> {
         match layer {
             Layer::Set(setting) => {
+                self.set_items += setting.items_written(&self.user);
+                if self.set_items > MAX_SET_ITEMS {
+                    let message =
+                        format!("the lists that are set by index are past the limit of {MAX_SET_ITEMS} items");
+                    return Err(Diagnostic::error(message).context(setting.name()).hint("give them in a values file"));
+                }
                 if let Some(list) = setting.new_list(&self.user) {
                     match list.keys.iter().try_fold(&self.merged, |node, key| node.get(key)) {
                         Some(default) => self.warnings.extend(list.warning(default)),

@@ -129,6 +129,21 @@ impl Setting {
         Ok(layer)
     }
 
+    /// How many items the lists on this entry's path will have, each of which [`Setting::apply`] makes or copies.
+    pub(super) fn items_written(&self, user: &Node) -> usize {
+        let (mut node, mut count) = (user, 0);
+        for segment in segments(&self.path).unwrap_or_default() {
+            node = match segment {
+                Segment::Key(key) => &node[key.as_str()],
+                Segment::Index(index) => {
+                    count += node.items().len().max(index + 1);
+                    &node[index]
+                }
+            };
+        }
+        count
+    }
+
     /// The list that this entry starts by setting one of its items, if `user` has no list there.
     pub(super) fn new_list(&self, user: &Node) -> Option<NewList> {
         let segments = segments(&self.path).ok()?;
