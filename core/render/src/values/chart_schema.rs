@@ -7,6 +7,7 @@ use pkg_document::{Diagnostic, FileSet, Node, Sources};
 use serde_json::Value;
 
 use super::schema::{FILE, ValuesSchema, to_json};
+use super::schema_limits::check_references;
 
 /// Gives the warnings.
 pub(crate) fn check_chart_values(
@@ -22,6 +23,7 @@ pub(crate) fn check_chart_values(
     };
     let draft = take_draft(&mut schema);
     let foreign = drop_foreign_references(&mut schema);
+    check_references(&schema)?;
     let unchecked = |what: String| Diagnostic::warning(format!("{}: {what}", files.display(FILE)));
     let validator = match jsonschema::options().with_draft(draft).build(&schema) {
         Ok(validator) => validator,

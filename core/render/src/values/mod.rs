@@ -5,6 +5,7 @@ mod describe;
 mod layers;
 mod lossy;
 mod schema;
+mod schema_limits;
 mod set;
 mod tree;
 mod unread;

@@ -5,6 +5,7 @@ use jsonschema::{ValidationError, Validator};
 use pkg_document::{Diagnostic, FileSet, Node, Origin, Sources, yaml};
 
 use super::lossy::{is_secret, spelling};
+use super::schema_limits::{check_listable, check_references};
 use super::tree::child_path;
 
 pub(super) const FILE: &str = "values.schema.json";
@@ -35,7 +36,9 @@ impl ValuesSchema {
     }
 
     pub(crate) fn check(&self, sources: &Sources, values: &Node) -> Result<(), Diagnostic> {
-        let validator = jsonschema::validator_for(&to_json(&self.root)?).map_err(|error| {
+        let schema = to_json(&self.root)?;
+        check_references(&schema)?;
+        let validator = jsonschema::validator_for(&schema).map_err(|error| {
             let at = follow(&self.root, error.instance_path().as_str()).1.origin;
             Diagnostic::error(format!("{FILE} is not a usable schema: {error}")).at(at.or(self.root.origin))
         })?;
@@ -44,6 +47,10 @@ impl ValuesSchema {
 
     pub(super) fn check_with(&self, validator: &Validator, sources: &Sources, values: &Node) -> Result<(), Diagnostic> {
         let instance = to_json(values)?;
+        if validator.is_valid(&instance) {
+            return Ok(());
+        }
+        check_listable(&self.root, values)?;
         let mut errors = validator.iter_errors(&instance).map(|error| self.explain(sources, values, &error));
         let Some(first) = errors.next() else { return Ok(()) };
         Err(errors.take(MORE_SHOWN).fold(first, |all, other| all.label(other.origin(), other.message())))
