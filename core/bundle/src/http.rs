@@ -200,14 +200,22 @@ impl Client {
                 self.emit(Event::Transfer { name: name.to_string(), direction: Direction::Download, done, total })
             });
         };
+        let check = |size: u64| {
+            if size <= limit {
+                return Ok(());
+            }
+            let message = format!("{} is past the limit of {} MiB", shown(&request.url), limit >> 20);
+            Err(Failure::Final(Diagnostic::error(message)))
+        };
+        check(total.unwrap_or(0))?;
         let mut body = Vec::new();
         loop {
-            if total.unwrap_or(0).max(body.len() as u64) > limit {
-                let message = format!("{} is past the limit of {} MiB", shown(&request.url), limit >> 20);
-                return Err(Failure::Final(Diagnostic::error(message)));
-            }
             report(body.len() as u64, total);
             let Some(chunk) = within(SILENCE_TIMEOUT, &request.url, response.chunk()).await? else { break };
+            let size = body.len() + chunk.len();
+            check(size as u64)?;
+            // Left to itself, the buffer would grow to as much as twice the limit.
+            body.reserve_exact(size.next_power_of_two() - body.len());
             body.extend_from_slice(&chunk);
         }
         if total.is_none() {
