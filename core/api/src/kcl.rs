@@ -24,6 +24,7 @@ const LIBRARY_ABSENT: i32 = 3;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 const POLL: Duration = Duration::from_millis(2);
 const MAX_LOG_BYTES: u64 = 16 << 20;
+const MAX_MEMORY: u64 = 2 << 30;
 
 struct Evaluator {
     is_allowed: bool,
@@ -132,12 +133,25 @@ impl Evaluator {
                     MAX_LOG_BYTES >> 20
                 ));
             }
+            if resident_bytes(child.id()).is_some_and(|bytes| bytes > MAX_MEMORY) {
+                break Diagnostic::error(format!(
+                    "the KCL module is past the limit of {} GiB of memory",
+                    MAX_MEMORY >> 30
+                ));
+            }
             std::thread::sleep(POLL);
         };
         _ = child.kill();
         _ = child.wait();
         Err(error)
     }
+}
+
+/// `None` where there is no `/proc`.
+fn resident_bytes(process: u32) -> Option<u64> {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?;
+    Some(line.split_whitespace().next()?.parse::<u64>().ok()? << 10)
 }
 
 fn cannot_run(error: io::Error) -> Diagnostic {
