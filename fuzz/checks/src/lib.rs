@@ -1,0 +1,55 @@
+//! What must hold for any input to our parsers. A check panics if it does not.
+
+#[cfg(feature = "bundle")]
+mod archives;
+mod documents;
+#[cfg(feature = "gotemplate")]
+mod go_templates;
+#[cfg(feature = "bundle")]
+mod references;
+mod scripts;
+#[cfg(feature = "render")]
+mod settings;
+mod versions;
+mod ytt_templates;
+
+use pkg_document::{Diagnostic, Sources};
+
+#[cfg(feature = "bundle")]
+pub use archives::archive;
+pub use documents::{format, yaml};
+#[cfg(feature = "gotemplate")]
+pub use go_templates::gotemplate;
+#[cfg(feature = "bundle")]
+pub use references::reference;
+pub use scripts::starlark;
+#[cfg(feature = "render")]
+pub use settings::set;
+pub use versions::version;
+pub use ytt_templates::ytt;
+
+/// It tells whether the parser took the input.
+pub type Check = fn(&str) -> bool;
+
+/// The stack on which the product renders.
+const STACK: usize = if cfg!(debug_assertions) { 128 << 20 } else { 64 << 20 };
+
+/// Runs a check on the text that a file with these bytes holds. No parser sees one that is not UTF-8.
+pub fn run(check: Check, input: &[u8]) -> bool {
+    let Ok(text) = str::from_utf8(input) else { return false };
+    let text = text.trim_start_matches('\u{feff}');
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK).spawn_scoped(scope, || check(text));
+        thread.expect("a thread starts").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+/// Shows an error as a user would see it, which cuts the source at the error's positions.
+fn report(sources: &Sources, error: &Diagnostic) -> String {
+    error.report(sources).render(false)
+}
+
+fn assert_located(sources: &Sources, error: &Diagnostic) {
+    let report = report(sources, error);
+    assert!(sources.locate(error.origin()).is_some(), "this error has no line: {report}");
+}
