@@ -25,6 +25,7 @@ mod interruptions;
 mod kapp;
 mod kcl;
 mod kustomize;
+mod limits;
 mod lint;
 mod main_job;
 mod manual;
