@@ -3,11 +3,13 @@
 use pkg_document::yaml::{Dialect, emit_all, parse_with};
 use pkg_document::{Node, Origin, Sources, Value};
 
+use crate::readers::assert_readers_agree;
 use crate::{assert_located, report};
 
 pub fn yaml(text: &str) -> bool {
     let sources = Sources::new();
     let source = sources.add("fuzz.yaml", text);
+    assert_readers_agree(source.text());
     let taken = [Dialect::Kubernetes, Dialect::Kustomize].map(|dialect| {
         let parsed = parse_with(source.text(), dialect, |offset| source.at(offset));
         match &parsed {

@@ -1,29 +1,22 @@
 //! What must hold for any input to our parsers. A check panics if it does not.
 
-#[cfg(feature = "bundle")]
 mod archives;
 mod documents;
-#[cfg(feature = "gotemplate")]
 mod go_templates;
-#[cfg(feature = "bundle")]
+mod readers;
 mod references;
 mod scripts;
-#[cfg(feature = "render")]
 mod settings;
 mod versions;
 mod ytt_templates;
 
 use pkg_document::{Diagnostic, Sources};
 
-#[cfg(feature = "bundle")]
 pub use archives::archive;
 pub use documents::{format, yaml};
-#[cfg(feature = "gotemplate")]
 pub use go_templates::gotemplate;
-#[cfg(feature = "bundle")]
 pub use references::reference;
 pub use scripts::starlark;
-#[cfg(feature = "render")]
 pub use settings::set;
 pub use versions::version;
 pub use ytt_templates::ytt;
