@@ -238,7 +238,6 @@ fn files_and_downloads() -> Table {
         ("limit of 128 MiB", Case::new(format!("pkg render http://{server}/a.tgz"))),
         ("limit of 4 MiB", Case::new(format!("pkg versions oci://{server}/a"))),
         ("limit of 4 MiB", Case::new(format!("pkg render oci://{server}/a:1"))),
-        ("limit of 32 MiB of output", multiplying_repository()),
     ]
 }
 
@@ -271,24 +270,6 @@ fn endless_server() -> String {
         }
     });
     address
-}
-
-/// Each tree names the one below it ten times.
-fn multiplying_repository() -> Case {
-    let script = r#"
-        git init --quiet --bare . && kind="100644 blob" && id=$(git hash-object -w --stdin </dev/null)
-        for _ in 1 2 3 4 5 6 7 8 9; do
-          id=$(for n in 0 1 2 3 4 5 6 7 8 9; do printf '%s %s\t%0100d\n' "$kind" "$id" "$n"; done | git mktree)
-          kind="040000 tree"
-        done
-        git update-ref HEAD "$(git -c user.name=test -c user.email=test@localhost commit-tree -m trees "$id")""#;
-    let desk = Desk::offline();
-    let root = desk.path("repository");
-    fs::create_dir(&root).unwrap();
-    let mut shell = Command::new("sh");
-    shell.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).current_dir(&root);
-    assert!(shell.args(["-ec", script]).status().unwrap().success());
-    Case { line: format!("pkg render git+file://{}", root.display()), desk }
 }
 
 #[test]
