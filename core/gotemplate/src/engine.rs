@@ -26,6 +26,8 @@ const CONTAINER_WORK: usize = 1024;
 /// How many bytes can be copied or searched in the time of a step, and how many can be encoded or hashed.
 const COPIED_PER_STEP: usize = 256;
 const ENCODED_PER_STEP: usize = 64;
+/// How many steps it takes to make a new value and note its origins.
+pub(crate) const STEPS_TO_MAKE: usize = 3;
 
 /// A set of templates, and all that one rendering of them shares. It is of no further use after an error.
 ///
@@ -58,6 +60,8 @@ pub struct Engine<'a> {
     steps: u64,
     slow_calls: usize,
     work: usize,
+    /// What the latest call of `fromYaml` or its kin added to `work`.
+    pub(crate) decoded: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -99,6 +103,7 @@ impl<'a> Engine<'a> {
             steps: 0,
             slow_calls: 0,
             work: 0,
+            decoded: 0,
         }
     }
 
@@ -417,6 +422,11 @@ impl<'a> Engine<'a> {
                     let given: &[Value] = if index + 1 == path.len() { &given } else { &[] };
                     value = value.member(name, given).map_err(|error| error.or_at(*at))?;
                 }
+                // Of `(fromYaml …).name`, only the field stays in memory.
+                if !value.is_container() && arguments.is_empty() && base.as_deref().is_some_and(Expression::decodes) {
+                    let kept = if let Data::Str(text) = &value.data { text.len() } else { 0 };
+                    self.work = self.work.saturating_sub(self.decoded.saturating_sub(kept));
+                }
                 // A method, such as `.Files.Get`, makes its text anew.
                 if let (Data::Str(text), false) = (&value.data, given.is_empty()) {
                     self.spend(text.len()).map_err(|error| error.or_at(*at))?;
@@ -471,6 +481,7 @@ impl<'a> Engine<'a> {
 
     fn call(&mut self, function: &Function, given: &[Value]) -> Result<Value> {
         let taint = if matches!(function.flow, Flow::Derives | Flow::Walks) {
+            self.take_steps(STEPS_TO_MAKE)?;
             self.weigh_all(given)?
         } else {
             let length = |value: &Value| if let Data::Str(text) = &value.data { text.len() } else { 0 };

@@ -27,7 +27,7 @@ pub use value::{Data, Dict, List, Object, Record, Shape, Value};
 pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 
 /// How many steps one engine may run. A step is a command, a turn of a loop, or as much work in a function.
-pub const MAX_STEPS: u64 = 5_000_000;
+pub const MAX_STEPS: u64 = 6_000_000;
 /// How many keys, certificates and password hashes one engine may make. They are slow on purpose.
 pub const MAX_SLOW_CALLS: usize = 256;
 /// How deep blocks, parentheses, `include`, `template` and `tpl` may nest while running.

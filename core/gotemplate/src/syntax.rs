@@ -118,3 +118,12 @@ pub(crate) enum Expression {
     /// A mistake that Go reports only if it is reached.
     Invalid(String),
 }
+
+impl Expression {
+    /// Whether it is a pipeline in parentheses that ends in `fromYaml` or its kin, and sets no variable.
+    pub(crate) fn decodes(&self) -> bool {
+        let Self::Group(pipeline) = self else { return false };
+        pipeline.targets.is_empty()
+            && matches!(pipeline.commands.last(), Some(Self::Call { function, .. }) if function.name.starts_with("from"))
+    }
+}

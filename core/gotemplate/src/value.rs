@@ -86,7 +86,7 @@ fn release(mut pending: Vec<Value>) {
 }
 
 impl Value {
-    fn is_container(&self) -> bool {
+    pub(crate) fn is_container(&self) -> bool {
         matches!(self.data, Data::List(_) | Data::Map(_))
     }
 }

@@ -159,7 +159,7 @@ fn go_templates() -> Table {
     let with_big = |rest: &str| chart(&[r#"{{$big := repeat 10000000 "a"}}"#, rest].concat());
     let bracketed = ["{{", &"(print ".repeat(190), r#"(include "a" .)"#, &")".repeat(190), "}}"].concat();
     vec![
-        ("limit of 5000000 steps", with_big(r#"{{range 999999}}{{if hasPrefix "b" $big}}{{end}}{{end}}"#)),
+        ("limit of 6000000 steps", with_big(r#"{{range 999999}}{{if hasPrefix "b" $big}}{{end}}{{end}}"#)),
         ("limit of 5000 levels", recursing(r#"{{include "a" .}}"#)),
         ("limit of 5000 levels", recursing(&bracketed)),
         ("limit of 5000 levels", chart(r#"{{$_ := set . "t" "{{tpl .t .}}"}}{{tpl .t .}}"#)),

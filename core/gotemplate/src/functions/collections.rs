@@ -6,6 +6,7 @@ use foldhash::HashSet;
 
 use super::numbers::to_integer;
 use super::{ANY, Function, ok, passes, walks};
+use crate::engine::STEPS_TO_MAKE;
 use crate::value::NIL_LIST;
 use crate::{Data, Dict, Engine, Result, Value, check_items, check_nesting, fail};
 
@@ -55,6 +56,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
             return fail("assignment to entry in nil map");
         }
         e.changed.insert(&a[0].dict()?, a[1].text()?.key(), a[2].clone());
+        e.take_steps(2 * STEPS_TO_MAKE)?;
         e.spend(64).map(|()| a[0].clone())
     }),
     passes("unset", 2, 2, |_, a| {

@@ -48,7 +48,8 @@ fn decodable<'v>(engine: &mut Engine<'_>, value: &'v Value) -> Result<&'v str> {
     let items = text.bytes().filter(|byte| matches!(byte, b'\n' | b',' | b'[' | b'{')).count();
     check_items(items)?;
     engine.take_steps(items * 2)?;
-    engine.spend(text.len() + items * ITEM_BYTES).map(|()| text)
+    engine.decoded = text.len() + items * ITEM_BYTES;
+    engine.spend(engine.decoded).map(|()| text)
 }
 
 fn read_yaml(text: &str) -> Result<Node> {

@@ -66,6 +66,16 @@ fn runaway_templates_meet_a_limit() {
 }
 
 #[test]
+fn a_decoded_text_counts_only_while_it_is_held() {
+    let decode = |action: &str| {
+        let text = r#"{{$text := printf "{\"name\": \"a\", \"big\": [\"%s\"]}" (repeat 1000000 "a")}}"#;
+        run(&[text, "{{$l := list}}{{range 300}}", action, "{{end}}{{len $l}}"].concat())
+    };
+    assert_eq!(decode("{{$l = append $l (fromJson $text).name}}").unwrap(), "300");
+    assert!(decode("{{$l = append $l (fromJson $text).big}}").unwrap_err().message().contains("256 MiB"));
+}
+
+#[test]
 fn maps_that_hold_themselves_are_freed() {
     for template in [r#"{{ $_ := set . "me" . }}"#, r#"{{ $_ := merge . (dict "me" (list .)) }}{{ fail "stop" }}"#] {
         let (sources, generated, dot) = (Sources::new(), Generated::default(), Value::empty_map());
