@@ -24,17 +24,9 @@ pub use ytt_templates::ytt;
 /// It tells whether the parser took the input.
 pub type Check = fn(&str) -> bool;
 
-/// The stack on which the product renders.
-const STACK: usize = if cfg!(debug_assertions) { 128 << 20 } else { 64 << 20 };
-
 /// Runs a check on the text that a file with these bytes holds. No parser sees one that is not UTF-8.
 pub fn run(check: Check, input: &[u8]) -> bool {
-    let Ok(text) = str::from_utf8(input) else { return false };
-    let text = text.trim_start_matches('\u{feff}');
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(STACK).spawn_scoped(scope, || check(text));
-        thread.expect("a thread starts").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
+    str::from_utf8(input).is_ok_and(|text| check(text.trim_start_matches('\u{feff}')))
 }
 
 /// Shows an error as a user would see it, which cuts the source at the error's positions.

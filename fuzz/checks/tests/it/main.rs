@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 
 use pkg_fuzz_checks::{Check, run};
 
+/// The stack on which a debug build of the product renders.
+const STACK: usize = 128 << 20;
+
 fn fuzz(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
 }
@@ -37,7 +40,8 @@ macro_rules! targets {
         #[test]
         fn $target() {
             assert_is_wired(stringify!($target));
-            assert_seeds_pass(stringify!($target), pkg_fuzz_checks::$target);
+            let replay = || assert_seeds_pass(stringify!($target), pkg_fuzz_checks::$target);
+            std::thread::Builder::new().stack_size(STACK).spawn(replay).unwrap().join().unwrap();
         }
     )*};
 }
