@@ -26,7 +26,7 @@ const CONTAINER_WORK: usize = 1024;
 /// How many bytes can be copied or searched in the time of a step, and how many can be encoded or hashed.
 const COPIED_PER_STEP: usize = 256;
 const ENCODED_PER_STEP: usize = 64;
-/// How many steps it takes to make a new value and note its origins.
+/// How many steps it takes to make a new value and note its origins, or a template's variables.
 pub(crate) const STEPS_TO_MAKE: usize = 3;
 
 /// A set of templates, and all that one rendering of them shares. It is of no further use after an error.
@@ -193,7 +193,7 @@ impl<'a> Engine<'a> {
 
     fn run(&mut self, template: &Template, dot: &Value) -> Result<()> {
         let (base, dot) = (self.variables.len(), settled(dot.clone()));
-        self.steps += template.slots as u64 / 8;
+        self.steps += (STEPS_TO_MAKE + template.slots / 8) as u64;
         self.variables.push(dot.clone());
         self.variables.resize_with(base + template.slots, Value::default);
         self.statements(&template.body, Frame { code: &template.code, base, dot: &dot })?;
@@ -495,7 +495,7 @@ impl<'a> Engine<'a> {
                 check_text(text.len()).map(|()| text.len())?
             }
             Data::List(list) if Rc::strong_count(list) == 1 => {
-                self.take_steps(list.items.len() / 32)?;
+                self.take_steps(list.items.len() / 8)?;
                 check_items(list.items.len()).map(|()| CONTAINER_WORK + size_of_val(list.items.as_slice()))?
             }
             Data::Map(map) if Rc::strong_count(map) == 1 => CONTAINER_WORK + map.entries.borrow().len() * 64,

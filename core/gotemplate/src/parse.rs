@@ -10,6 +10,9 @@ use crate::scan::{self, is_space};
 use crate::syntax::{Block, Code, Constant, Expression, File, Pipeline, Statement, Template};
 use crate::{Result, check_nesting, functions};
 
+/// How many actions and operands one text may hold. Its tree takes tens of times its size.
+const MAX_PIECES: usize = 1_000_000;
+
 impl File {
     pub fn parse(source: &Source) -> Result<File> {
         parse(&Code::File(source.clone()))
@@ -19,7 +22,8 @@ impl File {
 pub(crate) fn parse(code: &Code) -> Result<File> {
     let scope = Scope::new();
     let (definitions, operands, names) = Default::default();
-    let mut parser = Parser { code, text: code.text(), at: 0, depth: 0, scope, definitions, operands, names };
+    let mut parser =
+        Parser { code, text: code.text(), at: 0, depth: 0, pieces: 0, scope, definitions, operands, names };
     let (body, end) = parser.statements()?;
     match end {
         End::Text => {}
@@ -63,6 +67,7 @@ struct Parser<'a> {
     text: &'a str,
     at: usize,
     depth: usize,
+    pieces: usize,
     scope: Scope<'a>,
     definitions: HashMap<Str, Arc<Template>>,
     /// Where arguments and field names gather, so that each list is allocated once, at its size.
@@ -114,6 +119,15 @@ impl<'a> Parser<'a> {
         result
     }
 
+    fn count_piece(&mut self) -> Result<()> {
+        self.pieces += 1;
+        if self.pieces > MAX_PIECES {
+            let message = format!("the template is past the limit of {MAX_PIECES} actions and operands");
+            return Err(Diagnostic::error(message).at(self.here()).without_excerpt());
+        }
+        Ok(())
+    }
+
     fn at_close(&self) -> bool {
         match self.text.as_bytes().split_at(self.at) {
             (_, [b'}', b'}', ..]) => true,
@@ -161,6 +175,7 @@ impl<'a> Parser<'a> {
     fn statements(&mut self) -> Result<(Vec<Statement>, End)> {
         let mut body = Vec::new();
         while self.text(&mut body) {
+            self.count_piece()?;
             if self.eat("/*") {
                 let rest = self.rest().as_bytes();
                 let end = memchr::memchr_iter(b'*', rest).find(|&at| rest.get(at + 1) == Some(&b'/'));
@@ -369,6 +384,7 @@ impl<'a> Parser<'a> {
     }
 
     fn operand(&mut self) -> Result<Expression> {
+        self.count_piece()?;
         let at = self.here();
         let base = if self.at_field() { Expression::Dot } else { self.term()? };
         while self.at_field() {

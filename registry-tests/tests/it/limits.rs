@@ -145,6 +145,7 @@ fn ytt_templates() -> Table {
         ("limit of 32 MiB", starlark("x = list(range(1 << 40))")),
         ("limit of 32 MiB", starlark("load('@ytt:yaml', 'yaml')\nyaml.decode('[' + '1,' * 1000000 + '1]')")),
         ("limit of 8 MiB", starlark(&format!("load('@ytt:json', 'json')\n{big}\njson.decode(big)"))),
+        ("limit of 4000000 tokens", ytt(OBJECT).file("p/templates/a.star", "x=1\n".repeat(10_000_000))),
         ("limit of 16384 bits", starlark("x = 3\nwhile True:\nx *= x\nend")),
         ("calls nest past the limit of 1000 levels", starlark("def f():\nreturn f()\nend\nf()")),
         ("calls nest past the limit", starlark(&nested)),
@@ -187,6 +188,7 @@ fn go_templates() -> Table {
             "limit of 256 MiB",
             chart(r#"{{range 999}}{{$_ := $.Files.Get "big"}}{{end}}"#).file("p/big", "a".repeat(4 << 20)),
         ),
+        ("limit of 1000000 actions and operands", chart(&"{{1}}".repeat(10_000_000))),
         ("limit of 256 keys", chart(r#"{{range 9999}}{{genPrivateKey "ed25519"}}{{end}}"#)),
     ]
 }

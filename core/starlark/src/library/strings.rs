@@ -45,7 +45,7 @@ fn parts(thread: &Thread, whole: &Value, pieces: impl IntoIterator<Item = impl I
 }
 
 fn without_arguments(thread: &Thread, receiver: &Value, text: &str, name: &str) -> Result<Value> {
-    thread.spend(text.len() / 32)?;
+    thread.spend(text.len() / 8)?;
     let all = |test: fn(char) -> bool| (!text.is_empty() && text.chars().all(test)).into();
     let cased = |same: String| (text.chars().any(is_cased) && same == text).into();
     Ok(match name {

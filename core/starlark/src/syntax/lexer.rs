@@ -17,6 +17,9 @@ pub(super) enum Token {
     End,
 }
 
+/// How many tokens one script may hold. They take tens of times its size.
+const MAX_TOKENS: usize = 4_000_000;
+
 const KEYWORDS: [&str; 16] = [
     "and", "break", "continue", "def", "elif", "else", "for", "if", "in", "lambda", "load", "not", "or", "pass",
     "return", "while",
@@ -30,7 +33,7 @@ const PUNCTUATION: [&str; 41] = [
 
 pub(super) fn tokenize(script: &Script) -> Result<Vec<(Token, Origin)>> {
     let mut lexer = Lexer { script, rest: &script.text, brackets: Vec::new() };
-    let (mut tokens, mut piece) = (Vec::with_capacity(script.text.len() / 4), 0);
+    let (mut tokens, mut piece) = (Vec::with_capacity((script.text.len() / 4).min(1 << 20)), 0);
     loop {
         lexer.skip_blanks();
         let at = script.origin(lexer.offset(), &mut piece);
@@ -39,6 +42,10 @@ pub(super) fn tokenize(script: &Script) -> Result<Vec<(Token, Origin)>> {
             Token::End => {
                 tokens.push((Token::End, at));
                 return Ok(tokens);
+            }
+            _ if tokens.len() == MAX_TOKENS => {
+                let message = format!("the code is past the limit of {MAX_TOKENS} tokens");
+                return Err(Diagnostic::error(message).at(at).without_excerpt());
             }
             token => tokens.push((token, at)),
         }
