@@ -13,14 +13,14 @@ use crate::{Diagnostic, Origin, Source};
 
 const STEP: usize = 2;
 
-/// The text with two spaces to a level, each `-` under its key, and no spare blanks. Its line endings are kept.
+/// The text with two spaces to a level, each `-` under its key, and no spare blanks. It keeps LF or CRLF.
 ///
 /// It fails unless the result has the same data and the same comments.
 pub fn format(source: &Source) -> Result<String, Diagnostic> {
     let before = Scan::of(source.text(), &|offset| source.at(offset))?;
     let is_crlf = source.text().contains("\r\n");
-    let text = source.text().replace("\r\n", "\n");
-    let plain = is_crlf.then(|| Scan::of(&text, &|_| source.at(0))).transpose()?;
+    let text = normalized(source.text());
+    let plain = (text != source.text()).then(|| Scan::of(&text, &|_| source.at(0))).transpose()?;
     let formatted = lay_out(&text, plain.as_ref().unwrap_or(&before));
     let formatted = if is_crlf { formatted.replace('\n', "\r\n") } else { formatted };
     match Scan::of(&formatted, &|_| Origin::NONE) {
@@ -28,6 +28,14 @@ pub fn format(source: &Source) -> Result<String, Diagnostic> {
         _ => Err(Diagnostic::error(format!("formatting {} would change its meaning", source.name()))
             .hint("it is left as it is; an explicit `? key` or an unusual block scalar can cause this")),
     }
+}
+
+/// YAML also takes a lone CR for a line break, and skips a byte-order mark that follows blank lines.
+fn normalized(mut text: &str) -> String {
+    while let Some(rest) = text.trim_start().strip_prefix('\u{feff}') {
+        text = rest;
+    }
+    text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// What the parser knows of a text.
@@ -120,7 +128,10 @@ impl Scan {
 fn block_range(text: &str, span: Range<usize>, value: &str) -> Range<usize> {
     let keeps_blanks = value.lines().next_back().is_some_and(|last| last.trim().is_empty());
     let end = if keeps_blanks { text[..span.end].trim_end_matches(' ') } else { text[..span.end].trim_end() };
-    text[..span.start].trim_end().len()..end.len()
+    // The span of a scalar without text starts at its header.
+    let is_header = value.trim().is_empty() && text[span.start..].starts_with(['|', '>']);
+    let start = if is_header { span.start } else { text[..span.start].trim_end().len() };
+    start..end.len()
 }
 
 /// An open map or list, and the columns at which its entries were and will be.
