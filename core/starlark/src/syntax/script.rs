@@ -2,6 +2,9 @@
 
 use pkg_document::{Origin, Source};
 
+/// Code after this many pieces has the position of the last.
+const MAX_PIECES: usize = 1 << 20;
+
 /// Code and host instructions, in the order in which they run.
 pub struct Script {
     source: Source,
@@ -47,7 +50,9 @@ impl Script {
     }
 
     fn push(&mut self, code: &str, offset: usize) {
-        self.pieces.push((self.text.len(), offset, code.len()));
+        if self.pieces.len() < MAX_PIECES {
+            self.pieces.push((self.text.len(), offset, code.len()));
+        }
         self.text.push_str(code);
     }
 
