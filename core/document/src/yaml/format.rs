@@ -75,7 +75,9 @@ impl Scan {
                 Event::Scalar { value, style, anchor_id, tag, .. } => {
                     scan.data.push(format!("{:?} {anchor_id} {tag:?} {value}", discriminant(style)));
                     if matches!(style, ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. }) {
-                        let block = Some(span.indent.unwrap_or(span.start.col()));
+                        // Without any text, every blank is indentation.
+                        let has_text = value.bytes().any(|byte| byte != b'\n');
+                        let block = Some(if has_text { span.indent.unwrap_or(span.start.col()) } else { usize::MAX });
                         scan.values.push(Value { range: block_range(text, range, value), block });
                     } else if flow.is_none() {
                         scan.word(text, range);
