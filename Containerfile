@@ -8,7 +8,8 @@ WORKDIR /src
 COPY Cargo.toml Cargo.lock ./
 COPY cli cli
 COPY core core
-# Cargo reads every member of the workspace, also one that it does not build.
+# Cargo reads every member of the workspace, also those that it does not build.
+COPY fuzz/checks fuzz/checks
 COPY registry-tests registry-tests
 RUN cargo build --release --locked --package pkg-cli
 
