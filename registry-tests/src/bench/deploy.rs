@@ -77,7 +77,21 @@ impl Trial<'_> {
             }
             self.await_collection();
         }
+        if self.tool == Tool::Floor {
+            let samples: Result<Vec<Sample>> = (0..runs).map(|_| self.uninstall_in_order()).collect();
+            table.row("uninstall", "floor, in order", &samples?);
+        }
         Ok(())
+    }
+
+    fn uninstall_in_order(&self) -> Result<Sample> {
+        self.measure(Step::Install)?;
+        let audit = self.namespace.audit();
+        let sample = self.floor.delete_in_order(self.app)?.sample;
+        let requests = Some(audit.requests().len());
+        App::GONE.verify(self.namespace)?;
+        self.await_collection();
+        Ok(Sample { requests, ..sample })
     }
 
     /// Takes a step, and checks what it did to the cluster.

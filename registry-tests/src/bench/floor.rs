@@ -49,6 +49,14 @@ impl<'a> Floor<'a> {
         self.send(app.objects().iter().rev().map(|object| self.wire.delete(&self.path(object))))
     }
 
+    /// In the order that `pkg` keeps: no ConfigMap goes while a Deployment may use it.
+    pub(crate) fn delete_in_order(&self, app: App) -> Result<Ran> {
+        let workloads = self.delete(App { maps: 0, ..app })?;
+        let mut rest = self.delete(App { deployments: 0, ..app })?;
+        rest.sample.time += workloads.sample.time;
+        Ok(rest)
+    }
+
     /// Waits for the Deployments with one watch, and returns how long that took.
     pub(crate) fn await_ready(&self, app: App) -> Result<Duration> {
         let (deployments, start) = (self.namespace.path("apps/v1", "deployments"), Instant::now());

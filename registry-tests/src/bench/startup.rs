@@ -1,4 +1,4 @@
-//! The section `start-up`: each program prints its version.
+//! The section `start-up`: each program prints its version, and its help.
 
 use pkg_registry_tests::Result;
 
@@ -17,6 +17,15 @@ pub(crate) fn run(bench: &Workbench) -> Result<()> {
             Ok(ran.sample)
         })?;
         table.row("version", tool, &samples);
+    }
+    // Unlike the version, this needs every command to be described.
+    for tool in ["pkg", "helm", "kustomize", "kubectl"] {
+        let samples = bench.repeat(|| {
+            let ran = bench.run(&format!("{tool} --help"))?;
+            ensure(ran.stdout.contains("Usage"), || format!("{tool} printed no help"))?;
+            Ok(ran.sample)
+        })?;
+        table.row("help", tool, &samples);
     }
     Ok(())
 }
