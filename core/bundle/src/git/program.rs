@@ -17,6 +17,9 @@ use crate::{Client, Login, Result};
 /// For one run of `git`, and for all that the scratch repository holds.
 const MAX_TIME: Duration = Duration::from_secs(600);
 const MAX_BYTES: u64 = 1 << 30;
+/// What one run prints is read whole, and a few nested trees can list without end.
+const MAX_PRINTED: u64 = 32 << 20;
+const PRINTED: [&str; 2] = ["output", "log"];
 
 /// Set when we are run from a Git hook; they would point `git` at the user's repository.
 const REPOSITORY_VARIABLES: [&str; 7] = [
@@ -110,7 +113,7 @@ impl Git {
 
     /// The outer error is one that no other attempt would mend.
     pub(super) fn attempt(&self, arguments: &[&str]) -> Result<Result<String>> {
-        let [output, log] = ["output", "log"].map(|name| self.scratch.path().join(name));
+        let [output, log] = PRINTED.map(|name| self.scratch.path().join(name));
         let (mut command, create) = (self.command(arguments), |path| File::create(path).map_err(cannot_run));
         let status = self.watch(command.stdin(Stdio::null()).stdout(create(&output)?).stderr(create(&log)?))?;
         if !status.success() {
@@ -129,7 +132,13 @@ impl Git {
     fn watch(&self, command: &mut Command) -> Result<ExitStatus> {
         let (mut child, started) = (command.spawn().map_err(cannot_run)?, Instant::now());
         let limit = loop {
-            if let Some(status) = child.try_wait().map_err(cannot_run)? {
+            let status = child.try_wait().map_err(cannot_run)?;
+            let is_long =
+                |name: &&str| fs::metadata(self.scratch.path().join(name)).is_ok_and(|it| it.len() > MAX_PRINTED);
+            if PRINTED.iter().any(is_long) {
+                break format!("{} MiB for a listing", MAX_PRINTED >> 20);
+            }
+            if let Some(status) = status {
                 return Ok(status);
             }
             if started.elapsed() > MAX_TIME {
@@ -141,7 +150,7 @@ impl Git {
             std::thread::sleep((started.elapsed() / 10).clamp(Duration::from_micros(500), Duration::from_millis(200)));
         };
         _ = child.kill().and_then(|()| child.wait());
-        Err(Diagnostic::error(format!("the repository's download is past the limit of {limit}")))
+        Err(Diagnostic::error(format!("the repository is past the limit of {limit}")))
     }
 }
 

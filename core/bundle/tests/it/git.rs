@@ -111,3 +111,23 @@ async fn a_range_takes_the_highest_tag_in_it() {
     }
     fails(fetch("3").await, "2.0.0");
 }
+
+#[tokio::test]
+async fn trees_that_multiply_are_refused_before_they_are_listed_whole() {
+    let (cache, origin) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let (root, client) = (origin.path(), Client::new(Settings::new(cache.path()), drop));
+    git(root, "init -b main");
+    let name = "n".repeat(200);
+    let mut entry = format!("100644 blob {}", git(root, "hash-object -w /dev/null"));
+    for _ in 0..5 {
+        fs::write(root.join("entries"), String::from_iter((0..10).map(|index| format!("{entry}\t{name}{index}\n"))))
+            .unwrap();
+        let entries = fs::File::open(root.join("entries")).unwrap();
+        let made = Command::new("git").arg("mktree").current_dir(root).stdin(entries).output().unwrap();
+        entry = format!("040000 tree {}", String::from_utf8(made.stdout).unwrap().trim());
+    }
+    let commit = git(root, &format!("commit-tree -m many {}", entry.rsplit(' ').next().unwrap()));
+    git(root, &format!("update-ref refs/heads/main {commit}"));
+    let source = GitSource::new(&format!("file://{}", root.display()), "", None).unwrap();
+    fails(client.fetch_git(&source).await, "32 MiB for a listing");
+}
