@@ -5,6 +5,7 @@ mod discovery;
 mod lines;
 mod objects;
 mod send;
+mod transport;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -21,6 +22,7 @@ use discovery::Discovered;
 pub(crate) use lines::WatchEvents;
 pub(crate) use objects::{Address, Query};
 pub(crate) use send::{Call, Error, describe};
+use transport::{client, impersonating};
 
 use crate::lock::Fence;
 use crate::{Event, Events};
@@ -92,22 +94,6 @@ impl Connection {
     pub async fn namespace(&self) -> Option<String> {
         self.config().await.ok().map(|config| config.default_namespace)
     }
-}
-
-fn client(config: kube::Config) -> Result<kube::Client, Diagnostic> {
-    config.try_into().map_err(|error| Diagnostic::error(format!("cannot set up the connection: {}", describe(&error))))
-}
-
-/// The same connections, with every request made as `user`.
-fn impersonating(client: kube::Client, user: Option<HeaderValue>) -> kube::Client {
-    let Some(user) = user else { return client };
-    let namespace = client.default_namespace().to_owned();
-    let send = move |mut request: http::Request<kube::client::Body>| {
-        request.headers_mut().insert("impersonate-user", user.clone());
-        let client = client.clone();
-        async move { client.send(request).await }
-    };
-    kube::Client::new(tower::service_fn(send), namespace)
 }
 
 impl Cluster {
