@@ -9,6 +9,7 @@ mod flags;
 mod habits;
 mod output;
 mod reference;
+mod signals;
 
 use std::process::ExitCode;
 

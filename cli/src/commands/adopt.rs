@@ -6,9 +6,9 @@ use std::time::Duration;
 use clap::Args;
 use pkg_core::{Adoption, RunOptions};
 
-use super::deploy::stop_on_signals;
 use super::{Context, Result};
 use crate::flags::duration;
+use crate::signals::stop_on_signals;
 
 #[derive(Args)]
 #[command(after_help = "\

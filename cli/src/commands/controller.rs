@@ -8,10 +8,10 @@ use std::time::Duration;
 use clap::Args;
 use pkg_controller::{Entry, Level, Options};
 use pkg_core::{Config, Documents, Event, Pkg};
-use tokio::signal::unix::{SignalKind, signal};
 
 use super::{Context, Result};
 use crate::flags::duration;
+use crate::signals::asked_to_stop;
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -87,25 +87,13 @@ impl Controller {
             Event::LockHeld { holder } => log(Entry::new(Level::Info, format!("standing by, as {holder} leads"))),
             _ => {}
         });
-        pkg_controller::run(pkg, options, asked_to_stop()).await
-    }
-}
-
-/// A second signal ends the process at once, which is safe too.
-fn asked_to_stop() -> impl Future<Output = ()> {
-    let signals = signal(SignalKind::interrupt()).and_then(|first| Ok((first, signal(SignalKind::terminate())?)));
-    async {
-        let Ok((mut interrupts, mut terminations)) = signals else { return std::future::pending().await };
-        let mut next = async move || {
-            tokio::select! {
-                _ = interrupts.recv() => {}
-                _ = terminations.recv() => {}
+        let asked = asked_to_stop();
+        let stop = async {
+            match asked {
+                Ok(asked) => asked.await,
+                Err(_) => std::future::pending().await,
             }
         };
-        next().await;
-        tokio::spawn(async move {
-            next().await;
-            std::process::exit(1);
-        });
+        pkg_controller::run(pkg, options, stop).await
     }
 }

@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
-use pkg_core::{Intent, Outcome, Plan, RunOptions};
+use pkg_core::{Intent, Outcome, Plan};
 use pkg_document::Diagnostic;
-use tokio::signal::unix::{SignalKind, signal};
 
 use super::author::Named;
 use super::{Context, Result, exit_code};
 use crate::flags::{AllowFlags, AmendFlags, InputFlags, RunFlags, versioned};
 use crate::output::Detail;
+use crate::signals::stop_on_signals;
 
 #[derive(Args)]
 #[command(
@@ -242,26 +242,4 @@ fn conclusion(outcome: &Outcome) -> String {
         _ => format!("Upgraded {release} (revision {revision})."),
     };
     format!("{line}\n{}", outcome.notes.as_deref().map(|notes| format!("\n{}\n", notes.trim())).unwrap_or_default())
-}
-
-/// At the first Ctrl-C or SIGTERM the run records where it is and frees its lock; a second ends the process, which
-/// is safe too.
-pub(super) fn stop_on_signals(options: &RunOptions) {
-    let (Ok(mut interrupts), Ok(mut terminations)) = (signal(SignalKind::interrupt()), signal(SignalKind::terminate()))
-    else {
-        return;
-    };
-    let options = options.clone();
-    tokio::spawn(async move {
-        for count in 1..=2 {
-            tokio::select! {
-                _ = interrupts.recv() => {}
-                _ = terminations.recv() => {}
-            }
-            if count == 2 || crate::output::is_asking() {
-                std::process::exit(1);
-            }
-            options.interrupt();
-        }
-    });
 }

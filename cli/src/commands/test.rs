@@ -6,9 +6,9 @@ use clap::Args;
 use pkg_core::RunOptions;
 use serde_json::json;
 
-use super::deploy::stop_on_signals;
 use super::{Context, Result};
 use crate::flags::duration;
+use crate::signals::stop_on_signals;
 
 #[derive(Args)]
 #[command(after_help = "The first test that fails ends the run, and its log is shown.")]

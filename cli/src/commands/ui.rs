@@ -6,9 +6,9 @@ use clap::Args;
 use pkg_core::RunOptions;
 use pkg_document::Diagnostic;
 use pkg_web::{Options, Server};
-use tokio::signal::unix::{SignalKind, signal};
 
 use super::{Context, Result};
+use crate::signals::{asked_to_stop, stop_on_signals};
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -31,23 +31,15 @@ pub(crate) struct Ui {
 
 impl Ui {
     pub(super) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
-        let listen_for = |kind| signal(kind).map_err(|error| Diagnostic::error(format!("cannot start: {error}")));
-        let (mut interrupts, mut terminations) =
-            (listen_for(SignalKind::interrupt())?, listen_for(SignalKind::terminate())?);
+        let stop = asked_to_stop().map_err(|error| Diagnostic::error(format!("cannot start: {error}")))?;
         let Self { all_namespaces, listen, allow_changes } = self;
         let run = RunOptions::default();
-        super::deploy::stop_on_signals(&run);
+        stop_on_signals(&run);
         let options = Options { listen, all_namespaces, changes: allow_changes.then_some(run) };
         let server = Server::bind(pkg.clone(), options).await?;
         terminal.result(&serde_json::json!({"url": server.url()}), || format!("{}\n", server.url()))?;
         terminal.check_written()?;
         terminal.note("the link works once; Ctrl-C stops the server");
-        let stop = async {
-            tokio::select! {
-                _ = interrupts.recv() => {}
-                _ = terminations.recv() => {}
-            }
-        };
         server.serve(stop).await;
         Ok(())
     }
