@@ -1,31 +1,27 @@
 //! Runs templates.
 
+mod budget;
+mod calls;
+mod output;
+
 use std::mem;
-use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use pkg_document::{Diagnostic, Op, Origin, Sources, Step, Str};
+use pkg_document::{Diagnostic, Origin, Sources, Str};
 use regex::Regex;
 
-use crate::functions::{Flow, Function};
+use crate::functions::Flow;
 use crate::generated::Ledger;
 use crate::syntax::{Block, Code, Expression, File, Pipeline, Statement, Template};
 use crate::text::NO_VALUE;
 use crate::value::Changed;
-use crate::{
-    Buffer, Data, Generated, Host, MAX_CALL_DEPTH, MAX_SLOW_CALLS, MAX_STEPS, MAX_WORK, Result, Span, Taint, Text,
-    Value, check_items, check_nesting, check_text, fail, format, parse,
-};
+use crate::{Buffer, Data, Generated, Host, MAX_CALL_DEPTH, Result, Taint, Value, fail, parse};
+pub(crate) use budget::visit;
 
 /// An error lists at most this many callers.
 const CALLERS_SHOWN: usize = 16;
-/// What a new list or map counts towards [`MAX_WORK`].
-const CONTAINER_WORK: usize = 1024;
-/// How many bytes can be copied or searched in the time of a step, and how many can be encoded or hashed.
-const COPIED_PER_STEP: usize = 256;
-const ENCODED_PER_STEP: usize = 64;
 /// How many steps it takes to make a new value and note its origins, or a template's variables.
 pub(crate) const STEPS_TO_MAKE: usize = 3;
 
@@ -201,33 +197,6 @@ impl<'a> Engine<'a> {
         Ok(())
     }
 
-    fn step(&mut self) -> Result<()> {
-        self.take_steps(1)
-    }
-
-    pub(crate) fn take_steps(&mut self, steps: usize) -> Result<()> {
-        self.steps += steps as u64;
-        if self.steps > MAX_STEPS { fail(format!("rendering is past the limit of {MAX_STEPS} steps")) } else { Ok(()) }
-    }
-
-    pub(crate) fn count_slow_call(&mut self) -> Result<()> {
-        self.slow_calls += 1;
-        if self.slow_calls > MAX_SLOW_CALLS {
-            return fail(format!(
-                "rendering is past the limit of {MAX_SLOW_CALLS} keys, certificates and password hashes"
-            ));
-        }
-        Ok(())
-    }
-
-    pub(crate) fn spend(&mut self, bytes: usize) -> Result<()> {
-        self.work = self.work.saturating_add(bytes);
-        if self.work > MAX_WORK {
-            return fail(format!("rendering is past the limit of {} MiB of data produced", MAX_WORK >> 20));
-        }
-        Ok(())
-    }
-
     fn statements(&mut self, body: &[Statement], frame: Frame<'_>) -> Result<Next> {
         self.depth += 1;
         if self.depth > MAX_CALL_DEPTH {
@@ -284,67 +253,6 @@ impl<'a> Engine<'a> {
             return error.or_at(at);
         }
         error.label(at, "included from here")
-    }
-
-    fn literal(&mut self, code: &Code, range: Range<usize>) -> Result<()> {
-        let before = self.out.footprint();
-        let (text, base, mut start) = (&code.text()[range.clone()], self.out.text.len(), 0);
-        while let rest @ [_, ..] = &text.as_bytes()[start..] {
-            let line = &rest[..memchr::memchr(b'\n', rest).map_or(rest.len(), |end| end + 1)];
-            let at = code.at(range.start + start + line.len() - line.trim_ascii_start().len().max(1));
-            self.out.spans.push(Span { start: (base + start) as u32, at, ..Span::default() });
-            start += line.len();
-        }
-        self.out.text.push_str(text);
-        self.check_output(before)
-    }
-
-    /// `before` is the output's footprint before the last write.
-    fn check_output(&mut self, before: usize) -> Result<()> {
-        check_text(self.out.text.len().max(self.out.spans.len() * size_of::<Span>()))?;
-        self.spend(self.out.footprint() - before)
-    }
-
-    fn print(&mut self, value: &Value, at: Origin) -> Result<()> {
-        let before = self.out.footprint();
-        match &value.data {
-            Data::Missing | Data::Nil => {
-                self.out.mark(at, value.origin, Taint::NONE);
-                self.out.text.push_str(NO_VALUE);
-            }
-            Data::Str(text) => self.print_text(text, value, at),
-            _ => {
-                let taint = self.weigh(value)?;
-                self.warn_of_exponent(value, at);
-                self.out.mark(at, value.origin, taint);
-                format::write_value(&mut self.out.text, value);
-            }
-        }
-        self.check_output(before)
-    }
-
-    fn print_text(&mut self, text: &Text, value: &Value, at: Origin) {
-        let base = self.out.text.len() as u32;
-        self.out.mark(at, value.origin, value.taint);
-        for span in text.spans() {
-            let from = if span.at.is_none() { span.from.or(value.origin) } else { span.from };
-            let taint = self.ledger.join(span.taint, value.taint);
-            self.out.spans.push(Span { start: base + span.start, at: span.at.or(at), from, taint });
-        }
-        self.out.text.push_str(text);
-    }
-
-    pub(crate) fn warn_of_exponent(&mut self, value: &Value, at: Origin) {
-        let Data::Float(number) = value.data else { return };
-        if number.fract() == 0.0 && (1e6..1e21).contains(&number.abs()) && self.warned.insert(at) {
-            let warning = Diagnostic::warning("a large whole number is printed with an exponent, as in 2.5e+06");
-            let warning = warning.at(at).hint("quote the value, or pipe it through `int64` in the template");
-            self.warnings.push(if value.origin.is_none() {
-                warning
-            } else {
-                warning.label(value.origin, "it is set here")
-            });
-        }
     }
 
     fn range(&mut self, block: &Block, frame: Frame<'_>) -> Result<Next> {
@@ -478,127 +386,6 @@ impl<'a> Engine<'a> {
             self.spare.push(given);
         }
     }
-
-    fn call(&mut self, function: &Function, given: &[Value]) -> Result<Value> {
-        let taint = if matches!(function.flow, Flow::Derives | Flow::Walks) {
-            self.take_steps(STEPS_TO_MAKE)?;
-            self.weigh_all(given)?
-        } else {
-            let length = |value: &Value| if let Data::Str(text) = &value.data { text.len() } else { 0 };
-            self.take_steps(given.iter().map(length).sum::<usize>() / COPIED_PER_STEP)?;
-            Taint::NONE
-        };
-        let mut value = (function.run)(self, given)?;
-        self.note_read(&value);
-        let work = match &value.data {
-            Data::Str(text) if !matches!(function.flow, Flow::Passes | Flow::Control) => {
-                check_text(text.len()).map(|()| text.len())?
-            }
-            Data::List(list) if Rc::strong_count(list) == 1 => {
-                self.take_steps(list.items.len() / 8)?;
-                check_items(list.items.len()).map(|()| CONTAINER_WORK + size_of_val(list.items.as_slice()))?
-            }
-            Data::Map(map) if Rc::strong_count(map) == 1 => CONTAINER_WORK + map.entries.borrow().len() * 64,
-            _ => 0,
-        };
-        self.spend(work)?;
-        if matches!(function.flow, Flow::Derives) {
-            let origin = given.iter().rev().map(supplier).find(|origin| !origin.is_none()).unwrap_or_default();
-            self.stamp(&mut value, origin, taint);
-            if matches!(&value.data, Data::Str(text) if text.spans().is_empty()) {
-                value.origin = self.with_suppliers(value.origin, given)?;
-            }
-        }
-        Ok(value)
-    }
-
-    /// Adds to `main` the origin of every scalar in `given`, for a text whose parts cannot be told apart.
-    fn with_suppliers(&self, main: Origin, given: &[Value]) -> Result<Origin> {
-        let (mut all, mut last) = (main, main);
-        let mut add = |origin: Origin| {
-            if !origin.is_none() && origin != main && origin != last {
-                let step = Step { at: Origin::NONE, op: Op::Combine, from: all, previous: origin };
-                all = if all.is_none() { origin } else { self.sources.derive(step) };
-                last = origin;
-            }
-        };
-        for argument in given {
-            visit(argument, 0, &mut |value, _| {
-                if let Data::Str(text) = &value.data {
-                    text.spans().iter().for_each(|span| add(span.from));
-                }
-                if !matches!(value.data, Data::List(_) | Data::Map(_)) {
-                    add(value.origin);
-                }
-                Ok(())
-            })?;
-        }
-        Ok(all)
-    }
-
-    /// Marks a new value, and all that it holds, as made from others.
-    fn stamp(&mut self, value: &mut Value, origin: Origin, taint: Taint) {
-        value.origin = value.origin.or(origin);
-        value.taint = self.ledger.join(value.taint, taint);
-        match &mut value.data {
-            Data::List(list) => {
-                for item in Rc::get_mut(list).into_iter().flat_map(|list| list.items.iter_mut()) {
-                    self.stamp(item, origin, taint);
-                }
-            }
-            Data::Map(map) => {
-                for item in Rc::get_mut(map).into_iter().flat_map(|map| map.entries.get_mut().values_mut()) {
-                    self.stamp(item, origin, taint);
-                }
-            }
-            _ => {}
-        }
-    }
-
-    /// Makes sure that a value is small and shallow enough to walk, and gives the generated values inside it.
-    pub(crate) fn weigh(&mut self, value: &Value) -> Result<Taint> {
-        self.weigh_all(std::slice::from_ref(value))
-    }
-
-    /// The size is that of all the values as indented text.
-    fn weigh_all(&mut self, values: &[Value]) -> Result<Taint> {
-        let (mut items, mut bytes, mut taint) = (0, 0, Taint::NONE);
-        for value in values {
-            visit(value, 0, &mut |value, depth| {
-                items += 1;
-                bytes += 2 * depth;
-                self.note_read(value);
-                taint = self.ledger.join(taint, value.taint);
-                match &value.data {
-                    Data::Str(text) => {
-                        let breaks = if depth == 0 { 0 } else { text.bytes().filter(|&byte| byte == b'\n').count() };
-                        bytes += text.len() + 2 * depth * breaks;
-                        text.spans().iter().for_each(|span| taint = self.ledger.join(taint, span.taint));
-                    }
-                    Data::Map(map) => bytes += map.entries.borrow().keys().map(|key| key.len()).sum::<usize>(),
-                    _ => {}
-                }
-                check_items(items).and_then(|()| check_text(bytes))
-            })?;
-        }
-        self.take_steps(items / 2 + bytes / ENCODED_PER_STEP).map(|()| taint)
-    }
-}
-
-pub(crate) fn visit(value: &Value, depth: usize, each: &mut dyn FnMut(&Value, usize) -> Result<()>) -> Result<()> {
-    check_nesting(depth).map_err(|error| error.hint("look for a map that holds itself"))?;
-    each(value, depth)?;
-    match &value.data {
-        Data::List(list) => list.items.iter().try_for_each(|item| visit(item, depth + 1, each)),
-        Data::Map(map) => map.entries.borrow().values().try_for_each(|item| visit(item, depth + 1, each)),
-        _ => Ok(()),
-    }
-}
-
-/// The value that supplied `value`, or part of it.
-fn supplier(value: &Value) -> Origin {
-    let spans = if let Data::Str(text) = &value.data { text.spans() } else { &[] };
-    value.origin.or(spans.iter().rev().map(|span| span.from).find(|from| !from.is_none()).unwrap_or_default())
 }
 
 /// A pipeline forgets the difference between nil and nothing.
