@@ -3,6 +3,7 @@
 mod archives;
 mod documents;
 mod go_templates;
+#[path = "../../../core/document/tests/it/readers.rs"]
 mod readers;
 mod references;
 mod scripts;

@@ -4,6 +4,7 @@ mod format;
 mod heap;
 mod parse;
 mod quick;
+mod readers;
 
 use pkg_document::{Node, Sources, yaml};
 

@@ -1,67 +1,10 @@
-//! Whatever the quick reader takes, the general parser reads alike: the same tokens at the same positions.
+//! Texts on which the quick reader and the general parser must agree.
 
-use granit_parser::{Event, Parser, ScalarStyle, StructureStyle};
-use pkg_document::yaml::parser_options;
-use pkg_document::yaml::quick::{self, Form, Token};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 
-/// The tokens as text, without scalars' ends, and apart from them the comments.
-#[derive(Debug, Default, PartialEq)]
-struct Log(Vec<String>, std::collections::BTreeSet<usize>);
-
-impl Log {
-    fn add(&mut self, token: Token<'_>) {
-        match token {
-            Token::Comment { start } => _ = self.1.insert(start),
-            Token::Scalar { start, text, form, .. } => self.0.push(format!("{start} {form:?} {text:?}")),
-            token => self.0.push(format!("{token:?}")),
-        }
-    }
-}
-
-fn general(text: &str, comments: bool) -> Option<Log> {
-    let (mut log, mut options) = (Log::default(), parser_options());
-    options.set_emit_comments(comments);
-    for event in Parser::new_from_str_with_options(text, options) {
-        let (event, span) = event.ok()?;
-        let start = span.start.byte_offset()?;
-        let open = |is_map, style| Token::Open { start, is_map, is_flow: style == StructureStyle::Flow };
-        match event {
-            Event::DocumentStart { explicit, .. } => log.add(Token::Document { start, is_explicit: explicit }),
-            Event::MappingStart { style, .. } => log.add(open(true, style)),
-            Event::SequenceStart { style, .. } => log.add(open(false, style)),
-            Event::MappingEnd { .. } | Event::SequenceEnd { .. } => log.add(Token::Close),
-            Event::Comment { .. } => log.add(Token::Comment { start }),
-            Event::Scalar { value, style, .. } => {
-                let form = match style {
-                    ScalarStyle::Plain { .. } => Form::Plain,
-                    ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. } => Form::Block,
-                    _ => Form::Quoted,
-                };
-                let is_left_out = form == Form::Plain && value == "~" && !text[start..].starts_with('~');
-                log.add(Token::Scalar { start, end: 0, text: if is_left_out { "" } else { &value }, form });
-            }
-            _ => {}
-        }
-    }
-    Some(log)
-}
-
-/// Whether the quick reader takes the text.
-fn compare(text: &str) -> bool {
-    let mut log = Log::default();
-    let taken = quick::read(text, &mut |token| {
-        log.add(token);
-        Some(())
-    });
-    if taken.is_some() {
-        assert_eq!(Some(&log.0), general(text, false).map(|log| log.0).as_ref(), "{text:?}");
-        assert_eq!(Some(log), general(text, true), "{text:?}");
-    }
-    taken.is_some()
-}
+use crate::readers::assert_readers_agree;
 
 const EVERYDAY: &str = r#"# A comment
 ---
@@ -107,7 +50,7 @@ nested:
 
 #[test]
 fn everyday_yaml_is_taken() {
-    assert!(compare(EVERYDAY));
+    assert!(assert_readers_agree(EVERYDAY));
 }
 
 const PIECES: [&str; 44] = [
@@ -121,7 +64,7 @@ proptest! {
 
     #[test]
     fn scraps_read_alike(pieces in prop::collection::vec(select(&PIECES[..]), 0..12)) {
-        compare(&pieces.concat());
+        assert_readers_agree(&pieces.concat());
     }
 
     #[test]
@@ -133,6 +76,6 @@ proptest! {
         for (at, removed, piece) in edits {
             text.replace_range(text.floor_char_boundary(at)..text.floor_char_boundary(at + removed), piece);
         }
-        compare(&text[..text.floor_char_boundary(length)]);
+        assert_readers_agree(&text[..text.floor_char_boundary(length)]);
     }
 }

@@ -1,4 +1,6 @@
 //! Whatever the quick YAML reader takes, the general parser reads alike: the same tokens at the same positions.
+//!
+//! The fuzz checks use this file too.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +8,8 @@ use granit_parser::{Event, Parser, ScalarStyle, StructureStyle};
 use pkg_document::yaml::parser_options;
 use pkg_document::yaml::quick::{self, Form, Token};
 
-pub(crate) fn assert_readers_agree(text: &str) {
+/// Returns whether the quick reader takes the text.
+pub(crate) fn assert_readers_agree(text: &str) -> bool {
     let mut log = Log::default();
     let taken = quick::read(text, &mut |token| {
         log.add(token);
@@ -17,6 +20,7 @@ pub(crate) fn assert_readers_agree(text: &str) {
         log.comments.clear();
         assert_eq!(Some(log), general(text, false), "without comments, the readers differ on {text:?}");
     }
+    taken.is_some()
 }
 
 #[derive(Debug, Default, PartialEq)]
