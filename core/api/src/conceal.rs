@@ -4,6 +4,7 @@ use pkg_document::{Diagnostic, Node, Report, Sources, yaml};
 use pkg_plan::Redactor;
 
 use crate::Error;
+use crate::secrets::hidden_fields;
 
 /// A template may quote a value as it fails, and then there is no render whose origins would tell.
 pub(crate) fn concealed(error: &Diagnostic, sources: &Sources) -> Error {
@@ -25,11 +26,8 @@ pub(crate) fn concealed_report(error: &Diagnostic, sources: &Sources) -> Report 
     report
 }
 
-/// Outside data, some keys say what an overlay is aimed at, and a message cannot be read without them.
 fn collect(node: &Node, is_data: bool, values: &mut Vec<String>) {
     values.extend(node.as_str().map(str::to_owned).or_else(|| node.as_i64().map(|number| number.to_string())));
     node.items().iter().for_each(|item| collect(item, is_data, values));
-    for (key, child) in node.fields().filter(|(key, _)| is_data || !matches!(*key, "apiVersion" | "kind" | "name")) {
-        collect(child, is_data || key == "data", values);
-    }
+    hidden_fields(node, is_data).for_each(|(child, is_data)| collect(child, is_data, values));
 }

@@ -145,12 +145,12 @@ impl Pkg {
     /// That the release is the controller's comes before whatever else is wrong.
     async fn plan_unmanaged(&self, intent: &Intent, amendment: &Amendment) -> Result<Plan> {
         let planned = self.plan(intent, amendment).await;
-        match (&planned, self.release_aimed_at(&intent.aim).await) {
-            (Ok(plan), _) => self.refuse_managed(&plan.standing.record.release, Some(plan)).await?,
-            (Err(_), Some(release)) if self.managing(&release).await.is_ok_and(|it| it.is_some()) => {
-                self.refuse_managed(&release, None).await?
-            }
-            _ => {}
+        if let Ok(plan) = &planned {
+            self.refuse_managed(&plan.standing).await?;
+        } else if let Some(release) = self.release_aimed_at(&intent.aim).await
+            && let Ok(Some(managing)) = self.managing(&release).await
+        {
+            self.defer_to(&managing, &release)?;
         }
         planned
     }

@@ -83,6 +83,13 @@ impl Standing {
             && self.record.latest().is_some_and(|latest| latest.state != State::Uninstalling)
     }
 
+    /// Whether a goal has the objects and hooks of the latest revision, and that was deployed.
+    pub(crate) fn has_manifest_of(&self, goal: &Goal) -> bool {
+        goal.operation != Operation::Uninstall
+            && self.record.latest().is_some_and(|latest| latest.state == State::Deployed)
+            && self.content.manifest == goal.content.manifest
+    }
+
     pub(crate) fn revision(&self, number: u32) -> Result<&Revision, Diagnostic> {
         self.record.revisions.iter().find(|revision| revision.number == number).ok_or_else(|| {
             let kept: Vec<String> = self.record.revisions.iter().map(|revision| revision.number.to_string()).collect();
@@ -136,8 +143,8 @@ impl Pkg {
                 let standing = self.standing_of(name.as_ref().unwrap_or(&fetched.info.name)).await?;
                 if standing.is_installed() {
                     let release = &standing.record.release;
-                    if self.managing(release).await?.is_some_and(|it| it.is_active()) {
-                        self.refuse_managed(release, None).await?;
+                    if let Some(managing) = self.managing(release).await?.filter(Managing::is_active) {
+                        self.defer_to(&managing, release)?;
                     }
                     return Err(Diagnostic::error(format!("{release} is already installed")).hint(format!(
                         "change it with `pkg upgrade {}`, or give this one another name",
@@ -148,7 +155,6 @@ impl Pkg {
             }
             Aim::Upgrade { name, range, package, install, .. } => {
                 let standing = self.standing_of(name).await?;
-
                 if !install {
                     standing.latest().map_err(|error| error.hint("pass --install to install it"))?;
                 }

@@ -77,7 +77,6 @@ impl Pkg {
 
     pub(crate) async fn plan(&self, intent: &Intent, amendment: &Amendment) -> Result<Plan> {
         let sources = Arc::new(Sources::new());
-
         let plan = async {
             self.cluster().await?.discover().await?;
             if let Aim::Saved { name, file } = &intent.aim {
@@ -101,8 +100,7 @@ impl Pkg {
         // That a release changes hands is no occasion for a migration.
         options.no_hooks |= goal.operation == Operation::Upgrade
             && details.request.managed_by != standing.details.request.managed_by
-            && standing.record.latest().is_some_and(|latest| latest.state == State::Deployed)
-            && standing.content.manifest == goal.content.manifest;
+            && standing.has_manifest_of(&goal);
         let events = [HookEvent::Before(goal.operation), HookEvent::After(goal.operation)];
         let hooks: Vec<Hook> = events
             .into_iter()

@@ -151,12 +151,12 @@ impl Pkg {
         offline: Offline,
         options: &RenderOptions,
     ) -> Result<Vec<Node>, Diagnostic> {
-        let makers = Makers::new(sources, &offline);
+        let makers = (!options.only_files.is_empty()).then(|| Makers::new(sources, &offline));
         if options.raw {
-            return chosen(offline.rendered.documents, options, &makers);
+            return chosen(offline.rendered.documents, options, makers);
         }
         let manifest = self.offline_manifest(sources, &offline)?;
-        chosen(manifest.objects.into_iter().chain(manifest.hooks).map(Resource::into_node).collect(), options, &makers)
+        chosen(manifest.objects.into_iter().chain(manifest.hooks).map(Resource::into_node).collect(), options, makers)
     }
 
     /// Reads the request's Secrets. A chart's `lookup` finds nothing with these inputs.
@@ -214,9 +214,9 @@ impl Pkg {
     }
 }
 
-/// A vendor's suffix, as in `v1.30.2-gke.1`, may be anything. An empty version is a chart's default.
+/// An empty version is a chart's default.
 fn check_kube_version(text: &str) -> Result<(), Diagnostic> {
-    if text.is_empty() || pkg_version::Version::parse(text.split(['-', '+']).next().unwrap_or(text)).is_ok() {
+    if text.is_empty() || pkg_version::Version::of_kubernetes(text).is_ok() {
         return Ok(());
     }
     let error = Diagnostic::error(format!("`{text}` is not a version of Kubernetes"));

@@ -21,6 +21,13 @@ pub(crate) fn strings_from_secrets(sources: &Sources, rendered: &Rendered, reque
     search.found.into_iter().collect()
 }
 
+/// The fields whose values may be hidden, each with whether it is data. Outside data, some keys say what an overlay is
+/// aimed at, and a diff or a message cannot be read without them.
+pub(crate) fn hidden_fields(node: &Node, is_data: bool) -> impl Iterator<Item = (&Node, bool)> {
+    let fields = node.fields().filter(move |(key, _)| is_data || !matches!(*key, "apiVersion" | "kind" | "name"));
+    fields.map(move |(key, child)| (child, is_data || key == "data"))
+}
+
 struct Search<'a> {
     sources: &'a Sources,
     /// Whether an attached Secret had a part in each origin seen so far.
@@ -36,11 +43,7 @@ impl Search<'_> {
             self.found.extend(node.as_str().map(str::to_owned).or_else(number));
         }
         node.items().iter().for_each(|item| self.collect(item, is_data));
-        // These say what an overlay is aimed at, and a diff cannot be read without them.
-        for (key, child) in node.fields().filter(|(key, _)| is_data || !matches!(*key, "apiVersion" | "kind" | "name"))
-        {
-            self.collect(child, is_data || key == "data");
-        }
+        hidden_fields(node, is_data).for_each(|(child, is_data)| self.collect(child, is_data));
     }
 
     /// Numbers and booleans are hidden by their field.

@@ -68,11 +68,11 @@ fn ends_in(file: &str, pattern: &str) -> bool {
     wanted <= parts && !is_inside_subchart && pattern.rsplit('/').zip(file.rsplit('/')).all(fits)
 }
 
-/// The documents that the options ask for.
+/// The documents that the options ask for. `makers` is needed only if they name files.
 pub(crate) fn chosen(
     mut documents: Vec<Node>,
     options: &RenderOptions,
-    makers: &Makers,
+    makers: Option<Makers>,
 ) -> Result<Vec<Node>, Diagnostic> {
     let is_left_out = |events: &str| {
         let is_test = events.split(',').any(|event| matches!(event.trim(), "test" | "test-success"));
@@ -89,7 +89,9 @@ pub(crate) fn chosen(
             .suggest(word, documents.iter().map(name_of))
             .hint("write KIND or KIND/NAME, with the whole kind"));
     }
-    if let Some(file) = keep(&mut documents, &options.only_files, |it, file| ends_in(&makers.of(it), file)) {
+    if let Some(makers) = makers
+        && let Some(file) = keep(&mut documents, &options.only_files, |it, file| ends_in(&makers.of(it), file))
+    {
         let files = documents.iter().map(|it| makers.of(it).split_once('/').unwrap_or_default().1.to_owned());
         let error = Diagnostic::error(format!("no rendered object comes from `{file}`")).suggest(file, files);
         return Err(error.hint("write its path in the package, such as templates/web.yaml"));

@@ -11,7 +11,7 @@ use futures::StreamExt;
 use kube::api::{Api, ApiResource, DynamicObject, GroupVersionKind, ListParams, ObjectMeta, PartialObjectMeta};
 use kube::runtime::watcher::{Config, Event};
 use kube::runtime::{WatchStreamExt, watcher};
-use pkg_core::control::{Collection, OWNER_LABELS, RECORD_LABEL};
+use pkg_core::control::{Collection, NAME_LABEL, NAMESPACE_LABEL, RECORD_LABEL};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::bell::Cause;
@@ -113,7 +113,7 @@ impl Controller {
 
     async fn relay(self: Arc<Self>, target: Target, client: kube::Client) {
         let labels = match target.purpose {
-            Purpose::Objects => OWNER_LABELS.1.to_owned(),
+            Purpose::Objects => NAME_LABEL.to_owned(),
             Purpose::Inputs => format!("!{RECORD_LABEL}"),
         };
         let events = watcher(api(client, &target.collection), Config::default().labels(&labels));
@@ -167,7 +167,7 @@ impl Controller {
 
     fn ring_owner(&self, object: &ObjectMeta, cause: Cause) {
         let label = |key| object.labels.as_ref()?.get(key);
-        if let Some((namespace, name)) = label(OWNER_LABELS.0).zip(label(OWNER_LABELS.1)) {
+        if let Some((namespace, name)) = label(NAMESPACE_LABEL).zip(label(NAME_LABEL)) {
             for kind in [Kind::Release, Kind::PackageInstall, Kind::App] {
                 self.bells.ring(&Key::new(kind, namespace, name), cause);
             }

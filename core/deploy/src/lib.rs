@@ -25,6 +25,6 @@ pub use kube::Client as Transport;
 pub use lock::Lock;
 pub use monitor::{Monitor, Touched};
 pub use planner::{Basis, plan};
-pub use record::{Content, PackageInfo, Record, Revision, State};
+pub use record::{Content, LABEL as RECORD_LABEL, PackageInfo, Record, Revision, State};
 pub use run::{Run, await_ready, create_namespace, repair, run_tests};
 pub use takeover::{HelmSecrets, Imported, Takeover};

@@ -90,7 +90,7 @@ impl Monitor {
         for id in objects {
             let namespace = if self.namespace.is_empty() { "" } else { &id.namespace };
             if let Some(address) = self.cluster.address(&ObjectId::new(&id.group, &id.kind, namespace, ""), "") {
-                self.watch((address, "pkg/release", Touched::Object));
+                self.watch((address, pkg_plan::NAME_LABEL, Touched::Object));
             }
         }
     }

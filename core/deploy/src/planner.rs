@@ -76,8 +76,7 @@ async fn abandoned(cluster: &Cluster, release: &ReleaseId, live: &HashMap<Object
 }
 
 async fn spare_occupied(cluster: &Cluster, plan: &mut Plan) -> Result<(), Diagnostic> {
-    let doomed: HashSet<ObjectId> =
-        plan.steps.iter().filter(|step| step.action == Action::Delete).map(|step| step.id.clone()).collect();
+    let doomed = plan.doomed();
     let stays_installed = plan.steps.iter().any(|step| step.desired.is_some());
     for step in plan.steps.iter_mut().filter(|step| step.action == Action::Delete) {
         let Some(live) = &step.live else { continue };

@@ -45,8 +45,7 @@ impl Run<'_> {
         let is_home = |step: &Step| {
             step.id.is("", "Namespace") && step.id.name == plan.release.namespace && step.action == Action::Delete
         };
-        let doomed: HashSet<ObjectId> =
-            plan.steps.iter().filter(|it| it.action == Action::Delete).map(|it| it.id.clone()).collect();
+        let doomed = plan.doomed();
         let home = plan.steps.iter_mut().find(|step| is_home(step)).map(|step| {
             let deletion = step.clone();
             step.action = Action::Skip;
@@ -275,7 +274,7 @@ pub async fn repair(
     plan.options.no_hooks = true;
     let (operation, package) = (Operation::Upgrade, PackageInfo::default());
     let run = Run { operation, content, package, bundle: None, restores: None, settings };
-    let doomed = plan.steps.iter().filter(|it| it.action == Action::Delete).map(|it| it.id.clone()).collect();
+    let doomed = plan.doomed();
     let executor = executor(Writer { cluster, release, doomed: &doomed }, &content.places, settings);
     let announced = record.inventory.clone();
     let outcome = tokio::select! {

@@ -39,7 +39,7 @@ pub use pods::pod_spec_path;
 pub use ready::{Readiness, condition};
 pub use redact::Redactor;
 pub use refusal::{Cause, Refusal};
-pub use release::{FIELD_MANAGER, ReleaseId, other_tool};
+pub use release::{FIELD_MANAGER, NAME_LABEL, NAMESPACE_LABEL, ReleaseId, other_tool};
 pub use step::{Action, Change, Options, Plan, Step, Why};
 pub use summary::{FieldSummary, ObjectSummary};
 pub use write::Write;

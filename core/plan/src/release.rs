@@ -10,8 +10,8 @@ use crate::fields;
 /// The manager of every field that `pkg` writes.
 pub const FIELD_MANAGER: &str = "pkg";
 
-const NAME_LABEL: &str = "pkg/release";
-const NAMESPACE_LABEL: &str = "pkg/namespace";
+pub const NAME_LABEL: &str = "pkg/release";
+pub const NAMESPACE_LABEL: &str = "pkg/namespace";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ReleaseId {

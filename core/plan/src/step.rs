@@ -1,5 +1,6 @@
 //! A plan, as plain data.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -42,6 +43,11 @@ impl Plan {
     /// Whether carrying it out changes anything that a user would see.
     pub fn has_changes(&self) -> bool {
         self.steps.iter().any(|step| step.action.is_change())
+    }
+
+    /// What it deletes.
+    pub fn doomed(&self) -> HashSet<ObjectId> {
+        self.steps.iter().filter(|step| step.action == Action::Delete).map(|step| step.id.clone()).collect()
     }
 
     /// Whether uninstalling after this run would delete an object that was there before it.

@@ -71,9 +71,7 @@ impl Manifest {
 
     pub(crate) fn check_kube_version(&self, actual: &str) -> Result<(), Diagnostic> {
         let Some((range, at)) = self.kube_version.as_ref().filter(|_| !actual.is_empty()) else { return Ok(()) };
-        // What follows the numbers in `v1.30.2-gke.1` names a vendor's build, not a pre-release.
-        let numbers = actual.split(['-', '+']).next().unwrap_or(actual);
-        let version = Version::parse(numbers)
+        let version = Version::of_kubernetes(actual)
             .map_err(|error| Diagnostic::error(error.to_string()).context("the Kubernetes version"))?;
         if range.matches(&version) {
             return Ok(());

@@ -26,6 +26,11 @@ impl Version {
         Self::read(text).ok_or_else(|| Error(format!("invalid semantic version `{text}`")))
     }
 
+    /// A cluster's version. What follows the numbers in `v1.30.2-gke.1` names a vendor's build, not a pre-release.
+    pub fn of_kubernetes(text: &str) -> Result<Self, Error> {
+        Self::parse(text.split(['-', '+']).next().unwrap_or(text))
+    }
+
     /// Takes only what Semantic Versioning 2.0 allows.
     pub fn parse_strict(text: &str) -> Result<Self, Error> {
         let version = Self::parse(text)?;

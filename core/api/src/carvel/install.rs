@@ -156,8 +156,7 @@ fn choose(
 ) -> Result<App, Diagnostic> {
     let ref_name = wanted["refName"].text();
     let (versions, selection) = (listing.versions(ref_name)?, Selection::read(&wanted["versionSelection"])?);
-    // A vendor's suffix, as in 1.30.2-gke.1, is no pre-release.
-    let kubernetes = kubernetes.and_then(|text| Version::parse(text.split(['-', '+']).next()?).ok());
+    let kubernetes = kubernetes.and_then(|text| Version::of_kubernetes(text).ok());
     let mut unfit = None;
     for (version, package) in versions.iter().rev().filter(|(version, _)| selection.admits(version)) {
         let needs = &package["spec"]["kubernetesVersionSelection"];

@@ -7,9 +7,10 @@ use std::fmt;
 use std::path::Path;
 use std::time::Duration;
 
-pub use pkg_deploy::Transport;
 use pkg_deploy::{Lock, Settings};
+pub use pkg_deploy::{RECORD_LABEL, Transport};
 use pkg_document::{Diagnostic, Node, Sources};
+pub use pkg_plan::{NAME_LABEL, NAMESPACE_LABEL};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub use tenant::Tenant;
@@ -22,10 +23,6 @@ use crate::{Error, Pkg, RunOptions};
 pub const FINALIZER: &str = "packaging.pkg/uninstall";
 /// The annotation that holds a [`SyncRequest`].
 pub const SYNC_REQUEST: &str = "packaging.pkg/sync";
-/// Labels of every object of a release, which name it.
-pub const OWNER_LABELS: (&str, &str) = ("pkg/namespace", "pkg/release");
-/// A label of the Secrets that hold records.
-pub const RECORD_LABEL: &str = "pkg/record-of";
 
 /// The kinds of resource that stand for a release. Their names are stored in release records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -67,12 +67,8 @@ impl Verdict {
         self.plan.is_recorded()
     }
 
-    /// Whether the goal has the objects and hooks of the latest revision, and that was deployed.
     pub(super) fn keeps_manifest(&self) -> bool {
-        let Plan { standing, goal, .. } = &self.plan;
-        goal.operation != Operation::Uninstall
-            && standing.record.latest().is_some_and(|latest| latest.state == State::Deployed)
-            && standing.content.manifest == goal.content.manifest
+        self.plan.standing.has_manifest_of(&self.plan.goal)
     }
 
     /// A Job that asked to be deleted once done has not drifted, and must not run again.

@@ -7,9 +7,10 @@ use pkg_plan::ReleaseId;
 use pkg_resource::ObjectId;
 use serde::Serialize;
 
+use crate::Pkg;
 use crate::control::{FINALIZER, Manager};
 use crate::error::Result;
-use crate::{Pkg, Plan};
+use crate::goal::Standing;
 
 /// A resource that has the controller keep a release in sync, and what the controller last said of it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -147,36 +148,42 @@ impl Pkg {
         Ok(None)
     }
 
-    /// A release has one owner. `plan` tells what its record says, for a user who may not read the resource.
-    pub(crate) async fn refuse_managed(&self, release: &ReleaseId, plan: Option<&Plan>) -> Result<(), Diagnostic> {
-        let ReleaseId { name, namespace } = release;
-        let refusal = |kind: &str, source: &str| {
-            Diagnostic::error(format!("the controller manages {release}"))
-                .note(format!("its source is {source}, as the {kind} `{name}` says"))
-                .hint(format!(
-                    "change it there: `kubectl -n {namespace} edit {} {name}`, or in Git if that is where it is kept",
-                    kind.to_lowercase()
-                ))
-                .hint(format!(
-                    "`pkg sync {name}` applies it now; after `pkg suspend {name}` it can be changed from here"
-                ))
-        };
+    /// A release has one owner. Its record tells, for a user who may not read the resource.
+    pub(crate) async fn refuse_managed(&self, standing: &Standing) -> Result<(), Diagnostic> {
+        let (release, request) = (&standing.record.release, &standing.details.request);
         if let Some(managing) = self.managing(release).await? {
-            let Managed { kind, source, suspended, .. } = managing.describe();
-            if !suspended {
-                return Err(refusal(&kind, &source));
-            }
-            let warning = format!(
-                "the {kind} `{name}` is suspended; after `pkg resume {name}` the controller makes the release what that says"
-            );
-            self.emit(crate::Event::Warning(Diagnostic::warning(warning).into()));
-        } else if let Some(request) = plan.map(|plan| &plan.standing.details.request)
-            && let Some(manager) = request.managed_by
-            && self.resources(manager, namespace, name).await?.is_none()
+            return self.defer_to(&managing, release);
+        }
+        if let Some(manager) = request.managed_by
+            && self.resources(manager, &release.namespace, &release.name).await?.is_none()
         {
             let note = "its record says so, and you may not read that resource to see whether it still holds";
-            return Err(refusal(manager.kind(), &request.package).note(note));
+            return Err(refusal(release, manager.kind(), &request.package).note(note));
         }
         Ok(())
     }
+
+    /// Refuses to change the release, or only warns if its resource is suspended.
+    pub(crate) fn defer_to(&self, managing: &Managing, release: &ReleaseId) -> Result<(), Diagnostic> {
+        let Managed { name, kind, source, suspended, .. } = managing.describe();
+        if !suspended {
+            return Err(refusal(release, &kind, &source));
+        }
+        let warning = format!(
+            "the {kind} `{name}` is suspended; after `pkg resume {name}` the controller makes the release what that says"
+        );
+        self.emit(crate::Event::Warning(Diagnostic::warning(warning).into()));
+        Ok(())
+    }
+}
+
+fn refusal(release: &ReleaseId, kind: &str, source: &str) -> Diagnostic {
+    let ReleaseId { name, namespace } = release;
+    Diagnostic::error(format!("the controller manages {release}"))
+        .note(format!("its source is {source}, as the {kind} `{name}` says"))
+        .hint(format!(
+            "change it there: `kubectl -n {namespace} edit {} {name}`, or in Git if that is where it is kept",
+            kind.to_lowercase()
+        ))
+        .hint(format!("`pkg sync {name}` applies it now; after `pkg suspend {name}` it can be changed from here"))
 }

@@ -15,7 +15,7 @@ pub(crate) use blob::Blob;
 use crate::{Cluster, Places};
 
 /// Marks the Secrets and the Lease of a release, and names it.
-pub(crate) const LABEL: &str = "pkg/record-of";
+pub const LABEL: &str = "pkg/record-of";
 
 #[derive(Clone, Debug)]
 pub struct Record {
