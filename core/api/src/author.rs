@@ -12,6 +12,7 @@ use serde::Serialize;
 use crate::engine::compute;
 use crate::error::{Located, Result};
 use crate::fetch::read_directory;
+use crate::publish::{self, Provenance};
 use crate::vendor::{Completed, Home, Locking, rename_chart};
 use crate::{PackageVersion, Pkg};
 
@@ -71,6 +72,7 @@ fn assemble(
     files: FileSet,
     outer: &Metadata,
     naming: &Naming,
+    provenance: &Provenance<'_>,
 ) -> Result<Bundle, Diagnostic> {
     let package = Package::open(sources, files)?;
     let own = package.metadata();
@@ -93,6 +95,7 @@ fn assemble(
     // `pkg build .` leaves its archive in the package's directory.
     let mut files = package.files().clone();
     files.retain(|path| !is_archive_of(&name, path));
+    publish::check(&mut files, provenance)?;
     if package.kind() == Kind::Helm {
         return assemble_chart(sources, files, &name, &version);
     }
@@ -100,7 +103,7 @@ fn assemble(
     Bundle::build(&files, Metadata { name, version, description, kind: kind_name(package.kind()).into() })
 }
 
-fn is_archive_of(name: &str, path: &str) -> bool {
+pub(crate) fn is_archive_of(name: &str, path: &str) -> bool {
     let version = path.strip_prefix(name).and_then(|rest| rest.strip_prefix('-')?.strip_suffix(".tgz"));
     version.is_some_and(|version| pkg_version::Version::parse(version).is_ok())
 }
@@ -175,13 +178,14 @@ impl Pkg {
             let archive = pkg_bundle::Package::from_archive(&FileSet::read_file(path)?, &path.display().to_string())?;
             self.check_syntax(&sources, &archive.files).await.located(&sources)?;
             let files = self.lock_images(&sources, path, archive.files, naming).await?;
-            return assemble(&sources, path, files, &archive.metadata, naming).located(&sources);
+            return assemble(&sources, path, files, &archive.metadata, naming, &Provenance::Archive).located(&sources);
         }
         let completed = self.complete(&sources, read_directory(path)?, Home::Disk(path.to_owned()), Locking::Create);
-        let Completed { files, locks } = completed.await.located(&sources)?;
+        let Completed { files, locks, parts } = completed.await.located(&sources)?;
         self.check_syntax(&sources, &files).await.located(&sources)?;
         let files = self.lock_images(&sources, path, files, naming).await?;
-        let bundle = assemble(&sources, path, files, &Metadata::default(), naming).located(&sources)?;
+        let provenance = Provenance::Directory(path, &parts);
+        let bundle = assemble(&sources, path, files, &Metadata::default(), naming, &provenance).located(&sources)?;
         write_locks(locks)?;
         Ok(bundle)
     }

@@ -53,6 +53,7 @@ mod managed;
 mod monitor;
 mod outline;
 mod plan;
+mod publish;
 mod render;
 mod repos;
 mod request;

@@ -32,6 +32,7 @@ mod manual;
 mod ordering;
 mod ownership;
 mod patches;
+mod publishing;
 mod repos;
 mod rights;
 mod rollback;
