@@ -94,7 +94,7 @@ pub(crate) struct InputFlags {
     /// Render charts as Helm 3.19 or 4.2 does; a release remembers which [default: 4]
     #[arg(long, value_name = "3|4", value_parser = ["3", "4"], hide_possible_values = true)]
     helm_version: Option<String>,
-    /// Have a kustomization's patches merge the lists of custom resources; a release remembers it
+    /// Have a kustomization's patches merge all keyed lists of custom resources, or none, and not only those of Pod templates; a release remembers it
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     merge_crds: Option<bool>,
 }

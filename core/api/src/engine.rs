@@ -161,7 +161,7 @@ pub(crate) async fn compute<T: Send + 'static>(
     thread
         .spawn(move || {
             pkg_document::reserve_heap();
-            pkg_document::free_after(|| _ = sender.send(work()));
+            pkg_document::free_after(|| _ = sender.send(pkg_document::Budget::new().enter(work)));
         })
         .map_err(|error| Diagnostic::error(format!("cannot start a thread: {error}")))?;
     receiver

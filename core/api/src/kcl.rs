@@ -7,7 +7,7 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use pkg_bundle::Digest;
@@ -38,6 +38,8 @@ struct Evaluator {
     /// Holds an empty file for each module that this user has run from their own disk.
     known: PathBuf,
     timeout: Duration,
+    /// How long the package's earlier modules ran. The timeout is for all of them together.
+    spent: Mutex<Duration>,
 }
 
 impl Pkg {
@@ -51,6 +53,7 @@ impl Pkg {
             foreign: fetched.package.files().display(FETCHED_SOURCES).into(),
             known: self.config.cache_directory.join("kcl"),
             timeout: self.config.kcl_timeout.unwrap_or(DEFAULT_TIMEOUT),
+            spent: Mutex::default(),
         })
     }
 }
@@ -118,12 +121,14 @@ impl Evaluator {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             child => child.map_err(cannot_run)?,
         };
+        let mut spent = self.spent.lock().unwrap_or_else(PoisonError::into_inner);
         let started = Instant::now();
         let error = loop {
             if let Some(status) = child.try_wait().map_err(cannot_run)? {
+                *spent += started.elapsed();
                 return Ok(Some(status));
             }
-            if started.elapsed() > self.timeout {
+            if *spent + started.elapsed() > self.timeout {
                 let error = Diagnostic::error(format!("the KCL module ran past the limit of {:?}", self.timeout));
                 break error.hint("--kcl-timeout sets the limit");
             }

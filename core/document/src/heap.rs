@@ -40,3 +40,8 @@ pub fn discard(value: impl Any) {
         }
     });
 }
+
+/// Frees what was discarded so far. An engine calls it as it starts, so that it never runs beside another's remains.
+pub fn free_discarded() {
+    drop(DISCARDED.with_borrow_mut(|discarded| discarded.as_mut().map(std::mem::take)));
+}

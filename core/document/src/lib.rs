@@ -3,6 +3,7 @@
 //! Every stage of `pkg` works on one model, the [`Node`]. Each node carries an [`Origin`], which the run's
 //! [`Sources`] turn into a file and line. Origins take no part in equality or output.
 
+mod budget;
 mod diagnostic;
 mod files;
 mod heap;
@@ -15,9 +16,10 @@ mod report;
 mod sources;
 pub mod yaml;
 
+pub use budget::{Budget, COLLECTION_BYTES, NODE_BYTES, Reservation};
 pub use diagnostic::{Diagnostic, Severity, nearest, some_of};
 pub use files::FileSet;
-pub use heap::{discard, free_after, reserve_heap};
+pub use heap::{discard, free_after, free_discarded, reserve_heap};
 pub use map::{Entry, Map};
 pub use node::{Node, Str, Value};
 pub use origin::{Op, Origin, Step};

@@ -4,6 +4,8 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
+use crate::Budget;
+
 /// Less text than this is not worth a thread.
 const BYTES_PER_HELPER: usize = 32 << 10;
 const MOST_HELPERS: usize = 3;
@@ -18,12 +20,13 @@ pub fn parse_in_parallel<P: Sync, T: Send + Sync>(
     meanwhile: impl FnOnce(),
 ) -> Vec<T> {
     let results: Vec<OnceLock<T>> = pieces.iter().map(|_| OnceLock::new()).collect();
+    let budget = Budget::current();
     let next = AtomicUsize::new(0);
     let drain = || {
         while let at = next.fetch_add(1, Ordering::Relaxed)
             && let Some(piece) = pieces.get(at)
         {
-            results[at].get_or_init(|| parse(piece));
+            results[at].get_or_init(|| budget.enter(|| parse(piece)));
         }
     };
     let wanted = (bytes / BYTES_PER_HELPER).min(MOST_HELPERS);

@@ -28,8 +28,6 @@ pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 
 /// How many steps one engine may run. A step is a command, a turn of a loop, or as much work in a function.
 pub const MAX_STEPS: u64 = 6_000_000;
-/// How many keys, certificates and password hashes one engine may make. They are slow on purpose.
-pub const MAX_SLOW_CALLS: usize = 256;
 /// How deep blocks, parentheses, `include`, `template` and `tpl` may nest while running.
 pub const MAX_CALL_DEPTH: usize = 5000;
 /// How deep blocks and parentheses may nest in a template's text, and lists and maps in a value.

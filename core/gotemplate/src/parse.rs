@@ -4,7 +4,7 @@ use std::mem;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use pkg_document::{Diagnostic, Origin, Source, Str};
+use pkg_document::{Diagnostic, Origin, Reservation, Source, Str};
 
 use crate::scan::{self, is_space};
 use crate::syntax::{Block, Code, Constant, Expression, File, Pipeline, Statement, Template};
@@ -12,6 +12,8 @@ use crate::{Result, check_nesting, functions};
 
 /// How many actions and operands one text may hold. Its tree takes tens of times its size.
 const MAX_PIECES: usize = 1_000_000;
+/// About how much memory an action or operand takes once it is parsed.
+const PIECE_BYTES: usize = 144;
 
 impl File {
     pub fn parse(source: &Source) -> Result<File> {
@@ -22,13 +24,18 @@ impl File {
 pub(crate) fn parse(code: &Code) -> Result<File> {
     let scope = Scope::new();
     let (definitions, operands, names) = Default::default();
+    // The engine itself counts the strings that `tpl` parses.
+    let memory = matches!(code, Code::File(_)).then(Reservation::default);
     let mut parser =
-        Parser { code, text: code.text(), at: 0, depth: 0, pieces: 0, scope, definitions, operands, names };
+        Parser { code, text: code.text(), at: 0, depth: 0, pieces: 0, memory, scope, definitions, operands, names };
     let (body, end) = parser.statements()?;
     match end {
         End::Text => {}
         End::Keyword => return parser.error("unexpected {{end}}"),
         End::Else => return parser.error("unexpected {{else}}"),
+    }
+    if let Some(memory) = parser.memory.take() {
+        memory.keep()?;
     }
     let main = Arc::new(Template { code: code.clone(), body, slots: parser.scope.slots });
     Ok(File { main, definitions: parser.definitions.into_iter().collect() })
@@ -68,6 +75,7 @@ struct Parser<'a> {
     at: usize,
     depth: usize,
     pieces: usize,
+    memory: Option<Reservation>,
     scope: Scope<'a>,
     definitions: HashMap<Str, Arc<Template>>,
     /// Where arguments and field names gather, so that each list is allocated once, at its size.
@@ -125,7 +133,8 @@ impl<'a> Parser<'a> {
             let message = format!("the template is past the limit of {MAX_PIECES} actions and operands");
             return Err(Diagnostic::error(message).at(self.here()).without_excerpt());
         }
-        Ok(())
+        let counted = self.memory.as_mut().map_or(Ok(()), |memory| memory.grow(PIECE_BYTES));
+        counted.map_err(|error| error.at(self.here()))
     }
 
     fn at_close(&self) -> bool {

@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use flate2::read::MultiGzDecoder;
-use pkg_document::{Diagnostic, FileSet};
+use pkg_document::{Budget, Diagnostic, FileSet};
 
 use crate::Result;
 
@@ -14,10 +14,11 @@ pub(crate) const MAX_UNPACKED: u64 = 100 << 20;
 pub(crate) fn unpack(label: &str, bytes: &[u8], room: &mut u64) -> Result<FileSet> {
     let mut archive = tar::Archive::new(MultiGzDecoder::new(bytes).take(*room));
     let files = read(label, &mut archive);
-    *room = archive.into_inner().limit();
+    let before = std::mem::replace(room, archive.into_inner().limit());
     if *room == 0 {
         return Err(Diagnostic::error(format!("{label} unpacks past the limit of {} MiB", MAX_UNPACKED >> 20)));
     }
+    Budget::current().allocate((before - *room) as usize)?;
     files.map_err(|error| Diagnostic::error(format!("cannot unpack {label}: {error}")))
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use pkg_document::yaml::{self, scalar};
-use pkg_document::{Diagnostic, FileSet, Node, Origin, Sources};
+use pkg_document::{Budget, Diagnostic, FileSet, Node, Origin, Sources};
 use pkg_version::{Range, Version};
 
 use crate::archive::{self, MAX_UNPACKED};
@@ -68,7 +68,7 @@ impl Chart {
     /// Loads the files of a chart's archive, to which `.helmignore` does not apply again.
     pub fn load_packed(sources: &Sources, files: &FileSet) -> Result<Chart> {
         let mut room = MAX_UNPACKED;
-        load(sources, files.clone(), 0, &mut room)
+        Budget::current().enter(|| load(sources, files.clone(), 0, &mut room))
     }
 
     /// The content of `Chart.yaml`.

@@ -7,6 +7,8 @@ use crate::{Chart, Dependency, HelmVersion, Result};
 
 /// How many charts one release may be made of, each alias counted.
 const MAX_CHARTS: usize = 2000;
+/// About how much memory it takes to list one template of one subchart.
+const TEMPLATE_BYTES: usize = 512;
 
 /// One use of a chart.
 pub(crate) struct Instance<'c> {
@@ -52,6 +54,10 @@ impl<'c> Instance<'c> {
             }
         }
         let values = if version == HelmVersion::Three { &chart.first_values } else { chart.values() };
+        // Each alias of a subchart gets its own copy of the values, and its own list of templates.
+        let budget = pkg_document::Budget::current();
+        budget.allocate_copy(values)?;
+        budget.allocate(chart.files.paths().map(|path| TEMPLATE_BYTES + path.len()).sum())?;
         Ok(Instance {
             chart,
             name: name.into(),
@@ -96,6 +102,7 @@ impl<'c> Instance<'c> {
                     coalescer.warnings.push(warning.at(import.origin));
                     continue;
                 };
+                pkg_document::Budget::current().allocate_copy(table)?;
                 let mut placed = Node::empty_map();
                 placed.set(&parent.split('.').filter(|key| !key.is_empty()).collect::<Vec<_>>(), table.clone());
                 coalescer.under(&mut imported, &placed, parent, true);

@@ -36,8 +36,8 @@ impl<'a> Reader<'a> {
         Reader { sources, version, documents: BTreeMap::new(), lasting: Vec::new(), warnings: Vec::new() }
     }
 
-    pub(crate) fn read(&mut self, name: String, output: &Buffer) -> Result<()> {
-        let (sources, documents) = (self.sources, self.documents.entry(name).or_default());
+    pub(crate) fn read(&mut self, name: &str, output: &Buffer) -> Result<()> {
+        let (sources, documents) = (self.sources, self.documents.entry(name.to_owned()).or_default());
         let supplied = output.spans.iter().filter(|span| !span.from.is_none());
         let mut cursor = Cursor { span: 0, supplied: supplied.map(|span| span.start as usize).collect() };
         for range in split(&output.text, self.version) {

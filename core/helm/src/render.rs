@@ -7,7 +7,7 @@ use std::sync::mpsc;
 use std::thread;
 
 use foldhash::HashMap;
-use pkg_document::{Diagnostic, Node, Sources, discard, parse_in_parallel, yaml};
+use pkg_document::{Budget, Diagnostic, Node, Sources, discard, free_discarded, parse_in_parallel, yaml};
 use pkg_gotemplate::{Buffer, Engine, File, Shape, Value};
 
 use crate::dependencies::{self, Instance};
@@ -19,7 +19,19 @@ use crate::{Chart, Check, HelmVersion, Input, Made, Output, Result, context, man
 /// Checking a schema recurses. All of a stack counts against a cap on memory, used or not.
 const READER_STACK: usize = 32 << 20;
 
+/// How many bytes of output may wait for the reader before the templates wait for it in turn.
+const MAX_UNREAD: usize = 8 << 20;
+
+/// One template's output, on its way to the reader.
+struct Printed {
+    name: String,
+    output: Buffer,
+    /// If there is one, the next template does not run until it is dropped.
+    _receipt: Option<mpsc::Sender<()>>,
+}
+
 pub fn render(sources: &Sources, chart: &Chart, input: &Input<'_>) -> Result<Output> {
+    free_discarded();
     check_installable(chart)?;
     let given = if input.values.is_null() { Node::empty_map() } else { input.values.clone() };
     let mut coalescer = Coalescer { sources, version: input.version, warnings: Vec::new() };
@@ -28,19 +40,22 @@ pub fn render(sources: &Sources, chart: &Chart, input: &Input<'_>) -> Result<Out
     let mut warnings = coalescer.warnings;
 
     // A second thread checks the values, and then reads each template's output while this one runs the next.
-    let (sender, outputs) = mpsc::channel();
-    let (check, version) = (input.check, input.version);
+    let (sender, outputs) = mpsc::channel::<Printed>();
+    let (check, version, budget) = (input.check, input.version, Budget::current());
     let read = || {
         pkg_document::reserve_heap();
         let mut reader = Reader::new(sources, version);
         check_values(&root, &values, check, &mut reader.warnings)?;
-        let outcome = outputs.into_iter().try_for_each(|(name, output)| reader.read(name, &output));
+        let outcome = outputs.into_iter().try_for_each(|printed| reader.read(&printed.name, &printed.output));
         Ok(outcome.map(|()| reader))
     };
     let mut engine = Engine::new(sources, input.host, input.generated);
     let mut crds = Vec::new();
     let (notes, reader) = thread::scope(|scope| {
-        let reading = thread::Builder::new().name("read".into()).stack_size(READER_STACK).spawn_scoped(scope, read);
+        let reading = thread::Builder::new()
+            .name("read".into())
+            .stack_size(READER_STACK)
+            .spawn_scoped(scope, || budget.enter(read));
         let reading = reading.map_err(|error| Diagnostic::error(format!("cannot start a thread: {error}")))?;
         let notes = run_templates(sources, &mut engine, &root, &values, input, sender);
         let crds_read = if input.with_crds { read_crds(sources, &root, &mut crds) } else { Ok(()) };
@@ -49,6 +64,7 @@ pub fn render(sources: &Sources, chart: &Chart, input: &Input<'_>) -> Result<Out
         let reader = checked?;
         Ok::<_, Diagnostic>((notes?, crds_read.and(reader)?))
     })?;
+    engine.report_steps()?;
     let Reader { documents, lasting, warnings: more, .. } = reader;
     warnings.extend(more);
     lasting.into_iter().for_each(|taint| engine.keep(taint));
@@ -72,7 +88,7 @@ fn run_templates(
     root: &Instance<'_>,
     values: &Node,
     input: &Input<'_>,
-    outputs: mpsc::Sender<(String, Buffer)>,
+    outputs: mpsc::Sender<Printed>,
 ) -> Result<Option<String>> {
     let mut collector = Collector {
         release: context::release(&input.release),
@@ -86,7 +102,7 @@ fn run_templates(
     templates.sort_by_cached_key(|(name, _)| Reverse(name.matches('/').count()));
 
     add_templates(engine, sources, &templates)?;
-    let mut notes = None;
+    let (mut notes, mut unread) = (None, 0);
     for (name, template) in templates.into_iter().filter(|(name, _)| !is_partial(name)) {
         let about = [("Name", Value::from(name.as_str())), ("BasePath", template.base.as_str().into())];
         template.dot.dict()?.insert("Template", Value::map(about));
@@ -95,8 +111,14 @@ fn run_templates(
             continue;
         }
         if !name.ends_with("NOTES.txt") {
+            unread += output.text.len() + size_of_val(output.spans.as_slice());
+            let (receipt, was_read) = (unread > MAX_UNREAD).then(mpsc::channel).unzip();
             // If the reader has stopped, it has an error of its own to report.
-            _ = outputs.send((name, output));
+            _ = outputs.send(Printed { name, output, _receipt: receipt });
+            if let Some(was_read) = was_read {
+                _ = was_read.recv();
+                unread = 0;
+            }
         } else if name == format!("{}/templates/NOTES.txt", root.name) {
             notes = Some(output.text);
         }

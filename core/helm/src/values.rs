@@ -1,6 +1,6 @@
 //! Lays the user's values over those of a chart and its subcharts, by Helm's rules for nulls and globals.
 
-use pkg_document::{Diagnostic, Entry, Map, Node, Op, Sources};
+use pkg_document::{Budget, Diagnostic, Entry, Map, Node, Op, Sources};
 
 use crate::dependencies::Instance;
 use crate::{HelmVersion, Result};
@@ -57,6 +57,7 @@ impl Coalescer<'_> {
         for child in &chart.children {
             let mut inner = map.get(&child.name).cloned().unwrap_or_else(Node::empty_map);
             if is_map(&inner) {
+                map.get("global").map_or(Ok(()), |globals| Budget::current().allocate_copy(globals))?;
                 self.pass_globals(&mut inner, map.get("global"));
             }
             map.insert(child.name.as_str(), self.coalesce(child, inner, keep_nulls)?);

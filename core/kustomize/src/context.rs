@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use foldhash::HashSet;
 use pkg_document::yaml::{self, Dialect};
-use pkg_document::{Diagnostic, Node, Op, Origin, Source, Sources, Value};
+use pkg_document::{Budget, Diagnostic, NODE_BYTES, Node, Op, Origin, Source, Sources, Value};
 use pkg_resource::Schemas;
 
 use crate::openapi::OpenApi;
@@ -22,7 +22,9 @@ const MAX_OBJECTS: usize = 200_000;
 /// How many bytes one build may read and copy. A node counts as [`NODE_BYTES`].
 const MAX_BYTES: usize = 128 << 20;
 
-const NODE_BYTES: usize = 32;
+/// With these weights, a build at one of its limits counts about as much as a template engine at its own.
+const STEPS_PER_KUSTOMIZATION: usize = 400;
+const STEPS_PER_OBJECT: usize = 20;
 
 /// How far past the previous line a line of an inline document is looked for.
 const INLINE_SEARCH: usize = 512;
@@ -138,6 +140,12 @@ impl<'a> Context<'a> {
 
     pub(crate) fn count_object(&self) -> Result<()> {
         count(&self.objects, 1, MAX_OBJECTS, "objects")
+    }
+
+    /// Counts the work of this build towards the limit of the whole render, which may run many.
+    pub(crate) fn report_steps(&self) -> Result<()> {
+        let loaded = self.kustomizations.get() * STEPS_PER_KUSTOMIZATION + self.objects.get() * STEPS_PER_OBJECT;
+        Budget::current().take_steps(loaded + self.bytes.get() / NODE_BYTES)
     }
 
     pub(crate) fn has_objects(&self) -> bool {

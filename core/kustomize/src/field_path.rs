@@ -126,8 +126,9 @@ impl Setter<'_> {
 
     fn set_embedded(&self, string: &mut Node, path: &[Step]) -> Result<usize> {
         let text = string.text();
-        let parsed =
-            yaml::parse_with(text, Dialect::Kustomize, |_| string.origin).map_err(Diagnostic::without_excerpt)?;
+        // The tree is freed at once, and the text that replaces it is counted below.
+        let parse = || yaml::parse_with(text, Dialect::Kustomize, |_| string.origin);
+        let parsed = pkg_document::Budget::new().enter(parse).map_err(Diagnostic::without_excerpt)?;
         let Some(mut inner) = parsed.documents.into_iter().next().filter(|inner| !spelling::is_scalar(inner)) else {
             return Ok(0);
         };

@@ -20,6 +20,7 @@ mod openapi;
 mod patches;
 mod pattern;
 mod plugins;
+mod pods;
 mod provenance;
 mod references;
 mod remote;
@@ -33,7 +34,7 @@ mod syntax;
 mod transform;
 mod vars;
 
-use pkg_document::{Diagnostic, Node, Sources};
+use pkg_document::{Budget, Diagnostic, Node, Sources};
 
 pub use directory::join;
 pub use host::{EntryKind, HelmChart, Host, Remote};
@@ -43,10 +44,21 @@ type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 /// The names that a kustomization file may have.
 pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
+/// Which lists a patch merges by key, although Kustomize would replace them for want of a schema.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Merge {
+    /// None, so the output is Kustomize's.
+    #[default]
+    Nothing,
+    /// Those of Pod templates, which merge as they do in a Deployment.
+    PodTemplates,
+    /// Those too, and every other list whose key is known.
+    Everything,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    /// Merge the lists of custom resources by key, where Kustomize would replace them.
-    pub merge_crds: bool,
+    pub merge: Merge,
     /// CRDs from elsewhere, for the keys of their lists.
     pub crds: Vec<Node>,
 }
@@ -59,14 +71,18 @@ pub struct Output {
 
 /// Builds the kustomization at the root of `host`.
 pub fn build(sources: &Sources, host: &dyn Host, options: &Options) -> Result<Output, Diagnostic> {
+    let budget = Budget::current();
+    let used = budget.allocated();
     let output = build_once(sources, host, options)?;
-    let is_crd = |document: &&Node| options.merge_crds && pkg_resource::ObjectId::of(document).is_crd();
+    let is_crd = |document: &&Node| options.merge == Merge::Everything && pkg_resource::ObjectId::of(document).is_crd();
     let own: Vec<Node> = output.documents.iter().filter(is_crd).cloned().collect();
     if own.is_empty() {
         return Ok(output);
     }
-    // A base may patch a custom resource before another has brought its CRD.
-    build_once(sources, host, &Options { merge_crds: true, crds: [options.crds.clone(), own].concat() })
+    // A base may patch a custom resource before another has brought its CRD, so the build runs again with them all.
+    drop(output);
+    budget.free_to(used);
+    build_once(sources, host, &Options { merge: options.merge, crds: [options.crds.clone(), own].concat() })
 }
 
 fn build_once(sources: &Sources, host: &dyn Host, options: &Options) -> Result<Output> {
@@ -76,5 +92,6 @@ fn build_once(sources: &Sources, host: &dyn Host, options: &Options) -> Result<O
     let mut gathered = accumulate::Gathered::default();
     kustomization.run(&cx, &mut gathered, "")?;
     let documents = finish::finish(&cx, gathered, &kustomization.node)?;
+    cx.report_steps()?;
     Ok(Output { documents, warnings: cx.into_warnings() })
 }

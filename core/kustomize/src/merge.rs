@@ -10,24 +10,27 @@ use pkg_resource::{ListKeys, ListMerge, Shape};
 use crate::context::Context;
 use crate::openapi::Schema;
 use crate::resource::Resource;
-use crate::{Result, loss, spelling};
+use crate::{Merge, Result, loss, pods, spelling};
 
 const DIRECTIVE: &str = "$patch";
 
 /// Applies a patch. The object becomes null if the patch deletes it.
 pub(crate) fn patch_object(cx: &Context, resource: &mut Resource, patch: &Node) -> Result<()> {
     let schemas = cx.schemas.borrow();
-    let place = Place { schema: Schema::of(cx, &resource.id.gvk), shape: schemas.shape_of(&resource.node) };
+    let place =
+        Place { schema: Schema::of(cx, &resource.id.gvk), shape: schemas.shape_of(&resource.node), in_pod: false };
     let subject = resource.id.to_string();
-    let mut merger = Merger { cx, subject, keeps_blanks: resource.history.json_patched, path: Vec::new() };
+    let mut merger =
+        Merger { cx, subject, merges: cx.options.merge, keeps_blanks: resource.history.json_patched, path: Vec::new() };
     resource.node = merger.merge(Some(std::mem::take(&mut resource.node)), Some(patch), place)?.unwrap_or_default();
     Ok(())
 }
 
 /// Merges values that have no schema, so that every list is replaced.
 pub(crate) fn patch_values(cx: &Context, values: Node, patch: &Node) -> Result<Node> {
-    let place = Place { schema: Schema::plain(), shape: Shape::default() };
-    let mut merger = Merger { cx, subject: "values".to_owned(), keeps_blanks: false, path: Vec::new() };
+    let place = Place { schema: Schema::plain(), shape: Shape::default(), in_pod: false };
+    let mut merger =
+        Merger { cx, subject: "values".to_owned(), merges: Merge::Nothing, keeps_blanks: false, path: Vec::new() };
     Ok(merger.merge(Some(values), Some(patch), place)?.unwrap_or_else(Node::empty_map))
 }
 
@@ -36,15 +39,17 @@ pub(crate) fn patch_values(cx: &Context, values: Node, patch: &Node) -> Result<N
 struct Place<'a> {
     schema: Schema<'a>,
     shape: Shape<'a>,
+    /// Whether it is a Pod spec, or inside one.
+    in_pod: bool,
 }
 
 impl Place<'_> {
     fn field(self, key: &str) -> Self {
-        Self { schema: self.schema.field(key), shape: self.shape.field(key) }
+        Self { schema: self.schema.field(key), shape: self.shape.field(key), ..self }
     }
 
     fn item(self) -> Self {
-        Self { schema: self.schema.item(), shape: self.shape.item() }
+        Self { schema: self.schema.item(), shape: self.shape.item(), ..self }
     }
 }
 
@@ -75,7 +80,7 @@ enum Keys<'a> {
     Values,
     /// Kustomize's keys. The second, such as a port's protocol, may be left out.
     Fields(&'a str, &'a [&'a str]),
-    /// Ours, for `merge_crds`.
+    /// Keys that Kustomize does not know.
     Known(ListKeys),
 }
 
@@ -99,6 +104,7 @@ impl Keys<'_> {
 struct Merger<'a> {
     cx: &'a Context<'a>,
     subject: String,
+    merges: Merge,
     keeps_blanks: bool,
     path: Vec<Str>,
 }
@@ -152,7 +158,8 @@ impl Merger<'_> {
             (Directive::Merge, Some(old)) => old,
             (_, old) => Node::new(Map::new(), self.origin_over(patch, old.as_ref())),
         };
-        let place = Place { shape: place.shape.recognise(&node).recognise(patch), ..place };
+        let shape = place.shape.recognise(&node).recognise(patch);
+        let place = Place { shape, in_pod: place.in_pod || shape.is_pod_spec(), ..place };
         self.fields(&mut node, patch.as_map(), place)?;
         Ok(Some(node))
     }
@@ -197,16 +204,26 @@ impl Merger<'_> {
 
     fn list(&mut self, old: Option<Node>, patch: &Node, place: Place) -> Result<Option<Node>> {
         let names = place.schema.keys();
-        let keys = match (&names, place.schema, place.shape.list_merge()) {
-            (Some(names), ..) => kustomize_keys(names),
-            (None, Schema::BuiltIn(_), _) => return Ok(Some(self.replace_list(old.as_ref(), patch))),
-            (None, _, ListMerge::Keyed(keys)) if self.cx.options.merge_crds => Keys::Known(keys),
-            (None, _, known) => {
-                if let Some(old) = &old {
-                    loss::warn(self.cx, &self.subject, &self.path.join("."), old, patch, known, place.shape);
+        let keys = match (&names, place.schema) {
+            (Some(names), _) => kustomize_keys(names),
+            (None, Schema::BuiltIn(_)) => return Ok(Some(self.replace_list(old.as_ref(), patch))),
+            (None, _) => match (self.own_keys(old.as_ref(), patch, place), old.as_ref()) {
+                (Some(keys), _) => Keys::Known(keys),
+                (None, Some(old))
+                    if self.merges != Merge::Nothing && pods::is_sole_container(&self.path, old, patch) =>
+                {
+                    let merged =
+                        self.merge(Some(old[0].clone()), Some(&patch[0]), Place { in_pod: true, ..place.item() })?;
+                    return Ok(Some(Node::new(Vec::from_iter(merged), old.origin)));
                 }
-                return Ok(Some(self.replace_list(old.as_ref(), patch)));
-            }
+                (None, old) => {
+                    if let Some(old) = old {
+                        let path = self.path.join(".");
+                        loss::warn(self.cx, &self.subject, &path, old, patch, place.shape.list_merge(), place.shape);
+                    }
+                    return Ok(Some(self.replace_list(old, patch)));
+                }
+            },
         };
         let (directives, items): (Vec<&Node>, Vec<&Node>) =
             patch.items().iter().partition(|item| is_list_directive(item));
@@ -225,6 +242,22 @@ impl Merger<'_> {
                 self.items(&mut list, &[], &keys, place)?;
                 Ok(Some(list))
             }
+        }
+    }
+
+    /// The keys by which a list is merged although Kustomize would replace it.
+    fn own_keys(&self, old: Option<&Node>, patch: &Node, place: Place) -> Option<ListKeys> {
+        let known = if let ListMerge::Keyed(keys) = place.shape.list_merge() { Some(keys) } else { None };
+        // In a custom resource an empty list has always cleared the list, and so has an item without its key.
+        let names_items = |keys: &ListKeys| {
+            !patch.items().is_empty()
+                && patch.items().iter().all(|item| is_list_directive(item) || keys.identity(item).is_some())
+        };
+        match self.merges {
+            Merge::Nothing => None,
+            Merge::Everything if known.is_some() => known,
+            _ if place.in_pod => known.filter(names_items),
+            _ => pods::keys_of_templates(old?, patch, known).filter(names_items),
         }
     }
 

@@ -24,8 +24,9 @@ pub struct Inputs {
     /// Without it, a KCL module is refused.
     pub kcl: Option<Arc<dyn crate::Kcl>>,
     pub chart: ChartInputs,
-    /// Has kustomizations merge the lists of custom resources by key, where Kustomize would replace them.
-    pub merge_crds: bool,
+    /// Whether kustomizations merge the lists of custom resources by key, where Kustomize would replace them. With
+    /// `None` they merge those of Pod templates, unless the render is raw.
+    pub merge_crds: Option<bool>,
 }
 
 /// What only Helm charts read.

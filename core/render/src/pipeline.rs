@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use pkg_document::{Diagnostic, Node, Origin, Sources};
+use pkg_document::{Budget, Diagnostic, Node, Origin, Sources};
 use pkg_resource::{Resource, flatten_lists};
 
 use crate::overlay::Overlayer;
@@ -45,6 +45,10 @@ pub fn render(sources: &Sources, package: &Package, inputs: &Inputs) -> Result<R
 }
 
 pub(crate) fn run(sources: &Sources, package: &Package, inputs: &Inputs) -> Result<Rendered, Diagnostic> {
+    Budget::new().enter(|| run_stages(sources, package, inputs))
+}
+
+fn run_stages(sources: &Sources, package: &Package, inputs: &Inputs) -> Result<Rendered, Diagnostic> {
     if let Some(manifest) = package.manifest() {
         manifest.check_kube_version(&inputs.target.kube_version)?;
     }
@@ -61,7 +65,6 @@ pub(crate) fn run(sources: &Sources, package: &Package, inputs: &Inputs) -> Resu
     }
     let job = Job { sources, values: &layered, inputs, target: &inputs.target, strict: is_ours };
     let (output, attached) = crate::carvel::run(&job, package)?;
-    validate::size(&output.documents)?;
     if layered.is_computed() {
         check(&output.values)?;
     }
@@ -78,9 +81,6 @@ pub(crate) fn run(sources: &Sources, package: &Package, inputs: &Inputs) -> Resu
         return Err(idle.chain(unread).fold(error, Diagnostic::and));
     }
     let Overlayer { mut documents, effects, warnings: overlay_warnings, .. } = overlayer;
-    if !effects.is_empty() {
-        validate::size(&documents)?;
-    }
     if is_ours {
         // The package's overlays and profiles may bring in images that its lock knows.
         documents = crate::carvel::pin_images(sources, package.files(), documents, &mut Vec::new())?;

@@ -2,32 +2,47 @@
 
 use std::collections::HashMap;
 
-use pkg_document::{Diagnostic, Node, Origin};
+use pkg_document::{Diagnostic, NODE_BYTES, Node, Origin};
 use pkg_resource::{ObjectId, Resource, Schemas, flatten_lists};
 
-/// How large the documents may be together, written out.
+/// How large the documents may be together, written out or in memory.
 const MAX_BYTES: usize = 128 << 20;
 
-/// Aliases and copies share memory, so a few small files can stand for more than could ever be printed.
-pub(crate) fn size(documents: &[Node]) -> Result<(), Diagnostic> {
-    let mut bytes = 0;
-    match documents.iter().find(|document| !fits(document, 0, &mut bytes)) {
-        Some(last) => {
-            let message = format!("the rendered objects are past the limit of {} MiB", MAX_BYTES >> 20);
-            Err(Diagnostic::error(message).at(last.origin).without_excerpt())
-        }
-        None => Ok(()),
-    }
+/// The size of the documents that a render holds. Aliases and copies share memory, so a few small files can stand for
+/// more than could ever be printed.
+#[derive(Default)]
+pub(crate) struct Size {
+    bytes: usize,
 }
 
-fn fits(node: &Node, depth: usize, bytes: &mut usize) -> bool {
-    *bytes += 2 * depth + 4 + node.text().len();
-    *bytes <= MAX_BYTES
-        && node.items().iter().all(|item| fits(item, depth + 1, bytes))
-        && node.fields().all(|(key, value)| {
-            *bytes += key.len();
-            fits(value, depth + 1, bytes)
-        })
+impl Size {
+    /// Refuses documents that are too large together.
+    pub(crate) fn check(documents: &[Node]) -> Result<(), Diagnostic> {
+        Self::default().add(documents)
+    }
+
+    /// Refuses documents that are too large together with those that were added before.
+    pub(crate) fn add(&mut self, documents: &[Node]) -> Result<(), Diagnostic> {
+        match documents.iter().find(|document| !self.fits(document, 0)) {
+            Some(last) => {
+                let message = format!("the rendered objects are past the limit of {} MiB", MAX_BYTES >> 20);
+                Err(Diagnostic::error(message).at(last.origin).without_excerpt())
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    fn fits(&mut self, node: &Node, depth: usize) -> bool {
+        // Deep down, a line's indentation outweighs the memory of its node.
+        self.bytes += node.own_bytes() + (2 * depth).saturating_sub(NODE_BYTES);
+        self.bytes <= MAX_BYTES
+            && node.items().iter().all(|item| self.fits(item, depth + 1))
+            && node.fields().all(|(_, value)| self.fits(value, depth + 1))
+    }
 }
 
 pub(crate) fn resources(documents: &[Node], namespace: &str) -> Result<Vec<Resource>, Diagnostic> {

@@ -5,7 +5,7 @@ use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
 use pkg_document::yaml::MAX_DEPTH;
-use pkg_document::{Diagnostic, Op, Origin, Sources, Step};
+use pkg_document::{Budget, Diagnostic, Op, Origin, Sources, Step};
 
 use crate::collections::ENTRY_BYTES;
 use crate::eval::Scope;
@@ -116,6 +116,11 @@ impl<'a> Thread<'a> {
         Ok(())
     }
 
+    /// Counts the steps of this run towards the limit of the whole render. Call it once, at the end of the run.
+    pub fn report_steps(&self) -> Result<()> {
+        Budget::current().take_steps(self.steps.get())
+    }
+
     /// Spends the steps for reading a string.
     pub(crate) fn scan(&self, value: &Value) -> Result<()> {
         match &value.kind {
@@ -165,7 +170,7 @@ impl<'a> Thread<'a> {
         if self.memory.get() > MAX_MEMORY {
             return self.stop(format!("the templates use more than the limit of {} MiB of memory", MAX_MEMORY >> 20));
         }
-        Ok(())
+        Budget::current().check_room(self.memory.get()).inspect_err(|_| self.stopped.set(true))
     }
 
     /// Counts a value's memory if it is new.

@@ -107,7 +107,11 @@ pub(crate) fn place(thread: &Thread, value: &Value, at: Origin, depth: usize) ->
         }
         _ => return place_whole(thread, value, at, depth),
     };
-    Ok(Tree::Open(Collection { shape, items: Rc::new(items?), origin: at, computed: true }))
+    // Collecting results leaves spare room, which would be several times the size of a short list.
+    let mut items: Vec<Item> = items?;
+    items.shrink_to_fit();
+    thread.allocate(pkg_document::COLLECTION_BYTES)?;
+    Ok(Tree::Open(Collection { shape, items: Rc::new(items), origin: at, computed: true }))
 }
 
 fn place_whole(thread: &Thread, value: &Value, at: Origin, depth: usize) -> Result<Tree> {

@@ -89,10 +89,12 @@ pub fn render(sources: &Sources, input: &Input) -> Result<Output, Diagnostic> {
 }
 
 pub fn render_with(sources: &Sources, input: &Input, options: Options) -> Result<Output, Diagnostic> {
+    pkg_document::free_discarded();
     let thread = Thread::new(sources);
     let library = root_library(&thread, input, options)?;
     let settled = library.settle(&thread)?;
     let evaluated = library.evaluate(&thread, &settled)?;
+    thread.report_steps()?;
     let documents = evaluated.documents.iter().filter(|document| !document.value.is_empty());
     let output = Output {
         documents: documents.map(|document| document.value.to_output()).collect::<Result<_, _>>()?,

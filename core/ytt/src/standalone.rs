@@ -38,6 +38,7 @@ pub fn overlay(
     values: &Node,
     release: &Release,
 ) -> Result<Overlaid, Diagnostic> {
+    pkg_document::free_discarded();
     let thread = Thread::new(sources);
     let is_secret = file.siblings.is_some_and(FileSet::is_secret);
     let source = if is_secret { sources.add_secret(file.name, file.text) } else { sources.add(file.name, file.text) };
@@ -68,6 +69,7 @@ pub fn overlay(
             plain.push(document.value.to_node()?);
         }
     }
+    thread.report_steps()?;
     Ok(Overlaid { plain, warnings: library.workspace.take_warnings(&thread), ..compare(documents, &items)? })
 }
 

@@ -240,7 +240,10 @@ impl Tree {
             Self::Open(collection) => collection,
         };
         if *shape != Shape::Map {
-            let nodes = items.iter().map(|item| item.value.to_node_with(key_text)).collect::<Result<Vec<_>>>()?;
+            let mut nodes = Vec::with_capacity(items.len());
+            for item in items.iter() {
+                nodes.push(item.value.to_node_with(key_text)?);
+            }
             return Ok(Node::new(nodes, *origin));
         }
         let mut map = Map::with_capacity(items.len());

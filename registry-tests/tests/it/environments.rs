@@ -102,19 +102,20 @@ fn the_ldap_example_renders_alike_in_three_ways() {
 }
 
 #[test]
-fn the_rollout_example_keeps_its_container_unless_kustomize_would_lose_it() {
+fn the_rollout_example_keeps_its_container_unless_kustomizes_own_output_is_asked_for() {
     let desk = Desk::offline();
     let container = |way: &str| {
         let (objects, warnings) = in_example(&desk, "rollout", &format!("pkg render {way}"));
         (objects[0]["spec"]["template"]["spec"]["containers"][0].clone(), warnings)
     };
-    let (lossy, warning) = container("./kustomize");
+    let (lossy, warning) = container("./kustomize --raw");
     assert_eq!(lossy, json!({"name": "web", "resources": {"limits": {"memory": "512Mi"}}}));
     assert!(["memory.yaml", "image", "--merge-crds"].iter().all(|word| warning.contains(word)), "{warning}");
 
     let (mut whole, _) = container("./base");
     whole["resources"] = lossy["resources"].clone();
-    for way in ["./kustomize --merge-crds", "./base --overlay kustomize/memory.yaml"] {
+    assert_eq!(container("./kustomize --merge-crds=false").0, lossy);
+    for way in ["./kustomize", "./kustomize --raw --merge-crds", "./base --overlay kustomize/memory.yaml"] {
         assert_eq!(container(way), (whole.clone(), String::new()));
     }
 }

@@ -192,7 +192,7 @@ fn a_release_keeps_its_bases_and_remembers_merge_crds() {
     assert_eq!(desk.get("v1", "configmaps/settings")["data"], json!({"a": "b", "c": "d"}));
     desk.run("pkg get request app").has(&["mergeCrds: true"]);
     desk.run("pkg upgrade app --merge-crds=false");
-    desk.run("pkg get request app").lacks(&["mergeCrds"]);
+    desk.run("pkg get request app").has(&["mergeCrds: false"]);
 }
 
 #[test]

@@ -225,6 +225,66 @@ fn diamond(objects: &str) -> Case {
     case.file("p/l30/kustomization.yaml", "resources: [o.yaml]").file("p/l30/o.yaml", objects)
 }
 
+/// Each document, template, source and overlay is within its own limits, and together they are not.
+fn whole_renders() -> Table {
+    const PARSED: &str = "limit of 160 MiB of memory";
+    let copies = |case: Case, count: usize, path: &str, text: &str| {
+        (0..count).fold(case, |case, n| case.file(&path.replace('N', &n.to_string()), text))
+    };
+    let lists = format!("{OBJECT}filler: [{}]\n", "[[[]]],".repeat(100_000));
+    let printing = |filler: &str| ["{{range until 12}}\n---\n", OBJECT, "filler: ", filler, "\n{{end}}"].concat();
+    let sources = |count: usize, template: &str| {
+        let names: Vec<String> = (0..count).map(|n| format!("s{n}")).collect();
+        let case = Case::new("pkg render ./p").file("p/package.yaml", format!("{PACKAGE}sources: {names:?}"));
+        copies(case, count, "p/sN/t.yaml", template)
+    };
+    let charts = |template: &str| {
+        kustomization(json!({"helmCharts": vec![json!({"name": "c"}); 400]}))
+            .file("p/charts/c/Chart.yaml", CHART)
+            .file("p/charts/c/values.yaml", "{}")
+            .file("p/charts/c/templates/t.yaml", template)
+    };
+    let aliases: String = (0..1000).map(|n| format!("- {{name: c, version: 1.0.0, alias: a{n}}}\n")).collect();
+    let aliased = || {
+        chart("").file("p/Chart.yaml", format!("{CHART}dependencies:\n{aliases}")).file("p/charts/c/Chart.yaml", CHART)
+    };
+    let keys: String = (0..100_000).map(|n| format!("  k{n}: 1\n")).collect();
+    let busy = "#@ big = 'x' * 10000000\n#@ for _ in range(180):\n#@ big.startswith('y')\n#@ end\n";
+    let wide = "#@ for n in range(4):\n---\nkind: A\nfiller: #@ [[[]]] * 40000\n#@ end\n";
+    vec![
+        (PARSED, chart(&printing(r#"[{{repeat 300000 "[[[]]],"}}]"#))),
+        ("past the limit", copies(chart(""), 3, "p/templates/N.yaml", &printing(r#"[{{repeat 300000 "[[[]]],"}}]"#))),
+        ("past the limit", copies(chart(""), 9, "p/templates/N.yaml", &printing(r#"{{repeat 2000000 "a"}}"#))),
+        (PARSED, copies(chart(""), 20, "p/crds/N.yaml", &lists)),
+        (PARSED, copies(chart(""), 20, "p/templates/_N.tpl", &"{{1}}".repeat(400_000))),
+        (PARSED, chart("").file("p/values.schema.json", format!("[{}1]", "1,".repeat(20_000_000)))),
+        (PARSED, aliased().file("p/charts/c/values.yaml", format!("a:\n{keys}"))),
+        (PARSED, aliased().file("p/values.yaml", format!("global:\n{keys}"))),
+        (PARSED, values(&format!("---\n{lists}").repeat(20))),
+        (PARSED, copies(ytt(""), 20, "p/templates/N.yaml", &lists)),
+        (PARSED, copies(ytt(""), 20, "p/templates/N.yaml", &format!("#@ x = 1\n---\n{lists}"))),
+        (PARSED, copies(ytt(""), 20, "p/templates/N.star", &"x=1\n".repeat(200_000))),
+        (PARSED, kustomization("resources: [o.yaml]").file("p/o.yaml", format!("---\n{lists}").repeat(20))),
+        (PARSED, charts("").file("p/charts/c/templates/_big.tpl", "a".repeat(4 << 20))),
+        ("objects are past the limit of 128 MiB", sources(30, wide)),
+        (
+            "past the limit",
+            copies(
+                ytt(OBJECT),
+                30,
+                "p/overlays/N.yaml",
+                &wide
+                    .replace("---", "#@overlay/match by=overlay.index(0)\n#@overlay/insert after=True\n---")
+                    .replace("#@ for", "#@ load('@ytt:overlay', 'overlay')\n#@ for"),
+            ),
+        ),
+        ("limit of 24000000 steps", sources(30, busy)),
+        ("limit of 24000000 steps", copies(ytt(OBJECT), 30, "p/overlays/N.yaml", busy)),
+        ("limit of 24000000 steps", charts("{{range 999999}}{{end}}")),
+        ("limit of 256 keys", charts(r#"{{$_ := genPrivateKey "ed25519"}}"#)),
+    ]
+}
+
 fn files_and_downloads() -> Table {
     let filler = gzip(&vec![b'a'; 1 << 20]).repeat(1000);
     let server = endless_server();
@@ -283,15 +343,32 @@ fn small_packages_render_under_the_cap() {
 }
 
 #[test]
+fn a_chart_of_ten_thousand_workloads_renders_under_the_cap() {
+    let workload = crate::desk::deployment("web-{{.}}", "web:1");
+    let said = chart(&format!("{{{{range until 10000}}}}\n---\n{workload}\n{{{{end}}}}")).run();
+    assert_eq!(said.code, Some(0), "{}", said.stderr);
+}
+
+#[test]
+fn the_limits_hold_for_a_whole_render() {
+    assert_refused(&[("whole_renders", whole_renders)]);
+}
+
+#[test]
 fn input_past_a_limit_is_refused() {
-    let tables = [
-        ("documents", documents as fn() -> Table),
+    assert_refused(&[
+        ("documents", documents),
         ("settings", settings),
         ("ytt_templates", ytt_templates),
         ("go_templates", go_templates),
         ("subcharts_and_bases", subcharts_and_bases),
         ("files_and_downloads", files_and_downloads),
-    ];
+    ]);
+}
+
+type MakeTable = fn() -> Table;
+
+fn assert_refused(tables: &[(&str, MakeTable)]) {
     let mut wrong = Vec::new();
     for (name, table) in tables {
         for (row, (words, case)) in table().into_iter().enumerate() {

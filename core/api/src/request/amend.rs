@@ -30,7 +30,8 @@ pub struct Inputs {
     pub profile: Option<String>,
     /// What becomes of the remembered values.
     pub reuse: Reuse,
-    /// Whether a kustomization's patches merge the lists of custom resources. `None` keeps what is remembered.
+    /// Whether a kustomization's patches merge all lists of custom resources that have a key, or none. `None` keeps what
+    /// is remembered, and the default is to merge those of Pod templates.
     pub merge_crds: Option<bool>,
     /// Whose behaviour a chart gets. `None` keeps what is remembered.
     pub helm_version: Option<crate::HelmVersion>,
@@ -170,7 +171,7 @@ impl Request {
             }
         }
         self.helm_version = inputs.helm_version.unwrap_or(self.helm_version);
-        self.merge_crds = inputs.merge_crds.unwrap_or(self.merge_crds);
+        self.merge_crds = inputs.merge_crds.or(self.merge_crds);
         if let Some(profile) = &inputs.profile {
             self.profile = Some(profile.clone()).filter(|profile| !profile.is_empty());
         }

@@ -101,7 +101,7 @@ impl Requested {
             package: required(spec, "package", document)?,
             profile: spec["profile"].as_str().map(str::to_owned),
             helm_version: helm_version(&spec["helmVersion"])?,
-            merge_crds: spec["mergeCrds"].as_bool().unwrap_or_default(),
+            merge_crds: spec["mergeCrds"].as_bool(),
             ..Request::default()
         };
         if let Some(url) = spec["repository"].as_str() {
@@ -215,7 +215,7 @@ impl Request {
             "credentialsFrom": request.credentials,
             "profile": request.profile,
             "helmVersion": (request.helm_version == HelmVersion::Three).then_some(3),
-            "mergeCrds": request.merge_crds.then_some(true),
+            "mergeCrds": request.merge_crds,
             "valuesFrom": request.values_secrets.iter().map(secret).collect::<Vec<_>>(),
             "valuesFiles": request.values_files.iter().map(inline).collect::<Vec<_>>(),
             "values": null,

@@ -6,7 +6,7 @@ use granit_parser::{Event, Options, Parser, ScalarStyle, ScanError, Tag};
 
 use super::quick::{self, Form, Token};
 use super::{Dialect, scalar};
-use crate::{Diagnostic, Entry, Map, Node, Origin, Source, Str, Value};
+use crate::{COLLECTION_BYTES, Diagnostic, Entry, Map, NODE_BYTES, Node, Origin, Reservation, Source, Str, Value};
 
 /// How deep lists and maps may nest, aliases included.
 pub const MAX_DEPTH: usize = 200;
@@ -16,6 +16,9 @@ pub const MAX_ALIAS_NODES: usize = 1_000_000;
 
 /// How many keys and values may be written in one document.
 pub const MAX_NODES: usize = 1_000_000;
+
+/// What a warning counts towards the [budget](crate::Budget) of the render.
+const WARNING_BYTES: usize = 1024;
 
 /// A file's documents, without the empty ones.
 #[derive(Debug, Default)]
@@ -51,14 +54,16 @@ fn read_everyday(text: &str, dialect: Dialect, origin: &mut dyn FnMut(usize) -> 
     let mut builder = Builder::new(dialect);
     quick::read(text, &mut |token| {
         match token {
-            Token::Scalar { start, text, form, .. } => builder.untagged(text, form == Form::Plain, origin(start)),
+            Token::Scalar { start, text, form, .. } => {
+                builder.untagged(text, form == Form::Plain, origin(start)).ok()?
+            }
             Token::Open { start, is_map, .. } => builder.open(is_map, 0, origin(start)).ok()?,
             Token::Close => builder.close().ok()?,
             Token::Document { .. } | Token::Comment { .. } => {}
         }
         Some(())
     })?;
-    Some(builder.parsed)
+    builder.memory.keep().ok().map(|()| builder.parsed)
 }
 
 fn read_any(text: &str, dialect: Dialect, origin: &mut dyn FnMut(usize) -> Origin) -> Result<Parsed, Diagnostic> {
@@ -80,6 +85,7 @@ fn read_any(text: &str, dialect: Dialect, origin: &mut dyn FnMut(usize) -> Origi
             _ => {}
         }
     }
+    builder.memory.keep().map_err(|error| error.at(origin(0)))?;
     Ok(builder.parsed)
 }
 
@@ -138,6 +144,7 @@ struct Builder {
     pending: Vec<Node>,
     anchors: HashMap<usize, (Node, Extent)>,
     alias_nodes: usize,
+    memory: Reservation,
     parsed: Parsed,
 }
 
@@ -146,13 +153,20 @@ impl Builder {
         Self { dialect, ..Self::default() }
     }
 
+    #[inline]
+    fn allocate(&mut self, bytes: usize, origin: Origin) -> Result<(), Diagnostic> {
+        self.memory.grow(bytes).map_err(|error| error.at(origin))
+    }
+
     /// Adds a scalar that has neither tag nor anchor.
-    fn untagged(&mut self, text: &str, is_plain: bool, origin: Origin) {
+    fn untagged(&mut self, text: &str, is_plain: bool, origin: Origin) -> Result<(), Diagnostic> {
+        self.allocate(NODE_BYTES + text.len(), origin)?;
         let value = if is_plain { scalar::resolve(text, self.dialect) } else { text.into() };
         if is_plain && text == "<<" {
             self.note_merge();
         }
         self.finish(Node { value, origin }, 0, Extent::default());
+        Ok(())
     }
 
     fn note_merge(&mut self) {
@@ -171,9 +185,12 @@ impl Builder {
         anchor: usize,
         origin: Origin,
     ) -> Result<(), Diagnostic> {
+        // An anchor keeps a second node, in a table.
+        self.allocate(NODE_BYTES * if anchor == 0 { 1 } else { 4 } + text.len(), origin)?;
         let value =
             scalar::of_event(text, style, tag, self.dialect).map_err(|why| Diagnostic::error(why).at(origin))?;
         if tag.is_some_and(|tag| tag.handle() == "!" && !tag.suffix().is_empty()) {
+            self.allocate(WARNING_BYTES, origin)?;
             let warning = Diagnostic::warning("YAML reads the word after `!` as a tag, and drops it");
             self.parsed.warnings.push(warning.at(origin).without_excerpt().hint("quote the value to keep it"));
         }
@@ -195,12 +212,15 @@ impl Builder {
             );
         }
         self.check_depth(extent.depth, origin)?;
+        // An alias shares its memory at first, but `<<`, templates and patches make copies of it.
+        self.allocate(extent.nodes * NODE_BYTES, origin)?;
         self.finish(node, 0, extent);
         Ok(())
     }
 
     fn open(&mut self, is_map: bool, anchor: usize, origin: Origin) -> Result<(), Diagnostic> {
         self.check_depth(1, origin)?;
+        self.allocate(NODE_BYTES + COLLECTION_BYTES, origin)?;
         let extent = Extent { nodes: 1, depth: 1 };
         self.open.push(Open { is_map, first: self.pending.len(), anchor, origin, extent, merges: Vec::new() });
         Ok(())
@@ -231,6 +251,7 @@ impl Builder {
             let key_origin = key.origin;
             let replaced = map.insert_entry(Entry { key: key_text(key)?, key_origin, node });
             if let Some(first) = replaced.filter(|_| open.merges.is_empty()) {
+                self.memory.grow(WARNING_BYTES).map_err(|error| error.at(key_origin))?;
                 let warning = Diagnostic::warning(format!("the key `{}` is given twice", first.key)).at(key_origin);
                 self.parsed.warnings.push(warning.without_excerpt().label(first.key_origin, "this one is lost"));
             }

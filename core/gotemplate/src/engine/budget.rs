@@ -1,9 +1,9 @@
 //! Counts a rendering's steps and data against their limits.
 
+use pkg_document::Budget;
+
 use super::Engine;
-use crate::{
-    Data, MAX_SLOW_CALLS, MAX_STEPS, MAX_WORK, Result, Taint, Value, check_items, check_nesting, check_text, fail,
-};
+use crate::{Data, MAX_STEPS, MAX_WORK, Result, Taint, Value, check_items, check_nesting, check_text, fail};
 
 /// How many bytes can be encoded or hashed in the time of a step.
 const ENCODED_PER_STEP: usize = 64;
@@ -19,13 +19,12 @@ impl Engine<'_> {
     }
 
     pub(crate) fn count_slow_call(&mut self) -> Result<()> {
-        self.slow_calls += 1;
-        if self.slow_calls > MAX_SLOW_CALLS {
-            return fail(format!(
-                "rendering is past the limit of {MAX_SLOW_CALLS} keys, certificates and password hashes"
-            ));
-        }
-        Ok(())
+        Budget::current().count_slow_call()
+    }
+
+    /// Counts the steps of this engine towards the limit of the whole render. Call it once, after the last template.
+    pub fn report_steps(&self) -> Result<()> {
+        Budget::current().take_steps(self.steps as usize)
     }
 
     pub(crate) fn spend(&mut self, bytes: usize) -> Result<()> {

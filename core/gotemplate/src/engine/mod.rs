@@ -54,7 +54,6 @@ pub struct Engine<'a> {
     read: HashSet<Origin>,
     depth: usize,
     steps: u64,
-    slow_calls: usize,
     work: usize,
     /// What the latest call of `fromYaml` or its kin added to `work`.
     pub(crate) decoded: usize,
@@ -97,7 +96,6 @@ impl<'a> Engine<'a> {
             read: HashSet::default(),
             depth: 0,
             steps: 0,
-            slow_calls: 0,
             work: 0,
             decoded: 0,
         }

@@ -53,7 +53,8 @@ fn decodable<'v>(engine: &mut Engine<'_>, value: &'v Value) -> Result<&'v str> {
 }
 
 fn read_yaml(text: &str) -> Result<Node> {
-    let parsed = yaml::parse_with(text, Dialect::Kubernetes, |_| Origin::NONE);
+    // The engine counts what it decodes, and the tree is freed at once.
+    let parsed = pkg_document::Budget::new().enter(|| yaml::parse_with(text, Dialect::Kubernetes, |_| Origin::NONE));
     let parsed = parsed.map_err(|error| error.context("error converting YAML to JSON"))?;
     Ok(parsed.documents.into_iter().next().unwrap_or_default())
 }

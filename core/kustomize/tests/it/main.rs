@@ -3,4 +3,5 @@ mod errors;
 mod hosts;
 mod memory;
 mod merge;
+mod pod_templates;
 mod warnings;

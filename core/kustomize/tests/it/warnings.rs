@@ -1,6 +1,6 @@
 //! Where Kustomize silently loses something.
 
-use pkg_kustomize::Options;
+use pkg_kustomize::{Merge, Options};
 
 use crate::memory::{Memory, documents};
 
@@ -30,7 +30,7 @@ fn a_replaced_list_names_the_lost_fields_and_the_cure() {
 
 #[test]
 fn merge_crds_keeps_the_fields() {
-    let output = Memory::new(ROLLOUT).build_with(Options { merge_crds: true, ..Options::default() });
+    let output = Memory::new(ROLLOUT).build_with(Options { merge: Merge::Everything, ..Options::default() });
     let expected = documents("[{name: store, image: 'store:1', resources: {limits: {memory: 1Gi}}}]");
     assert_eq!(output.documents[0]["spec"]["template"]["spec"]["containers"], expected[0]);
     assert!(output.warnings.is_empty());

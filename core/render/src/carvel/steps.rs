@@ -36,6 +36,7 @@ pub(super) fn run(job: &Job<'_>, recipe: &Recipe) -> Result<(Output, Attached), 
             Step::Kbld { paths } => pipe.kbld(paths),
             Step::Helm(step) => pipe.helm(step),
         };
+        let documents = documents.and_then(|documents| crate::validate::Size::check(&documents).map(|()| documents));
         pipe.piped = Some(flatten_lists(documents.map_err(|error| error.context(format!("template[{index}]")))?));
     }
     let Pipe { piped, values, generated, attached, warnings, .. } = pipe;
@@ -117,7 +118,11 @@ impl Pipe<'_> {
         for (index, inline) in step.inline.iter().enumerate() {
             if let Some(name) = &inline.overlay {
                 // Where the rest cannot be rendered without the Secret, there is no telling what it changes.
-                let without = render(Some(index)).ok().map(|output| flatten_lists(output.documents));
+                // That is a render of its own, which is freed before the next.
+                let without = pkg_document::Budget::new()
+                    .enter(|| render(Some(index)))
+                    .ok()
+                    .map(|output| flatten_lists(output.documents));
                 self.record_effect(name, without.as_deref(), &documents);
             }
         }

@@ -9,6 +9,7 @@ use pkg_document::{Diagnostic, FileSet, Node, Severity, Source, Sources, yaml};
 use pkg_resource::{Schemas, flatten_lists};
 
 use crate::package::is_incidental;
+use crate::validate::Size;
 use crate::{Overlay, Target, source};
 pub use detect::overlay_targets;
 pub(crate) use effects::review;
@@ -70,7 +71,7 @@ impl<'a> Overlayer<'a> {
         self.schemas.add_crds(&self.documents);
         let before = self.documents.clone();
         for path in paths {
-            self.run_file(files, path).map_err(blame)?;
+            self.run_file(files, path).and_then(|()| Size::check(&self.documents)).map_err(blame)?;
         }
         let changes =
             effects::review(&before, &self.documents, &self.schemas, &self.target.namespace).map_err(blame)?;

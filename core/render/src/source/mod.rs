@@ -5,8 +5,9 @@ pub(crate) mod kcl;
 pub(crate) mod kustomize;
 pub(crate) mod ytt;
 
-use pkg_document::{Diagnostic, FileSet, Node, Sources};
+use pkg_document::{Budget, Diagnostic, FileSet, Node, Sources};
 
+use crate::validate::Size;
 use crate::values::{Layered, merge};
 use crate::{Generated, Inputs, Kind, Package, Target};
 
@@ -33,8 +34,12 @@ pub(crate) struct Output {
 
 pub(crate) fn run(job: &Job<'_>, package: &Package) -> Result<Output, Diagnostic> {
     let mut all = Output { values: kustomize::values_for_overlays(job, package)?, ..Output::default() };
+    let (mut size, budget) = (Size::default(), Budget::current());
     for files in package.parts() {
         let output = run_one(job, package, &files)?;
+        size.add(&output.documents)?;
+        // Objects that a template computed were never parsed, but they stay in memory while the next source runs.
+        budget.allocate(size.bytes().saturating_sub(budget.allocated()))?;
         all.documents.extend(output.documents);
         all.warnings.extend(output.warnings);
         all.made.extend(output.made);

@@ -6,7 +6,7 @@ use jsonschema::Draft;
 use pkg_document::{Diagnostic, FileSet, Node, Sources};
 use serde_json::Value;
 
-use super::schema::{FILE, ValuesSchema, to_json};
+use super::schema::{FILE, ValuesSchema, count_json, to_json};
 use super::schema_limits::check_references;
 
 /// Gives the warnings.
@@ -16,6 +16,7 @@ pub(crate) fn check_chart_values(
     values: &Node,
 ) -> Result<Vec<Diagnostic>, Diagnostic> {
     let Some(bytes) = files.get(FILE) else { return Ok(Vec::new()) };
+    count_json(bytes).map_err(|error| error.context(files.display(FILE)))?;
     // A schema may be the chart's largest file, so it is read with positions only to report a fault.
     let placed = || ValuesSchema::read(sources, files);
     let Ok(mut schema) = serde_json::from_slice(bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes)) else {

@@ -17,6 +17,13 @@ pub(crate) struct ValuesSchema {
     pub(super) root: Node,
 }
 
+/// Counts a schema towards the render's budget. JSON is parsed in one go, so its size is estimated beforehand.
+pub(super) fn count_json(json: &[u8]) -> Result<(), Diagnostic> {
+    const VALUE_BYTES: usize = 2 * size_of::<serde_json::Value>();
+    let values = json.iter().filter(|byte| matches!(byte, b',' | b'[' | b'{')).count();
+    pkg_document::Budget::current().allocate(json.len() + values * VALUE_BYTES)
+}
+
 impl ValuesSchema {
     pub(crate) fn read(sources: &Sources, files: &FileSet) -> Result<Option<Self>, Diagnostic> {
         if !files.contains(FILE) {
@@ -26,6 +33,7 @@ impl ValuesSchema {
         if source.text().trim().is_empty() {
             return Ok(None);
         }
+        count_json(source.text().as_bytes()).map_err(|error| error.at(source.at(0)))?;
         let plain = Node::from_json(source.text().as_bytes()).map_err(|error| {
             let lines = source.text().split_inclusive('\n').take(error.line().saturating_sub(1));
             Diagnostic::error(format!("invalid JSON: {error}")).at(source.at(lines.map(str::len).sum()))

@@ -147,6 +147,11 @@ impl<'a> Shape<'a> {
         }
     }
 
+    /// Whether this place is a Pod spec, by its schema or because it was [recognised](Shape::recognise).
+    pub fn is_pod_spec(self) -> bool {
+        matches!(self.builtin, Builtin::Map(table::POD_SPEC))
+    }
+
     /// How the list at this place merges.
     pub fn list_merge(self) -> ListMerge {
         if let Some(merge) = self.custom.and_then(declared_merge) {

@@ -19,6 +19,8 @@ pub(super) enum Token {
 
 /// How many tokens one script may hold. They take tens of times its size.
 const MAX_TOKENS: usize = 4_000_000;
+/// About how much memory the syntax tree takes for each token.
+const TOKEN_BYTES: usize = 40;
 
 const KEYWORDS: [&str; 16] = [
     "and", "break", "continue", "def", "elif", "else", "for", "if", "in", "lambda", "load", "not", "or", "pass",
@@ -41,7 +43,8 @@ pub(super) fn tokenize(script: &Script) -> Result<Vec<(Token, Origin)>> {
             Token::Newline if matches!(tokens.last(), None | Some((Token::Newline, _))) => {}
             Token::End => {
                 tokens.push((Token::End, at));
-                return Ok(tokens);
+                let counted = pkg_document::Budget::current().allocate(tokens.len() * TOKEN_BYTES);
+                return counted.map(|()| tokens).map_err(|error| error.at(at));
             }
             _ if tokens.len() == MAX_TOKENS => {
                 let message = format!("the code is past the limit of {MAX_TOKENS} tokens");

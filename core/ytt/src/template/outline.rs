@@ -6,7 +6,9 @@ use foldhash::HashMap;
 use granit_parser::{Event, Parser, ScalarStyle, StructureStyle};
 use pkg_document::yaml::quick::{self, Form, Token};
 use pkg_document::yaml::{self, Dialect, MAX_ALIAS_NODES, MAX_DEPTH, scalar};
-use pkg_document::{Diagnostic, Entry, Map, Node, Origin, Value as Data};
+use pkg_document::{
+    Budget, COLLECTION_BYTES, Diagnostic, Entry, Map, NODE_BYTES, Node, Origin, Reservation, Value as Data,
+};
 use pkg_starlark::Result;
 
 use crate::tree::{Item, Key, Shape, Tree};
@@ -43,7 +45,8 @@ pub(super) fn siblings(slots: &[Slot], first: usize, end: usize) -> impl Iterato
 
 /// The documents of a text, whatever its comments say. Every node gets `origin`.
 pub(crate) fn parse_plain(text: &str, origin: Origin) -> Result<Vec<Item>> {
-    Ok(Outline::parse(text, &|_| origin)?.documents())
+    // The thread counts what a template decodes, so the budget of the render does not.
+    Ok(Budget::new().enter(|| Outline::parse(text, &|_| origin))?.documents())
 }
 
 impl Outline {
@@ -59,6 +62,7 @@ impl Outline {
                 reader.event(event, range.start, range.end).map_err(|error| error.or_at(origin(range.start)))?;
             }
         }
+        reader.memory.keep().map_err(|error| error.at(origin(0)))?;
         reader.comments.sort_unstable();
         Ok(Self { slots: reader.slots, comments: reader.comments })
     }
@@ -90,14 +94,15 @@ struct Reader<'a> {
     /// Each anchor's value, and the slots below it.
     anchors: HashMap<usize, (Tree, Vec<Slot>)>,
     alias_nodes: usize,
+    memory: Reservation,
     /// Where the search for the next `-` starts.
     content_end: usize,
 }
 
 impl<'a> Reader<'a> {
     fn new(text: &'a str, origin: &'a dyn Fn(usize) -> Origin) -> Self {
-        let (slots, comments, open, anchors) = Default::default();
-        Self { text, origin, slots, comments, open, anchors, alias_nodes: 0, content_end: 0 }
+        let (slots, comments, open, anchors, memory) = Default::default();
+        Self { text, origin, slots, comments, open, anchors, memory, alias_nodes: 0, content_end: 0 }
     }
 
     fn token(&mut self, token: Token<'_>) -> Result<()> {
@@ -160,6 +165,9 @@ impl<'a> Reader<'a> {
         anchor: usize,
         Range { start, end }: Range<usize>,
     ) -> Result<()> {
+        // A key and its value share one slot.
+        let slot = if self.open.last().is_some_and(|open| open.waiting.is_some()) { 0 } else { size_of::<Slot>() };
+        self.memory.grow(slot + NODE_BYTES + text.len())?;
         let tree = Tree::Plain(Node::new(data, (self.origin)(start)));
         self.remember(anchor, &tree, self.slots.len())?;
         if self.wants_key() {
@@ -265,7 +273,7 @@ impl<'a> Reader<'a> {
         if self.alias_nodes > MAX_ALIAS_NODES {
             return Err(Diagnostic::error(format!("aliases expand past the limit of {MAX_ALIAS_NODES} nodes")));
         }
-        Ok(())
+        self.memory.grow(nodes * size_of::<Slot>())
     }
 
     fn alias(&mut self, anchor: usize, start: usize) -> Result<()> {
@@ -295,6 +303,7 @@ impl<'a> Reader<'a> {
             return Err(complex_key());
         }
         self.check_depth(1)?;
+        self.memory.grow(size_of::<Slot>() + NODE_BYTES + COLLECTION_BYTES)?;
         self.begin_value(start);
         self.push_open(shape, is_flow, anchor, start);
         Ok(())

@@ -1,6 +1,6 @@
 //! Renders one entry of `helmCharts`, as `helm template` does with the flags that Kustomize gives it.
 
-use pkg_document::{Diagnostic, FileSet, Node, Sources};
+use pkg_document::{Budget, Diagnostic, FileSet, Node, Sources};
 use pkg_helm::{Chart, Input, Release, builtin_api_versions};
 use pkg_kustomize::HelmChart;
 
@@ -39,6 +39,9 @@ pub(super) fn render(
         host,
         with_crds: entry.include_crds,
     };
+    // `sources` keeps a copy of the chart's texts for each entry that uses the chart.
+    let texts = files.iter().filter(|(path, _)| path.contains("templates/") || path.ends_with(".yaml"));
+    Budget::current().allocate(texts.map(|(_, content)| content.len()).sum())?;
     let output = pkg_helm::render(sources, &Chart::load(sources, files)?, &input)?;
     all.warnings.extend(output.warnings);
     all.generated.get_or_insert_default().extend(output.generated.into_scope(&scope));

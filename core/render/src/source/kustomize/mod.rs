@@ -5,9 +5,9 @@ mod shelf;
 
 use std::sync::Arc;
 
-use pkg_document::{Diagnostic, FileSet, Node, Sources};
+use pkg_document::{Budget, Diagnostic, FileSet, Node, Sources};
 pub use pkg_kustomize::EntryKind;
-use pkg_kustomize::Options;
+use pkg_kustomize::{Merge, Options};
 use serde::{Deserialize, Serialize};
 
 use super::{Job, Output};
@@ -64,15 +64,24 @@ pub fn carry_bases(
 ) -> Result<FileSet, Diagnostic> {
     let none = FileSet::new(label);
     let shelf = Shelf::open(sources, &none, Some(around), inputs)?;
-    let build = |merge_crds| pkg_kustomize::build(sources, &shelf, &Options { merge_crds, ..Options::default() });
-    // A later step may need a field that only merging keeps.
-    build(false).or_else(|error| build(true).map_err(|_| error))?;
+    let build = |merge| {
+        let options = Options { merge, ..Options::default() };
+        Budget::new().enter(|| pkg_kustomize::build(sources, &shelf, &options).map(drop))
+    };
+    // The files are the same however lists merge, but a later step may work with only one of the results.
+    build(Merge::PodTemplates)
+        .or_else(|error| build(Merge::Nothing).or_else(|_| build(Merge::Everything)).map_err(|_| error))?;
     Ok(shelf.into_files())
 }
 
 pub(super) fn render(job: &Job<'_>, files: &FileSet, around: Option<&dyn Surroundings>) -> Result<Output, Diagnostic> {
     let shelf = Shelf::open(job.sources, files, around, job.inputs)?;
-    let options = Options { merge_crds: job.inputs.merge_crds, crds: job.inputs.crds.clone() };
+    let merge = match job.inputs.merge_crds {
+        Some(true) => Merge::Everything,
+        None if !job.inputs.raw => Merge::PodTemplates,
+        Some(false) | None => Merge::Nothing,
+    };
+    let options = Options { merge, crds: job.inputs.crds.clone() };
     let output = pkg_kustomize::build(job.sources, &shelf, &options)?;
     let mut charts = shelf.charts.take();
     charts.warnings.extend(output.warnings);
