@@ -26,9 +26,22 @@ pub(crate) struct Global {
     /// Let a registry that is not on loopback speak HTTP without TLS
     #[arg(long, global = true)]
     plain_http: bool,
-    /// Trust this authority for registries' certificates too
+    /// Also trust this authority, or this self-signed certificate, for registries, chart repositories and Git
     #[arg(long, value_name = "FILE", global = true)]
     ca_file: Vec<PathBuf>,
+    /// A client certificate, for the registries, chart repositories and Git servers that ask for one
+    #[arg(long, value_name = "FILE", global = true, hide_short_help = true)]
+    cert_file: Option<PathBuf>,
+    /// The key of that certificate [default: the same file]
+    #[arg(long, value_name = "FILE", global = true, requires = "cert_file", hide_short_help = true)]
+    key_file: Option<PathBuf>,
+    /// Send a chart repository's login also to the other hosts that its index names
+    #[arg(long, global = true, hide_short_help = true)]
+    pass_credentials: bool,
+    // A command that has a `--timeout` of its own keeps it, and clap passes its value up to here.
+    /// How long fetching a package, a push or a copy may take [default: 10m]
+    #[arg(long, value_parser = duration, value_name = "DURATION", global = true, hide_short_help = true)]
+    timeout: Option<Duration>,
     /// Evaluate KCL that is not from your own disk; it can read your files
     #[arg(long, global = true)]
     allow_kcl: bool,
@@ -51,6 +64,8 @@ impl Global {
         config.registry = self.registry.or(config.registry.take());
         config.plain_http = self.plain_http;
         config.ca_files = self.ca_file;
+        (config.cert_file, config.key_file) = (self.cert_file, self.key_file);
+        (config.pass_credentials, config.fetch_timeout) = (self.pass_credentials, self.timeout);
         (config.allow_kcl, config.kcl_timeout) = (self.allow_kcl, self.kcl_timeout);
     }
 }
@@ -217,7 +232,7 @@ pub(crate) struct RunFlags {
     /// Show the plan, checked by the server, and stop
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "server", value_parser = ["server", "client"], hide_possible_values = true, value_name = "HOW")]
     pub(crate) dry_run: Option<String>,
-    /// How long to wait for the lock, and again for the objects
+    /// How long to wait for the package to be fetched, again for the lock, and again for the objects
     #[arg(long, default_value = "5m", value_parser = duration, value_name = "DURATION")]
     timeout: Duration,
     /// Do not wait for objects to be ready

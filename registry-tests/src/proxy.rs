@@ -1,4 +1,4 @@
-//! A proxy in which a test decides the fate of each request. It speaks plain HTTP on loopback.
+//! A proxy in which a test decides the fate of each request. It listens on loopback.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -70,6 +70,20 @@ impl Proxy {
         Self::start(Api { http, url: format!("http://{upstream}"), token: String::new() }, Arc::new(Mutex::new(decide)))
     }
 
+    /// The same, speaking HTTPS to its clients.
+    pub fn with_tls(
+        upstream: &str,
+        config: rustls::ServerConfig,
+        decide: impl FnMut(&Seen) -> Fault + Send + 'static,
+    ) -> Self {
+        let http = tls::client("").expect("cannot make a client");
+        let upstream = Api { http, url: format!("http://{upstream}"), token: String::new() };
+        let decide: Decide = Arc::new(Mutex::new(decide));
+        let handler = move |request| handle(upstream.clone(), decide.clone(), request);
+        let server = Server::start(Some(Arc::new(config).into()), handler);
+        Self { server: server.expect("cannot listen on loopback"), kubeconfig: None }
+    }
+
     pub(crate) fn for_api(
         api: &Api,
         namespace: &str,
@@ -126,8 +140,9 @@ async fn handle(upstream: Api, decide: Decide, request: Request<Incoming>) -> Re
     if !upstream.token.is_empty() {
         headers.insert(hyper::header::AUTHORIZATION, format!("Bearer {}", upstream.token).parse()?);
     }
-    let forward =
-        upstream.http.request(head.method, format!("{}{}", upstream.url, head.uri)).headers(headers).body(body);
+    // A client that takes this for a forward proxy sends a whole URL.
+    let target = head.uri.path_and_query().map_or("/", |target| target.as_str());
+    let forward = upstream.http.request(head.method, format!("{}{target}", upstream.url)).headers(headers).body(body);
     match fault {
         Fault::Pass => Ok(forward.send().await?.into()),
         Fault::Throttle(seconds) => failure(429, "TooManyRequests", Some(seconds)),

@@ -14,7 +14,7 @@ use crate::output::{branches, table};
 #[derive(Args)]
 #[command(after_help = "Example:\n  echo \"$TOKEN\" | pkg login registry.example.com -u ci --password-stdin")]
 pub(crate) struct Login {
-    /// The registry's host[:port]
+    /// The registry's host[:port]; with /PATH after it, the login is for that path alone
     host: String,
     /// The user to log in as [default: ask]
     #[arg(short, long)]
@@ -62,7 +62,7 @@ impl Login {
 
 #[derive(Args)]
 pub(crate) struct Logout {
-    /// The registry's host[:port]
+    /// The registry's host[:port], with the path if the login has one
     host: String,
 }
 

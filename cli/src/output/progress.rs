@@ -60,6 +60,7 @@ impl Progress {
         self.say(&match event {
             Event::Warning(report) => report.render(true),
             Event::Request { description } => format!("{DIM}{description}{DIM:#}"),
+            Event::SlowSource { source, seconds } => format!("{YELLOW}waiting{YELLOW:#} for {source} ({seconds} s)"),
             Event::LockHeld { holder } => format!("{YELLOW}waiting{YELLOW:#} for the release's lock, held by {holder}"),
             Event::Hook { object, hook } => format!("running the {hook} hook {}", name(object)),
             Event::Written { object, change } if self.verbose => {

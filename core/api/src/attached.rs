@@ -81,10 +81,8 @@ impl Pkg {
         };
         let any = |keys: &[&str]| keys.iter().find_map(text);
         let (mut logins, mut settings) = (Vec::new(), self.client.settings().clone());
-        if let Some(config) = any(&[DOCKER_CONFIG]) {
-            let config = Node::from_json(config.as_bytes())
-                .map_err(|_| Diagnostic::error(format!("{} is not JSON", secret.display(DOCKER_CONFIG))))?;
-            logins.extend(config["auths"].fields().filter_map(|(key, entry)| Some((host(key), docker_login(entry)?))));
+        if let Some(config) = secret.get(DOCKER_CONFIG) {
+            logins.extend(pkg_bundle::logins_in_config(&secret.display(DOCKER_CONFIG), config)?);
         } else if let Some(key) = any(&["ssh-privatekey", "identity"]) {
             let known_hosts = any(&["known_hosts", "ssh-knownhosts"]).ok_or_else(|| {
                 Diagnostic::error(format!("{} has a key for SSH, but no `known_hosts`", secret.label()))
@@ -122,12 +120,4 @@ fn host(place: &str) -> String {
         true => format!("http://{}", host.trim_end_matches(":80")),
         false => host.trim_end_matches(":443").to_owned(),
     }
-}
-
-fn docker_login(entry: &Node) -> Option<Login> {
-    if let Some((username, password)) = entry["username"].as_str().zip(entry["password"].as_str()) {
-        return Some(Login::password(username, password));
-    }
-    let pair = String::from_utf8(BASE64.decode(entry["auth"].text()).ok()?).ok()?;
-    pair.split_once(':').map(|(username, password)| Login::password(username, password))
 }

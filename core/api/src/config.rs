@@ -23,11 +23,21 @@ pub struct Config {
     pub plain_http: bool,
     /// PEM files of authorities that registries' certificates may come from, besides the system's.
     pub ca_files: Vec<PathBuf>,
+    /// The PEM file of a client certificate, for the registries, chart repositories and Git servers that ask for one.
+    pub cert_file: Option<PathBuf>,
+    /// The PEM file of that certificate's key. The default is `cert_file`.
+    pub key_file: Option<PathBuf>,
+    /// Sends a chart repository's login also to the other hosts that its index names.
+    pub pass_credentials: bool,
+    /// How long fetching one package, with all that it refers to, or a push or a copy may take. It counts as at least
+    /// five seconds. The default is ten minutes, which a push or a copy has for each request.
+    pub fetch_timeout: Option<std::time::Duration>,
     /// Evaluates KCL that is not from the user's own disk. It can read files and the environment.
     pub allow_kcl: bool,
     /// How long a KCL module may run. The default is a minute.
     pub kcl_timeout: Option<std::time::Duration>,
-    /// Docker's `config.json`, which holds the credentials for registries.
+    /// Docker's `config.json`, which holds the credentials for registries. Without it, Helm's and Podman's are not
+    /// read either.
     pub docker_config: Option<PathBuf>,
     /// The file that holds `registry` and the added sources. It need not exist.
     pub config_file: PathBuf,
@@ -35,6 +45,8 @@ pub struct Config {
     pub cache_directory: PathBuf,
     /// Where lasting data is kept, such as the built-in registry.
     pub data_directory: PathBuf,
+    pub(crate) other_auth_files: Vec<PathBuf>,
+    pub(crate) helm_repositories: Option<PathBuf>,
     pub(crate) trust: pkg_bundle::Trust,
 }
 
@@ -47,6 +59,8 @@ impl Config {
         };
         let mut config = Self {
             docker_config: pkg_bundle::docker_config_path(),
+            other_auth_files: pkg_bundle::other_auth_files(),
+            helm_repositories: pkg_bundle::helm_repositories_path(),
             config_file: directory("XDG_CONFIG_HOME", ".config").join("config.yaml"),
             cache_directory: directory("XDG_CACHE_HOME", ".cache"),
             data_directory: directory("XDG_DATA_HOME", ".local/share"),
@@ -58,6 +72,22 @@ impl Config {
         config.registry = from_variable.or(file["registry"].as_str().map(str::to_owned));
         config.trust = crate::trust::read_rules(&file["trust"], &config.config_file).located(&sources)?;
         Ok(config)
+    }
+
+    pub(crate) fn fetch_settings(&self) -> pkg_bundle::Settings {
+        /// `--timeout 0s` is a way to ask not to wait for a lock, and must still leave time to fetch.
+        const SHORTEST_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(5);
+        pkg_bundle::Settings {
+            docker_config: self.docker_config.clone(),
+            other_auth_files: self.other_auth_files.clone(),
+            plain_http: self.plain_http,
+            ca_files: self.ca_files.clone(),
+            client_certificate: crate::repos::client_certificate(self.cert_file.clone(), self.key_file.clone()),
+            proxies: pkg_bundle::Proxies::read(|name| env::var(name).ok()),
+            timeout: self.fetch_timeout.map(|timeout| timeout.max(SHORTEST_TIMEOUT)),
+            trust: self.trust.clone(),
+            ..pkg_bundle::Settings::new(&self.cache_directory)
+        }
     }
 
     /// The config file's content; null if there is none.

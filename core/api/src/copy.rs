@@ -66,14 +66,16 @@ impl Pkg {
         };
         let repository = self.repository(&reference)?;
         let pinned = self.client.resolve(&repository, selector).await?;
-        let package = self.client.pull(&repository, &Selector::Digest(pinned.digest)).await?;
+        // By its tag, so that a trust rule holds the signed version to the tag that the copy will have.
+        let package =
+            self.client.pull(&repository, &pinned.tag.clone().map_or(selector.clone(), Selector::Tag)).await?;
         if !package.files.contains(LOCK) {
             let warning = Diagnostic::warning(format!("{reference} locks no images, so none is copied"));
             self.warn(&[warning.hint("publish it with `pkg push --lock-images`")], sources);
         }
         let version = Some(package.metadata.version.replace('+', "_")).filter(|version| !version.is_empty());
         let images = self.images_of(sources, &repository, &package.files).await?;
-        Ok(Shipment::new(repository, pinned.tag.or(version), pinned.digest, images))
+        Ok(Shipment::new(repository, pinned.tag.or(version), package.digest, images))
     }
 
     /// The locked images, and those of the bundles among them. A copy has its images beside it, and they are taken

@@ -28,13 +28,7 @@ impl Pkg {
     /// `events` hears of progress and warnings. It may be called from any thread, and should return quickly.
     pub fn new(config: Config, events: impl Fn(Event) + Send + Sync + 'static) -> Self {
         let events: Arc<dyn Fn(Event) + Send + Sync> = Arc::new(events);
-        let settings = pkg_bundle::Settings {
-            docker_config: config.docker_config.clone(),
-            plain_http: config.plain_http,
-            ca_files: config.ca_files.clone(),
-            trust: config.trust.clone(),
-            ..pkg_bundle::Settings::new(&config.cache_directory)
-        };
+        let settings = config.fetch_settings();
         let forward = events.clone();
         let client = pkg_bundle::Client::new(settings, move |event| forward(event::of_bundle(event)));
         Self { config: Arc::new(config), client, events, cluster: Arc::default() }

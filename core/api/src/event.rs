@@ -21,6 +21,13 @@ pub enum Event {
         /// All the bytes, if that is known.
         total: Option<u64>,
     },
+    /// Fetching or publishing has taken some seconds, and now waits for a server or a program. It is repeated.
+    SlowSource {
+        /// The URL or the program that is awaited.
+        source: String,
+        /// How long the operation has taken so far.
+        seconds: u64,
+    },
     /// One attempt at a request, with the HTTP status or why there was none.
     Request {
         /// The method, the path and the outcome, on one line.
@@ -85,6 +92,7 @@ pub(crate) fn of_bundle(event: pkg_bundle::Event) -> Event {
     match event {
         pkg_bundle::Event::Transfer { name, done, total, .. } => Event::Transfer { name, done, total },
         pkg_bundle::Event::Retry { reason, wait } => warning(format!("{reason}; trying again in {wait:?}")),
+        pkg_bundle::Event::Waiting { what, elapsed } => Event::SlowSource { source: what, seconds: elapsed.as_secs() },
         pkg_bundle::Event::Warning(text) => warning(text),
     }
 }

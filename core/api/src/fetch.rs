@@ -125,6 +125,17 @@ impl Pkg {
     }
 
     pub(crate) async fn fetch(&self, sources: &Arc<Sources>, reference: &Reference) -> Result<Fetched, Diagnostic> {
+        self.with_fetch_deadline().fetch_in_time(sources, reference).await
+    }
+
+    /// The same, with one deadline for all that it fetches from now on.
+    pub(crate) fn with_fetch_deadline(&self) -> Self {
+        let mut pkg = self.clone();
+        pkg.client = self.client.with_deadline();
+        pkg
+    }
+
+    async fn fetch_in_time(&self, sources: &Arc<Sources>, reference: &Reference) -> Result<Fetched, Diagnostic> {
         if matches!(reference, Reference::Path(_)) {
             self.client.check_disk_allowed()?;
         }
@@ -136,13 +147,14 @@ impl Pkg {
             }
             Reference::Path(path) => read_file(sources, path, reference),
             Reference::Url(url) => {
-                let name = url.rsplit('/').next().unwrap_or_default();
+                // The user and the query may be tokens.
+                let name = url.split(['?', '#']).next().and_then(|it| it.rsplit('/').next()).unwrap_or_default();
+                let name = if url.matches('/').count() > 2 { name } else { "package" };
                 let artifact = pkg_bundle::Package::from_archive(&self.client.download(url, None).await?, name)?;
                 Fetched::of_artifact(sources, artifact, stem(name), reference)
             }
             Reference::Git(source) => {
-                let checkout = self.client.fetch_git(source).await?;
-                let home = Home::at_commit(source, &checkout.commit)?;
+                let (checkout, home) = self.check_out(sources, source).await?;
                 let files = self.complete(sources, checkout.files, home, Locking::Follow).await?.files;
                 let name = if source.directory().is_empty() { source.url() } else { source.directory() };
                 let version = checkout.version.unwrap_or_default();

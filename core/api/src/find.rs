@@ -47,7 +47,8 @@ pub struct Value {
 }
 
 impl Pkg {
-    /// Checks a login against a registry and stores it as Docker does. Returns the file or helper that has it.
+    /// Checks a login against a registry and stores it as Docker does. With a path after the host, it is for that path
+    /// alone. Returns the file or helper that has it.
     pub async fn login(&self, registry: &str, username: &str, password: &str) -> Result<String> {
         Ok(self.client.login(&Registry::parse(registry)?, Login::password(username, password)).await?)
     }

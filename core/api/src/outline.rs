@@ -48,7 +48,7 @@ pub(crate) fn components(sources: &Sources, files: &FileSet, kind: Kind) -> Resu
                     kind => Component::new(&listed.directory, kind, components(sources, &files, kind)?),
                 };
                 if let Some(Remote::Reference(from) | Remote::Chart { repository: from, .. }) = listed.remote {
-                    component.from = from;
+                    component.from = pkg_document::without_userinfo(&from);
                 }
                 all.push(component);
             }

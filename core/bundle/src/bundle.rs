@@ -12,7 +12,7 @@ use flate2::bufread::GzDecoder;
 use pkg_document::{Diagnostic, FileSet, Sources, yaml};
 use pkg_version::Version;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::archive::{pack_with, unpack};
 use crate::location::{check_name, check_tag};
@@ -107,6 +107,25 @@ impl Bundle {
         Self { package, manifest: manifest.into(), config: config.into(), layer: layer.into() }
     }
 
+    /// The same layer under the media types of an ordinary image, which every registry takes. A chart has no such form,
+    /// because Helm could not pull it.
+    pub(crate) fn as_image(&self) -> Result<Option<Self>> {
+        if self.package.artifact != Artifact::Bundle {
+            return Ok(None);
+        }
+        let unpacked = Digest::of_reader(GzDecoder::new(&*self.layer))
+            .map_err(|error| Diagnostic::error(format!("cannot read the archive: {error}")))?;
+        let config = manifest::to_json(&json!({
+            "architecture": "amd64",
+            "os": "linux",
+            "config": {"Labels": {manifest::BUNDLE_LABEL: String::from_utf8_lossy(&self.config)}},
+            "rootfs": {"type": "layers", "diff_ids": [unpacked]},
+        }));
+        let manifest = manifest_for(Artifact::Image, &self.package.metadata, &config, &self.layer);
+        let package = Package { digest: Digest::of(&manifest), ..self.package.clone() };
+        Ok(Some(Self { package, manifest: manifest.into(), config: config.into(), layer: self.layer.clone() }))
+    }
+
     /// What a pull of this bundle gives.
     pub fn package(&self) -> &Package {
         &self.package
@@ -130,6 +149,7 @@ impl Bundle {
 fn manifest_for(artifact: Artifact, metadata: &Metadata, config: &[u8], layer: &[u8]) -> Vec<u8> {
     let (artifact_type, config_type, layer_type) = match artifact {
         Artifact::Chart => (None, manifest::CHART_CONFIG, manifest::CHART_LAYER),
+        Artifact::Image => (None, manifest::IMAGE_CONFIG, manifest::IMAGE_LAYER),
         _ => (Some(manifest::BUNDLE.into()), manifest::BUNDLE_CONFIG, manifest::BUNDLE_LAYER),
     };
     let facts = [("title", &metadata.name), ("version", &metadata.version), ("description", &metadata.description)];

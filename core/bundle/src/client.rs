@@ -1,27 +1,40 @@
 //! The handle through which packages are fetched and pushed, its settings and its progress events.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use pkg_document::Diagnostic;
 use reqwest::Url;
 
+use crate::credentials::Scope;
+use crate::deadline::Deadline;
 use crate::oci::Server;
-use crate::{Login, Result, Trust};
+use crate::{ClientCertificate, Login, Proxies, Result, TlsFiles, Trust};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub cache: PathBuf,
     /// Docker's `config.json`; see [`crate::docker_config_path`]. Without it, only `logins` are known.
     pub docker_config: Option<PathBuf>,
-    /// Logins by `host[:port]` or `http://host[:port]`, for every kind of source. They come before Docker's and Git's.
+    /// Further files of that form, which are only read; see [`crate::other_auth_files`]. They count only beside
+    /// `docker_config`.
+    pub other_auth_files: Vec<PathBuf>,
+    /// Logins by the keys of Docker's config, for every kind of source. They are used in place of Docker's and Git's.
+    /// One is sent without TLS only if its key begins with `http://`, or where plain HTTP is allowed.
     pub logins: Vec<(String, Login)>,
     /// Lets a registry that is not on loopback speak HTTP without TLS.
     pub plain_http: bool,
     /// PEM files of authorities to trust beside the system's.
     pub ca_files: Vec<PathBuf>,
+    /// For the servers that ask for one. A confined client shows none.
+    pub client_certificate: Option<ClientCertificate>,
+    pub proxies: Proxies,
+    /// How long one operation may wait for servers and programs. The default is ten minutes, and more for large blobs.
+    pub timeout: Option<Duration>,
+    /// How long an operation waits before the first [`Event::Waiting`].
+    pub report_after: Duration,
     /// The wait before the first retry. It doubles with each further one.
     pub retry_wait: Duration,
     /// Who must have signed what is pulled.
@@ -49,14 +62,30 @@ impl Settings {
         Self {
             cache: cache.into(),
             docker_config: None,
+            other_auth_files: Vec::new(),
             logins: Vec::new(),
             plain_http: false,
             ca_files: Vec::new(),
+            client_certificate: None,
+            proxies: Proxies::default(),
+            timeout: None,
+            report_after: Duration::from_secs(3),
             retry_wait: Duration::from_millis(250),
             trust: Trust::default(),
             ssh: None,
             confined: false,
         }
+    }
+
+    pub(crate) fn tls(&self) -> TlsFiles {
+        let client_certificate = self.client_certificate.clone().filter(|_| !self.confined);
+        TlsFiles { ca_files: self.ca_files.clone(), client_certificate }
+    }
+
+    /// The files in which to look for a registry's login, in order.
+    pub(crate) fn auth_files(&self) -> Vec<&Path> {
+        let Some(docker) = self.docker_config.as_ref().filter(|_| !self.confined) else { return Vec::new() };
+        [docker].into_iter().chain(&self.other_auth_files).map(PathBuf::as_path).collect()
     }
 }
 
@@ -73,6 +102,11 @@ pub enum Event {
         reason: String,
         wait: Duration,
     },
+    /// The operation has taken `elapsed` so far, and now waits for a server or a program.
+    Waiting {
+        what: String,
+        elapsed: Duration,
+    },
     Warning(String),
 }
 
@@ -84,34 +118,51 @@ pub enum Direction {
 
 /// Creating one is cheap. Clones share connections and tokens.
 #[derive(Clone)]
-pub struct Client(pub(crate) Arc<Shared>);
+pub struct Client {
+    pub(crate) shared: Arc<Shared>,
+    /// See [`Client::with_deadline`].
+    pub(crate) deadline: Option<Arc<Deadline>>,
+}
+
+/// Connections, by the certificates and the proxy that they were made with.
+type Pools = HashMap<(TlsFiles, Option<Url>), reqwest::Client>;
 
 pub(crate) struct Shared {
     settings: Settings,
-    on_event: Box<dyn Fn(Event) + Send + Sync>,
-    /// For other hosts and for loopback, which no proxy can reach.
-    pub(crate) http: Arc<[OnceLock<Result<reqwest::Client>>; 2]>,
+    on_event: Arc<dyn Fn(Event) + Send + Sync>,
+    pub(crate) pools: Arc<Mutex<Pools>>,
     pub(crate) servers: Mutex<HashMap<String, Arc<Server>>>,
 }
 
 impl Client {
     pub fn new(settings: Settings, on_event: impl Fn(Event) + Send + Sync + 'static) -> Self {
-        let (http, servers) = Default::default();
-        Self(Arc::new(Shared { settings, on_event: Box::new(on_event), http, servers }))
+        let (pools, servers) = Default::default();
+        Self { shared: Arc::new(Shared { settings, on_event: Arc::new(on_event), pools, servers }), deadline: None }
     }
 
-    /// A client that shares this one's connections and authorities, and none of its logins and tokens.
+    /// A client that shares this one's connections and deadline, and none of its logins and tokens.
     pub fn sibling(&self, settings: Settings, on_event: impl Fn(Event) + Send + Sync + 'static) -> Self {
-        let (http, servers) = (self.0.http.clone(), Mutex::default());
-        Self(Arc::new(Shared { settings, on_event: Box::new(on_event), http, servers }))
+        let (pools, servers) = (self.shared.pools.clone(), Mutex::default());
+        Self { shared: Arc::new(Shared { settings, on_event: Arc::new(on_event), pools, servers }), ..self.clone() }
     }
 
-    /// The login that the settings give for a URL's host. Without TLS it is sent only where that was asked for.
+    /// The same, trusting further authorities. Its own client certificate comes before that of `tls`.
+    pub(crate) fn with_tls(&self, tls: &TlsFiles) -> Self {
+        if *tls == TlsFiles::default() {
+            return self.clone();
+        }
+        let (mut settings, on_event) = (self.settings().clone(), self.shared.on_event.clone());
+        settings.ca_files.extend(tls.ca_files.iter().cloned());
+        settings.client_certificate = settings.client_certificate.or(tls.client_certificate.clone());
+        self.sibling(settings, move |event| on_event(event))
+    }
+
+    /// The login that the settings give for a URL. Without TLS it is sent only where that was asked for.
     pub(crate) fn given_login(&self, url: &Url) -> Option<&Login> {
-        let host = url.authority().rsplit('@').next()?;
         let is_safe = url.scheme() != "http" || self.settings().plain_http || crate::location::is_loopback(url);
-        let fits = |known: &str| known.strip_prefix("http://").or(is_safe.then_some(known)) == Some(host);
-        self.settings().logins.iter().find(|(known, _)| fits(known)).map(|(_, login)| login)
+        let logins = self.settings().logins.iter().filter(|(key, _)| is_safe || key.starts_with("http://"));
+        let place = Scope::new(url.authority().rsplit('@').next()?, url.path());
+        place.select(logins.map(|(key, login)| (key.as_str(), login))).first().map(|(_, login)| *login)
     }
 
     /// Must pass before a source is read from this machine's disk.
@@ -124,11 +175,11 @@ impl Client {
     }
 
     pub fn settings(&self) -> &Settings {
-        &self.0.settings
+        &self.shared.settings
     }
 
     pub(crate) fn emit(&self, event: Event) {
-        (self.0.on_event)(event);
+        (self.shared.on_event)(event);
     }
 
     pub(crate) fn warn(&self, message: String) {

@@ -42,14 +42,16 @@ impl Digest {
     }
 
     pub(crate) fn verify(&self, content: &[u8], what: impl fmt::Display) -> Result<()> {
+        self.verify_or(content, what, "it is damaged or was replaced; publish it again")
+    }
+
+    pub(crate) fn verify_or(&self, content: &[u8], what: impl fmt::Display, hint: &str) -> Result<()> {
         let found = Self::of(content);
         if found == *self {
             return Ok(());
         }
         let error = Diagnostic::error(format!("{what} does not match its digest"));
-        Err(error
-            .note(format!("expected {self}, found {found}"))
-            .hint("it is damaged or was replaced; publish it again"))
+        Err(error.note(format!("expected {self}, found {found}")).hint(hint))
     }
 }
 

@@ -10,30 +10,36 @@ mod cache;
 mod charts;
 mod client;
 mod credentials;
+mod deadline;
 mod digest;
 mod disk;
 mod git;
 mod http;
 mod location;
 mod oci;
+mod process;
 mod reference;
 mod select;
 mod signature;
-mod stream;
+mod tags;
 
 pub use archive::{pack, unpack};
 pub use bundle::{Artifact, Bundle, FORMAT_VERSION, Metadata, Package};
 pub use charts::{ChartIndex, ChartRepository, ChartVersion};
 pub use client::{Client, Direction, Event, Settings, SshIdentity};
-pub use credentials::{Login, docker_config_path};
+pub use credentials::{Login, docker_config_path, helm_repositories_path, logins_in_config, other_auth_files};
 pub use digest::Digest;
 pub use disk::{write_directory, write_file};
-pub use git::Checkout;
+pub use git::{Checkout, External};
+pub use http::{ClientCertificate, Proxies, TlsFiles};
 pub use location::{Registry, Repository};
 pub use oci::{Copied, Pinned, PushOutcome, Pushed, Shipment};
 pub use reference::{GitSource, Reference, Selector};
-pub use select::select_files;
+pub use select::{IgnoreFiles, select_files};
 pub use signature::{PrivateKey, SignatureFormat, Signed, Signer, Trust, verify_provenance};
+
+/// Editors on Windows put it at the start of a text file.
+const BOM: &[u8] = b"\xef\xbb\xbf";
 
 type Result<T> = std::result::Result<T, pkg_document::Diagnostic>;
 

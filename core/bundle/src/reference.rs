@@ -1,9 +1,10 @@
-//! What a user writes to name a package. Every reference prints in a form that parses to the same reference.
+//! What a user writes to name a package. Every reference prints in a form that parses to the same reference,
+//! except that the user of an HTTP URL is left out: it may be a token, and what is printed is also recorded.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use pkg_document::Diagnostic;
+use pkg_document::{Diagnostic, without_userinfo};
 use pkg_version::{Range, Version};
 use reqwest::Url;
 
@@ -38,9 +39,11 @@ pub enum Selector {
 }
 
 /// A directory of a Git repository. Its parts are checked, so that none can pass for an option of `git`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct GitSource {
     url: String,
+    /// The URL as it was given, for `git` alone.
+    url_with_user: String,
     directory: String,
     reference: Option<String>,
     /// Stands for the highest tag in it. A source has at most one of the two.
@@ -198,7 +201,8 @@ impl GitSource {
         check_url(url)?;
         let odd = |c: char| c.is_control() || "?#\\".contains(c);
         let authority = rest.split('/').next().unwrap_or(rest);
-        if authority.split('@').any(|part| part.starts_with('-'))
+        if authority.contains(char::is_whitespace)
+            || authority.split('@').any(|part| part.starts_with('-'))
             || url.contains(odd)
             || rest.contains("//")
             || matches!(rest, "" | "/")
@@ -214,8 +218,10 @@ impl GitSource {
         if let Some(name) = reference.filter(|name| !valid(name)) {
             return Err(Diagnostic::error(format!("`{name}` is not a branch, tag or commit")));
         }
+        let url = url.trim_end_matches('/');
         Ok(Self {
-            url: url.trim_end_matches('/').into(),
+            url: without_userinfo(url),
+            url_with_user: url.into(),
             directory: parts.join("/"),
             reference: reference.map(Into::into),
             range: None,
@@ -245,8 +251,26 @@ impl GitSource {
         self.range.as_ref()
     }
 
+    /// Another directory or commit of the same repository.
+    pub fn at(&self, directory: &str, reference: Option<&str>) -> Result<Self> {
+        Self::new(&self.url_with_user, directory, reference)
+    }
+
+    /// Writes `git@host:team/repo` as a URL. Any other text is returned as it is.
+    pub fn url_of(address: &str) -> String {
+        match address.split_once(':') {
+            Some((host, path)) if !path.starts_with("//") => format!("ssh://{host}/{}", path.trim_start_matches('/')),
+            _ => address.to_owned(),
+        }
+    }
+
+    /// Over HTTP, it has no user.
     pub fn url(&self) -> &str {
         &self.url
+    }
+
+    pub(crate) fn url_with_user(&self) -> &str {
+        &self.url_with_user
     }
 
     pub fn directory(&self) -> &str {
@@ -265,7 +289,11 @@ impl fmt::Display for Reference {
             Self::Oci { repository, selector } => write!(f, "{repository}{selector}"),
             Self::Source { source, name, selector } => write!(f, "{source}/{name}{selector}"),
             Self::Path(path) => path.display().fmt(f),
-            Self::Url(url) => f.write_str(url),
+            Self::Url(url) => {
+                // A second URL in the path or the query is part of the address, and stays as it is.
+                let path = url.match_indices('/').nth(2).map_or(url.len(), |(at, _)| at);
+                write!(f, "{}{}", without_userinfo(&url[..path]), &url[path..])
+            }
             Self::Git(source) => source.fmt(f),
         }
     }
@@ -279,6 +307,12 @@ impl fmt::Display for Selector {
             Self::Tag(tag) => write!(f, ":{tag}"),
             Self::Digest(digest) => write!(f, "@{digest}"),
         }
+    }
+}
+
+impl fmt::Debug for GitSource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "GitSource({self})")
     }
 }
 

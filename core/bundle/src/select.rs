@@ -45,14 +45,7 @@ impl Rules<'_> {
         if !path.is_file() {
             return Ok(());
         }
-        let (name, bytes) = (path.display().to_string(), FileSet::read_file(&path)?);
-        let mut builder = GitignoreBuilder::new(".");
-        for (index, line) in Source::decode(&name, &bytes)?.trim_start_matches('\u{feff}').lines().enumerate() {
-            builder
-                .add_line(None, line)
-                .map_err(|error| Diagnostic::error(format!("{name}:{}: {error}", index + 1)))?;
-        }
-        let patterns = builder.build().map_err(|error| Diagnostic::error(format!("{name}: {error}")))?;
+        let patterns = parse(&path.display().to_string(), &FileSet::read_file(&path)?)?;
         self.open.push((prefix.into(), patterns));
         Ok(())
     }
@@ -67,6 +60,37 @@ impl Rules<'_> {
             _ => !base_name(path).starts_with('.') || self.dotfiles.iter().any(|named| names(named, path)),
         }
     }
+}
+
+/// The `.pkgignore` files among files that are not on disk.
+pub struct IgnoreFiles(Vec<(String, Gitignore)>);
+
+impl IgnoreFiles {
+    pub fn of(files: &FileSet) -> Result<Self> {
+        let mut found = Vec::new();
+        for (path, content) in files.iter().filter(|(path, _)| base_name(path) == IGNORE_FILE) {
+            found.push((path[..path.len() - IGNORE_FILE.len()].to_owned(), parse(&files.display(path), content)?));
+        }
+        found.sort_by_key(|(prefix, _)| prefix.len());
+        Ok(Self(found))
+    }
+
+    /// Whether they list the path, or a directory above it. The innermost file that mentions it decides.
+    pub fn ignores(&self, path: &str, is_directory: bool) -> bool {
+        let verdict = |(prefix, patterns): &(String, Gitignore)| {
+            let verdict = patterns.matched_path_or_any_parents(path.strip_prefix(prefix)?, is_directory);
+            (!verdict.is_none()).then(|| verdict.is_ignore())
+        };
+        self.0.iter().rev().find_map(verdict).unwrap_or_default()
+    }
+}
+
+fn parse(name: &str, content: &[u8]) -> Result<Gitignore> {
+    let mut builder = GitignoreBuilder::new(".");
+    for (index, line) in Source::decode(name, content)?.trim_start_matches('\u{feff}').lines().enumerate() {
+        builder.add_line(None, line).map_err(|error| Diagnostic::error(format!("{name}:{}: {error}", index + 1)))?;
+    }
+    builder.build().map_err(|error| Diagnostic::error(format!("{name}: {error}")))
 }
 
 fn base_name(path: &str) -> &str {

@@ -14,6 +14,7 @@ mod origin;
 mod parallel;
 mod report;
 mod sources;
+mod userinfo;
 pub mod yaml;
 
 pub use budget::{Budget, COLLECTION_BYTES, NODE_BYTES, Reservation};
@@ -26,3 +27,4 @@ pub use origin::{Op, Origin, Step};
 pub use parallel::parse_in_parallel;
 pub use report::Report;
 pub use sources::{Location, Source, Sources};
+pub use userinfo::without_userinfo;

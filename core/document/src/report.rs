@@ -6,7 +6,8 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use serde::Serialize;
 
 use crate::diagnostic::Details;
-use crate::{Diagnostic, Location, Severity, Source, Sources};
+use crate::userinfo::masked;
+use crate::{Diagnostic, Location, Severity, Source, Sources, without_userinfo};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Report {
@@ -33,7 +34,7 @@ impl Excerpt {
     fn new(source: &Source, offset: usize) -> Option<Self> {
         let (_, start) = source.line_of(offset);
         let line = source.text()[start..].lines().next()?;
-        Some(Self { line: line.to_owned(), offset: (offset - start).min(line.len()) })
+        Some(Self { line: masked(line), offset: (offset - start).min(line.len()) })
     }
 
     fn word(&self) -> std::ops::Range<usize> {
@@ -52,11 +53,11 @@ impl Report {
         });
         Self {
             severity: details.severity,
-            message: details.message.clone(),
+            message: without_userinfo(&details.message),
             excerpt: quotable.and_then(|(source, offset)| Excerpt::new(source, *offset)),
             location: position.map(|(source, offset)| source.location(offset)),
-            notes: labels.chain(details.notes.iter().cloned()).collect(),
-            hints: details.hints.clone(),
+            notes: labels.chain(details.notes.iter().cloned()).map(|note| without_userinfo(&note)).collect(),
+            hints: details.hints.iter().map(|hint| without_userinfo(hint)).collect(),
         }
     }
 

@@ -128,7 +128,7 @@ impl Directory {
             Some(checkout) => checkout.root.clone(),
             None => cx.host.fetch(&remote)?,
         };
-        Ok((join(&root, &address.directory), Some(Rc::new(Checkout { root, address }))))
+        Ok((cx.host.real_directory(&join(&root, &address.directory))?, Some(Rc::new(Checkout { root, address }))))
     }
 
     /// This directory, the one that uses it, and so on up to the one being built.

@@ -45,8 +45,8 @@ impl GitAddress {
         let reference = parameter("ref").or_else(|| parameter("version"));
         let keys = form_urlencoded::parse(query.as_bytes()).filter(|(key, value)| match &**key {
             "ref" | "version" => false,
-            // Submodules are never fetched.
-            "submodules" => value != "false",
+            // A submodule is fetched if, and only if, the build reads from it.
+            "submodules" => !matches!(&**value, "true" | "false"),
             _ => true,
         });
         let ignored = keys.map(|(key, _)| key.into_owned()).collect();

@@ -163,6 +163,7 @@ fn report(app: &App, key: &Key, id: &str, change: impl FnOnce(&mut Run)) {
 
 fn progress(event: &Event) -> Option<String> {
     Some(match event {
+        Event::SlowSource { source, .. } => format!("Waiting for {source}"),
         Event::LockHeld { holder } => format!("Waiting for the release's lock, held by {holder}"),
         Event::Started { .. } => "Applying".into(),
         Event::Hook { object, hook } => format!("Running the {hook} hook {object}"),

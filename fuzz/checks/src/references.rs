@@ -9,7 +9,10 @@ pub fn reference(text: &str) -> bool {
 fn one(text: &str) -> bool {
     let Ok(reference) = Reference::parse(text) else { return false };
     let printed = reference.to_string();
-    assert_eq!(Reference::parse(&printed).ok().as_ref(), Some(&reference), "{text:?} prints as {printed:?}");
+    // The user of an HTTP URL is not printed.
+    if pkg_document::without_userinfo(text) == text {
+        assert_eq!(Reference::parse(&printed).ok().as_ref(), Some(&reference), "{text:?} prints as {printed:?}");
+    }
     if let Reference::Git(source) = &reference {
         assert!(
             source.url().split_once("://").is_some_and(|(_, rest)| !rest.starts_with('-')),

@@ -298,7 +298,7 @@ fn files_and_downloads() -> Table {
         ("limit of 100 MiB", chart(OBJECT).file("p/charts/c.tgz", [header("c/big", 1000 << 20), filler].concat())),
         ("limit of 128 MiB", Case::new(format!("pkg repo add a http://{server}"))),
         ("limit of 128 MiB", Case::new(format!("pkg render http://{server}/a.tgz"))),
-        ("limit of 4 MiB", Case::new(format!("pkg versions oci://{server}/a"))),
+        ("limit of 16 MiB", Case::new(format!("pkg versions oci://{server}/a"))),
         ("limit of 4 MiB", Case::new(format!("pkg render oci://{server}/a:1"))),
     ]
 }

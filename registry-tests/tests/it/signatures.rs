@@ -5,8 +5,10 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::path::PathBuf;
 
+use pkg_registry_tests::{Fault, Proxy};
 use serde_json::json;
 
+use crate::bundles::{known_types_only, refusal};
 use crate::desk::{Desk, config_map};
 
 /// These flags keep cosign from contacting any public service.
@@ -68,6 +70,92 @@ fn a_signature_that_is_moved_to_other_content_is_refused() {
         desk.run(&format!("oras tag --plain-http {registry}/shop:{signed}{suffix} {altered}{suffix}"));
     }
     desk.fails("pkg verify shop --key ours.pub").has(&["no signature of"]);
+}
+
+#[test]
+fn a_signed_package_passes_only_under_its_own_name_and_version() {
+    let (desk, registry) = signing_desk();
+    let digest = push(&desk, &registry, "old");
+    desk.run("pkg sign shop --key ours.key");
+    desk.run(&format!("oras tag --plain-http {registry}/shop:1.0.0 9.0.0 v1.0.0 latest"));
+    desk.run(&format!("oras cp -r --from-plain-http --to-plain-http {registry}/shop:1.0.0 {registry}/bank:1.0.0"));
+    desk.run("pkg render shop");
+    desk.fails("pkg verify shop --key ours.pub").has(&["is for shop 1.0.0, not for shop 9.0.0"]);
+
+    trust(&desk, &[(&registry, "key", "ours.pub")]);
+    for line in ["render shop", "render shop@9.0.0", "pull shop:9.0.0", "install shop --yes", "copy shop ./shelf"] {
+        desk.fails(&format!("pkg {line}")).has(&["is for shop 1.0.0, not for shop 9.0.0"]);
+    }
+    desk.fails("pkg render bank:1.0.0").has(&["is for shop 1.0.0, not for bank 1.0.0"]);
+    for selector in ["@1", ":v1.0.0", ":latest", &format!("@{digest}")] {
+        desk.run(&format!("pkg render shop{selector}")).has(&["old"]).lacks(&["warning"]);
+    }
+
+    // Other artifacts are held to the version in their files, if they have one.
+    desk.run(&format!("oras push --plain-http {registry}/bare:2.0.0 shop/templates/all.yaml"));
+    fs::copy(desk.path("shop/package.yaml"), desk.path("package.yaml")).unwrap();
+    desk.run(&format!("oras push --plain-http {registry}/files:2.0.0 package.yaml"));
+    desk.run("pkg sign bare --key ours.key");
+    desk.run("pkg sign files --key ours.key");
+    desk.run("pkg render bare").has(&["states no version"]);
+    desk.fails("pkg render files").has(&["is for files 1.0.0, not for files 2.0.0"]);
+}
+
+#[test]
+fn signatures_are_found_whatever_the_registry_makes_of_the_referrers_api() {
+    let (desk, registry) = signing_desk();
+    let (host, path) = registry.split_once('/').unwrap();
+    let empty = || Fault::Answer(200, Vec::new(), br#"{"schemaVersion": 2, "manifests": []}"#.into());
+    let page = || Fault::Answer(200, Vec::new(), b"<html>".into());
+    let answers: [fn() -> Fault; 6] = [
+        empty,
+        page,
+        || refusal(401, "UNAUTHORIZED", ""),
+        || refusal(403, "DENIED", ""),
+        || refusal(405, "UNSUPPORTED", ""),
+        || refusal(501, "UNSUPPORTED", ""),
+    ];
+    for (number, answer) in answers.into_iter().enumerate() {
+        let front = Proxy::new(host, move |seen| match seen.path.as_str() {
+            path if path.contains("/referrers/") => answer(),
+            path if path.ends_with(".sig") => refusal(403, "UNAUTHORIZED", "no permission for manifest"),
+            _ => Fault::Pass,
+        });
+        let place = format!("{}/{path}", front.host());
+        push(&desk, &place, &number.to_string());
+        desk.fails(&format!("pkg verify shop --key ours.pub --registry {place}")).has(&["has no signature"]);
+        desk.run(&format!("pkg sign shop --key ours.key --registry {place}"));
+        desk.run(&format!("pkg copy shop ./shelf --force --registry {place}"));
+        desk.run(&format!("pkg verify shop --key ours.pub --registry {place}"));
+        desk.run("pkg verify shop --key ours.pub --registry ./shelf");
+    }
+
+    // This one has the API, with a page for each referrer after an empty first one.
+    let mut listed = Vec::new();
+    let modern = Proxy::new(host, move |seen| {
+        assert!(!seen.is_write || !seen.path.contains("/manifests/sha256-"), "the fallback tag is written");
+        if seen.is_write && seen.path.contains("/manifests/sha256:") {
+            let digest = seen.path.rsplit('/').next().unwrap();
+            listed.push(json!({"mediaType": seen.header("content-type"), "digest": digest, "size": seen.body.len()}));
+        }
+        match (seen.path.contains("/referrers/"), seen.query.as_str()) {
+            (false, _) => Fault::Pass,
+            (true, "") => {
+                Fault::Answer(200, vec![("link", "<?page=2>; rel=\"next\"".into())], br#"{"schemaVersion": 2}"#.into())
+            }
+            (true, _) => {
+                Fault::Answer(200, Vec::new(), json!({"schemaVersion": 2, "manifests": listed}).to_string().into())
+            }
+        }
+    });
+    let strict = Proxy::new(host, known_types_only);
+    for (front, word) in [(modern, "Signed"), (strict, "the format `tag`")] {
+        let place = format!("{}/{path}", front.host());
+        let digest = push(&desk, &place, word);
+        desk.run(&format!("pkg sign shop --key ours.key --registry {place}")).has(&[word]);
+        desk.run(&format!("pkg sign shop --key ours.key --registry {place}")).has(&["Already signed"]);
+        desk.run(&format!("pkg verify shop --key ours.pub --registry {place}")).has(&[&digest]);
+    }
 }
 
 #[test]
@@ -185,6 +273,17 @@ fn provenance_from_helm_is_verified_on_disk_over_http_and_in_a_registry() {
     desk.run(&format!("pkg render {site}/web-1.0.0.tgz")).has(&["signed"]);
     desk.fails("pkg render web@2").has(&["provenance file is missing"]);
     desk.fails(&format!("pkg render {site}/web-2.0.0.tgz")).has(&["provenance file is missing"]);
+
+    let entry = |version: &str| json!({"version": version, "urls": ["web-1.0.0.tgz"]});
+    desk.write(
+        "site/index.yaml",
+        json!({"entries": {"web": [entry("1.0.0"), entry("9.0.0")], "bank": [entry("1.0.0")]}}),
+    );
+    desk.run(&format!("oras tag --plain-http {registry}/web:1.0.0 9.0.0"));
+    desk.run(&format!("pkg render web@1 --repo {site}")).has(&["signed"]);
+    desk.fails(&format!("pkg render web --repo {site}")).has(&["is for web 1.0.0, not for web 9.0.0"]);
+    desk.fails(&format!("pkg render bank --repo {site}")).has(&["is for web 1.0.0, not for bank 1.0.0"]);
+    desk.fails("pkg render web").has(&["is for web 1.0.0, not for web 9.0.0"]);
 
     let (archive, provenance) = (desk.path("site/web-1.0.0.tgz"), desk.path("site/web-1.0.0.tgz.prov"));
     let mut content = fs::read(&archive).unwrap();

@@ -74,4 +74,8 @@ impl Surroundings for Disk {
     fn fetch(&self, remote: &RemoteBase) -> Result<(FileSet, String)> {
         self.network.fetch(remote)
     }
+
+    fn fetch_more(&self, remote: &RemoteBase, path: &str, with_contents: bool) -> Result<Option<FileSet>> {
+        self.network.fetch_more(remote, path, with_contents)
+    }
 }

@@ -8,7 +8,7 @@ mod remote;
 use std::path::Path;
 use std::sync::Arc;
 
-use pkg_bundle::Reference;
+use pkg_bundle::{Checkout, Reference};
 use pkg_deploy::PackageInfo;
 use pkg_document::{Diagnostic, FileSet, Sources};
 use pkg_render::{CARRIED, ChartInputs, Inputs, Package, Surroundings, Target};
@@ -45,7 +45,8 @@ impl Pkg {
         home: &Home,
         directory: &str,
     ) -> Result<()> {
-        let read = self.read_kustomization(sources, files.subdirectory(directory), home.join(directory)?).await?;
+        let own = Checkout { files: files.subdirectory(directory), ..Checkout::default() };
+        let read = self.read_kustomization(sources, own, home.join(directory)?).await?;
         let mut unselected = Vec::new();
         for (inner, content) in read.iter() {
             let path = pkg_kustomize::join(directory, inner);
@@ -60,14 +61,20 @@ impl Pkg {
         }
     }
 
-    async fn read_kustomization(&self, sources: &Arc<Sources>, files: FileSet, home: Home) -> Result<FileSet> {
-        let (sources, label) = (sources.clone(), files.label().to_owned());
+    /// Every file that the kustomization in `own` reads.
+    pub(crate) async fn read_kustomization(
+        &self,
+        sources: &Arc<Sources>,
+        own: Checkout,
+        home: Home,
+    ) -> Result<FileSet> {
+        let (sources, label) = (sources.clone(), own.files.label().to_owned());
         let around: Box<dyn Surroundings> = match home {
             // It was pulled, and has all that it needs.
             Home::Disk(path) if path.join(CARRIED).is_dir() => return read_pulled(&path),
-            Home::Git(_) if files.under(CARRIED).next().is_some() => return Ok(files),
+            Home::Git(_) if own.files.under(CARRIED).next().is_some() => return Ok(own.files),
             Home::Disk(path) => Box::new(Disk::new(&path, Network::new(self))?),
-            Home::Git(source) => Box::new(Repository::new(source, files, Network::new(self))),
+            Home::Git(source) => Box::new(Repository::new(source, own, Network::new(self))),
         };
         let inputs = Inputs {
             target: Target { kube_version: DEFAULT_KUBE_VERSION.into(), ..Target::default() },

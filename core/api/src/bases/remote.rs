@@ -1,8 +1,9 @@
 //! What a kustomization reads over the network, and the surroundings of one that is itself in Git.
 
-use std::sync::{Arc, OnceLock};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use pkg_bundle::{ChartRepository, Client, Digest, GitSource, Reference, Selector};
+use pkg_bundle::{ChartRepository, Checkout, Client, Digest, External, GitSource, Reference, Selector};
 use pkg_document::{Diagnostic, FileSet};
 use pkg_render::{EntryKind, RemoteBase, Surroundings};
 use tokio::runtime::Handle;
@@ -14,16 +15,22 @@ use crate::Pkg;
 pub(super) struct Network {
     client: Client,
     runtime: Handle,
+    /// The Git bases, whose submodules and LFS files are fetched when the build asks for them.
+    checkouts: Mutex<HashMap<RemoteBase, Checkout>>,
 }
 
 impl Network {
     pub(super) fn new(pkg: &Pkg) -> Self {
-        Self { client: pkg.client.clone(), runtime: Handle::current() }
+        Self { client: pkg.client.with_deadline(), runtime: Handle::current(), checkouts: Mutex::default() }
     }
 
     pub(super) fn fetch(&self, remote: &RemoteBase) -> Result<(FileSet, String)> {
         match remote {
-            RemoteBase::Git { repository, reference } => self.checkout(&git_url(repository), reference.as_deref()),
+            RemoteBase::Git { repository, reference } => {
+                let checkout = self.checkout(&GitSource::new(&git_url(repository), "", reference.as_deref())?)?;
+                self.checkouts.lock().unwrap_or_else(PoisonError::into_inner).insert(remote.clone(), checkout.clone());
+                Ok((checkout.files, checkout.commit))
+            }
             RemoteBase::File { url } => {
                 let content = self.runtime.block_on(self.client.download(url, None))?;
                 let (mut files, digest) = (FileSet::new(""), Digest::of(&content));
@@ -39,9 +46,21 @@ impl Network {
         }
     }
 
-    fn checkout(&self, url: &str, reference: Option<&str>) -> Result<(FileSet, String)> {
-        let checkout = self.runtime.block_on(self.client.fetch_git(&GitSource::new(url, "", reference)?))?;
-        Ok((checkout.files, checkout.commit))
+    /// See [`Surroundings::fetch_more`].
+    pub(super) fn fetch_more(&self, remote: &RemoteBase, path: &str, with_contents: bool) -> Result<Option<FileSet>> {
+        let mut checkouts = self.checkouts.lock().unwrap_or_else(PoisonError::into_inner);
+        let Some(checkout) = checkouts.get_mut(remote) else { return Ok(None) };
+        Ok(self.fetch_external(checkout, path, with_contents)?.then(|| checkout.files.clone()))
+    }
+
+    fn checkout(&self, source: &GitSource) -> Result<Checkout> {
+        self.runtime.block_on(self.client.fetch_git_tree(source))
+    }
+
+    /// Fetches the submodule or LFS file at `path`, and those below it if its contents are wanted.
+    fn fetch_external(&self, checkout: &mut Checkout, path: &str, with_contents: bool) -> Result<bool> {
+        let is_needed = |external: &External| external.holds(path) || with_contents && external.is_in(path);
+        self.runtime.block_on(self.client.fetch_external(checkout, is_needed))
     }
 
     async fn pull_chart(&self, url: &str, name: &str, selector: &Selector) -> Result<pkg_bundle::Package> {
@@ -57,31 +76,35 @@ impl Network {
     }
 }
 
-/// Writes `git@host:team/repo` as a URL.
+/// Kustomize takes `git@host/team/repo` as well as `git@host:team/repo`.
 fn git_url(repository: &str) -> String {
-    if repository.contains("://") {
-        return repository.to_owned();
-    }
-    format!("ssh://{}", repository.replacen(":/", "/", 1).replacen(':', "/", 1))
+    if repository.contains(':') { GitSource::url_of(repository) } else { format!("ssh://{repository}") }
 }
 
 pub(super) struct Repository {
     /// It names a commit.
     source: GitSource,
     /// The kustomization's directory.
-    own: FileSet,
+    own: Mutex<Checkout>,
     /// Fetched only if the build looks outside that directory.
-    whole: OnceLock<Result<FileSet>>,
+    whole: OnceLock<Result<Mutex<Checkout>>>,
     network: Network,
 }
 
 impl Repository {
-    pub(super) fn new(source: GitSource, own: FileSet, network: Network) -> Self {
-        Self { source, own, whole: OnceLock::new(), network }
+    pub(super) fn new(source: GitSource, own: Checkout, network: Network) -> Self {
+        Self { source, own: own.into(), whole: OnceLock::new(), network }
     }
 
-    /// The set that holds `path`, and its path there.
-    fn find(&self, path: &str) -> Result<(&FileSet, String)> {
+    /// Runs `look` on the set that holds `path`, with its path there.
+    fn look<T>(&self, path: &str, with_contents: bool, look: impl FnOnce(&FileSet, &str) -> T) -> Result<T> {
+        let (checkout, path) = self.find(path)?;
+        let mut checkout = checkout.lock().unwrap_or_else(PoisonError::into_inner);
+        self.network.fetch_external(&mut checkout, &path, with_contents)?;
+        Ok(look(&checkout.files, &path))
+    }
+
+    fn find(&self, path: &str) -> Result<(&Mutex<Checkout>, String)> {
         let leaves = |path: &str| path.split('/').next() == Some("..");
         if !leaves(path) {
             return Ok((&self.own, path.to_owned()));
@@ -90,7 +113,7 @@ impl Repository {
         if leaves(&inner) {
             return Err(Diagnostic::error(format!("`{path}` is outside the Git repository")));
         }
-        let fetch = || self.network.checkout(self.source.url(), self.source.reference()).map(|(files, _)| files);
+        let fetch = || self.network.checkout(&self.source.at("", self.source.reference())?).map(Mutex::new);
         Ok((self.whole.get_or_init(fetch).as_ref().map_err(Clone::clone)?, inner))
     }
 }
@@ -98,20 +121,24 @@ impl Repository {
 impl Surroundings for Repository {
     fn kind(&self, path: &str) -> Option<EntryKind> {
         // Entering a directory that cannot be looked at gives the reason.
-        self.find(path).map_or(Some(EntryKind::Directory), |(files, path)| EntryKind::of(files, &path))
+        self.look(path, false, EntryKind::of).unwrap_or(Some(EntryKind::Directory))
     }
 
     fn real_directory(&self, path: &str) -> Result<String> {
-        self.find(path).map(|_| path.to_owned())
+        self.look(path, false, |_, _| path.to_owned())
     }
 
     fn read(&self, path: &str, _within: &str) -> Result<Arc<[u8]>> {
-        let (files, inner) = self.find(path)?;
-        files.get(&inner).cloned().ok_or_else(|| Diagnostic::error(format!("`{path}` does not exist")))
+        let content = self.look(path, false, |files, inner| files.get(inner).cloned())?;
+        content.ok_or_else(|| Diagnostic::error(format!("`{path}` does not exist")))
     }
 
     fn read_chart(&self, directory: &str) -> Result<FileSet> {
-        self.find(directory).map(|(files, path)| files.subdirectory(&path))
+        self.look(directory, true, FileSet::subdirectory)
+    }
+
+    fn fetch_more(&self, remote: &RemoteBase, path: &str, with_contents: bool) -> Result<Option<FileSet>> {
+        self.network.fetch_more(remote, path, with_contents)
     }
 
     fn fetch(&self, remote: &RemoteBase) -> Result<(FileSet, String)> {

@@ -89,11 +89,7 @@ impl Store<'_> {
     }
 
     async fn git(&self, step: &Node, may_read_disk: bool) -> Result<Content, Diagnostic> {
-        let url = step["url"].text();
-        let url = match url.split_once(':') {
-            Some((host, path)) if !path.starts_with("//") => format!("ssh://{host}/{}", path.trim_start_matches('/')),
-            _ => url.to_owned(),
-        };
+        let url = GitSource::url_of(step["url"].text());
         if url.starts_with("file:") && !may_read_disk {
             return Err(Diagnostic::error(
                 "a Package from a repository or cluster cannot fetch from this machine's disk",
@@ -105,7 +101,12 @@ impl Store<'_> {
             true => GitSource::new(&url, directory, reference)?,
             false => GitSource::in_range(&url, directory, selection["constraints"].as_str().unwrap_or("*"))?,
         };
-        let checkout = self.fetcher(step, &url).await?.client.fetch_git(&source).await?;
+        let client = self.fetcher(step, &url).await?.client.with_deadline();
+        let (mut checkout, keeps_pointers) = (client.fetch_git_tree(&source).await?, step["lfsSkipSmudge"].as_bool());
+        client.fetch_external(&mut checkout, |it| it.lfs_pointer().is_none() || keeps_pointers != Some(true)).await?;
+        for external in &checkout.external {
+            checkout.files.insert(external.path(), external.lfs_pointer().unwrap_or_default().as_bytes());
+        }
         Ok((checkout.files, checkout.commit))
     }
 

@@ -64,6 +64,23 @@ impl Carvel {
         mentions(&self.document["spec"], secret) || mentions(&self.document["metadata"]["annotations"], secret)
     }
 
+    /// The user in a fetch step's URL may be a token, which must not be recorded.
+    fn forget_url_users(&mut self) {
+        const STEPS: [&[&str]; 2] = [&["spec", "fetch"], &["spec", "template", "spec", "fetch"]];
+        const URLS: [&[&str]; 3] = [&["git", "url"], &["http", "url"], &["helmChart", "repository", "url"]];
+        for document in self.companions.iter_mut().chain([&mut self.document]) {
+            for path in STEPS {
+                for step in document.get_path_mut(path).and_then(Node::as_seq_mut).into_iter().flatten() {
+                    for path in URLS {
+                        if let Some(url) = step.get_path_mut(path).filter(|url| url.text().contains('@')) {
+                            *url = pkg_document::without_userinfo(url.text()).into();
+                        }
+                    }
+                }
+            }
+        }
+    }
+
     /// Takes a Secret out of a PackageInstall's annotations and values. Returns whether it was there.
     pub(crate) fn detach(&mut self, secret: &str) -> bool {
         let before = self.document.clone();
@@ -87,7 +104,11 @@ impl Pkg {
         standing: &Standing,
     ) -> Result<Fetched, Diagnostic> {
         match &mut request.carvel {
-            Some(carvel) => self.fetch_carvel(sources, carvel, &[], standing, false).await,
+            Some(carvel) => {
+                let fetched = self.with_fetch_deadline().fetch_carvel(sources, carvel, &[], standing, false).await;
+                carvel.forget_url_users();
+                fetched
+            }
             None => self.fetch(sources, &self.reference(&request.package)?).await,
         }
     }
@@ -111,7 +132,7 @@ impl Pkg {
         if inputs.reuse == Reuse::Reset {
             carvel.document.get_mut("spec").and_then(|spec| spec.remove("values"));
         }
-        self.fetch_carvel(sources, carvel, &inputs.detach, standing, range.is_some()).await
+        self.with_fetch_deadline().fetch_carvel(sources, carvel, &inputs.detach, standing, range.is_some()).await
     }
 
     /// The documents that `pkg apply` takes to make the release again.

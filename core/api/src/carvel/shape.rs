@@ -41,7 +41,7 @@ const GIT: Shape = Map(&[
     ),
     ("secretRef", NAMED),
     ("forceHTTPBasicAuth", Idle("the login is sent when the server asks for it")),
-    ("lfsSkipSmudge", Idle("Git LFS files always arrive as their pointers")),
+    ("lfsSkipSmudge", Flag),
     ("depth", Idle("no history is fetched")),
 ]);
 

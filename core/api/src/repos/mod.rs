@@ -1,5 +1,6 @@
 //! Added sources: chart repositories, prefixes in registries and Carvel package repositories, each under a short name.
 
+mod access;
 mod resolve;
 mod search;
 mod store;
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Pkg;
 use crate::error::Result;
+pub(crate) use access::client_certificate;
 use resolve::CARVEL;
 pub(crate) use resolve::CHART;
 pub use search::Found;
@@ -134,6 +136,7 @@ impl Pkg {
     }
 
     /// Checks a source and its login, which is a user's name and a password, and adds it to the config file.
+    /// A chart repository also keeps the [`Config`](crate::Config)'s certificates and `pass_credentials`.
     /// Only `replace` gives a name to another source. Returns whether the file changed.
     pub async fn add_repo(&self, repo: &Repo, login: Option<(&str, &str)>, replace: bool) -> Result<bool> {
         let check_name = |repos: &[Repo]| match repos.iter().find(|other| other.name == repo.name) {
@@ -144,20 +147,24 @@ impl Pkg {
             _ => Ok(()),
         };
         check_name(&self.repos()?)?;
-        match (repo.kind, login) {
-            (RepoKind::Chart, Some((username, password))) => {
-                let login = Login::password(username, password);
-                self.client.chart_index(&ChartRepository::new(&repo.url, Some(login))?).await?;
+        let mut access = None;
+        if repo.kind == RepoKind::Chart {
+            // What Helm stored serves for the check, and is not copied.
+            let checked = self.stored_access(&repo.url)?.updated(&self.config, login);
+            self.client.chart_index(&checked.open(&repo.url)?).await?;
+            let own = self.config.access_for(&repo.url)?.unwrap_or_default();
+            access = Some((repo.url.as_str(), own.updated(&self.config, login)));
+        } else {
+            if let Some((username, password)) = login {
+                let place = match repo.kind {
+                    RepoKind::Carvel => bundle_reference(&repo.url)?.0.to_string(),
+                    _ => repo.url.clone(),
+                };
+                self.client.login_for_source(&Registry::parse(&place)?, Login::password(username, password)).await?;
             }
-            (_, Some((username, password))) => {
-                let host = repo.url.trim_start_matches("oci://").split('/').next().unwrap_or_default();
-                self.login(&format!("oci://{host}"), username, password).await?;
-                self.count_packages(repo).await?;
-            }
-            (_, None) => _ = self.count_packages(repo).await?,
+            self.count_packages(repo).await?;
         }
-        let login = login.filter(|_| repo.kind == RepoKind::Chart).map(|login| (repo.url.as_str(), login));
-        self.config.change_repos(login, |repos| {
+        self.config.change_repos(access, |repos| {
             check_name(repos)?;
             match repos.iter_mut().find(|other| other.name == repo.name) {
                 Some(other) => *other = repo.clone(),

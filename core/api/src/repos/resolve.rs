@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use pkg_bundle::{ChartRepository, Reference, Selector};
+use pkg_bundle::{Reference, Selector};
 use pkg_document::{Diagnostic, Sources};
 use pkg_version::Version;
 
-use super::{Repo, chart_url, unknown};
+use super::{Repo, unknown};
 use crate::Pkg;
 use crate::fetch::{Fetched, remembered};
 
@@ -62,12 +62,6 @@ impl Pkg {
             let place = sources.locate(error.origin()).map(|place| format!("{place}: ")).unwrap_or_default();
             Diagnostic::error(format!("{place}{}", error.message()))
         })
-    }
-
-    /// With the login that was given when it was added, if it was.
-    pub(crate) fn chart_repository(&self, url: &str) -> Result<ChartRepository, Diagnostic> {
-        let url = chart_url(url)?;
-        ChartRepository::new(&url, if self.is_confined() { None } else { self.config.login_for(&url)? })
     }
 
     /// `source` is spelled out.

@@ -1,28 +1,21 @@
-//! Keeps added sources in the config file, and the passwords of chart repositories in a private file beside it.
+//! Keeps added sources in the config file, and how chart repositories are reached in a private file beside it.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use pkg_bundle::Login;
 use pkg_document::{Diagnostic, FileSet, Node, Sources, yaml};
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::Repo;
+use super::access::Access;
 use crate::Config;
 use crate::error::{Located, Result};
 use crate::request::check_keys;
 
 /// By the repository's URL.
-type Logins = BTreeMap<String, Password>;
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-struct Password {
-    username: String,
-    password: String,
-}
+type Logins = BTreeMap<String, Access>;
 
 fn repos_of(file: &Node) -> Result<Vec<Repo>, Diagnostic> {
     let read = |entry: &Node| {
@@ -45,10 +38,10 @@ impl Config {
         repos_of(&self.read_file(sources)?)
     }
 
-    /// Changes the list under a lock, and keeps `login` for its URL. Returns whether the list changed.
+    /// Changes the list under a lock, and keeps `access` for its URL. Returns whether the list changed.
     pub(super) fn change_repos(
         &self,
-        login: Option<(&str, (&str, &str))>,
+        access: Option<(&str, Access)>,
         change: impl FnOnce(&mut Vec<Repo>) -> Result<(), Diagnostic>,
     ) -> Result<bool> {
         let sources = Sources::new();
@@ -60,9 +53,7 @@ impl Config {
 
         let known = self.logins()?;
         let mut logins = known.clone();
-        if let Some((url, (username, password))) = login {
-            logins.insert(url.to_owned(), Password { username: username.into(), password: password.into() });
-        }
+        logins.extend(access.filter(|(_, it)| *it != Access::default()).map(|(url, it)| (url.to_owned(), it)));
         logins.retain(|url, _| repos.iter().any(|repo| repo.url == *url));
         if logins != known {
             write_private(&self.logins_file(), &format!("{:#}\n", json!(logins)))?;
@@ -76,8 +67,8 @@ impl Config {
         Ok(repos != before)
     }
 
-    pub(super) fn login_for(&self, url: &str) -> Result<Option<Login>, Diagnostic> {
-        Ok(self.logins()?.remove(url).map(|it| Login::password(it.username, it.password)))
+    pub(super) fn access_for(&self, url: &str) -> Result<Option<Access>, Diagnostic> {
+        Ok(self.logins()?.remove(url))
     }
 
     fn logins_file(&self) -> PathBuf {

@@ -4,13 +4,15 @@ mod index;
 mod parse;
 
 use pkg_document::Diagnostic;
-use pkg_version::Range;
+use pkg_version::{Range, Version};
 use reqwest::header::{AUTHORIZATION, ETAG, HeaderValue, IF_NONE_MATCH};
 use reqwest::{StatusCode, Url};
 
 pub use self::index::{ChartIndex, ChartVersion};
 use crate::http::{Request, parse_url, shown};
-use crate::{Artifact, Client, Digest, Login, Package, Reference, Result, Selector, blocking};
+use crate::location::is_loopback;
+use crate::signature::{Place, check_identity};
+use crate::{Artifact, Client, Digest, Login, Package, Reference, Result, Selector, TlsFiles, blocking};
 
 /// The cache's directory, which is renamed when the form of its entries changes.
 const CACHE: &str = "chart-indexes-1";
@@ -20,6 +22,8 @@ pub struct ChartRepository {
     /// Ends in `/`.
     base: Url,
     login: Option<Login>,
+    passes_credentials: bool,
+    tls: TlsFiles,
 }
 
 /// A cached index, with what tells whether the repository still serves it.
@@ -38,7 +42,18 @@ impl ChartRepository {
             return Err(error.hint("give the user's name and password apart from it"));
         }
         base.set_path(&format!("{}/", base.path().trim_end_matches("/index.yaml").trim_end_matches('/')));
-        Ok(Self { base, login })
+        Ok(Self { base, login, passes_credentials: false, tls: TlsFiles::default() })
+    }
+
+    /// As Helm's `--pass-credentials`: the login also goes to the other hosts that the index names. It still follows
+    /// no redirect to another host, and does not go from TLS to none.
+    pub fn passing_credentials(self, passes_credentials: bool) -> Self {
+        Self { passes_credentials, ..self }
+    }
+
+    /// Certificates for this repository, beside those of the client's settings.
+    pub fn with_tls(self, tls: TlsFiles) -> Self {
+        Self { tls, ..self }
     }
 
     /// As in Helm, a relative URL keeps the repository's query, which may hold an access key.
@@ -56,7 +71,9 @@ impl ChartRepository {
 
     fn authorization(&self, client: &Client, url: &Url) -> Option<HeaderValue> {
         let login = self.login.as_ref().or(client.given_login(&self.base));
-        login.filter(|_| url.origin() == self.base.origin()).and_then(Login::header)
+        let is_as_safe = url.scheme() == "https" || self.base.scheme() == "http" || is_loopback(url);
+        let may_go = url.origin() == self.base.origin() || self.passes_credentials && is_as_safe;
+        login.filter(|_| may_go).and_then(Login::header)
     }
 
     fn index_name(&self) -> String {
@@ -67,7 +84,7 @@ impl ChartRepository {
 impl Client {
     /// The repository's index as it is now. An unchanged one is neither parsed nor, given an ETag, downloaded again.
     pub async fn chart_index(&self, repository: &ChartRepository) -> Result<ChartIndex> {
-        self.refresh_index(repository, self.stored_index(repository)).await
+        self.with_deadline().with_tls(&repository.tls).refresh_index(repository, self.stored_index(repository)).await
     }
 
     /// The index as it was last fetched, if it was.
@@ -77,7 +94,7 @@ impl Client {
 
     /// An exact version, or an archive's digest, that was pulled before needs no network.
     pub async fn pull_chart(&self, repository: &ChartRepository, chart: &str, selector: &Selector) -> Result<Package> {
-        let stored = self.stored_index(repository);
+        let (client, stored) = (self.with_deadline().with_tls(&repository.tls), self.stored_index(repository));
         let is_fixed = match selector {
             Selector::Stable => false,
             Selector::Range(range) => range.exact().is_some(),
@@ -88,34 +105,58 @@ impl Client {
         let known = stored.as_ref().filter(|_| is_fixed).and_then(|stored| find(&stored.index, chart, selector).ok());
         let entry = match known.filter(is_cached) {
             Some(entry) => entry,
-            None => find(&self.refresh_index(repository, stored).await?, chart, selector)?,
+            None => find(&client.refresh_index(repository, stored).await?, chart, selector)?,
         };
         if entry.deprecated {
             self.warn(format!("the chart {chart} is deprecated"));
         }
         let context = format!("cannot pull {chart} {}", entry.version);
-        self.fetch_chart(repository, entry).await.map_err(|error| error.context(context))
+        client.fetch_chart(repository, &entry).await.map_err(|error| error.context(context))
     }
 
-    async fn fetch_chart(&self, repository: &ChartRepository, entry: ChartVersion) -> Result<Package> {
+    async fn fetch_chart(&self, repository: &ChartRepository, entry: &ChartVersion) -> Result<Package> {
         if entry.url.is_empty() {
             return Err(Diagnostic::error("the index gives no URL for it"));
         }
-        let listed_by = Some(&repository.base);
-        if entry.url.starts_with("oci://")
-            && let Reference::Oci { repository, selector } = Reference::parse(&entry.url)?
+        let (package, is_signed) = if entry.url.starts_with("oci://")
+            && let Reference::Oci { repository: home, selector } = Reference::parse(&entry.url)?
         {
             let selector = if selector == Selector::Stable { Selector::parse(&entry.version)? } else { selector };
-            return self.pull_listed(&repository, &selector, listed_by).await;
+            let package = self.pull_listed(&home, &selector, Some(&repository.base)).await?;
+            (package, self.needs_signature(&Place::of_repository(&home), &repository.base)?)
+        } else {
+            let url = repository.join(&entry.url)?;
+            let package = self.download_chart(repository, entry, &url).await?;
+            (package, self.needs_signature(&Place::of_url(&url), &repository.base)?)
+        };
+        if is_signed {
+            check_identity(&package, &entry.name, Version::parse(&entry.version).ok().as_ref())?;
         }
-        let url = repository.join(&entry.url)?;
-        let digest = (!entry.digest.is_empty()).then(|| Digest::parse(&entry.digest)).transpose()?;
-        let archive =
-            self.download_trusted(url.clone(), digest, repository.authorization(self, &url), listed_by).await?;
-        let package =
-            blocking(move || Package::from_archive(&archive, &format!("{}@{}", entry.name, entry.version))).await?;
+        Ok(package)
+    }
+
+    async fn download_chart(&self, repository: &ChartRepository, entry: &ChartVersion, url: &Url) -> Result<Package> {
+        let (index, name) = (repository.index_name(), shown(url));
+        let digest = Digest::parse(&entry.digest).ok();
+        if digest.is_none() && !entry.digest.is_empty() {
+            self.warn(format!("the digest that {index} gives for {name} is not SHA-256, so it is not checked"));
+        }
+        // Helm does not compare the two, so a repository's owner may not know of this.
+        let hint = format!(
+            "the archive has changed since {index} was written; its owner renews the index with `helm repo index`. \
+             If you trust the archive, name it by its URL"
+        );
+        let (expected, login) = (digest.map(|digest| (digest, hint.as_str())), repository.authorization(self, url));
+        let withholds_login = login.is_none() && repository.authorization(self, &repository.base).is_some();
+        let archive = self.download_trusted(url.clone(), expected, login, Some(&repository.base)).await;
+        let archive = archive.map_err(|error| match withholds_login && error.message().contains(" answered 40") {
+            true => error.hint("the repository's login goes to this other host only with --pass-credentials"),
+            false => error,
+        })?;
+        let label = format!("{}@{}", entry.name, entry.version);
+        let package = blocking(move || Package::from_archive(&archive, &label)).await?;
         if package.artifact == Artifact::Archive {
-            return Err(Diagnostic::error(format!("{} holds no Chart.yaml", shown(&url))));
+            return Err(Diagnostic::error(format!("{name} holds no Chart.yaml")));
         }
         Ok(package)
     }

@@ -3,40 +3,68 @@
 //! Nothing is checked out: files are read from the object store of a scratch repository, so no hook, filter or
 //! attribute of the fetched repository has any effect.
 
+mod external;
+mod lfs;
 mod program;
+mod submodule;
 mod tree;
 
 use pkg_document::{Diagnostic, FileSet};
-use pkg_version::{Range, Version};
+use pkg_version::Range;
 use reqwest::Url;
+use serde::{Deserialize, Serialize};
 
+pub use self::external::External;
+use self::external::Link;
+use self::program::Git;
+use self::tree::TreeReader;
 use crate::archive::{pack, unpack};
+use crate::oci::manifest::to_json;
 use crate::reference::choose;
+use crate::tags::{version_of, versions_of};
 use crate::{Client, GitSource, Result, blocking};
-use program::Git;
-use tree::TreeReader;
 
-const CACHE: &str = "git-1";
+/// The cache's directory, which is renamed when the form of its entries changes. An entry is a [`Rest`] as JSON, a NUL
+/// and the archive of the files.
+const CACHE: &str = "git-2";
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Checkout {
     pub commit: String,
-    /// The tag that a range chose.
+    /// The version of the tag that a range chose.
     pub version: Option<String>,
-    /// All that is below the source's directory, dotfiles included.
+    /// All that is below the source's directory, dotfiles included, but for what is still in `external`.
     pub files: FileSet,
+    /// The submodules and LFS files that [`Client::fetch_external`] has not fetched yet.
+    pub external: Vec<External>,
+}
+
+/// What a directory of a commit has besides files.
+#[derive(Default, Serialize, Deserialize)]
+struct Rest {
+    links: Vec<Link>,
+    warnings: Vec<String>,
 }
 
 impl Client {
-    /// A full commit that was fetched before needs neither the network nor `git`.
+    /// Fetches a directory with all its submodules and LFS files. A full commit that was fetched before needs neither
+    /// the network nor `git`.
     pub async fn fetch_git(&self, source: &GitSource) -> Result<Checkout> {
-        let (client, source) = (self.clone(), source.clone());
+        let client = self.with_deadline();
+        let mut checkout = client.fetch_git_tree(source).await?;
+        client.fetch_external(&mut checkout, |_| true).await?;
+        Ok(checkout)
+    }
+
+    /// Fetches only what the commit itself holds, for a caller that can tell which of the rest it needs.
+    pub async fn fetch_git_tree(&self, source: &GitSource) -> Result<Checkout> {
+        let (client, source) = (self.with_deadline(), source.clone());
         blocking(move || client.checkout(&source).map_err(|error| error.context(format_args!("cannot fetch {source}"))))
             .await
     }
 
     fn checkout(&self, source: &GitSource) -> Result<Checkout> {
-        let url = Url::parse(source.url()).map_err(|error| Diagnostic::error(format!("invalid URL: {error}")))?;
+        let (remote, url) = (source.url_with_user(), parse(source.url_with_user())?);
         if url.scheme() == "file" {
             self.check_disk_allowed()?;
         }
@@ -44,29 +72,33 @@ impl Client {
             return Ok(checkout);
         }
         let git = Git::start(self, &url)?;
-        let version = source.range().map(|range| git.highest_tag(source.url(), range)).transpose()?;
-        let tag = version.as_ref().map(|tag| format!("refs/tags/{tag}"));
-        let (name, listed) = git.look_up(source.url(), tag.as_deref().or(source.reference()).unwrap_or("HEAD"))?;
+        let (tag, version) = source.range().map(|range| git.highest_tag(remote, range)).transpose()?.unzip();
+        let (name, listed) = git.look_up(remote, tag.as_deref().or(source.reference()).unwrap_or("HEAD"))?;
         if let Some(checkout) = listed.and_then(|commit| self.cached_checkout(source, &commit)) {
             return Ok(Checkout { version, ..checkout });
         }
-        let commit = git.fetch(source.url(), &name)?;
-        let mut reader = TreeReader::start(&git, &commit)?;
-        reader.read_root(source.directory())?;
-        // An entry is the warnings, a NUL and the archive.
-        let entry = [reader.left_out.join("\n").as_bytes(), b"\0", &pack(&reader.files)?].concat();
-        self.cache_entry(CACHE, &cache_key(source, &commit), &entry);
-        reader.left_out.iter().for_each(|warning| self.warn(warning.clone()));
-        Ok(Checkout { files: reader.files.clone().with_label(label(source)), version, commit })
+        let commit = git.fetch(remote, &name)?;
+        let (files, rest) = TreeReader::start(&git, &commit)?.read(source.directory())?;
+        self.cache_entry(CACHE, &cache_key(source, &commit), &[to_json(&rest), vec![0], pack(&files)?].concat());
+        Ok(Checkout { version, ..self.assemble(source, &commit, files, rest)? })
     }
 
     fn cached_checkout(&self, source: &GitSource, commit: &str) -> Option<Checkout> {
         let entry = self.cached_entry(CACHE, &cache_key(source, commit))?;
-        let (warnings, archive) = entry.split_at(entry.iter().position(|byte| *byte == 0)?);
-        let files = unpack(&archive[1..], &label(source)).ok()?;
-        String::from_utf8_lossy(warnings).lines().for_each(|warning| self.warn(warning.into()));
-        Some(Checkout { commit: commit.into(), version: None, files })
+        let (rest, archive) = entry.split_at(entry.iter().position(|byte| *byte == 0)?);
+        self.assemble(source, commit, unpack(&archive[1..], "").ok()?, serde_json::from_slice(rest).ok()?).ok()
     }
+
+    fn assemble(&self, source: &GitSource, commit: &str, files: FileSet, rest: Rest) -> Result<Checkout> {
+        let repository = source.at("", Some(commit))?;
+        rest.warnings.into_iter().for_each(|warning| self.warn(warning));
+        let external = rest.links.into_iter().map(|link| External { repository: repository.clone(), link }).collect();
+        Ok(Checkout { commit: commit.into(), version: None, files: files.with_label(label(source)), external })
+    }
+}
+
+fn parse(url: &str) -> Result<Url> {
+    Url::parse(url).map_err(|error| Diagnostic::error(format!("invalid URL: {error}")))
 }
 
 fn cache_key(source: &GitSource, commit: &str) -> String {
@@ -83,15 +115,20 @@ fn is_hex(text: &str) -> bool {
 }
 
 impl Git {
-    fn highest_tag(&self, url: &str, range: &Range) -> Result<String> {
+    /// The tag's full name, and its version.
+    fn highest_tag(&self, url: &str, range: &Range) -> Result<(String, String)> {
         let listing = self.run(&["ls-remote", "--tags", "--refs", "--", url])?;
-        let tags = listing.lines().filter_map(|line| Some(line.split_once("\trefs/tags/")?.1));
-        let mut versions: Vec<Version> = tags.filter_map(|tag| Version::parse(tag).ok()).collect();
+        let tags: Vec<&str> = listing.lines().filter_map(|line| Some(line.split_once("\trefs/tags/")?.1)).collect();
+        let versions = versions_of(&tags);
         if versions.is_empty() {
-            return Err(Diagnostic::error("no tag of the repository is a version").hint("name a branch with `?ref=`"));
+            let error = Diagnostic::error("no tag of the repository is a version");
+            return Err(error
+                .note("a version has all three numbers")
+                .hint("name another tag or a branch with `?ref=`"));
         }
-        versions.sort_by(|one, other| other.cmp(one));
-        choose("the repository", range, &versions).map(|version| version.original().to_owned())
+        let chosen = choose("the repository", range, &versions)?.original();
+        let tag = tags.iter().find(|tag| version_of(tag).is_some_and(|version| version.original() == chosen));
+        Ok((format!("refs/tags/{}", tag.unwrap_or(&chosen)), chosen.into()))
     }
 
     /// The name to fetch, and its commit if the repository lists it. As in Git, a tag comes before a branch.

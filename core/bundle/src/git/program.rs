@@ -3,19 +3,21 @@
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
-use pkg_document::Diagnostic;
+use percent_encoding::percent_decode_str;
+use pkg_document::{Diagnostic, FileSet, without_userinfo};
 use reqwest::Url;
 use tempfile::TempDir;
 
 use crate::disk::write_with_mode;
+use crate::http::system_authorities;
+use crate::process::kill_descendants;
 use crate::{Client, Login, Result};
 
-/// For one run of `git`, and for all that the scratch repository holds.
-const MAX_TIME: Duration = Duration::from_secs(600);
+/// For all that the scratch repository holds.
 const MAX_BYTES: u64 = 1 << 30;
 /// What one run prints is read whole, and a few nested trees can list without end.
 const MAX_PRINTED: u64 = 32 << 20;
@@ -32,9 +34,8 @@ const REPOSITORY_VARIABLES: [&str; 7] = [
     "GIT_QUARANTINE_PATH",
 ];
 
-/// All that a confined `git` inherits: where programs are, proxies, and whom to trust.
-const INHERITED: [&str; 7] =
-    ["PATH", "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "SSL_CERT_FILE", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH"];
+/// All that a confined `git` inherits: where programs are, and whom to trust.
+const INHERITED: [&str; 4] = ["PATH", "SSL_CERT_FILE", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH"];
 
 /// The login is in the environment, where the shell takes it for text and other users cannot see it.
 const HELPER: &str = r#"!printf 'username=%s\npassword=%s\n' "$PKG_GIT_USERNAME" "$PKG_GIT_PASSWORD" #"#;
@@ -45,6 +46,12 @@ const SSH: &str = "ssh -F /dev/null -i \"$PKG_SSH/key\" -o IdentitiesOnly=yes -o
     -o ConnectTimeout=10 -o ServerAliveInterval=20";
 
 pub(super) struct Git {
+    /// Its deadline bounds every run.
+    client: Client,
+    /// What reports of a long wait call the repository.
+    name: String,
+    /// The user of an HTTP URL, which may be a token.
+    user: String,
     scratch: TempDir,
     is_confined: bool,
     settings: Vec<String>,
@@ -54,11 +61,18 @@ pub(super) struct Git {
 impl Git {
     /// An empty repository, from which `url` can be fetched.
     pub(super) fn start(client: &Client, url: &Url) -> Result<Self> {
+        let mut builder = tempfile::Builder::new();
+        // The repository may be private.
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
         let scratch =
-            tempfile::tempdir().map_err(|error| Diagnostic::error(format!("cannot make a directory: {error}")))?;
+            builder.tempdir().map_err(|error| Diagnostic::error(format!("cannot make a directory: {error}")))?;
         let settings = ["gc.auto=0", "maintenance.auto=false", "http.lowSpeedLimit=1", "http.lowSpeedTime=60"];
         let (settings, is_confined) = (settings.map(String::from).into(), client.settings().confined);
-        let mut git = Self { scratch, is_confined, settings, variables: Vec::new() };
+        let is_http = matches!(url.scheme(), "http" | "https");
+        let user = if is_http { percent_decode_str(url.username()).decode_utf8_lossy().into() } else { String::new() };
+        let (name, variables) = (without_userinfo(url.as_str()), Vec::new());
+        let mut git = Self { client: client.with_deadline(), name, user, scratch, is_confined, settings, variables };
         match (url.scheme(), &client.settings().ssh) {
             ("ssh", Some(identity)) => {
                 // `ssh` refuses a key whose last line does not end.
@@ -73,7 +87,56 @@ impl Git {
             _ => git.log_in(url, client.given_login(url)),
         }
         git.run(&["init", "--quiet", "--bare", "--template="])?;
+        if is_http {
+            let proxies = client.settings().proxies.for_git(url).into_iter().filter(|(_, value)| !value.is_empty());
+            git.variables.extend(proxies.map(|(name, value)| (name, value.into())));
+            git.use_certificates()?;
+        }
         Ok(git)
+    }
+
+    /// Git takes one file of authorities, in place of its own, so the given ones are written after those.
+    fn use_certificates(&mut self) -> Result<()> {
+        let tls = self.client.settings().tls();
+        if let Some(files) = &tls.client_certificate {
+            let absolute = |path: &PathBuf| std::path::absolute(path).unwrap_or_else(|_| path.clone()).into();
+            self.variables.push(("GIT_SSL_CERT", absolute(&files.cert_file)));
+            self.variables.push(("GIT_SSL_KEY", absolute(&files.key_file)));
+        }
+        if tls.ca_files.is_empty() {
+            return Ok(());
+        }
+        let configured = self.attempt(&["config", "--path", "--get-urlmatch", "http.sslCAInfo", &self.name])?.ok();
+        let own = std::env::var_os("GIT_SSL_CAINFO").or(configured.map(|path| path.trim_end().into()));
+        let (mut bundle, mut added) = match own.filter(|path| !path.is_empty()) {
+            Some(path) => ([FileSet::read_file(path.as_ref())?, b"\n".to_vec()].concat(), Vec::new()),
+            None => (Vec::new(), system_authorities()),
+        };
+        added.extend(tls.authorities()?);
+        for certificate in added {
+            bundle.extend(pem::encode(&pem::Pem::new("CERTIFICATE", certificate.to_vec())).bytes());
+        }
+        let path = self.scratch.path().join("authorities.pem");
+        write_with_mode(&path, &bundle, 0o600)?;
+        self.variables.push(("GIT_SSL_CAINFO", path.into()));
+        Ok(())
+    }
+
+    /// The login that `git` would send to `url`, if it knows one.
+    pub(super) fn login_for(&self, url: &Url) -> Result<Option<Login>> {
+        let input = self.scratch.path().join("input");
+        write_with_mode(&input, format!("url={url}\n\n").as_bytes(), 0o600)?;
+        let answer = self.attempt_with(&["credential", "fill"], File::open(input).map_err(cannot_run)?.into())?;
+        let answer = answer.unwrap_or_default();
+        let field = |prefix: &str| answer.lines().find_map(|line| line.strip_prefix(prefix));
+        Ok(field("username=").zip(field("password=")).map(|(username, password)| Login::password(username, password)))
+    }
+
+    /// Git quotes the URL when it asks for a password, and a server may quote the user. A short one is a name.
+    fn without_user(&self, text: &str) -> String {
+        const SHORTEST_TOKEN: usize = 16;
+        let text = without_userinfo(text);
+        if self.user.len() >= SHORTEST_TOKEN { text.replace(&self.user, "***") } else { text }
     }
 
     fn log_in(&mut self, url: &Url, login: Option<&Login>) {
@@ -113,16 +176,23 @@ impl Git {
 
     /// The outer error is one that no other attempt would mend.
     pub(super) fn attempt(&self, arguments: &[&str]) -> Result<Result<String>> {
+        self.attempt_with(arguments, Stdio::null())
+    }
+
+    fn attempt_with(&self, arguments: &[&str], input: Stdio) -> Result<Result<String>> {
         let [output, log] = PRINTED.map(|name| self.scratch.path().join(name));
         let (mut command, create) = (self.command(arguments), |path| File::create(path).map_err(cannot_run));
-        let status = self.watch(command.stdin(Stdio::null()).stdout(create(&output)?).stderr(create(&log)?))?;
+        let status = self.watch(command.stdin(input).stdout(create(&output)?).stderr(create(&log)?))?;
         if !status.success() {
             let said = fs::read(log).map_err(cannot_run)?;
-            let said = String::from_utf8_lossy(&said);
+            let said = self.without_user(&String::from_utf8_lossy(&said));
             let error = Diagnostic::error(format!("`git {}` failed", arguments[0])).note(said.trim());
             // A confined `git` has no locale, so these are its words.
             if self.is_confined && said.contains("terminal prompts disabled") {
                 return Ok(Err(error.hint("name a Secret with the login for this host in `credentialsFrom`")));
+            }
+            if said.contains("could not read Username") || said.contains("could not read Password") {
+                return Ok(Err(error.hint("check the URL, and give the login to one of Git's credential helpers")));
             }
             return Ok(Err(error));
         }
@@ -131,26 +201,30 @@ impl Git {
 
     fn watch(&self, command: &mut Command) -> Result<ExitStatus> {
         let (mut child, started) = (command.spawn().map_err(cannot_run)?, Instant::now());
-        let limit = loop {
+        let past = |limit: String| Diagnostic::error(format!("the repository is past the limit of {limit}"));
+        let error = loop {
             let status = child.try_wait().map_err(cannot_run)?;
             let is_long =
                 |name: &&str| fs::metadata(self.scratch.path().join(name)).is_ok_and(|it| it.len() > MAX_PRINTED);
             if PRINTED.iter().any(is_long) {
-                break format!("{} MiB for a listing", MAX_PRINTED >> 20);
+                break past(format!("{} MiB for a listing", MAX_PRINTED >> 20));
             }
             if let Some(status) = status {
                 return Ok(status);
             }
-            if started.elapsed() > MAX_TIME {
-                break format!("{} minutes", MAX_TIME.as_secs() / 60);
+            if let Err(error) = self.client.check_deadline(&self.name) {
+                break error;
             }
             if size_of(self.scratch.path()) > MAX_BYTES {
-                break format!("{} GiB", MAX_BYTES >> 30);
+                break past(format!("{} GiB", MAX_BYTES >> 30));
             }
             std::thread::sleep((started.elapsed() / 10).clamp(Duration::from_micros(500), Duration::from_millis(200)));
         };
+        if child.try_wait().is_ok_and(|status| status.is_none()) {
+            kill_descendants(child.id());
+        }
         _ = child.kill().and_then(|()| child.wait());
-        Err(Diagnostic::error(format!("the repository is past the limit of {limit}")))
+        Err(error)
     }
 }
 

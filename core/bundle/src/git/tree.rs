@@ -5,12 +5,15 @@ use std::process::{Child, ChildStdin, ChildStdout, Stdio};
 
 use pkg_document::{Diagnostic, FileSet};
 
+use super::Rest;
+use super::external::{Link, Target};
+use super::lfs::Pointer;
 use super::program::{Git, cannot_run};
 use crate::Result;
 use crate::archive::Budget;
 
 /// How many links to directories may lead into one another.
-const MAX_LINK_DEPTH: usize = 8;
+pub(super) const MAX_LINK_DEPTH: usize = 8;
 
 /// Reads a commit's files through one `git cat-file`, which also follows links within the repository.
 pub(super) struct TreeReader<'a> {
@@ -20,8 +23,8 @@ pub(super) struct TreeReader<'a> {
     input: ChildStdin,
     output: BufReader<ChildStdout>,
     budget: Budget,
-    pub(super) files: FileSet,
-    pub(super) left_out: Vec<String>,
+    files: FileSet,
+    rest: Rest,
 }
 
 enum Object {
@@ -36,15 +39,28 @@ impl<'a> TreeReader<'a> {
         let mut child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().map_err(cannot_run)?;
         let (input, output) = child.stdin.take().zip(child.stdout.take()).expect("both were piped");
-        let (budget, files, left_out) = Default::default();
-        Ok(Self { git, commit: commit.into(), child, input, output: BufReader::new(output), budget, files, left_out })
+        let (budget, files, rest) = Default::default();
+        Ok(Self { git, commit: commit.into(), child, input, output: BufReader::new(output), budget, files, rest })
     }
 
-    pub(super) fn read_root(&mut self, directory: &str) -> Result<()> {
-        let Object::Tree(tree) = self.object(&format!("{}:{directory}", self.commit))? else {
+    pub(super) fn read(mut self, directory: &str) -> Result<(FileSet, Rest)> {
+        if let Object::Tree(tree) = self.object(&format!("{}:{directory}", self.commit))? {
+            self.read_tree(&tree, format!("{directory}/").trim_start_matches('/'), "", 0)?;
+        } else if let Some(target) = self.git.submodule_at(&self.commit, directory)? {
+            self.rest.links.push(Link { path: String::new(), target });
+        } else {
             return Err(Diagnostic::error(format!("commit {} has no directory `{directory}`", self.commit)));
-        };
-        self.read_tree(&tree, format!("{directory}/").trim_start_matches('/'), "", 0)
+        }
+        if self.rest.links.iter().any(|link| matches!(link.target, Target::Lfs { .. })) {
+            let settings = self.git.settings_in(&self.commit, ".lfsconfig")?;
+            let configured = settings.into_iter().rfind(|(key, _)| key == "lfs.url").map(|(_, url)| url);
+            for link in &mut self.rest.links {
+                if let Target::Lfs { server, .. } = &mut link.target {
+                    server.clone_from(&configured);
+                }
+            }
+        }
+        Ok((std::mem::take(&mut self.files), std::mem::take(&mut self.rest)))
     }
 
     /// `root` and `prefix` are empty or end in `/`. Together they are the tree's path in the repository.
@@ -52,24 +68,33 @@ impl<'a> TreeReader<'a> {
         for entry in self.git.run(&["ls-tree", "-r", "-z", tree])?.split_terminator('\0') {
             let (facts, path) = entry.split_once('\t').unwrap_or_default();
             let path = format!("{prefix}{path}");
-            if path.contains(char::is_control) {
+            if path.contains(char::is_control) || path.split('/').any(|step| matches!(step, "" | "." | "..")) {
                 return Err(Diagnostic::error(format!("{path:?} is not a plain path inside the package")));
             }
-            let (object, why) = match facts.split(' ').collect::<Vec<_>>()[..] {
-                ["120000", ..] => (
-                    self.object(&format!("{}:{root}{path}", self.commit))?,
-                    "a link that leads to no file in the repository",
-                ),
-                [_, "blob", id] => (self.object(id)?, "missing from the repository"),
-                _ => (Object::Absent, "a submodule"),
+            let object = match facts.split(' ').collect::<Vec<_>>()[..] {
+                ["120000", ..] => self.object(&format!("{}:{root}{path}", self.commit))?,
+                [_, "blob", id] => match self.object(id)? {
+                    Object::Absent => return Err(Diagnostic::error(format!("the repository lacks {root}{path}"))),
+                    object => object,
+                },
+                _ => Object::Absent,
             };
             match object {
+                Object::File(content) if Pointer::parse(&content).is_some() => {
+                    let target = Target::Lfs { pointer: String::from_utf8_lossy(&content).into(), server: None };
+                    self.rest.links.push(Link { path, target });
+                }
                 Object::File(content) => self.files.insert(path, content),
                 Object::Tree(_) if depth == MAX_LINK_DEPTH => {
                     return Err(Diagnostic::error(format!("{root}{path} is a link to a directory that holds it")));
                 }
                 Object::Tree(tree) => self.read_tree(&tree, root, &format!("{path}/"), depth + 1)?,
-                Object::Absent => self.left_out.push(format!("{root}{path} is left out: it is {why}")),
+                Object::Absent => match self.git.submodule_at(&self.commit, &format!("{root}{path}"))? {
+                    Some(target) => self.rest.links.push(Link { path, target }),
+                    None => self.rest.warnings.push(format!(
+                        "{root}{path} is left out: it is a link that leads to no file in the repository"
+                    )),
+                },
             }
         }
         Ok(())

@@ -15,6 +15,10 @@ pub(crate) const ACCEPTED: &str = "application/vnd.oci.image.manifest.v1+json, a
 pub(crate) const BUNDLE: &str = "application/vnd.pkg.bundle.v1";
 pub(crate) const BUNDLE_CONFIG: &str = "application/vnd.pkg.bundle.config.v1+json";
 pub(crate) const BUNDLE_LAYER: &str = "application/vnd.pkg.bundle.content.v1.tar+gzip";
+pub(crate) const IMAGE_CONFIG: &str = "application/vnd.oci.image.config.v1+json";
+pub(crate) const IMAGE_LAYER: &str = "application/vnd.oci.image.layer.v1.tar+gzip";
+/// The label of an image that is a bundle. Its value is the bundle's config.
+pub(crate) const BUNDLE_LABEL: &str = "packaging.pkg/bundle";
 pub(crate) const CHART_CONFIG: &str = "application/vnd.cncf.helm.config.v1+json";
 pub(crate) const CHART_LAYER: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
 pub(crate) const OLD_CHART_LAYER: &str = "application/tar+gzip";

@@ -1,11 +1,11 @@
 //! One repository on a registry server: the requests of the OCI distribution specification.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use bytes::Bytes;
 use pkg_document::Diagnostic;
-use reqwest::header::{ACCEPT, HeaderValue, LINK, LOCATION};
+use reqwest::header::{ACCEPT, HeaderValue, LOCATION};
 use reqwest::{Method, StatusCode, Url};
 use serde::Deserialize;
 
@@ -16,8 +16,9 @@ use crate::http::{Request, Response, shown};
 use crate::{Bundle, Client, Digest, Result};
 
 const MAX_TAGS: usize = 1_000_000;
-/// Some registries cut a list short without a `Link` header. A page this long is followed up to be sure.
-const SUSPECT_PAGE: usize = 50;
+const MAX_PAGES: usize = 20_000;
+/// A registry that does not page its tags sends them all at once.
+const MAX_TAG_PAGE_BYTES: u64 = 16 << 20;
 
 pub(super) struct Remote<'a> {
     client: &'a Client,
@@ -31,6 +32,62 @@ struct TagPage {
     tags: Option<Vec<String>>,
 }
 
+/// What a registry says of a tag.
+pub(super) enum Tagged {
+    Manifest(Bytes),
+    Absent,
+    /// The user may not read the tag. It exists, or the registry does not tell.
+    Forbidden(Diagnostic),
+}
+
+/// What became of a manifest that was sent.
+#[must_use]
+pub(crate) enum Written {
+    Stored,
+    /// The registry says that it has also listed it among its subject's referrers.
+    Listed,
+    /// The registry does not take this kind of manifest, though it may take another.
+    TypeRefused(Diagnostic),
+}
+
+impl Written {
+    pub(crate) fn done(self) -> Result<()> {
+        if let Self::TypeRefused(refusal) = self { Err(refusal) } else { Ok(()) }
+    }
+}
+
+/// Walks a list's pages. Only the `Link` header leads to the next one: ECR refuses a `last` that is not its own token.
+pub(super) struct Pages {
+    next: Option<Url>,
+    seen: HashSet<Url>,
+}
+
+impl From<Url> for Pages {
+    fn from(first: Url) -> Self {
+        Self { next: Some(first), seen: HashSet::new() }
+    }
+}
+
+impl Pages {
+    /// A link back to a page that was read ends the list.
+    pub(super) fn next(&mut self) -> Result<Option<Url>> {
+        match self.next.take().filter(|url| self.seen.insert(url.clone())) {
+            Some(url) if self.seen.len() > MAX_PAGES => {
+                Err(Diagnostic::error(format!("{} is past the limit of {MAX_PAGES} pages", shown(&url))))
+            }
+            next => Ok(next),
+        }
+    }
+
+    pub(super) fn is_first(&self) -> bool {
+        self.seen.len() == 1
+    }
+
+    pub(super) fn follow(&mut self, response: &Response) {
+        self.next = response.next_page();
+    }
+}
+
 impl<'a> Remote<'a> {
     /// `actions` are those to ask a token for: `pull` or `pull,push`.
     pub(super) async fn open(client: &'a Client, host: &str, path: &str, actions: &str) -> Result<Self> {
@@ -39,37 +96,64 @@ impl<'a> Remote<'a> {
         Ok(Self { client, server: client.server(host).await?, scope: format!("repository:{path}:{actions}"), path })
     }
 
+    /// No page size is asked for, since a registry may cut the list to it without linking to the rest.
     pub(super) async fn tags(&self) -> Result<Option<Vec<String>>> {
-        let first = self.url("tags/list?n=1000");
-        let (mut tags, mut next) = (BTreeSet::new(), Some(first.clone()));
-        while let Some(url) = next.take() {
-            let response = self.send(Request::new(Method::GET, url)).await?;
-            if response.status == StatusCode::NOT_FOUND && tags.is_empty() {
+        let first = self.url("tags/list");
+        let (mut tags, mut pages) = (BTreeSet::new(), Pages::from(first.clone()));
+        while let Some(url) = pages.next()? {
+            let response = self.send(Request { limit: MAX_TAG_PAGE_BYTES, ..Request::new(Method::GET, url) }).await?;
+            if response.status == StatusCode::NOT_FOUND && pages.is_first() {
                 return Ok(None);
             }
             let response = response.success()?;
             let page: TagPage = serde_json::from_slice(&response.body)
                 .map_err(|error| Diagnostic::error(format!("{} is not a list of tags: {error}", shown(&first))))?;
-            let (page, known) = (page.tags.unwrap_or_default(), tags.len());
-            next = next_link(&response).or_else(|| {
-                let mut url = first.clone();
-                url.query_pairs_mut().append_pair("last", page.last().filter(|_| page.len() >= SUSPECT_PAGE)?);
-                Some(url)
-            });
-            tags.extend(page);
-            // A server that ignores paging repeats itself.
-            next.take_if(|_| tags.len() == known);
+            tags.extend(page.tags.unwrap_or_default());
             if tags.len() > MAX_TAGS {
                 return Err(Diagnostic::error(format!("{} is past the limit of {MAX_TAGS} tags", shown(&first))));
             }
+            pages.follow(&response);
         }
         Ok(Some(tags.into_iter().collect()))
     }
 
+    pub(super) async fn manifest(&self, digest: Digest) -> Result<Option<Bytes>> {
+        self.fetch(self.manifest_request(Method::GET, &digest.to_string())).await
+    }
+
+    /// Artifactory answers 403 for a tag that does not exist, so the list of tags decides what that status means.
+    pub(super) async fn tagged(&self, tag: &str) -> Result<Tagged> {
+        let response = self.send(self.manifest_request(Method::GET, tag)).await?;
+        let lacks_tag = |tags: Option<Vec<String>>| !tags.into_iter().flatten().any(|listed| listed == tag);
+        Ok(match response.status {
+            StatusCode::NOT_FOUND => Tagged::Absent,
+            StatusCode::FORBIDDEN if self.tags().await.is_ok_and(lacks_tag) => Tagged::Absent,
+            StatusCode::FORBIDDEN => Tagged::Forbidden(response.refusal()),
+            _ => Tagged::Manifest(response.success()?.body),
+        })
+    }
+
+    /// The digest that a tag names, if a `HEAD` tells. Docker Hub counts each `GET` of a manifest as a pull.
+    pub(super) async fn digest_of(&self, tag: &str) -> Result<Option<Digest>> {
+        let response = self.send(self.manifest_request(Method::HEAD, tag)).await?;
+        let digest = response.header("docker-content-digest").filter(|_| response.status.is_success());
+        Ok(digest.and_then(|digest| Digest::parse(digest).ok()))
+    }
+
+    /// What the user may not read is of no more use than what is absent.
+    pub(super) async fn has_manifest(&self, digest: Digest) -> Result<bool> {
+        match self.send(self.manifest_request(Method::HEAD, &digest.to_string())).await?.status {
+            StatusCode::OK => Ok(true),
+            StatusCode::NOT_FOUND | StatusCode::FORBIDDEN => Ok(false),
+            // Only the answer to a `GET` has a body that gives the reason.
+            _ => Ok(self.manifest(digest).await?.is_some()),
+        }
+    }
+
     /// `reference` is a tag or a digest.
-    pub(super) async fn manifest(&self, reference: &str) -> Result<Option<Bytes>> {
-        let request = Request::new(Method::GET, self.url(&format!("manifests/{reference}")));
-        self.fetch(request.header(ACCEPT, HeaderValue::from_static(ACCEPTED))).await
+    fn manifest_request(&self, method: Method, reference: &str) -> Request {
+        Request::new(method, self.url(&format!("manifests/{reference}")))
+            .header(ACCEPT, HeaderValue::from_static(ACCEPTED))
     }
 
     pub(super) async fn blob(&self, digest: Digest, name: Option<&str>) -> Result<Option<Bytes>> {
@@ -77,11 +161,20 @@ impl<'a> Remote<'a> {
         self.fetch(Request { name: name.map(Into::into), ..request }).await
     }
 
-    pub(super) async fn put(&self, bundle: &Bundle, tag: &str) -> Result<()> {
+    pub(super) async fn put(&self, bundle: &Bundle, tag: &str) -> Result<Written> {
         self.put_blob(&bundle.config, None).await?;
         self.put_blob(&bundle.layer, Some(bundle.file_name())).await?;
-        let request = Request::new(Method::PUT, self.url(&format!("manifests/{tag}")));
-        self.send(request.body(OCI_MANIFEST, bundle.manifest.clone())).await?.success().map(drop)
+        self.put_manifest(tag, OCI_MANIFEST, bundle.manifest.clone()).await
+    }
+
+    /// `reference` is a tag or a digest.
+    pub(super) async fn put_manifest(&self, reference: &str, media_type: &'static str, body: Bytes) -> Result<Written> {
+        let request = Request::new(Method::PUT, self.url(&format!("manifests/{reference}")));
+        let response = self.send(request.body(media_type, body)).await?;
+        if refuses_type(&response) {
+            return Ok(Written::TypeRefused(response.refusal()));
+        }
+        Ok(if response.success()?.header("oci-subject").is_some() { Written::Listed } else { Written::Stored })
     }
 
     pub(super) async fn put_blob(&self, content: &Bytes, name: Option<String>) -> Result<()> {
@@ -124,8 +217,9 @@ impl<'a> Remote<'a> {
         if response.status == StatusCode::NOT_FOUND { Ok(None) } else { Ok(Some(response.success()?.body)) }
     }
 
+    /// Any status is a result.
     pub(super) async fn send(&self, request: Request) -> Result<Response> {
-        self.server.send(self.client, &self.scope, request).await
+        self.server.send(self.client, &self.path, &self.scope, request).await
     }
 
     pub(super) fn url(&self, rest: &str) -> Url {
@@ -133,9 +227,10 @@ impl<'a> Remote<'a> {
     }
 }
 
-pub(super) fn next_link(response: &Response) -> Option<Url> {
-    let headers = response.headers.get_all(LINK).iter().filter_map(|header| header.to_str().ok());
-    let mut links = headers.flat_map(|header| header.split('<')).filter_map(|link| link.split_once('>'));
-    let (target, _) = links.find(|(_, parameters)| parameters.contains("next"))?;
-    response.url.join(target).ok()
+/// The specification has no code for a media type that a registry does not take, so each says it in its own way.
+fn refuses_type(response: &Response) -> bool {
+    const SIGNS: [&str; 5] = ["manifest_invalid", "unsupported", "media type", "mediatype", "manifest class"];
+    let says_so = |reason: &String| SIGNS.iter().any(|sign| reason.to_lowercase().contains(sign));
+    response.status == StatusCode::UNSUPPORTED_MEDIA_TYPE
+        || response.status.is_client_error() && response.reasons().iter().any(says_so)
 }

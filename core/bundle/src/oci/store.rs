@@ -4,8 +4,11 @@ use bytes::Bytes;
 use pkg_document::Diagnostic;
 
 use super::layout::Layout;
-use super::remote::Remote;
+use super::remote::{Remote, Tagged};
 use crate::{Client, Digest, Repository, Result};
+
+/// The cache's directory for the digest that each tag last named.
+const TAG_CACHE: &str = "tags-1";
 
 pub(crate) struct Store<'a> {
     pub(super) client: &'a Client,
@@ -63,10 +66,45 @@ impl<'a> Store<'a> {
 
     /// The manifest that a tag names now.
     pub(crate) async fn tagged(&self, tag: &str) -> Result<Option<Bytes>> {
-        match self.backend().await? {
-            Backend::Remote(remote) => remote.manifest(tag).await,
-            Backend::Layout(layout) => layout.tagged(tag),
+        match self.look_up(tag).await? {
+            Tagged::Manifest(manifest) => Ok(Some(manifest)),
+            Tagged::Absent => Ok(None),
+            Tagged::Forbidden(refusal) => Err(refusal),
         }
+    }
+
+    /// The manifest that writing a tag would replace. With `force`, a user who may only write need not know it.
+    pub(super) async fn to_replace(&self, tag: &str, force: bool) -> Result<Option<Bytes>> {
+        match self.look_up(tag).await? {
+            Tagged::Manifest(manifest) => Ok(Some(manifest)),
+            Tagged::Forbidden(refusal) if !force => Err(refusal
+                .context(format_args!("cannot tell what {}:{tag} would replace", self.repository))
+                .hint("pass --force to write it all the same")),
+            Tagged::Absent | Tagged::Forbidden(_) => Ok(None),
+        }
+    }
+
+    /// The server is always asked, but a manifest that is cached is not fetched again.
+    async fn look_up(&self, tag: &str) -> Result<Tagged> {
+        let remote = match self.backend().await? {
+            Backend::Remote(remote) => remote,
+            Backend::Layout(layout) => return Ok(layout.tagged(tag)?.map_or(Tagged::Absent, Tagged::Manifest)),
+        };
+        if let Some(known) = self.last_tagged(tag)
+            && remote.digest_of(tag).await? == Some(Digest::of(&known))
+        {
+            return Ok(Tagged::Manifest(known));
+        }
+        let found = remote.tagged(tag).await?;
+        if let Tagged::Manifest(manifest) = &found {
+            self.remember(tag, manifest);
+        }
+        Ok(found)
+    }
+
+    fn last_tagged(&self, tag: &str) -> Option<Bytes> {
+        let digest = self.client.cached_entry(TAG_CACHE, &format!("{}:{tag}", self.repository))?;
+        self.client.cached_blob(Digest::parse(str::from_utf8(&digest).ok()?).ok()?)
     }
 
     pub(crate) async fn get(&self, digest: Digest, content: Content<'_>) -> Result<Bytes> {
@@ -76,7 +114,7 @@ impl<'a> Store<'a> {
         let missing = || Diagnostic::error(format!("{} does not hold {digest}", self.repository));
         let found = match (self.backend().await?, content) {
             (Backend::Layout(layout), _) => return layout.blob(digest)?.ok_or_else(missing),
-            (Backend::Remote(remote), Content::Manifest) => remote.manifest(&digest.to_string()).await?,
+            (Backend::Remote(remote), Content::Manifest) => remote.manifest(digest).await?,
             (Backend::Remote(remote), Content::Config) => remote.blob(digest, None).await?,
             (Backend::Remote(remote), Content::Layer(name)) => remote.blob(digest, Some(name)).await?,
         };
@@ -86,12 +124,11 @@ impl<'a> Store<'a> {
         Ok(found)
     }
 
-    /// Keeps a manifest that was fetched by its tag, for when it is asked for by its digest.
-    pub(super) fn remember(&self, manifest: &[u8]) {
+    /// Keeps a server's manifest, for when it is asked for by its digest, or by its tag again.
+    pub(super) fn remember(&self, tag: &str, manifest: &[u8]) {
         let digest = Digest::of(manifest);
-        if self.is_cached() && self.client.cached_blob(digest).is_none() {
-            self.client.cache_blob(digest, manifest);
-        }
+        self.client.cache_blob(digest, manifest);
+        self.client.cache_entry(TAG_CACHE, &format!("{}:{tag}", self.repository), digest.hex().as_bytes());
     }
 
     fn is_cached(&self) -> bool {

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::manifest::{self, Descriptor, Manifest};
 use super::store::{Content, Store};
 use crate::archive::{Unpacker, unpack};
+use crate::tags::version_of;
 use crate::{Artifact, Digest, Metadata, Package, Result, blocking};
 
 pub(super) const IMGPKG_LABEL: &str = "dev.carvel.imgpkg.bundle";
@@ -27,7 +28,7 @@ impl Store<'_> {
                 Diagnostic::error(format!("it is past the limit of {limits}")).hint("is it a container's image?")
             );
         }
-        let version = tag.and_then(super::version_of).map(|version| version.original().into()).unwrap_or_default();
+        let version = tag.and_then(version_of).map(|version| version.original().into()).unwrap_or_default();
         let named = Metadata { name: self.repository.name().into(), version, ..Metadata::default() };
         match config.media_type.as_str() {
             manifest::CHART_CONFIG => {
@@ -39,14 +40,16 @@ impl Store<'_> {
             // Any version of the config's type, so that a newer format is refused by name.
             other if other.starts_with("application/vnd.pkg.bundle.") => {
                 let metadata = Metadata::of_bundle(&self.get(config.digest, Content::Config).await?)?;
-                let label = label(&metadata);
-                let layer = self.layer(only(&manifest, &[manifest::BUNDLE_LAYER])?, &label).await?;
-                let files = blocking(move || unpack(&layer, &label)).await?;
-                Ok(Package { artifact: Artifact::Bundle, metadata, digest, files })
+                self.bundle(metadata, digest, only(&manifest, &[manifest::BUNDLE_LAYER])?).await
             }
             _ => {
                 let config: Value =
                     serde_json::from_slice(&self.get(config.digest, Content::Config).await?).unwrap_or_default();
+                if let Some(own) = config["config"]["Labels"][manifest::BUNDLE_LABEL].as_str()
+                    && let [layer] = manifest.layers.as_slice()
+                {
+                    return self.bundle(Metadata::of_bundle(own.as_bytes())?, digest, layer).await;
+                }
                 let is_imgpkg = config["config"]["Labels"].get(IMGPKG_LABEL).is_some();
                 let files = self.image_files(manifest.layers, label(&named)).await?;
                 Ok(Package {
@@ -57,6 +60,13 @@ impl Store<'_> {
                 })
             }
         }
+    }
+
+    async fn bundle(&self, metadata: Metadata, digest: Digest, layer: &Descriptor) -> Result<Package> {
+        let label = label(&metadata);
+        let layer = self.layer(layer, &label).await?;
+        let files = blocking(move || unpack(&layer, &label)).await?;
+        Ok(Package { artifact: Artifact::Bundle, metadata, digest, files })
     }
 
     async fn layer(&self, layer: &Descriptor, label: &str) -> Result<Bytes> {

@@ -1,5 +1,7 @@
 //! Writes and finds cosign's signatures, in both of its formats.
 
+use std::collections::HashSet;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use bytes::Bytes;
@@ -9,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::key::{PrivateKey, PublicKey, decoded};
 use crate::oci::manifest::{Descriptor, Manifest, OCI_MANIFEST, to_json};
-use crate::oci::{Content, Store, attachment_tag, media_type_of, parse_manifest};
+use crate::oci::{Content, Store, Written, attachment_tag, media_type_of, parse_manifest};
 use crate::{Client, Digest, Repository, Result, Selector};
 
 const PAYLOAD: &str = "application/vnd.dev.cosign.simplesigning.v1+json";
@@ -88,17 +90,23 @@ pub(super) struct Found {
 }
 
 impl Found {
-    pub(super) async fn search(store: &Store<'_>, digest: Digest) -> Result<Self> {
+    /// Looks in all three places, whichever of them fail.
+    pub(super) async fn search(store: &Store<'_>, digest: Digest) -> Self {
         let mut found = Self::default();
-        if let Some(manifest) = store.tagged(&attachment_tag(digest, ".sig")).await? {
-            found.add(store, parse_manifest(&manifest)).await;
-        }
-        // The list's own `artifactType` is no guide: cosign puts the config's type there.
-        for referrer in store.referrers(digest).await? {
-            let manifest = store.get(referrer, Content::Manifest).await;
+        if let Some(manifest) = store.tagged(&attachment_tag(digest, ".sig")).await.transpose() {
             found.add(store, manifest.and_then(|manifest| parse_manifest(&manifest))).await;
         }
-        Ok(found)
+        let mut seen = HashSet::new();
+        // The list's own `artifactType` is no guide: cosign puts the config's type there.
+        for listed in [store.referrers_by_api(digest).await, store.referrers_by_tag(digest).await] {
+            for referrer in listed.map_err(|error| found.failures.push(error)).unwrap_or_default() {
+                if seen.insert(referrer) {
+                    let manifest = store.get(referrer, Content::Manifest).await;
+                    found.add(store, manifest.and_then(|manifest| parse_manifest(&manifest))).await;
+                }
+            }
+        }
+        found
     }
 
     async fn add(&mut self, store: &Store<'_>, manifest: Result<Manifest>) {
@@ -119,7 +127,10 @@ impl Found {
 
     /// The signature by `key`, or why there is none. `signer` is the key's name in messages.
     pub(super) fn proof(self, digest: Digest, key: &PublicKey, signer: &str) -> Result<Claim> {
-        let is_unsigned = self.claims.is_empty() && self.failures.is_empty();
+        let is_unsigned = self.claims.is_empty();
+        if let Some(failure) = self.failures.first().filter(|_| is_unsigned) {
+            return Err(failure.clone().context(format_args!("cannot read the signatures of {digest}")));
+        }
         if let Some(claim) = self.claims.into_iter().find(|claim| claim.proves(digest, key)) {
             return Ok(claim);
         }
@@ -149,6 +160,8 @@ fn claims_in(layer: &Descriptor, content: &[u8]) -> Option<Vec<Claim>> {
 
 impl Client {
     /// Signs the digest that a selector stands for now. Other signatures are kept.
+    ///
+    /// A registry that refuses the media types of a Sigstore bundle gets the signature under a tag.
     pub async fn sign(
         &self,
         repository: &Repository,
@@ -156,17 +169,25 @@ impl Client {
         key: &PrivateKey,
         format: SignatureFormat,
     ) -> Result<Signed> {
-        let store = self.writer(repository);
+        let client = self.with_deadline();
+        let store = client.writer(repository);
         let (_, manifest) = store.find(selector).await?;
         let (digest, public) = (Digest::of(&manifest), key.public());
-        let found = Found::search(&store, digest).await?;
-        if found.claims.iter().any(|claim| claim.format == format && claim.proves(digest, &public)) {
+        let found = Found::search(&store, digest).await;
+        let has = |format| found.claims.iter().any(|claim| claim.format == format && claim.proves(digest, &public));
+        if has(format) {
             return Ok(Signed { digest, changed: false });
         }
-        match format {
-            SignatureFormat::Bundle => sign_as_bundle(&store, &manifest, key).await?,
-            SignatureFormat::Tag => sign_under_tag(&store, digest, key).await?,
+        if format == SignatureFormat::Bundle {
+            let Written::TypeRefused(_) = sign_as_bundle(&store, &manifest, key).await? else {
+                return Ok(Signed { digest, changed: true });
+            };
+            self.warn("the registry refuses a Sigstore bundle, so the signature has the format `tag`".into());
+            if has(SignatureFormat::Tag) {
+                return Ok(Signed { digest, changed: false });
+            }
         }
+        sign_under_tag(&store, digest, key).await?;
         Ok(Signed { digest, changed: true })
     }
 }
@@ -185,7 +206,7 @@ async fn sign_under_tag(store: &Store<'_>, digest: Digest, key: &PrivateKey) -> 
     store.add_layers(&attachment_tag(digest, ".sig"), vec![layer]).await
 }
 
-async fn sign_as_bundle(store: &Store<'_>, subject: &[u8], key: &PrivateKey) -> Result<()> {
+async fn sign_as_bundle(store: &Store<'_>, subject: &[u8], key: &PrivateKey) -> Result<Written> {
     const EMPTY: &[u8] = b"{}";
     let digest = Digest::of(subject);
     let statement = json!({

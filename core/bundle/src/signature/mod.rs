@@ -4,12 +4,15 @@
 //! signatures, never verdicts, so a change of key takes effect at once.
 
 mod cosign;
+mod identity;
 mod key;
 mod policy;
 mod provenance;
 mod rules;
 
 pub use self::cosign::{SignatureFormat, Signed};
+pub(crate) use self::identity::check_identity;
 pub use self::key::PrivateKey;
 pub use self::provenance::verify_provenance;
+pub(crate) use self::rules::Place;
 pub use self::rules::{Signer, Trust};

@@ -21,10 +21,12 @@ const PROVENANCE_LAYER: &str = "application/vnd.cncf.helm.chart.provenance.v1.pr
 const CACHE: &str = "signatures";
 
 impl Client {
-    /// `manifest` is the very bytes that are unpacked next; all else is reached from them by digest.
-    pub(crate) async fn admit(&self, store: &Store<'_>, manifest: &[u8], listed_by: Option<&Url>) -> Result<()> {
+    /// `manifest` is the very bytes that are unpacked next; all else is reached from them by digest. Returns whether a
+    /// rule asked for a signature.
+    pub(crate) async fn admit(&self, store: &Store<'_>, manifest: &[u8], listed_by: Option<&Url>) -> Result<bool> {
         let (trust, digest) = (&self.settings().trust, Digest::of(manifest));
-        for rule in trust.rules_for(&Place::of_repository(store.repository), listed_by)? {
+        let rules = trust.rules_for(&Place::of_repository(store.repository), listed_by)?;
+        for rule in &rules {
             let verdict = match &rule.signer {
                 Signer::Key(path) => self.check_signature(store, digest, path).await,
                 Signer::Keyring(path) => check_provenance_layer(store, manifest, path).await,
@@ -32,20 +34,25 @@ impl Client {
             verdict.map_err(|error| blame(rule, error))?;
         }
         trust.record(digest);
-        Ok(())
+        Ok(!rules.is_empty())
+    }
+
+    /// Whether a rule covers what a chart repository lists at `place`.
+    pub(crate) fn needs_signature(&self, place: &Place, listed_by: &Url) -> Result<bool> {
+        Ok(!self.settings().trust.rules_for(place, Some(listed_by))?.is_empty())
     }
 
     /// Fetches a file over HTTP. `listed_by` is the chart repository whose index names it.
     pub(crate) async fn download_trusted(
         &self,
         url: Url,
-        sha256: Option<Digest>,
+        expected: Option<(Digest, &str)>,
         login: Option<HeaderValue>,
         listed_by: Option<&Url>,
     ) -> Result<Bytes> {
         let trust = &self.settings().trust;
         let rules = trust.rules_for(&Place::of_url(&url), listed_by)?;
-        let content = self.download_unverified(url.clone(), sha256, login.clone()).await?;
+        let content = self.download_unverified(url.clone(), expected, login.clone()).await?;
         for rule in rules {
             let Signer::Keyring(keyring) = &rule.signer else {
                 let error =
@@ -64,7 +71,7 @@ impl Client {
         let entry = format!("{}@{digest} {}", store.repository, key.hint());
         let cached = self.cached_signature(&entry).and_then(|claim| serde_json::from_slice::<Claim>(&claim).ok());
         if !cached.is_some_and(|claim| claim.proves(digest, &key)) {
-            let claim = Found::search(store, digest).await?.proof(digest, &key, &path.display().to_string())?;
+            let claim = Found::search(store, digest).await.proof(digest, &key, &path.display().to_string())?;
             self.cache_entry(CACHE, &entry, &to_json(&claim));
         }
         Ok(())

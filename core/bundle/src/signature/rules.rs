@@ -38,7 +38,7 @@ pub(super) struct Rule {
 
 /// A location in one spelling, so that no other spelling of it escapes a rule.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Place {
+pub(crate) enum Place {
     Registry(Vec<String>),
     Web(Vec<String>),
     Directory(PathBuf),
@@ -113,7 +113,7 @@ impl Trust {
 }
 
 impl Place {
-    pub(super) fn of_repository(repository: &Repository) -> Self {
+    pub(crate) fn of_repository(repository: &Repository) -> Self {
         match repository {
             Repository::Server { host, path } => {
                 let mut parts = segments(host, path);
@@ -127,7 +127,7 @@ impl Place {
     }
 
     /// The scheme does not count, so a rule for HTTPS holds for plain HTTP too.
-    pub(super) fn of_url(url: &Url) -> Self {
+    pub(crate) fn of_url(url: &Url) -> Self {
         Self::Web(segments(url.authority(), &percent_decode_str(url.path()).decode_utf8_lossy()))
     }
 

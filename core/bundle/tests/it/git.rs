@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::mpsc;
 
-use pkg_bundle::{Client, Event, GitSource, Settings, write_directory};
+use pkg_bundle::{Client, Digest, Event, GitSource, Settings, write_directory, write_file};
 
 use crate::{fails, files, listing};
 
@@ -90,6 +90,41 @@ async fn links_are_followed_within_the_repository_only() {
 }
 
 #[tokio::test]
+async fn submodules_are_followed_through_links_and_other_submodules() {
+    let (cache, origin) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let pointer = format!("version https://git-lfs.github.com/spec/v1\noid {}\nsize 1\n", Digest::of(b"3"));
+    let tree = [("leaf/dir/a", "1"), ("leaf/dir/large", &pointer), ("middle/b", "2"), ("top/app/c", "0")];
+    write_directory(origin.path(), &files(&tree)).unwrap();
+    let [leaf, middle, top] = ["leaf", "middle", "top"].map(|name| origin.path().join(name));
+    symlink("../vendor/middle/nested/dir/a", top.join("app/file")).unwrap();
+    symlink("vendor/middle", top.join("short")).unwrap();
+    symlink("../short/nested/dir", top.join("app/dir")).unwrap();
+    for (repository, submodule) in
+        [(&leaf, None), (&middle, Some("../leaf nested")), (&top, Some("../middle vendor/middle"))]
+    {
+        git(repository, "init");
+        submodule.map(|it| git(repository, &format!("-c protocol.file.allow=always submodule add {it}")));
+        commit(repository);
+    }
+
+    let (client, url) = (Client::new(Settings::new(cache.path()), drop), format!("file://{}", top.display()));
+    let fetch = async |directory| client.fetch_git(&GitSource::new(&url, directory, None).unwrap()).await;
+    fails(fetch("app").await, "top/app/dir/large, which is kept in Git LFS");
+    let hex = Digest::of(b"3").hex();
+    write_file(&leaf.join(format!(".git/lfs/objects/{}/{}/{hex}", &hex[..2], &hex[2..4])), b"3").unwrap();
+    assert_eq!(
+        listing(&fetch("app").await.unwrap().files),
+        [("c", "0"), ("dir/a", "1"), ("dir/large", "3"), ("file", "1")]
+    );
+    assert_eq!(listing(&fetch("vendor/middle/nested/dir").await.unwrap().files), [("a", "1"), ("large", "3")]);
+    fails(fetch("vendor/middle/absent").await, "has no directory `absent`");
+
+    git(&top, "rm .gitmodules");
+    commit(&top);
+    fails(fetch("app").await, "`.gitmodules` gives no URL");
+}
+
+#[tokio::test]
 async fn a_range_takes_the_highest_tag_in_it() {
     let (cache, origin) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
     let (root, client) = (origin.path(), Client::new(Settings::new(cache.path()), drop));
@@ -101,7 +136,7 @@ async fn a_range_takes_the_highest_tag_in_it() {
         git(root, &format!("tag -a {name} -m {name}"));
     };
     git(root, "init");
-    tag("stable");
+    ["stable", "20240101", "v9", "1.99"].into_iter().for_each(tag);
     fails(fetch("1").await, "no tag of the repository is a version");
 
     ["v1.10.0", "v1.9.0", "v1.11.0-rc.1", "2.0.0"].into_iter().for_each(tag);

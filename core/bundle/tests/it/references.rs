@@ -109,7 +109,8 @@ proptest! {
         text in r"(oci://|oci:///|git\+https://|git\+file:///|https://|\./|)(a|b1|h\.io|:5|/|//|@|@1\.2|:v1|\?ref=|\.|\.tgz|[ é+-]){0,7}"
     ) {
         if let Ok(reference) = Reference::parse(&text) {
-            prop_assert_eq!(parse(&reference.to_string()), reference);
+            // All but the user of an HTTP URL is printed.
+            prop_assert_eq!(parse(&reference.to_string()), parse(&pkg_document::without_userinfo(&text)));
         }
     }
 }

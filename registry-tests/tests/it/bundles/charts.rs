@@ -41,7 +41,7 @@ async fn charts_are_resolved_checked_and_cached() {
         assert_eq!(pull(range).await.unwrap().metadata.version, version);
     }
     assert_eq!(*log.lock().unwrap(), [401, 200, 200, 304]);
-    fails(pull("0.9").await, "does not match its digest");
+    assert!(fails(pull("0.9").await, "does not match its digest").contains("`helm repo index`"));
     assert_eq!(machine.client.cached_chart_index(&repository).unwrap().search("web")[0].version, "2.0.0");
 }
 

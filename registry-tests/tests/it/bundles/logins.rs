@@ -31,7 +31,7 @@ async fn a_login_is_checked_stored_used_and_removed() {
 
     client.login(&registry, Login::password(Registry::USER, Registry::PASSWORD)).await.unwrap();
     let pair = STANDARD.encode(format!("{}:{}", Registry::USER, Registry::PASSWORD));
-    assert_eq!(config(&machine)["auths"][server.host()], json!({"auth": pair}));
+    assert_eq!(config(&machine)["auths"][format!("{}/team", server.host())], json!({"auth": pair}));
     assert_eq!(machine.path("config.json").metadata().unwrap().permissions().mode() & 0o777, 0o600);
     let pushed = client.push(&registry, &bundle("1.0.0", "a"), false).await.unwrap();
     assert_eq!(client.pull(&pushed.repository, &Selector::Stable).await.unwrap().digest, pushed.digest);
@@ -65,10 +65,11 @@ async fn a_helper_keeps_the_login() {
     }
     let ((server, registry), client) = (start(Access::Password), &machine.client);
     configure(&machine, &json!({"credsStore": "absent", "credHelpers": {server.host(): "test"}}));
-    let place = client.login(&registry, Login::password(Registry::USER, Registry::PASSWORD)).await.unwrap();
+    let host = pkg_bundle::Registry::parse(server.host()).unwrap();
+    let place = client.login(&host, Login::password(Registry::USER, Registry::PASSWORD)).await.unwrap();
     assert_eq!((place.as_str(), &config(&machine)["auths"][server.host()]), ("docker-credential-test", &json!({})));
     let app = client.push(&registry, &bundle("1.0.0", "a"), false).await.unwrap().repository;
-    assert!(client.logout(&registry).await.unwrap());
+    assert!(client.logout(&host).await.unwrap());
     fails(client.versions(&app).await, "asks for a login");
 
     configure(&machine, &json!({"credsStore": "absent"}));
@@ -100,7 +101,10 @@ fn token_service(upstream: &str) -> Proxy {
         if seen.header("authorization") == format!("Bearer t{valid}") && uses <= 3 && (may_push || !seen.is_write) {
             return Fault::Pass;
         }
-        let challenge = format!("Bearer realm=\"http://{}/token\",service=\"a,b\"", seen.header("host"));
+        let challenge = format!(
+            r#"Basic realm="\"Bearer\", no", bearer realm="http://{}/token", Service="a,b""#,
+            seen.header("host")
+        );
         Fault::Answer(401, vec![("www-authenticate", challenge)], Vec::new())
     })
 }
@@ -123,20 +127,105 @@ async fn tokens_are_fetched_and_renewed() {
 }
 
 #[tokio::test]
-async fn a_login_does_not_follow_a_redirect() {
+async fn a_login_is_gone_for_good_once_a_redirect_leaves_its_host() {
     let ((open, registry), (closed, _)) = (start(Access::Open), start(Access::Password));
     Machine::new().client.push(&registry, &bundle("1.0.0", "a"), false).await.unwrap();
-    let (sender, received) = mpsc::channel();
-    let storage = Proxy::new(open.host(), move |seen| {
-        sender.send(seen.header("authorization").to_owned()).unwrap();
+    let redirect = |status, to: String| Fault::Answer(status, vec![("location", to)], Vec::new());
+    for status in [301, 302, 303, 307, 308] {
+        let (sender, received) = mpsc::channel();
+        let storage = Proxy::new(open.host(), move |seen| {
+            sender.send(seen.header("authorization").to_owned()).unwrap();
+            seen.path.strip_prefix("/moved").map_or(Fault::Pass, |path| redirect(status, path.into()))
+        });
+        let elsewhere = storage.host();
+        // The first redirect stays on the host, and keeps the login.
+        let front = Proxy::new(closed.host(), move |seen| match seen.header("authorization") {
+            "" => Fault::Pass,
+            _ if seen.path.starts_with("/moved") => redirect(status, format!("http://{elsewhere}{}", seen.path)),
+            _ => redirect(status, format!("/moved{}", seen.path)),
+        });
+        let machine = Machine::with(|settings| settings.logins.push((front.host(), Login::password("a", "b"))));
+        machine.client.pull(&team(&front.host()).repository("app").unwrap(), &Selector::Stable).await.unwrap();
+        machine.client.download(&format!("http://{}/v2/", front.host()), None).await.unwrap();
+        assert_eq!(received.try_iter().collect::<Vec<_>>(), [""; 10]);
+    }
+}
+
+#[tokio::test]
+async fn an_identity_token_does_not_follow_a_redirect() {
+    let (server, (sender, received)) = (start(Access::Open).0, mpsc::channel());
+    let elsewhere = Proxy::new(server.host(), move |seen| {
+        sender.send(seen.body.clone()).unwrap();
         Fault::Pass
     });
-    let elsewhere = storage.host();
-    let front = Proxy::new(closed.host(), move |seen| match seen.header("authorization") {
-        "" => Fault::Pass,
-        _ => Fault::Answer(307, vec![("location", format!("http://{elsewhere}{}", seen.path))], Vec::new()),
+    let target = format!("http://{}/token", elsewhere.host());
+    let front = Proxy::new(server.host(), move |seen| {
+        let challenge = format!("Bearer realm=\"http://{}/token\"", seen.header("host"));
+        let status = if seen.path == "/token" { 307 } else { 401 };
+        Fault::Answer(status, vec![("location", target.clone()), ("www-authenticate", challenge)], Vec::new())
     });
-    let machine = Machine::with(|settings| settings.logins.push((front.host(), Login::password("a", "b"))));
-    machine.client.pull(&team(&front.host()).repository("app").unwrap(), &Selector::Stable).await.unwrap();
-    assert_eq!(received.try_iter().collect::<Vec<_>>(), [""; 4]);
+    let machine = Machine::with(|settings| settings.logins.push((front.host(), Login::IdentityToken("t".into()))));
+    fails(machine.client.versions(&team(&front.host()).repository("app").unwrap()).await, "a login to another host");
+    assert_eq!(received.try_iter().count(), 0);
+}
+
+#[tokio::test]
+async fn the_key_that_covers_most_of_the_path_gives_the_login() {
+    let (server, (sender, received)) = (start(Access::Open).0, mpsc::channel());
+    let front = Proxy::new(server.host(), move |seen| match seen.header("authorization").strip_prefix("Basic ") {
+        None => Fault::Answer(401, vec![("www-authenticate", "Basic realm=a".into())], Vec::new()),
+        Some(pair) => {
+            sender.send(String::from_utf8(STANDARD.decode(pair).unwrap()).unwrap()).unwrap();
+            answer(200, r#"{"tags": ["1.0.0"]}"#)
+        }
+    });
+    let host = front.host();
+    let cases: [(&[&str], Option<usize>); 7] = [
+        (&["HOST", "HOST/team", "HOST/team/app", "HOST/team/app/x"], Some(2)),
+        (&["HOST/tea", "HOST", "HOST/other"], Some(1)),
+        (&["HOST/other"], None),
+        (&["https://HOST/v1/", "HOST"], Some(1)),
+        (&["HOST", "https://HOST/v2/team/"], Some(1)),
+        (&["https://HOST/artifactory/api"], Some(0)),
+        (&["127.0.0.1", &host.replacen("127", "*", 1)], Some(1)),
+    ];
+    for (keys, expected) in cases {
+        let entry = |(index, key): (usize, &&str)| {
+            (key.replace("HOST", &host), json!({"auth": STANDARD.encode(format!("{index}:"))}))
+        };
+        let text = format!("\u{feff}{}\r\n", json!({"auths": Value::from_iter(keys.iter().enumerate().map(entry))}));
+        let given = Machine::with(|it| it.logins = pkg_bundle::logins_in_config("a Secret", text.as_bytes()).unwrap());
+        let stored = Machine::new();
+        fs::write(stored.path("config.json"), &text).unwrap();
+        for machine in [given, stored] {
+            let outcome = machine.client.versions(&team(&host).repository("app").unwrap()).await;
+            assert_eq!(outcome.is_ok(), expected.is_some(), "{keys:?}");
+            assert_eq!(received.try_iter().last(), expected.map(|index| format!("{index}:")), "{keys:?}");
+        }
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn logging_in_and_out_changes_one_entry_only() {
+    let (server, machine) = (start(Access::Open).0, Machine::new());
+    let (host, place) =
+        (server.host(), |path: &str| pkg_bundle::Registry::parse(&format!("{}{path}", server.host())).unwrap());
+    let mut auths =
+        json!({host: {"identitytoken": "old", "email": "a@b.test"}, format!("{host}/other"): {"auth": "Yzpk"}});
+    configure(&machine, &json!({"auths": auths}));
+    let mut logins = tokio::task::JoinSet::new();
+    for path in (0..12).map(|number| format!("/team{number}")).chain([String::new()]) {
+        auths[format!("{host}{path}")] = json!({"auth": "YTpi"});
+        let (client, registry) = (machine.client.clone(), place(&path));
+        logins.spawn(async move { client.login(&registry, Login::password("a", "b")).await.unwrap() });
+    }
+    logins.join_all().await;
+    auths[host]["email"] = "a@b.test".into();
+    assert_eq!(config(&machine)["auths"], auths);
+
+    for path in ["/team0", ""] {
+        assert!(machine.client.logout(&place(path)).await.unwrap());
+        auths.as_object_mut().unwrap().remove(&format!("{host}{path}"));
+        assert_eq!(config(&machine)["auths"], auths);
+    }
 }

@@ -3,7 +3,9 @@
 mod charts;
 mod logins;
 mod peers;
+mod quirks;
 mod transfers;
+mod waits;
 
 use std::fmt::Debug;
 use std::path::PathBuf;
@@ -12,7 +14,8 @@ use std::time::Duration;
 
 use pkg_bundle::{Bundle, Client, Event, Metadata, Registry, Settings};
 use pkg_document::{Diagnostic, FileSet};
-use pkg_registry_tests::{Access, Fault};
+use pkg_registry_tests::{Access, Fault, Seen};
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 /// One user's machine: a cache, a Docker config, and a client that uses them.
@@ -73,6 +76,21 @@ fn chart(version: &str) -> Bundle {
 
 fn answer(status: u16, body: impl Into<Vec<u8>>) -> Fault {
     Fault::Answer(status, Vec::new(), body.into())
+}
+
+pub(crate) fn refusal(status: u16, code: &str, detail: &str) -> Fault {
+    answer(status, json!({"errors": [{"code": code, "message": "refused", "detail": detail}]}).to_string())
+}
+
+/// As GitLab does, refuses a manifest with a media type that is not on a list.
+pub(crate) fn known_types_only(seen: &Seen) -> Fault {
+    let manifest: Value = serde_json::from_slice(&seen.body).unwrap_or_default();
+    let types = [&manifest["artifactType"], &manifest["config"]["mediaType"], &manifest["layers"][0]["mediaType"]];
+    let is_known = |kind: &&str| ["vnd.oci.", "vnd.cncf.helm.", "vnd.dev.cosign."].iter().any(|it| kind.contains(it));
+    match types.into_iter().filter_map(Value::as_str).find(|kind| !is_known(kind)) {
+        Some(kind) => refusal(400, "MANIFEST_INVALID", &format!("unknown media type: {kind}")),
+        None => Fault::Pass,
+    }
 }
 
 /// Returns what the error says.

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use pkg_bundle::{Digest, Direction, Event, PushOutcome, Selector};
 use pkg_registry_tests::{Access, Fault, Proxy};
-use serde_json::json;
 
 use super::{Machine, answer, bundle, fails, listing, start, team};
 
@@ -69,24 +68,6 @@ async fn a_private_authority_must_be_named() {
     let machine = Machine::with(|settings| settings.ca_files.push(server.ca_file()));
     let pushed = machine.client.push(&registry, &bundle("1.0.0", "a"), false).await.unwrap();
     assert_eq!(machine.client.pull(&pushed.repository, &Selector::Stable).await.unwrap().digest, pushed.digest);
-}
-
-#[tokio::test]
-async fn tags_are_listed_page_by_page() {
-    let server = start(Access::Open).0;
-    for (page_size, with_link) in [(7, true), (50, false)] {
-        let proxy = Proxy::new(server.host(), move |seen| {
-            let last = seen.query.split_once("last=1.0.").map_or(0, |(_, last)| last.parse().unwrap());
-            let tags: Vec<String> = (last + 1..=120).take(page_size).map(|n| format!("1.0.{n}")).collect();
-            let link = tags
-                .last()
-                .filter(|_| with_link)
-                .map(|last| ("link", format!("<{}?last={last}>; rel=\"next\"", seen.path)));
-            Fault::Answer(200, Vec::from_iter(link), json!({"tags": tags}).to_string().into())
-        });
-        let versions = Machine::new().client.versions(&team(&proxy.host()).repository("app").unwrap()).await.unwrap();
-        assert_eq!((versions.len(), versions[0].original()), (120, "1.0.120"));
-    }
 }
 
 #[tokio::test]

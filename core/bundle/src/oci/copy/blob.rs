@@ -12,10 +12,10 @@ use reqwest::{Method, StatusCode};
 use super::Copier;
 use crate::disk::{make_parent, unwritable};
 use crate::http::Request;
+use crate::http::stream::{Extent, Stream, length};
 use crate::oci::manifest::Descriptor;
 use crate::oci::remote::Remote;
 use crate::oci::store::{Backend, Store};
-use crate::stream::{Extent, Stream, length};
 use crate::{Digest, Result, blocking};
 
 impl Copier<'_> {

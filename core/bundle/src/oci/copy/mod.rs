@@ -14,6 +14,7 @@ use pkg_document::Diagnostic;
 use serde_json::Value;
 
 use self::file::Opened;
+use super::remote::Written;
 use super::store::{Content, Store};
 use super::unpack::IMGPKG_LABEL;
 use super::{attachment_tag, media_type_of, parse_manifest};
@@ -86,9 +87,10 @@ impl Client {
 
     /// Puts the package and all its images in one repository. Only `force` moves a tag that names other content.
     pub async fn copy(&self, shipment: &Shipment, repository: &Repository, force: bool) -> Result<Copied> {
-        let (source, target) = (self.reader(&shipment.repository), self.writer(repository));
+        let client = self.with_given_deadline();
+        let (source, target) = (client.reader(&shipment.repository), client.writer(repository));
         let (tag, digest) = (shipment.tag.as_str(), shipment.digest);
-        if !force && target.tagged(tag).await?.is_some_and(|there| Digest::of(&there) != digest) {
+        if !force && target.to_replace(tag, force).await?.is_some_and(|there| Digest::of(&there) != digest) {
             let error = Diagnostic::error(format!("{repository}:{tag} already exists with other content"));
             return Err(error.hint("pass --force to replace it"));
         }
@@ -99,16 +101,26 @@ impl Client {
             }
         };
         let lock_file = spool.join("lock");
-        let _lock = blocking(move || lock(&lock_file)).await?;
+        let _lock =
+            client.wait_for(&format!("another copy to {repository}"), blocking(move || lock(&lock_file))).await??;
         let (blobs, manifests, copied) = Default::default();
         let mut copier = Copier { target, spool, file: shipment.file.as_ref(), blobs, manifests, copied };
         for (origin, image) in &shipment.images {
-            let copy = copier.tree(&self.reader(origin), *image, image_tag(*image)).await;
+            let copy = copier.tree(&client.reader(origin), *image, image_tag(*image)).await;
             copy.map_err(|error| error.context(format!("cannot copy the image {image}")))?;
         }
         copier.tree(&source, digest, tag.to_owned()).await?;
         Ok(copier.copied)
     }
+}
+
+/// A copy keeps every digest, so it cannot fall back to other media types as a push does.
+fn as_it_is(written: Written) -> Result<()> {
+    written.done().map_err(|refusal| {
+        refusal.note("a copy keeps the digest, and so cannot change a media type").hint(
+            "`pkg push` and `pkg sign` use types that such a registry takes; publish there first, and copy from there",
+        )
+    })
 }
 
 struct Copier<'a> {
@@ -150,14 +162,16 @@ impl Copier<'_> {
                     steps.extend(self.contents(source, &manifest).await?);
                 }
                 Step::Visit(_) => {}
-                Step::Put(manifest) => self.target.put_manifest(manifest, None).await?,
+                Step::Put(manifest) => as_it_is(self.target.offer_manifest(manifest, None).await?)?,
                 Step::Attachments(digest) => steps.extend(self.attachments(source, digest).await?),
-                Step::PutReferrer { subject, manifest } => self.target.put_referrer(subject, manifest).await?,
+                Step::PutReferrer { subject, manifest } => {
+                    as_it_is(self.target.put_referrer(subject, manifest).await?)?
+                }
                 Step::PutAttachment { tag, manifest } => self.put_attachment(&tag, manifest).await?,
             }
         }
         let manifest = source.get(root, Content::Manifest).await?;
-        if self.target.tagged(&tag).await?.as_ref() != Some(&manifest) {
+        if self.target.to_replace(&tag, true).await?.as_ref() != Some(&manifest) {
             self.target.put_manifest(manifest, Some(&tag)).await?;
         }
         Ok(())

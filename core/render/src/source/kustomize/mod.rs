@@ -31,6 +31,10 @@ pub trait Surroundings: Send + Sync {
 
     /// The files, and the commit or digest that pins them. A URL gives a set of one file.
     fn fetch(&self, remote: &Remote) -> Result<(FileSet, String), Diagnostic>;
+
+    /// A Git repository is fetched without its submodules and LFS files. This fetches the one at `path`, and with
+    /// `with_contents` those below it. If there was one, it returns all the repository's files anew.
+    fn fetch_more(&self, remote: &Remote, path: &str, with_contents: bool) -> Result<Option<FileSet>, Diagnostic>;
 }
 
 /// What a kustomization takes from elsewhere. Bundles store it: fields may be added, never renamed.
@@ -40,6 +44,17 @@ pub enum Remote {
     Git { repository: String, reference: Option<String> },
     File { url: String },
     Chart { repository: String, name: String, version: Option<String>, devel: bool },
+}
+
+impl Remote {
+    /// The user of an HTTP URL may be a token, which is for fetching alone.
+    fn without_user(&self) -> Self {
+        let mut remote = self.clone();
+        let (Self::Git { repository: url, .. } | Self::File { url } | Self::Chart { repository: url, .. }) =
+            &mut remote;
+        *url = pkg_document::without_userinfo(url);
+        remote
+    }
 }
 
 impl Package {

@@ -53,6 +53,12 @@ struct Pinned {
     path: String,
 }
 
+impl Pinned {
+    fn is(&self, remote: &Remote) -> bool {
+        self.remote.without_user() == remote.without_user()
+    }
+}
+
 pub(super) struct Shelf<'a> {
     sources: &'a Sources,
     inputs: &'a Inputs,
@@ -79,6 +85,7 @@ impl<'a> Shelf<'a> {
 
     pub(super) fn into_files(self) -> FileSet {
         let (mut files, mut index) = (self.files.into_inner(), self.index.into_inner());
+        index.remotes.iter_mut().for_each(|pinned| pinned.remote = pinned.remote.without_user());
         let is_hidden = |path: &&str| !path.starts_with(CARRIED) && path.split('/').any(|step| step.starts_with('.'));
         index.dotfiles = files.paths().filter(is_hidden).map(str::to_owned).collect();
         if files.under(CARRIED).next().is_some() || !index.links.is_empty() {
@@ -101,10 +108,25 @@ impl<'a> Shelf<'a> {
         }
     }
 
+    fn remote_at(&self, root: &str) -> Option<Remote> {
+        self.index.borrow().remotes.iter().find(|pinned| pinned.path == root).map(|pinned| pinned.remote.clone())
+    }
+
+    /// Completes a Git base where `path` leads into a submodule or names an LFS file.
+    fn fetch_more(&self, path: &str, with_contents: bool) -> Result<(), Diagnostic> {
+        let (root, inner) = split_remote(path);
+        if let Some((around, remote)) = self.around.zip(self.remote_at(root))
+            && let Some(files) = around.fetch_more(&remote, inner, with_contents)?
+        {
+            self.fetched.borrow_mut().insert(root.to_owned(), files);
+        }
+        Ok(())
+    }
+
     /// What messages call a file or directory.
     fn name(&self, path: &str) -> String {
         let (root, inner) = split_remote(path);
-        match self.index.borrow().remotes.iter().find(|pinned| pinned.path == root).map(|pinned| &pinned.remote) {
+        match &self.remote_at(root).as_ref().map(Remote::without_user) {
             Some(Remote::Git { repository, .. }) => format!("{repository}//{inner}"),
             // A query may hold a token.
             Some(Remote::File { url }) => url.split('?').next().unwrap_or(url).to_owned(),
@@ -115,7 +137,7 @@ impl<'a> Shelf<'a> {
 
     /// The directory in which a remote's files are.
     fn locate(&self, remote: Remote) -> Result<String, Diagnostic> {
-        if let Some(pinned) = self.index.borrow().remotes.iter().find(|pinned| pinned.remote == remote) {
+        if let Some(pinned) = self.index.borrow().remotes.iter().find(|pinned| pinned.is(&remote)) {
             return Ok(pinned.path.clone());
         }
         let around = self.around.ok_or_else(|| {
@@ -142,7 +164,7 @@ impl<'a> Shelf<'a> {
         };
         let files = match self.around(&path) {
             Some(around) => around.read_chart(&path)?,
-            None => self.look(&path, FileSet::subdirectory),
+            None => self.fetch_more(&path, true).map(|()| self.look(&path, FileSet::subdirectory))?,
         };
         let (mut kept, root) = (self.files.borrow_mut(), stored(&path));
         files.iter().for_each(|(name, content)| kept.insert(pkg_kustomize::join(&root, name), content.clone()));
@@ -156,11 +178,14 @@ impl Host for Shelf<'_> {
         match self.around(path) {
             Some(around) => around.kind(path),
             None if self.index.borrow().links.contains_key(path) => Some(EntryKind::Directory),
+            // Entering a directory that cannot be fetched gives the reason.
+            None if self.fetch_more(path, false).is_err() => Some(EntryKind::Directory),
             None => self.look(path, EntryKind::of),
         }
     }
 
     fn real_directory(&self, path: &str) -> Result<String, Diagnostic> {
+        self.fetch_more(path, false)?;
         let links = &mut self.index.borrow_mut().links;
         if let Some(real) = self.around(path).map(|around| around.real_directory(path)).transpose()?
             && real != path
@@ -175,6 +200,7 @@ impl Host for Shelf<'_> {
         let content = match self.around(path) {
             Some(around) => around.read(path, within)?,
             None => {
+                self.fetch_more(path, false)?;
                 let content = self.look(path, |files, path| files.get(path).cloned());
                 content.ok_or_else(|| Diagnostic::error(format!("the package does not carry {name}")))?
             }
@@ -197,7 +223,7 @@ impl Host for Shelf<'_> {
     fn discard(&self, remote: &pkg_kustomize::Remote) {
         let pkg_kustomize::Remote::File { url } = remote else { return };
         let remote = Remote::File { url: url.clone() };
-        for pinned in self.index.borrow_mut().remotes.extract_if(.., |pinned| pinned.remote == remote) {
+        for pinned in self.index.borrow_mut().remotes.extract_if(.., |pinned| pinned.is(&remote)) {
             self.files.borrow_mut().retain(|path| split_remote(path).0 != pinned.path);
         }
     }

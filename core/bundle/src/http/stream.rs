@@ -1,11 +1,11 @@
-//! Moves content of any size between files and HTTP, a block at a time.
+//! Moves bodies of any size to and from HTTP a block at a time, and reports the progress.
 
+use std::convert::Infallible;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Take, Write};
 use std::path::{Path, PathBuf};
 use std::pin::Pin;
 use std::task::{Context, Poll};
-use std::time::Duration;
 
 use bytes::Bytes;
 use http_body::{Frame, SizeHint};
@@ -13,8 +13,8 @@ use pkg_document::Diagnostic;
 use reqwest::header::{CONTENT_LENGTH, RANGE};
 use reqwest::{RequestBuilder, StatusCode};
 
+use super::{Failure, Request, SILENCE_TIMEOUT, shown, within};
 use crate::disk::unwritable;
-use crate::http::{Failure, Request, SILENCE_TIMEOUT, shown, within};
 use crate::{Client, Digest, Direction, Event, Result, blocking};
 
 const BLOCK: u64 = 256 << 10;
@@ -64,29 +64,20 @@ pub(crate) fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {
 }
 
 impl Client {
-    /// The request with its stream, and how much longer than usual the answer may take.
-    pub(crate) fn attach_stream(
-        &self,
-        request: &Request,
-        builder: RequestBuilder,
-    ) -> Result<(RequestBuilder, Duration)> {
+    pub(super) fn attach_stream(&self, request: &Request, builder: RequestBuilder) -> Result<RequestBuilder> {
         Ok(match &request.stream {
             Some(Stream::From(extent)) => {
                 let name = request.name.clone().unwrap_or_default();
                 let body = FileBody { client: self.clone(), name, rest: extent.open()?, total: extent.size };
-                // A server is silent during an upload, so allow for a slow line: 16 KiB a second.
-                let builder = builder.header(CONTENT_LENGTH, extent.size).body(reqwest::Body::wrap(body));
-                (builder, Duration::from_secs(extent.size >> 14))
+                builder.header(CONTENT_LENGTH, extent.size).body(reqwest::Body::wrap(body))
             }
-            Some(Stream::Into(path)) if length(path) > 0 => {
-                (builder.header(RANGE, format!("bytes={}-", length(path))), Duration::ZERO)
-            }
-            _ => (builder, Duration::ZERO),
+            Some(Stream::Into(path)) if length(path) > 0 => builder.header(RANGE, format!("bytes={}-", length(path))),
+            _ => builder,
         })
     }
 
     /// The request's limit is the size of the whole. A server that ignores ranges starts the file anew.
-    pub(crate) async fn receive_into(
+    pub(super) async fn receive_into(
         &self,
         path: &Path,
         request: &Request,
@@ -146,5 +137,49 @@ impl http_body::Body for FileBody {
 
     fn size_hint(&self) -> SizeHint {
         SizeHint::with_exact(self.rest.limit())
+    }
+}
+
+/// A request's body that reports how much of it has been taken.
+pub(super) struct Upload {
+    client: Client,
+    name: String,
+    rest: Bytes,
+    total: u64,
+}
+
+impl Upload {
+    pub(super) fn new(client: Client, name: String, body: Bytes) -> Self {
+        Self { client, name, total: body.len() as u64, rest: body }
+    }
+
+    fn report(&self) {
+        let (name, done) = (self.name.clone(), self.total - self.rest.len() as u64);
+        self.client.emit(Event::Transfer { name, direction: Direction::Upload, done, total: Some(self.total) });
+    }
+}
+
+impl http_body::Body for Upload {
+    type Data = Bytes;
+    type Error = Infallible;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        _: &mut Context<'_>,
+    ) -> Poll<Option<std::result::Result<Frame<Bytes>, Infallible>>> {
+        let length = self.rest.len().min(64 << 10);
+        if length == 0 {
+            return Poll::Ready(None);
+        }
+        if self.rest.len() as u64 == self.total {
+            self.report();
+        }
+        let chunk = self.rest.split_to(length);
+        self.report();
+        Poll::Ready(Some(Ok(Frame::data(chunk))))
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        SizeHint::with_exact(self.rest.len() as u64)
     }
 }

@@ -1,0 +1,140 @@
+//! A server's answer, and what can be told of a refusal.
+
+use std::time::{Duration, SystemTime};
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use bytes::Bytes;
+use pkg_document::Diagnostic;
+use reqwest::header::{AUTHORIZATION, AsHeaderName, HeaderMap, LINK, RETRY_AFTER};
+use reqwest::{StatusCode, Url};
+use serde_json::Value;
+
+use super::{Request, shown};
+use crate::Result;
+
+const MAX_REASONS: usize = 3;
+const MAX_REASON_LENGTH: usize = 500;
+
+#[derive(Clone)]
+pub(crate) struct Response {
+    pub(crate) status: StatusCode,
+    /// After redirects.
+    pub(crate) url: Url,
+    pub(crate) headers: HeaderMap,
+    pub(crate) body: Bytes,
+    /// What the server gave as its reasons, if it refused.
+    reasons: Vec<String>,
+    /// A better error than the status gives, from a caller that knows which login was used.
+    pub(crate) explanation: Option<Diagnostic>,
+}
+
+impl Response {
+    /// `sent` is the chain of requests that led to the answer.
+    pub(super) fn new(sent: &[Request], response: &reqwest::Response, body: Bytes) -> Self {
+        let (status, url, headers) = (response.status(), response.url().clone(), response.headers().clone());
+        let mut reasons = if status.is_success() { Vec::new() } else { reasons_in(&body) };
+        for reason in &mut reasons {
+            // A server may quote what it was sent.
+            let hidden = sent.iter().flat_map(secrets_of).fold(reason.clone(), |text, it| text.replace(&it, "***"));
+            *reason = hidden.replace(char::is_control, " ").chars().take(MAX_REASON_LENGTH).collect();
+        }
+        Self { status, url, headers, body, reasons, explanation: None }
+    }
+
+    pub(crate) fn header(&self, name: impl AsHeaderName) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    pub(crate) fn success(self) -> Result<Self> {
+        if self.status.is_success() { Ok(self) } else { Err(self.refusal()) }
+    }
+
+    /// The status, with the reasons that the server gives in the body.
+    pub(crate) fn refusal(&self) -> Diagnostic {
+        self.explanation.clone().unwrap_or_else(|| self.with_reasons(Diagnostic::error(self.summary())))
+    }
+
+    /// Adds the status and the reasons to an error that says what they mean.
+    pub(crate) fn as_cause_of(&self, error: Diagnostic) -> Diagnostic {
+        self.with_reasons(error.note(self.summary()))
+    }
+
+    pub(crate) fn reasons(&self) -> &[String] {
+        &self.reasons
+    }
+
+    pub(super) fn summary(&self) -> String {
+        format!("{} answered {}", shown(&self.url), self.status)
+    }
+
+    fn with_reasons(&self, error: Diagnostic) -> Diagnostic {
+        self.reasons.iter().fold(error, Diagnostic::note)
+    }
+
+    /// `Retry-After` holds seconds or a date.
+    pub(super) fn retry_after(&self) -> Option<Duration> {
+        let text = self.header(RETRY_AFTER)?.trim();
+        let until =
+            || Some(httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).unwrap_or_default());
+        text.parse().ok().map(Duration::from_secs).or_else(until)
+    }
+
+    /// The next page, by the `Link` header. Like Helm, this takes a link without a `rel` for the next one.
+    pub(crate) fn next_page(&self) -> Option<Url> {
+        let is_next = |parameters: &str| {
+            let mut pairs = parameters.split([';', ',']).filter_map(|parameter| parameter.split_once('='));
+            pairs
+                .find(|(name, _)| name.trim().eq_ignore_ascii_case("rel"))
+                .is_none_or(|(_, kinds)| kinds.split([' ', '"']).any(|kind| kind.eq_ignore_ascii_case("next")))
+        };
+        let headers = self.headers.get_all(LINK).iter().filter_map(|header| header.to_str().ok());
+        let mut links = headers.flat_map(|header| header.split('<')).filter_map(|link| link.split_once('>'));
+        self.url.join(links.find(|(_, parameters)| is_next(parameters))?.0).ok()
+    }
+}
+
+/// Reads the distribution specification's `errors`, the single objects that token services and proxies send, or plain
+/// text. Pages of HTML and XML are passed over.
+fn reasons_in(body: &[u8]) -> Vec<String> {
+    let describe = |error: &Value| {
+        let fields = ["code", "error", "message", "error_description", "detail", "details"].map(|key| &error[key]);
+        let mut parts: Vec<String> = fields.into_iter().filter_map(text_of).collect();
+        parts.dedup();
+        Some(parts.join(": ")).filter(|reason| !reason.is_empty())
+    };
+    match serde_json::from_slice::<Value>(body) {
+        Ok(body) => match body["errors"].as_array() {
+            Some(errors) => errors.iter().filter_map(describe).take(MAX_REASONS).collect(),
+            None => describe(&body).into_iter().collect(),
+        },
+        Err(_) => {
+            let text = str::from_utf8(body).unwrap_or_default().trim();
+            text.lines().next().filter(|_| !text.starts_with('<')).map(str::to_owned).into_iter().collect()
+        }
+    }
+}
+
+fn text_of(value: &Value) -> Option<String> {
+    let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    (!matches!(text.as_str(), "" | "null" | "{}" | "[]")).then_some(text)
+}
+
+/// The login and the query's values, in each form in which they may come back.
+fn secrets_of(request: &Request) -> Vec<String> {
+    /// Shorter texts would match ordinary words.
+    const SHORTEST: usize = 4;
+    const PUBLIC: [&str; 7] = ["digest", "scope", "service", "last", "n", "grant_type", "client_id"];
+    let mut secrets = vec![request.url.username().to_owned(), request.url.password().unwrap_or_default().to_owned()];
+    if let Some((_, token)) = request.headers.get(AUTHORIZATION).and_then(|it| it.to_str().ok()?.split_once(' ')) {
+        let pair = STANDARD.decode(token).ok().and_then(|pair| String::from_utf8(pair).ok()).unwrap_or_default();
+        secrets.extend([token, pair.split_once(':').unwrap_or_default().1].map(str::to_owned));
+    }
+    let form = request.body.as_deref().filter(|_| request.has_secret_body).and_then(|body| str::from_utf8(body).ok());
+    let pairs = [request.url.query(), form].into_iter().flatten().flat_map(|query| query.split('&'));
+    for (_, value) in pairs.filter_map(|pair| pair.split_once('=')).filter(|(name, _)| !PUBLIC.contains(name)) {
+        secrets.extend([value.to_owned(), percent_encoding::percent_decode_str(value).decode_utf8_lossy().into()]);
+    }
+    secrets.retain(|secret| secret.len() >= SHORTEST);
+    secrets
+}
