@@ -6,6 +6,9 @@ image:
   # When a node pulls the image.
   pullPolicy: IfNotPresent
 
+# The user ID to run the application as, if its image names none but root. With 0 the image or the platform chooses.
+runAsUser: 0
+
 # The port that the application listens on.
 port: 8080
 

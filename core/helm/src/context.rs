@@ -38,8 +38,9 @@ pub(crate) fn capabilities(chart: &Chart, input: &Input<'_>) -> Result<Value> {
         let message = format!("chart requires kubeVersion: {range} which is incompatible with Kubernetes {short}");
         return Err(Diagnostic::error(message).at(wanted.origin));
     }
-    let full =
-        if input.version == HelmVersion::Three { short.clone() } else { format!("v{}", given.trim_start_matches('v')) };
+    // Charts look for a vendor's suffix, as in `v1.33.4-gke.1245000`.
+    let full = format!("v{}", given.trim_start_matches('v'));
+    let printed = if input.version == HelmVersion::Three { full.clone() } else { short };
     let kube = vec![
         ("Version", "Version", Value::from(full.as_str())),
         ("Major", "Major", version.major().to_string().into()),
@@ -58,7 +59,7 @@ pub(crate) fn capabilities(chart: &Chart, input: &Input<'_>) -> Result<Value> {
     let apis = if input.api_versions.is_empty() { builtin_api_versions() } else { input.api_versions.to_vec() };
     let record = |type_name, fields, text| Value::object(Record { type_name, fields, text });
     let fields = vec![
-        ("KubeVersion", "KubeVersion", record("common.KubeVersion", kube, Some(short))),
+        ("KubeVersion", "KubeVersion", record("common.KubeVersion", kube, Some(printed))),
         ("APIVersions", "APIVersions", Value::object(ApiVersions(apis))),
         ("HelmVersion", "HelmVersion", record("version.BuildInfo", build, None)),
     ];

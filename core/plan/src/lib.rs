@@ -15,6 +15,7 @@ mod inventory;
 mod kapp;
 mod manifest;
 mod order;
+mod platform;
 mod pods;
 mod policy;
 mod ready;

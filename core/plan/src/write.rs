@@ -13,10 +13,7 @@ use serde_json::json;
 
 use crate::fields::{self, Hold, Manager, Member};
 use crate::policy::{Rebase, Side};
-use crate::{FIELD_MANAGER, Step, kapp, pod_spec_path};
-
-const CA_BUNDLES: [&str; 3] =
-    ["webhooks[*].clientConfig.caBundle", "spec.caBundle", "spec.conversion.webhook.clientConfig.caBundle"];
+use crate::{FIELD_MANAGER, Step, kapp, platform, pod_spec_path};
 
 #[derive(Debug)]
 pub struct Write {
@@ -36,15 +33,7 @@ impl Write {
     /// For an object that does not exist, or whose `predecessor` is deleted first.
     pub fn create(step: &Step, predecessor: Option<&Node>) -> Self {
         let mut object = step.desired.clone().unwrap_or_default();
-        for path in ca_bundles(step, &object) {
-            // Servers refuse the placeholder that old generators put in CRDs.
-            if path.get(&object).is_some_and(|bundle| matches!(bundle.text(), "" | "Cg==")) {
-                path.remove(&mut object);
-            }
-        }
-        if step.id.is("rbac.authorization.k8s.io", "ClusterRole") && object.get("aggregationRule").is_some() {
-            object.remove("rules");
-        }
+        platform::omit(step, &mut object);
         for rebase in step.policy.rebases.iter().filter(|rebase| rebase.sides.is_empty()) {
             rebase.path.expand(&object).iter().rev().for_each(|path| _ = path.remove(&mut object));
         }
@@ -56,6 +45,7 @@ impl Write {
 
     pub fn update(step: &Step, live: &Node) -> Self {
         let mut write = Self::create(step, Some(live));
+        write.guarded = platform::keep_items(step, &mut write.object, live);
         let mut spared = Vec::new();
         for rebase in yielded(step, &write.object, live).iter().chain(&step.policy.rebases) {
             if rebase.sides.contains(&Side::Live) {
@@ -229,20 +219,7 @@ fn with_fields(mut entry: Node, members: impl IntoIterator<Item = Member>) -> No
     entry
 }
 
-fn ca_bundles(step: &Step, object: &Node) -> Vec<Path> {
-    let has_bundles = matches!(
-        step.id.group.strip_suffix(".k8s.io"),
-        Some("admissionregistration" | "apiextensions" | "apiregistration")
-    );
-    CA_BUNDLES
-        .iter()
-        .filter(|_| has_bundles)
-        .filter_map(|text| Path::parse(text))
-        .flat_map(|it| it.expand(object))
-        .collect()
-}
-
-/// The fields that controllers are known to look after: an autoscaler's replicas and injected CA bundles.
+/// The fields that controllers are known to look after: an autoscaler's replicas, and what a platform fills in.
 fn yielded(step: &Step, object: &Node, live: &Node) -> Vec<Rebase> {
     let controllers = || fields::managers(live).filter(|manager| !manager.is_us() && !manager.is_tool());
     let replicas = Path::of_keys(&["spec", "replicas"]);
@@ -255,8 +232,7 @@ fn yielded(step: &Step, object: &Node, live: &Node) -> Vec<Rebase> {
     let paused_by_us = at_zero(live) && !controllers().any(|it| it.hold(live, &replicas).is_some());
     let pausing = at_zero(object) && !step.previous.as_ref().is_some_and(at_zero);
 
-    let mut paths = ca_bundles(step, object);
-    paths.retain(|path| controllers().any(|manager| manager.hold(live, path).is_some()));
+    let mut paths = platform::filled_fields(step, object, live);
     paths.extend((scaled && !paused_by_us && !pausing).then_some(replicas));
     paths.into_iter().map(|path| Rebase { path, sides: vec![Side::Live, Side::Package] }).collect()
 }

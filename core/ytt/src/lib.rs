@@ -33,6 +33,8 @@ pub struct Release {
     pub name: String,
     pub namespace: String,
     pub kube_version: String,
+    /// What the cluster serves, as `GROUP/VERSION` and `GROUP/VERSION/KIND`. Templates load it beside `release`.
+    pub api_versions: Vec<String>,
 }
 
 /// One layer of data values.

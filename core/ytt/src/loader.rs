@@ -84,7 +84,7 @@ impl Host for Running {
             None => (self.context.clone(), module),
             Some(None) => return fail("expected the form `@name:path`, such as `@ytt:base64` or `@mylib:util.star`"),
             Some(Some(("ytt", name))) => return Ok(vec![(name.into(), modules::find(thread, &self.context, name)?)]),
-            Some(Some(("pkg", "release"))) => return Ok(vec![("release".into(), modules::release(&self.context))]),
+            Some(Some(("pkg", "release"))) => return modules::release(thread, &self.context),
             Some(Some((library, path))) => {
                 let root: Rc<str> = self.context.workspace().find_library(&self.context.directory, library)?.into();
                 (Context { directory: root.clone(), root, ..self.context.clone() }, path)

@@ -58,8 +58,7 @@ spec:
             port: http
         resources: #@ values.resources
         securityContext:
-          #! The node's log files belong to root. Reading them takes no capability.
-          runAsUser: 0
+          #! The image runs as root, who owns the node's log files. Reading them takes no capability.
           allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true
           capabilities:

@@ -74,10 +74,8 @@ spec:
       #! Runs under way get 15 s, and then record where they are and give their locks back.
       terminationGracePeriodSeconds: 30
       securityContext:
+        #! The image names its user, and OpenShift assigns another.
         runAsNonRoot: true
-        #! The image has a passwd entry for this user, without which ssh does not start.
-        runAsUser: 10001
-        runAsGroup: 10001
         seccompProfile:
           type: RuntimeDefault
       topologySpreadConstraints:

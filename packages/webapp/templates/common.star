@@ -1,5 +1,5 @@
 load("@ytt:data", "data")
-load("@pkg:release", "release")
+load("@pkg:release", "api_versions", "release")
 
 database_name = release.name + "-db"
 password_secret = data.values.database.existingSecret or database_name
@@ -12,15 +12,13 @@ def labels(component):
   }
 end
 
+# OpenShift gives each namespace its own user IDs, and refuses a Pod that asks for another.
 def pod_security(user):
-  return {
-    "runAsNonRoot": True,
-    "runAsUser": user,
-    "runAsGroup": user,
-    "fsGroup": user,
-    "fsGroupChangePolicy": "OnRootMismatch",
-    "seccompProfile": {"type": "RuntimeDefault"},
-  }
+  context = {"runAsNonRoot": True, "fsGroupChangePolicy": "OnRootMismatch", "seccompProfile": {"type": "RuntimeDefault"}}
+  if user and "security.openshift.io/v1" not in api_versions:
+    context.update(runAsUser=user, runAsGroup=user, fsGroup=user)
+  end
+  return context
 end
 
 def container_security():

@@ -49,6 +49,7 @@ spec:
     spec:
       automountServiceAccountToken: false
       terminationGracePeriodSeconds: 120
+      #! The official image starts as root unless it is given a user. 70 is its own `postgres`.
       securityContext: #@ pod_security(70)
       containers:
       - name: postgres

@@ -24,7 +24,7 @@ spec:
       labels: #@ labels("web")
     spec:
       automountServiceAccountToken: false
-      securityContext: #@ pod_security(10001)
+      securityContext: #@ pod_security(values.runAsUser)
       topologySpreadConstraints:
       - topologyKey: kubernetes.io/hostname
         whenUnsatisfiable: ScheduleAnyway

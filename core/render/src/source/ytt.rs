@@ -86,5 +86,6 @@ fn release(target: &Target) -> Release {
         name: target.name.clone(),
         namespace: target.namespace.clone(),
         kube_version: target.kube_version.clone(),
+        api_versions: target.api_versions.clone(),
     }
 }

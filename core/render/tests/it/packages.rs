@@ -89,3 +89,19 @@ fn webapp_needs_a_password_and_scales_in_production() {
     assert!(web["spec"]["replicas"].is_null());
     assert_eq!(web["spec"]["template"]["spec"]["topologySpreadConstraints"].items().len(), 2);
 }
+
+#[test]
+fn no_shipped_package_asks_openshift_for_a_user() {
+    let users = |name: &str, api: &str| {
+        let values = if name == "webapp" { set(SettingKind::Auto, "database.password=x") } else { Vec::new() };
+        let mut inputs = Inputs { values, ..inputs() };
+        inputs.target.api_versions.push(api.into());
+        let text = pkg_document::yaml::emit_all(&attempt(shipped(name), &inputs).unwrap().0.documents);
+        ["runAsUser:", "runAsGroup:", "fsGroup:"].map(|field| text.matches(field).count())
+    };
+    for name in ["logging", "pkg-controller", "webapp"] {
+        assert_eq!(users(name, "security.openshift.io/v1"), [0; 3], "{name}");
+    }
+    // Elsewhere only the database does, whose image would start as root.
+    assert_eq!(["logging", "pkg-controller", "webapp"].map(|name| users(name, "v1")), [[0; 3], [0; 3], [1; 3]]);
+}

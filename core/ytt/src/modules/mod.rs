@@ -57,10 +57,13 @@ pub(crate) fn find(thread: &Thread, context: &Context, name: &str) -> Result<Val
     Ok(Struct::value(Struct::MODULE, members))
 }
 
-pub(crate) fn release(context: &Context) -> Value {
-    let crate::Release { name, namespace, kube_version } = &context.workspace().release;
+/// What `@pkg:release` exports.
+pub(crate) fn release(thread: &Thread, context: &Context) -> Result<Vec<(pkg_document::Str, Value)>> {
+    let crate::Release { name, namespace, kube_version, api_versions } = &context.workspace().release;
     let fields = [("name", name), ("namespace", namespace), ("kube_version", kube_version)];
-    Struct::value(Struct::DATA, fields.map(|(key, text)| (key, text.as_str().into())))
+    let release = Struct::value(Struct::DATA, fields.map(|(key, text)| (key, text.as_str().into())));
+    let api_versions: Vec<Value> = api_versions.iter().map(|name| name.as_str().into()).collect();
+    Ok(vec![("release".into(), release), ("api_versions".into(), thread.account(api_versions.into())?)])
 }
 
 /// A member named by what follows the last dot of `name`.

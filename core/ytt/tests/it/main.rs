@@ -9,7 +9,7 @@ use pkg_document::{FileSet, Node, Sources, yaml};
 use pkg_ytt::{Input, Output, Release, Values};
 
 fn release() -> Release {
-    Release { name: "demo".into(), namespace: "ops".into(), kube_version: "1.34.0".into() }
+    Release { name: "demo".into(), namespace: "ops".into(), kube_version: "1.34.0".into(), ..Release::default() }
 }
 
 fn file_set(files: &[(&str, &str)]) -> FileSet {
