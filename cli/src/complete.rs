@@ -58,8 +58,8 @@ fn ask(typed: &OsStr, names: impl AsyncFnOnce(Pkg) -> Vec<String>) -> Vec<Comple
         spelled.windows(2).rfind(|pair| names.contains(&pair[0])).map(|pair| pair[1].to_owned())
     };
     let mut config = Config::from_environment().unwrap_or_default();
-    config.namespace = flag(&["-n", "--namespace"]);
-    config.context = flag(&["--context", "--kube-context"]);
+    config.namespace = flag(&["-n", "--namespace"]).or(config.namespace);
+    config.context = flag(&["--context", "--kube-context"]).or(config.context);
     config.kubeconfig = flag(&["--kubeconfig"]).map(Into::into);
     config.registry = flag(&["--registry"]).or(config.registry);
 

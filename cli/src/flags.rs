@@ -6,6 +6,7 @@ use std::time::Duration;
 use clap::{ArgMatches, Args};
 use pkg_core::{Config, HelmVersion, Inputs, Intent, Reuse, RunOptions, SetKind};
 
+use crate::cluster_flags::ClusterFlags;
 use crate::output::Format;
 
 #[derive(Args)]
@@ -54,12 +55,15 @@ pub(crate) struct Global {
     /// Report every write and every request
     #[arg(short, long, alias = "debug", global = true)]
     pub(crate) verbose: bool,
+    #[command(flatten)]
+    cluster: ClusterFlags,
 }
 
 impl Global {
     pub(crate) fn apply_to(self, config: &mut Config) {
-        config.namespace = self.namespace;
-        config.context = self.context;
+        config.namespace = self.namespace.or(config.namespace.take());
+        config.context = self.context.or(config.context.take());
+        self.cluster.apply_to(&mut config.cluster);
         config.kubeconfig = self.kubeconfig;
         config.registry = self.registry.or(config.registry.take());
         config.plain_http = self.plain_http;

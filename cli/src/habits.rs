@@ -24,6 +24,7 @@ const COMMANDS: &[(&str, &str)] = &[
 
 const DEPLOYS: &str = "install upgrade diff apply rollback uninstall";
 const RENDERS: &str = "render install upgrade diff lint compare explain";
+const CONNECTS: &str = "install upgrade diff apply rollback uninstall list status history get test";
 const FETCHES: &str = "render install upgrade diff show pull push versions search repo login";
 
 /// Our commands, other tools' flags that get typed after them, and advice.
@@ -112,9 +113,19 @@ const FLAGS: &[(&str, &str, &str)] = &[
     (
         FETCHES,
         "--insecure --insecure-skip-tls-verify",
-        "trust the authority with --ca-file, or pass --plain-http for no TLS",
+        "trust the authority with --ca-file, or pass --plain-http for no TLS; for the cluster, write --kube-insecure-skip-tls-verify",
     ),
     (FETCHES, "--verify --keyring", "run `pkg verify`, or require signatures with `trust` in the config file"),
+    (
+        CONNECTS,
+        "--burst-limit --qps",
+        "leave it out: pkg sends 16 requests at a time, and slows down when the server asks",
+    ),
+    (
+        CONNECTS,
+        "--insecure-skip-tls-verify",
+        "for the cluster, write --kube-insecure-skip-tls-verify or --certificate-authority",
+    ),
     ("search", "--versions -l", "write `pkg versions PACKAGE`"),
     ("pull", "--untar --untardir", "leave it out: a package is always unpacked, and -d names its directory"),
     (

@@ -3,6 +3,7 @@
 //! It is a library only so that the end-to-end tests can build it too, and has no API.
 
 mod args;
+mod cluster_flags;
 mod commands;
 mod complete;
 mod flags;
@@ -57,6 +58,7 @@ pub fn check_arguments(words: &[String]) -> Result<(), String> {
 fn run(cli: Cli, matches: &clap::ArgMatches, terminal: &Terminal) -> Result<ExitCode, Error> {
     let mut config = Config::from_environment()?;
     cli.global.apply_to(&mut config);
+    cluster_flags::follow_timeout(matches, &mut config.cluster);
     if let args::Command::Push(push) = &cli.command {
         config.registry = push.destination.clone().or(config.registry);
     }

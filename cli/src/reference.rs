@@ -90,6 +90,9 @@ fn row(argument: &Arg) -> String {
             help += &format!(" [default: {}]", default.to_string_lossy());
         }
     }
+    for alias in argument.get_visible_aliases().unwrap_or_default() {
+        help += &format!(" [alias: --{alias}]");
+    }
     if let Some(variable) = argument.get_env() {
         help += &format!(" [env: {}]", variable.to_string_lossy());
     }

@@ -43,7 +43,7 @@ pub(crate) struct Render {
     /// Print what the package's own tool would: no labels of ours, no namespace filled in
     #[arg(long)]
     raw: bool,
-    /// APIs that a chart sees besides the built-in ones: GROUP/VERSION or GROUP/VERSION/KIND
+    /// APIs that templates see besides the built-in ones: GROUP/VERSION or GROUP/VERSION/KIND
     #[arg(short, long, value_name = "API", value_delimiter = ',')]
     api_versions: Vec<String>,
     /// With --raw, print a chart's crds/ too

@@ -15,6 +15,8 @@ pub struct Config {
     pub kubeconfig: Option<PathBuf>,
     /// The kubeconfig's context. The default is its current one.
     pub context: Option<String>,
+    /// Settings that take the place of the kubeconfig's, such as a token or a user to impersonate.
+    pub cluster: crate::ClusterOverrides,
     /// The namespace of releases. The default is the context's.
     pub namespace: Option<String>,
     /// `host[:port][/prefix]` or a directory. The default is a directory in `data_directory`.
@@ -52,6 +54,7 @@ pub struct Config {
 
 impl Config {
     /// Follows XDG for the directories, and takes the registry from `PKG_REGISTRY` or else the config file.
+    /// Helm's variables, such as `HELM_NAMESPACE` and `HELM_KUBETOKEN`, mean what they mean to Helm.
     pub fn from_environment() -> Result<Self> {
         let directory = |variable: &str, default: &str| {
             let given = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
@@ -66,6 +69,7 @@ impl Config {
             data_directory: directory("XDG_DATA_HOME", ".local/share"),
             ..Self::default()
         };
+        config.read_helm_variables();
         let sources = Sources::new();
         let file = config.read_file(&sources).located(&sources)?;
         let from_variable = env::var("PKG_REGISTRY").ok().filter(|registry| !registry.is_empty());
@@ -88,6 +92,22 @@ impl Config {
             trust: self.trust.clone(),
             ..pkg_bundle::Settings::new(&self.cache_directory)
         }
+    }
+
+    fn read_helm_variables(&mut self) {
+        let variable = |name: &str| env::var(name).ok().filter(|value| !value.is_empty());
+        (self.namespace, self.context) = (variable("HELM_NAMESPACE"), variable("HELM_KUBECONTEXT"));
+        let cluster = &mut self.cluster;
+        cluster.server = variable("HELM_KUBEAPISERVER");
+        cluster.token = variable("HELM_KUBETOKEN");
+        cluster.certificate_authority = variable("HELM_KUBECAFILE").map(PathBuf::from);
+        cluster.tls_server_name = variable("HELM_KUBETLS_SERVER_NAME");
+        // These are the spellings of true that Go reads.
+        cluster.insecure_skip_tls_verify = variable("HELM_KUBEINSECURE_SKIP_TLS_VERIFY")
+            .is_some_and(|value| ["1", "t", "T", "true", "True", "TRUE"].contains(&value.as_str()));
+        cluster.as_user = variable("HELM_KUBEASUSER");
+        let groups = variable("HELM_KUBEASGROUPS").unwrap_or_default();
+        cluster.as_groups = groups.split(',').map(str::trim).filter(|it| !it.is_empty()).map(str::to_owned).collect();
     }
 
     /// The config file's content; null if there is none.

@@ -116,7 +116,8 @@ impl Pkg {
     }
 
     fn connection(&self) -> Connection {
-        Connection { kubeconfig: self.config.kubeconfig.clone(), context: self.config.context.clone() }
+        let Config { kubeconfig, context, cluster, .. } = &*self.config;
+        Connection { kubeconfig: kubeconfig.clone(), context: context.clone(), overrides: cluster.clone() }
     }
 
     pub(crate) async fn cluster(&self) -> Result<&Cluster, Diagnostic> {
@@ -130,7 +131,7 @@ impl Pkg {
         match (&self.config.namespace, self.cluster.get()) {
             (Some(namespace), _) => namespace.clone(),
             (None, Some(cluster)) => cluster.namespace().to_owned(),
-            (None, None) => self.connection().namespace().await.unwrap_or_else(|| "default".into()),
+            (None, None) => self.connection().namespace().unwrap_or_else(|| "default".into()),
         }
     }
 

@@ -88,6 +88,7 @@ pub use lint::{Lint, LintFinding, LintOptions};
 pub use managed::Managed;
 pub use monitor::{Monitor, Notice, Touched};
 pub use outline::Component;
+pub use pkg_deploy::ClusterOverrides;
 pub use pkg_document::{Location, Report, Severity};
 pub use plan::Plan;
 pub use render::{Documents, RenderOptions};

@@ -16,7 +16,7 @@ mod record;
 mod run;
 mod takeover;
 
-pub use cluster::{Cluster, Connection};
+pub use cluster::{Cluster, ClusterOverrides, Connection};
 pub use diagnose::{Finding, Places, PodState};
 pub use event::{Event, Events};
 pub use execute::Settings;

@@ -173,7 +173,7 @@ async fn follow(
         };
         sleep(pause).await;
         if pause > RETRY {
-            // A request that is not a watch renews credentials that have expired.
+            // Unlike a watch, this request tells the user when it has to wait for the cluster.
             _ = cluster.version().await;
         }
     }

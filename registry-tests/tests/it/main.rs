@@ -7,6 +7,7 @@ mod bench;
 mod bundles;
 mod carvel;
 mod charts;
+mod clusters;
 mod connections;
 mod controller;
 mod copy;

@@ -2,12 +2,13 @@
 
 use std::sync::{Arc, PoisonError};
 
+use futures::{StreamExt, stream};
 use http::{HeaderValue, header};
-
 use pkg_document::{Diagnostic, Node};
 use pkg_plan::{Catalog, Kind};
+use pkg_resource::split_api_version;
 
-use super::{Call, Cluster, Error};
+use super::{CONCURRENCY, Call, Cluster, Error};
 
 /// Aggregated discovery takes two requests and reports a broken API group as stale instead of failing.
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
@@ -42,10 +43,12 @@ impl Cluster {
         let pages: [Page; 2] = futures::try_join!(read("/api", 0), read("/apis", 1))
             .map_err(|error| error.cannot("list the cluster's APIs"))?
             .into();
-        let is_same = |(old, new): (&Page, &Page)| old.tag.is_some() && old.tag == new.tag;
+        let is_same = |(old, new): (&Page, &Page)| {
+            old.tag.is_some() && old.tag == new.tag && new.groups["kind"].text() == "APIGroupDiscoveryList"
+        };
         let catalog = match last.filter(|last| last.pages.iter().zip(&pages).all(is_same)) {
             Some(last) => last.catalog,
-            None => Arc::new(catalog(&pages)?),
+            None => Arc::new(self.catalog_of(&pages).await.map_err(|error| error.cannot("list the cluster's APIs"))?),
         };
         *shared() = Some(Discovered { pages, catalog: catalog.clone() });
         self.state().catalog = catalog.clone();
@@ -63,20 +66,64 @@ impl Cluster {
         }
     }
 
+    async fn catalog_of(&self, pages: &[Page; 2]) -> Result<Catalog, Error> {
+        let mut catalog = Catalog::default();
+        for Page { groups, .. } in pages {
+            match groups["kind"].text() {
+                "APIGroupDiscoveryList" => add_aggregated(&mut catalog, groups),
+                "APIVersions" | "APIGroupList" => self.add_one_by_one(&mut catalog, groups).await?,
+                _ => return Err(Diagnostic::error(format!("{} is not a Kubernetes API server", self.server())).into()),
+            }
+        }
+        Ok(catalog)
+    }
+
+    /// Asks for each version of each group, for a server or a proxy that does not offer aggregated discovery.
+    async fn add_one_by_one(&self, catalog: &mut Catalog, listed: &Node) -> Result<(), Error> {
+        let mut api_versions: Vec<String> = listed["versions"].items().iter().map(|it| it.text().to_owned()).collect();
+        for group in listed["groups"].items() {
+            let mut versions: Vec<&Node> = group["versions"].items().iter().collect();
+            versions.sort_by_key(|version| **version != group["preferredVersion"]);
+            api_versions.extend(versions.iter().map(|version| version["groupVersion"].text().to_owned()));
+        }
+        let read = |api_version: String| {
+            let root = if api_version.contains('/') { "apis" } else { "api" };
+            self.call(Call::get(format!("/{root}/{api_version}")).once())
+        };
+        let answers: Vec<_> = stream::iter(api_versions.clone()).map(read).buffered(CONCURRENCY).collect().await;
+        for (api_version, answer) in api_versions.iter().zip(answers) {
+            let (group, version) = split_api_version(api_version);
+            match answer {
+                Ok(list) => add_resources(catalog, group, version, list["resources"].items()),
+                Err(error) if group.is_empty() => return Err(error),
+                Err(_) => catalog.mark_silent(group),
+            }
+        }
+        Ok(())
+    }
+
     /// Adds kinds whose CRDs were just established, which discovery may not show yet.
     pub(crate) fn learn(&self, kind: Kind) {
         Arc::make_mut(&mut self.state().catalog).add(kind);
     }
 }
 
-fn catalog(pages: &[Page; 2]) -> Result<Catalog, Diagnostic> {
-    if pages[1].groups["kind"].text() != "APIGroupDiscoveryList" {
-        return Err(
-            Diagnostic::error("the cluster has no aggregated discovery").hint("pkg needs Kubernetes 1.27 or later")
-        );
+fn add_resources(catalog: &mut Catalog, group: &str, version: &str, resources: &[Node]) {
+    for resource in resources.iter().filter(|resource| !resource["name"].text().contains('/')) {
+        let status = format!("{}/status", resource["name"].text());
+        catalog.add(Kind {
+            kind: resource["kind"].text().into(),
+            plural: resource["name"].text().into(),
+            namespaced: resource["namespaced"].as_bool() == Some(true),
+            has_status: resources.iter().any(|other| other["name"].text() == status),
+            // The short names and the verbs are spelled alike in both forms of discovery.
+            ..kind(group, version, resource)
+        });
     }
-    let mut catalog = Catalog::default();
-    for group in pages.iter().flat_map(|page| page.groups["items"].items()) {
+}
+
+fn add_aggregated(catalog: &mut Catalog, groups: &Node) {
+    for group in groups["items"].items() {
         let name = group["metadata"]["name"].text();
         for version in group["versions"].items() {
             if version["freshness"].text() == "Stale" {
@@ -90,7 +137,6 @@ fn catalog(pages: &[Page; 2]) -> Result<Catalog, Diagnostic> {
             }
         }
     }
-    Ok(catalog)
 }
 
 fn kind(group: &str, version: &str, resource: &Node) -> Kind {

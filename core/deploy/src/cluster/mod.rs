@@ -1,28 +1,37 @@
-//! The connection to an API server. `kube` supplies configuration, credentials and transport; objects stay untyped.
+//! The connection to an API server. Objects stay untyped.
+//!
+//! `config` chooses the server and the user, `auth` gets the user's credentials, `session` keeps them fresh, `pool` makes
+//! the connections, `transport` sends one attempt, and `send` decides whether to try again.
 
 mod apart;
+mod auth;
+mod config;
 mod discovery;
 mod lines;
 mod objects;
+mod pool;
 mod send;
+mod session;
 mod transport;
+mod waiting;
 
 use std::collections::HashSet;
-use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use http::HeaderValue;
-use kube::config::{KubeConfigOptions, Kubeconfig};
 use pkg_document::Diagnostic;
 use pkg_plan::{Catalog, Redactor};
+use tokio::time::Instant;
 
+pub use config::{ClusterOverrides, Connection};
 use discovery::Discovered;
 pub(crate) use lines::WatchEvents;
 pub(crate) use objects::{Address, Query};
 pub(crate) use send::{Call, Error, describe};
-use transport::{client, impersonating};
+use session::Sessions;
+use transport::Transport;
 
 use crate::lock::Fence;
 use crate::{Event, Events};
@@ -30,12 +39,9 @@ use crate::{Event, Events};
 /// How many requests are under way at once. The client speaks HTTP/1.1, so each is a connection.
 pub(crate) const CONCURRENCY: usize = 16;
 
-/// Which cluster to talk to. What is not given is found as kubectl finds it.
-#[derive(Clone, Debug, Default)]
-pub struct Connection {
-    pub kubeconfig: Option<PathBuf>,
-    pub context: Option<String>,
-}
+/// Long enough for an API server or a webhook to restart.
+const DEFAULT_REQUEST_TIMEOUT: Duration = Duration::from_secs(90);
+const LONGEST_REQUEST_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(Clone)]
 pub struct Cluster {
@@ -45,10 +51,11 @@ pub struct Cluster {
 }
 
 struct Shared {
-    connection: Connection,
+    transport: Arc<Transport>,
+    client: kube::Client,
     /// The user on whose behalf every request is made, if not the connection's own.
     user: Option<HeaderValue>,
-    /// Whether the kubeconfig itself says to act as someone else.
+    /// Whether the kubeconfig or a flag says to act as someone else.
     impersonates: bool,
     discovered: Arc<Mutex<Option<Discovered>>>,
     server: String,
@@ -59,59 +66,39 @@ struct Shared {
     state: Mutex<State>,
 }
 
+#[derive(Default)]
 struct State {
-    client: kube::Client,
     catalog: Arc<Catalog>,
     redactor: Arc<Redactor>,
     warned: HashSet<String>,
-}
-
-impl Connection {
-    async fn config(&self) -> Result<kube::Config, Diagnostic> {
-        let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
-        let file = self.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from);
-        let config = match file {
-            Ok(file) => kube::Config::from_custom_kubeconfig(file, &options).await,
-            Err(error) if self.kubeconfig.is_some() || self.context.is_some() => Err(error),
-            Err(error) => kube::Config::incluster().map_err(|_| error),
-        };
-        let mut config = config.map_err(|error| {
-            // A parser's message goes on to quote the file, which holds credentials.
-            let cause = error.to_string().lines().next().unwrap_or_default().replace('"', "");
-            Diagnostic::error(format!("cannot tell which cluster to use: {cause}"))
-                .hint("set KUBECONFIG, or pass --kubeconfig and --context; `pkg render` needs no cluster")
-        })?;
-        // Its own retries may back off for minutes, and know nothing of the lock.
-        config.default_retry = false;
-        config.connect_timeout = Some(Duration::from_secs(10));
-        config
-            .headers
-            .push((http::header::USER_AGENT, HeaderValue::from_static(concat!("pkg/", env!("CARGO_PKG_VERSION")))));
-        Ok(config)
-    }
-
-    /// The context's namespace, if there is a context to ask.
-    pub async fn namespace(&self) -> Option<String> {
-        self.config().await.ok().map(|config| config.default_namespace)
-    }
+    /// When the user was last told that a request is waiting.
+    announced: Option<Instant>,
 }
 
 impl Cluster {
-    /// Reads the configuration. It sends no request.
+    /// Reads the kubeconfig. It sends no request, and runs no credential plugin.
     pub async fn connect(connection: Connection, events: Events) -> Result<Self, Diagnostic> {
-        let config = connection.config().await?;
-        let (server, namespace) = (config.cluster_url.to_string(), config.default_namespace.clone());
-        let (catalog, redactor, warned) = Default::default();
-        let impersonates = config.auth_info.impersonate.is_some();
-        let state = Mutex::new(State { client: client(config)?, catalog, redactor, warned });
-        let (user, discovered, reached) = Default::default();
-        let shared = Shared { connection, user, impersonates, discovered, server, namespace, events, reached, state };
+        let config = connection.config()?;
+        config.warning.iter().for_each(|warning| events(Event::Warning(warning.clone())));
+        let (server, namespace) = (config.address.clone(), config.namespace.clone());
+        let impersonates = !config.user.as_user.is_empty();
+        // To kubectl, zero means that no timeout is chosen.
+        let timeout = connection.overrides.request_timeout.filter(|timeout| !timeout.is_zero());
+        let transport = Arc::new(Transport {
+            base: config.url.as_str().trim_end_matches('/').to_owned(),
+            timeout: timeout.unwrap_or(DEFAULT_REQUEST_TIMEOUT).min(LONGEST_REQUEST_TIMEOUT),
+            sessions: Sessions::new(connection, config, events.clone()),
+        });
+        let client = transport.client(&namespace, None);
+        let (user, discovered, reached, state) = Default::default();
+        let shared =
+            Shared { transport, client, user, impersonates, discovered, server, namespace, events, reached, state };
         Ok(Self { shared: Arc::new(shared), fence: None })
     }
 
     /// For requests that are not about a release, made as the same user.
     pub fn transport(&self) -> kube::Client {
-        self.state().client.clone()
+        self.shared.client.clone()
     }
 
     /// The API server's address.
@@ -151,19 +138,6 @@ impl Cluster {
         if self.state().warned.insert(text.clone()) {
             self.emit(Event::Warning(text));
         }
-    }
-
-    /// Reads the credentials again, which may have been renewed since.
-    async fn reconnect(&self) -> Result<(), Diagnostic> {
-        let mut config = self.shared.connection.config().await?;
-        if config.cluster_url.to_string() != self.shared.server {
-            return Err(Diagnostic::error(
-                "the credentials have expired, and the kubeconfig now names another cluster",
-            ));
-        }
-        config.default_namespace.clone_from(&self.shared.namespace);
-        self.state().client = impersonating(client(config)?, self.shared.user.clone());
-        Ok(())
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

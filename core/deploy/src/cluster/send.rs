@@ -1,21 +1,21 @@
 //! Sends one request, and sends it again for as long as that may help.
 
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use http::{HeaderValue, Method, Request, Response, header};
 use kube::client::Body;
 use pkg_document::{Diagnostic, Node};
 use pkg_plan::Refusal;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep};
 
 use super::Cluster;
+use super::session::Session;
+use super::transport::{Attempt, Transport};
+use super::waiting::announced;
 use crate::Event;
 
-/// Longer than the server's own limit of a minute, so that its answer comes first.
-const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(75);
-/// Long enough for an API server or a webhook to restart.
-const PATIENCE: Duration = Duration::from_secs(90);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 /// An internal error, or a server that never answered, is more often lasting than passing.
 const FEW_ATTEMPTS: u32 = 6;
@@ -118,6 +118,11 @@ impl Call {
         Self { once: true, ..self }
     }
 
+    /// The method and the path, without the query.
+    fn summary(&self) -> String {
+        format!("{} {}", self.method, self.path.split('?').next().unwrap_or_default())
+    }
+
     fn writes(&self) -> bool {
         self.method != Method::GET && !self.dry_run
     }
@@ -153,51 +158,89 @@ impl Cluster {
     }
 
     pub(super) async fn answer(&self, call: &Call) -> Result<Response<Vec<u8>>, Error> {
-        let started = Instant::now();
-        let mut renewed = false;
+        // Logging in may take minutes, which do not count towards the request's time.
+        let session = self.shared.transport.sessions.current().await?;
+        let (started, reason) = (Instant::now(), Mutex::new("no answer yet".to_owned()));
+        let reason = || reason.lock().unwrap_or_else(PoisonError::into_inner);
+        let attempts = Box::pin(self.attempts(call, session, |failure| *reason() = failure));
+        announced(attempts, || self.announce_wait(started, &call.summary(), &reason())).await
+    }
+
+    /// `report` hears why each attempt failed that is followed by another.
+    async fn attempts(
+        &self,
+        call: &Call,
+        mut session: Arc<Session>,
+        report: impl Fn(String),
+    ) -> Result<Response<Vec<u8>>, Error> {
+        let Transport { sessions, timeout, .. } = &*self.shared.transport;
+        let (mut started, mut renewed) = (Instant::now(), false);
         for attempt in 1.. {
+            if attempt > 1 {
+                let asked = Instant::now();
+                session = sessions.current().await?;
+                started += asked.elapsed();
+            }
             if let Some(fence) = self.fence.as_ref().filter(|_| call.writes()) {
                 fence.pass().await?;
             }
+            let time_left = timeout.saturating_sub(started.elapsed()).max(LONGEST_PAUSE.min(*timeout));
             let exchange = async {
-                let (head, body) = self.open(call).await?.into_parts();
-                Ok((head, body.collect_bytes().await.map_err(|error| describe(&error))?))
+                let attempt = Attempt { session: session.clone(), time_left };
+                let (head, body) = self.send(call, Some(attempt)).await?.into_parts();
+                Ok::<_, String>((head, body.collect_bytes().await.map_err(|error| describe(&error))?))
             };
-            let (error, passing, asked) =
-                match timeout(ATTEMPT_TIMEOUT, exchange).await.unwrap_or(Err("no answer".to_owned())) {
-                    Ok((head, body)) if head.status.is_success() || head.status == 304 => {
-                        return Ok(Response::from_parts(head, body.into()));
-                    }
-                    Ok((head, _)) if head.status == 401 && !std::mem::replace(&mut renewed, true) => {
-                        self.reconnect().await?;
-                        continue;
-                    }
-                    Ok((head, body)) => {
-                        let refusal = Refusal::parse(head.status.as_u16(), &body);
-                        let asked =
-                            head.headers.get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-                        let passing = may_pass(&refusal, call, attempt);
-                        (Error::Refused(refusal), passing, asked.map(Duration::from_secs))
-                    }
-                    Err(cause) => {
-                        let passing = self.shared.reached.load(Ordering::Relaxed)
-                            || attempt < FEW_ATTEMPTS - 2 && started.elapsed() < LONGEST_PAUSE;
-                        let error =
-                            Diagnostic::error(format!("cannot reach the cluster at {}: {cause}", self.server()));
-                        (error.into(), passing, None)
-                    }
-                };
-            let pause = asked.unwrap_or_else(|| LONGEST_PAUSE.min(Duration::from_millis(25 << attempt.min(8))));
-            if call.once || !passing || started.elapsed().saturating_add(pause) > PATIENCE {
+            let (error, cause, passing, asked) = match exchange.await {
+                Ok((head, body)) if head.status.is_success() || head.status == 304 => {
+                    return Ok(Response::from_parts(head, body.into()));
+                }
+                // The next attempt gets new credentials.
+                Ok((head, _)) if head.status == 401 && !std::mem::replace(&mut renewed, true) => continue,
+                Ok((head, body)) => {
+                    let refusal = Refusal::parse(head.status.as_u16(), &body);
+                    let asked =
+                        head.headers.get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+                    let (cause, passing) =
+                        (format!("{}: {}", head.status, refusal.message), may_pass(&refusal, call, attempt));
+                    (Error::Refused(refusal), cause, passing, asked.map(Duration::from_secs))
+                }
+                Err(cause) => {
+                    let passing = self.shared.reached.load(Ordering::Relaxed)
+                        || attempt < FEW_ATTEMPTS - 2 && started.elapsed() < LONGEST_PAUSE;
+                    (self.unreachable(&session, &cause).into(), cause, passing, None)
+                }
+            };
+            let backoff = LONGEST_PAUSE.min(Duration::from_millis(25 << attempt.min(8)));
+            let pause = asked.filter(|asked| !asked.is_zero()).unwrap_or(backoff);
+            if call.once || !passing || started.elapsed().saturating_add(pause) > *timeout {
                 return Err(error);
             }
+            report(cause);
             sleep(pause).await;
         }
         unreachable!("the attempts are endless")
     }
 
-    /// One attempt, up to the response's head. The error is why there was none.
+    fn unreachable(&self, session: &Session, cause: &str) -> Diagnostic {
+        let through = session.route.proxy().map(|proxy| format!(" through the proxy {proxy}")).unwrap_or_default();
+        let error = Diagnostic::error(format!("cannot reach the cluster at {}{through}: {cause}", self.server()));
+        if cause.contains("not valid for name") {
+            error.hint(
+                "give a name that the certificate has with `tls-server-name` in the kubeconfig, or --tls-server-name",
+            )
+        } else if cause.contains("UnknownIssuer") || cause.contains("CaUsedAsEndEntity") {
+            error.hint("name the cluster's authority with `certificate-authority` in the kubeconfig, or --certificate-authority")
+        } else {
+            error
+        }
+    }
+
+    /// One attempt at a watch, up to the response's head. The error is why there was none.
     pub(crate) async fn open(&self, call: &Call) -> Result<Response<Body>, String> {
+        self.send(call, None).await
+    }
+
+    async fn send(&self, call: &Call, attempt: Option<Attempt>) -> Result<Response<Body>, String> {
         let mut request = Request::builder()
             .method(&call.method)
             .uri(&call.path)
@@ -206,7 +249,13 @@ impl Cluster {
             .body(Body::from(call.body.clone()))
             .map_err(|error| describe(&error))?;
         request.headers_mut().extend(call.known.clone().map(|tag| (header::IF_NONE_MATCH, tag)));
-        let response = self.transport().send(request).await.map_err(|error| describe(&error));
+        if let Some(attempt) = attempt {
+            request.extensions_mut().insert(attempt);
+        }
+        let response = self.transport().send(request).await.map_err(|error| match error {
+            kube::Error::Service(cause) => describe(&*cause),
+            error => describe(&error),
+        });
         let outcome = response.as_ref().map_or_else(String::clone, |response| response.status().as_u16().to_string());
         self.emit(Event::Request { method: call.method.to_string(), path: call.path.clone(), outcome });
         let response = response?;

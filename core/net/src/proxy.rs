@@ -1,0 +1,109 @@
+//! Chooses a proxy by `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`, with the meaning that Go, and so kubectl and Helm, gives them.
+
+use std::net::IpAddr;
+
+use ipnet::IpNet;
+use pkg_document::Diagnostic;
+use url::{Host, Url};
+
+use crate::Result;
+
+/// The values of the proxy variables. A proxy's URL may hold a password, so they are never printed.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Proxies {
+    http: String,
+    https: String,
+    exceptions: String,
+}
+
+impl std::fmt::Debug for Proxies {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Proxies(hidden)")
+    }
+}
+
+impl Proxies {
+    /// `variable` looks one up. The upper-case name comes first, and an empty value counts as none.
+    pub fn read(variable: impl Fn(&str) -> Option<String>) -> Self {
+        let either = |name: &str| {
+            let values = [variable(name), variable(&name.to_lowercase())];
+            values.into_iter().flatten().find(|value| !value.is_empty()).unwrap_or_default()
+        };
+        Self { http: either("HTTP_PROXY"), https: either("HTTPS_PROXY"), exceptions: either("NO_PROXY") }
+    }
+
+    /// The proxy through which to reach `url`, if there is one.
+    pub fn for_url(&self, url: &Url) -> Result<Option<Url>> {
+        let (name, value) = match url.scheme() {
+            "https" => ("HTTPS_PROXY", &self.https),
+            _ => ("HTTP_PROXY", &self.http),
+        };
+        if value.is_empty() || self.is_exempt(url) {
+            return Ok(None);
+        }
+        parse_proxy(name, value).map(Some)
+    }
+
+    pub fn is_exempt(&self, url: &Url) -> bool {
+        is_loopback(url) || self.exceptions.split(',').any(|entry| covers(&entry.trim().to_lowercase(), url))
+    }
+
+    /// The variables that give `git` the same proxies for `url`. Its HTTP library reads `http_proxy` in lower case
+    /// only, and knows neither ports in `no_proxy` nor that loopback is exempt.
+    pub fn for_git(&self, url: &Url) -> [(&'static str, String); 3] {
+        let exceptions = match url.host_str().filter(|_| self.is_exempt(url) && self.exceptions != "*") {
+            Some(host) => format!("{},{}", host.trim_matches(['[', ']']), self.exceptions),
+            None => self.exceptions.clone(),
+        };
+        [("http_proxy", self.http.clone()), ("https_proxy", self.https.clone()), ("no_proxy", exceptions)]
+    }
+}
+
+/// Reads a proxy's URL. An error calls it `name`, and does not quote it.
+pub fn parse_proxy(name: &str, value: &str) -> Result<Url> {
+    // Go lets a SOCKS proxy resolve names, which other clients spell `socks5h`.
+    let spelled = match value.split_once("://") {
+        Some(("socks5", rest)) => format!("socks5h://{rest}"),
+        Some(_) => value.to_owned(),
+        None => format!("http://{value}"),
+    };
+    match Url::parse(&spelled) {
+        Ok(proxy) if matches!(proxy.scheme(), "http" | "https" | "socks5h") && proxy.has_host() => Ok(proxy),
+        _ => Err(Diagnostic::error(format!("{name} is not the URL of an HTTP, HTTPS or SOCKS5 proxy"))
+            .hint("write it as http://host:port, and percent-encode a user and password")),
+    }
+}
+
+/// Whether the URL names this machine.
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.to_canonical().is_loopback(),
+        None => false,
+    }
+}
+
+/// Whether one entry of `NO_PROXY` covers the URL. An entry that cannot be read covers nothing.
+fn covers(entry: &str, url: &Url) -> bool {
+    let address_of = |text: &str| text.trim_matches(['[', ']']).parse().ok().map(|it: IpAddr| it.to_canonical());
+    let host = url.host_str().unwrap_or_default();
+    if entry == "*" {
+        return true;
+    }
+    if let Ok(network) = entry.parse::<IpNet>() {
+        return address_of(host).is_some_and(|address| network.contains(&address));
+    }
+    // The colons of a bare IPv6 address begin no port.
+    let (name, port) = entry.rsplit_once(':').filter(|_| address_of(entry).is_none()).unwrap_or((entry, ""));
+    if name.is_empty() || !port.is_empty() && port.parse().ok() != url.port_or_known_default() {
+        return false;
+    }
+    match (address_of(name), address_of(host)) {
+        (None, None) => match name.strip_prefix("*.").or(name.strip_prefix('.')) {
+            Some(domain) => host.ends_with(&format!(".{domain}")),
+            None => host == name || host.ends_with(&format!(".{name}")),
+        },
+        (listed, asked) => listed == asked,
+    }
+}
