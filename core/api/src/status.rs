@@ -215,7 +215,7 @@ impl Pkg {
         let locked_by = self.live_holder(&record.release).await;
         Ok(Status {
             latest: RevisionInfo::of(&record.release, latest, locked_by.is_some()),
-            source: details.request.package.clone(),
+            source: pkg_document::without_userinfo(&details.request.package),
             locked_by,
             managed,
             healthy: objects.iter().all(|object| object.health == Health::Ready),

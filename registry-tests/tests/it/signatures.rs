@@ -70,6 +70,10 @@ fn a_signature_that_is_moved_to_other_content_is_refused() {
         desk.run(&format!("oras tag --plain-http {registry}/shop:{signed}{suffix} {altered}{suffix}"));
     }
     desk.fails("pkg verify shop --key ours.pub").has(&["no signature of"]);
+
+    // Whatever else has the fallback tag is not overwritten.
+    desk.run(&format!("oras tag --plain-http {registry}/shop:1.0.0 {altered}"));
+    desk.fails("pkg sign shop --key ours.key").has(&["is not an index of referrers"]);
 }
 
 #[test]

@@ -210,7 +210,7 @@ impl Request {
         let overlays = request.overlay_secrets.iter().map(secret).chain(request.overlay_files.iter().map(inline));
         let chart = request.package.strip_prefix(crate::repos::CHART).and_then(|rest| rest.rsplit_once('/'));
         let mut spec = Node::from(json!({
-            "package": chart.map_or(request.package.as_str(), |(_, package)| package),
+            "package": pkg_document::without_userinfo(chart.map_or(&request.package, |(_, package)| package)),
             "repository": chart.map(|(url, _)| url),
             "credentialsFrom": request.credentials,
             "profile": request.profile,

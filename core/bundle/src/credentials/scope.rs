@@ -52,6 +52,11 @@ impl Scope {
         }
     }
 
+    /// What `pkg login` takes to replace the login of this scope, when `host` is asked for.
+    pub(crate) fn on(&self, host: &str) -> String {
+        format!("{host}/{}", self.path).trim_end_matches('/').into()
+    }
+
     /// The entries whose keys cover this place, the best first: the longest path, then the plainest key. Of entries
     /// that are as good, the earlier one comes first.
     pub(crate) fn select<'a, T>(&self, entries: impl IntoIterator<Item = (&'a str, T)>) -> Vec<(&'a str, T)> {

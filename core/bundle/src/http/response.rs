@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
 use pkg_document::Diagnostic;
-use reqwest::header::{AUTHORIZATION, AsHeaderName, HeaderMap, LINK, RETRY_AFTER};
+use reqwest::header::{AUTHORIZATION, AsHeaderName, HeaderMap, LINK, RETRY_AFTER, WARNING};
 use reqwest::{StatusCode, Url};
 use serde_json::Value;
 
@@ -23,6 +23,8 @@ pub(crate) struct Response {
     pub(crate) url: Url,
     pub(crate) headers: HeaderMap,
     pub(crate) body: Bytes,
+    /// The URL and the status as they came, for messages.
+    summary: String,
     /// What the server gave as its reasons, if it refused.
     reasons: Vec<String>,
     /// A better error than the status gives, from a caller that knows which login was used.
@@ -39,7 +41,8 @@ impl Response {
             let hidden = sent.iter().flat_map(secrets_of).fold(reason.clone(), |text, it| text.replace(&it, "***"));
             *reason = hidden.replace(char::is_control, " ").chars().take(MAX_REASON_LENGTH).collect();
         }
-        Self { status, url, headers, body, reasons, explanation: None }
+        let summary = format!("{} answered {status}", shown(&url));
+        Self { status, url, headers, body, summary, reasons, explanation: None }
     }
 
     pub(crate) fn header(&self, name: impl AsHeaderName) -> Option<&str> {
@@ -65,11 +68,18 @@ impl Response {
     }
 
     pub(super) fn summary(&self) -> String {
-        format!("{} answered {}", shown(&self.url), self.status)
+        self.summary.clone()
     }
 
     fn with_reasons(&self, error: Diagnostic) -> Diagnostic {
         self.reasons.iter().fold(error, Diagnostic::note)
+    }
+
+    /// The texts of the `Warning` headers in the one form that the distribution specification allows: `299 - "text"`.
+    pub(crate) fn warnings(&self) -> impl Iterator<Item = String> {
+        let headers = self.headers.get_all(WARNING).iter().filter_map(|header| header.to_str().ok());
+        let texts = headers.filter_map(|header| header.strip_prefix("299 - \"")?.strip_suffix('"'));
+        texts.take(MAX_REASONS).map(|text| text.replace("\\\"", "\"").chars().take(MAX_REASON_LENGTH).collect())
     }
 
     /// `Retry-After` holds seconds or a date.

@@ -30,7 +30,9 @@ impl Store<'_> {
 
     pub(crate) async fn referrers_by_tag(&self, subject: Digest) -> Result<Vec<Digest>> {
         let Some(index) = self.tagged(&attachment_tag(subject, "")).await? else { return Ok(Vec::new()) };
-        within_limit(subject, parse_manifest(&index)?.manifests.iter().map(|referrer| referrer.digest).collect())
+        // By the specification, a tag that names no valid index lists nothing.
+        let listed = parse_manifest(&index).map(|index| index.manifests).unwrap_or_default();
+        within_limit(subject, listed.iter().map(|referrer| referrer.digest).collect())
     }
 
     /// The list is empty if the registry lacks the API. The specification has it answer 404 then, but registries and
@@ -68,8 +70,13 @@ impl Store<'_> {
 
     async fn list_under_tag(&self, subject: Digest, manifest: &[u8]) -> Result<()> {
         let tag = attachment_tag(subject, "");
+        let index = self.tagged(&tag).await?;
+        if index.as_ref().is_some_and(|index| media_type_of(index).ok() != Some(OCI_INDEX)) {
+            let error = Diagnostic::error(format!("{}:{tag} is not an index of referrers", self.repository));
+            return Err(error.hint("delete that tag, or sign with `--format tag`"));
+        }
         // Untyped, so that what other tools put there is kept.
-        let index: Value = serde_json::from_slice(&self.tagged(&tag).await?.unwrap_or_default()).unwrap_or_default();
+        let index: Value = serde_json::from_slice(&index.unwrap_or_default()).unwrap_or_default();
         let mut entries = index["manifests"].as_array().cloned().unwrap_or_default();
         let parsed = parse_manifest(manifest)?;
         let descriptor = Descriptor::of(media_type_of(manifest)?, manifest);

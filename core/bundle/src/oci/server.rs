@@ -91,14 +91,13 @@ impl Client {
     }
 
     /// Public packages need no login, so a broken file or helper alone stops nothing.
-    async fn stored_login(&self, file: &Path, place: &Scope) -> Result<Option<Login>> {
+    async fn stored_login(&self, file: &Path, place: &Scope) -> Result<Option<(Scope, Login)>> {
         match async { Keychain::open(self, file)?.get(place).await }.await {
-            Ok(found) => Ok(found.map(|(_, login)| login)),
-            Err(error) if self.time_left().is_zero() => Err(error),
-            Err(error) => {
+            Err(error) if !self.time_left().is_zero() => {
                 self.warn(format!("going on without this login: {error}"));
                 Ok(None)
             }
+            outcome => outcome,
         }
     }
 }
@@ -116,6 +115,7 @@ impl Server {
         if response.status == StatusCode::UNAUTHORIZED && is_ours(&response.url) {
             response = Box::pin(self.authenticate(client, path, scope, &request, &response)).await?;
         }
+        response.warnings().for_each(|text| client.warn(format!("{} says: {text}", self.host)));
         if response.status == StatusCode::FORBIDDEN && response.explanation.is_none() {
             let hint = format!("check the name, and your rights; `pkg login {}` changes the user", self.host);
             response.explanation = Some(response.refusal().hint(hint));
@@ -135,9 +135,9 @@ impl Server {
     ) -> Result<Response> {
         let (place, settings) = (Scope::new(&self.host, path), client.settings());
         let given = place.select(settings.logins.iter().map(|(key, login)| (key.as_str(), login)));
-        let given: Vec<Login> = match &self.candidate {
-            Some(candidate) => vec![candidate.clone()],
-            None => given.into_iter().map(|(_, login)| login.clone()).collect(),
+        let given: Vec<(Scope, Login)> = match &self.candidate {
+            Some(candidate) => vec![(place.clone(), candidate.clone())],
+            None => given.into_iter().map(|(key, login)| (Scope::parse(key), login.clone())).collect(),
         };
         let mut files = if given.is_empty() { settings.auth_files() } else { Vec::new() }.into_iter();
         let (mut given, mut tried, mut best) = (given.into_iter(), Vec::new(), None::<Attempt>);
@@ -147,9 +147,11 @@ impl Server {
                 (None, Some(file)) => client.stored_login(file, &place).await?,
                 (login, _) => login,
             };
-            let Some(login) = login.filter(|login| !tried.contains(login)) else { continue };
+            let Some((key, login)) = login.filter(|(_, login)| tried.iter().all(|(_, it)| it != login)) else {
+                continue;
+            };
             let attempt = self.attempt(client, scope, request, challenge, Some(&login)).await?;
-            tried.push(login);
+            tried.push((key, login));
             if best.as_ref().is_none_or(|best| best.merit() < attempt.merit()) {
                 best = Some(attempt);
             }
@@ -159,8 +161,7 @@ impl Server {
             None => self.attempt(client, scope, request, challenge, None).await?,
         };
         if response.status == StatusCode::UNAUTHORIZED {
-            let denial = response.as_cause_of(self.denial(!tried.is_empty()));
-            response.explanation.get_or_insert(denial);
+            response.explanation = Some(response.as_cause_of(self.denial(tried.first().map(|(key, _)| key))));
         } else if let Some(authorization) = authorization {
             self.authorizations.lock().unwrap_or_else(PoisonError::into_inner).insert(scope.into(), authorization);
         }
@@ -184,8 +185,7 @@ impl Server {
                 let mut response = client.send(&request).await?;
                 if matches!(response.status.as_u16(), 400 | 401 | 403) {
                     // Callers must not take it for the registry's answer to their own request.
-                    let unauthorized = response.as_cause_of(self.denial(login.is_some()));
-                    (response.status, response.explanation) = (StatusCode::UNAUTHORIZED, Some(unauthorized));
+                    response.status = StatusCode::UNAUTHORIZED;
                     return Ok(refused(response));
                 }
                 Some(token_in(&response.success()?)?)
@@ -211,14 +211,15 @@ impl Server {
         self.authorizations.lock().unwrap_or_else(PoisonError::into_inner).get(scope).cloned()
     }
 
-    fn denial(&self, has_login: bool) -> Diagnostic {
+    /// `tried` is the key of the first login that was tried.
+    fn denial(&self, tried: Option<&Scope>) -> Diagnostic {
         let host = &self.host;
-        match (self.candidate.is_some(), has_login) {
+        match (self.candidate.is_some(), tried) {
             (true, _) => {
                 Diagnostic::error(format!("{host} refused the login")).hint("check the user's name and password")
             }
-            (_, true) => Diagnostic::error(format!("{host} refused the stored login"))
-                .hint(format!("check the package's name and your rights, or run `pkg login {host}` again")),
+            (_, Some(key)) => Diagnostic::error(format!("{host} refused the stored login"))
+                .hint(format!("check the package's name and your rights, or run `pkg login {}` again", key.on(host))),
             _ => Diagnostic::error(format!("{host} asks for a login"))
                 .hint(format!("run `pkg login {host}`, and check the package's name")),
         }

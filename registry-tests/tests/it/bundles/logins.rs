@@ -36,6 +36,10 @@ async fn a_login_is_checked_stored_used_and_removed() {
     let pushed = client.push(&registry, &bundle("1.0.0", "a"), false).await.unwrap();
     assert_eq!(client.pull(&pushed.repository, &Selector::Stable).await.unwrap().digest, pushed.digest);
 
+    let stale = Machine::new();
+    configure(&stale, &json!({"auths": {format!("{}/team", server.host()): {"auth": "YTpi"}}}));
+    fails(stale.client.versions(&pushed.repository).await, &format!("`pkg login {}/team` again", server.host()));
+
     assert_eq!([client.logout(&registry).await.unwrap(), client.logout(&registry).await.unwrap()], [true, false]);
     assert_eq!(config(&machine), before);
     fails(client.versions(&pushed.repository).await, "asks for a login");

@@ -113,6 +113,19 @@ async fn a_manifest_is_fetched_again_only_when_its_tag_has_moved() {
 }
 
 #[tokio::test]
+async fn a_registrys_warning_is_passed_on() {
+    let (server, machine) = (start(Access::Open).0, Machine::new());
+    let proxy = Proxy::new(server.host(), |_| {
+        let warnings =
+            [r#"299 - "the \"app\" is moving""#, r#"110 cache "stale""#].map(|text| ("warning", text.into()));
+        Fault::Answer(200, warnings.into(), br#"{"tags": ["1.0.0"]}"#.into())
+    });
+    machine.client.versions(&team(&proxy.host()).repository("app").unwrap()).await.unwrap();
+    let warnings = machine.events.try_iter().filter(|event| matches!(event, Event::Warning(_)));
+    assert_eq!(warnings.collect::<Vec<_>>(), [Event::Warning(format!("{} says: the \"app\" is moving", proxy.host()))]);
+}
+
+#[tokio::test]
 async fn a_refusal_shows_its_detail_and_no_login() {
     let server = start(Access::Open).0;
     let cases = [
