@@ -204,10 +204,10 @@ pub(crate) struct AllowFlags {
     /// Delete and create anew what cannot be changed in place
     #[arg(long)]
     recreate: bool,
-    /// Also delete the volumes, claims, Namespaces and CRDs that are no longer wanted
+    /// Also delete the volumes, claims, Namespaces and CRDs that are no longer wanted, or that earlier runs kept
     #[arg(long)]
-    delete_data: bool,
-    /// Write a chart's crds/ although those in the cluster seem newer
+    pub(crate) delete_data: bool,
+    /// Write a CRD although the cluster's seems newer, or objects store a field that it drops
     #[arg(long)]
     downgrade_crds: bool,
     /// Do not run a chart's hooks

@@ -45,6 +45,9 @@ pub enum Fault {
     DropAfter,
     /// Runs once the server has answered and before the client hears of it; see [`Fault::then`].
     Then(Box<dyn FnOnce() + Send>),
+    /// Holds the request until the callback returns, and then sends it even if the client has gone. The sender is told
+    /// once the server has answered.
+    Late(Box<dyn FnOnce() + Send>, std::sync::mpsc::Sender<()>),
     /// Answers in the server's place, with a status, headers and a body.
     Answer(u16, Vec<(&'static str, String)>, Vec<u8>),
 }
@@ -153,6 +156,15 @@ async fn handle(upstream: Api, decide: Decide, request: Request<Incoming>) -> Re
             let response = forward.send().await?;
             spawn_blocking(callback).await?;
             Ok(response.into())
+        }
+        Fault::Late(wait, answered) => {
+            let deliver = tokio::spawn(async move {
+                _ = spawn_blocking(wait).await;
+                let response = forward.send().await;
+                _ = answered.send(());
+                response
+            });
+            Ok(deliver.await??.into())
         }
         Fault::Answer(status, headers, body) => answer(status, headers, body),
     }

@@ -29,6 +29,9 @@ pub(crate) struct Install {
     named: Named,
     #[command(flatten)]
     inputs: InputFlags,
+    /// Generate a chart's passwords anew, although an earlier install has left them or their data
+    #[arg(long)]
+    regenerate: bool,
     #[command(flatten)]
     run: RunFlags,
 }
@@ -36,12 +39,9 @@ pub(crate) struct Install {
 impl Install {
     pub(super) async fn run(self, context: &Context<'_>) -> Result {
         let (package, name) = self.named.split()?;
-        deploy(
-            context,
-            Intent::install(&package, name.as_deref(), self.inputs.into_inputs(context.arguments)),
-            &self.run,
-        )
-        .await
+        let mut inputs = self.inputs.into_inputs(context.arguments);
+        inputs.regenerate = self.regenerate;
+        deploy(context, Intent::install(&package, name.as_deref(), inputs), &self.run).await
     }
 }
 
@@ -153,13 +153,19 @@ pub(crate) struct Apply {
     /// A file of Release, PackageInstall or App documents; - is standard input
     #[arg(short, long, alias = "filename")]
     file: PathBuf,
+    /// Make a chart's generated passwords and certificates anew
+    #[arg(long)]
+    regenerate: bool,
     #[command(flatten)]
     run: RunFlags,
 }
 
 impl Apply {
     pub(super) async fn run(self, context: &Context<'_>) -> Result {
-        for intent in context.pkg.read_requests(&self.file).await? {
+        for mut intent in context.pkg.read_requests(&self.file).await? {
+            if self.regenerate {
+                intent.regenerate();
+            }
             deploy(context, intent, &self.run).await?;
         }
         Ok(())
@@ -184,7 +190,7 @@ impl Rollback {
 
 #[derive(Args)]
 #[command(
-    after_help = "What holds data (volumes, claims, Namespaces, CRDs) is left and listed, unless you pass --delete-data."
+    after_help = "What holds data (volumes, claims, Namespaces, CRDs) is left and listed, unless you pass --delete-data.\nThat flag also deletes what an earlier upgrade or uninstall has kept."
 )]
 pub(crate) struct Uninstall {
     /// The releases
@@ -199,8 +205,17 @@ pub(crate) struct Uninstall {
 
 impl Uninstall {
     pub(super) async fn run(self, context: &Context<'_>) -> Result {
+        let mut exists = Vec::new();
         for name in &self.names {
-            if self.ignore_not_found && !context.pkg.has_release(name).await? {
+            let is_asked = self.ignore_not_found || self.names.len() > 1;
+            let has_data =
+                async || Ok::<_, pkg_core::Error>(self.run.allow.delete_data && context.pkg.has_kept_data(name).await?);
+            exists.push(!is_asked || context.pkg.has_release(name).await? || has_data().await?);
+        }
+        // A run that was killed has uninstalled the first few already.
+        let done = exists.iter().position(|exists| *exists).unwrap_or(0);
+        for (index, name) in self.names.iter().enumerate() {
+            if !exists[index] && (self.ignore_not_found || index < done) {
                 context.terminal.note(&format!("there is no release `{name}`"));
                 continue;
             }

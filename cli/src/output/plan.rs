@@ -115,6 +115,9 @@ fn title(summary: &Summary) -> String {
 
 fn preamble(summary: &Summary) -> Vec<String> {
     let mut lines = Vec::new();
+    if let (true, Some(from), Some(to)) = (summary.replaces_package, &summary.from, &summary.to) {
+        lines.push(format!("This replaces the package {} with another package, {}.", from.name, to.name));
+    }
     if !summary.values.is_empty() {
         lines.push(format!("Values that change: {}", listed(&summary.values)));
     }

@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use pkg_deploy::{Lock, Record, Run, Settings};
-use pkg_document::Diagnostic;
-use pkg_plan::{HookEvent, Operation};
+use pkg_document::{Diagnostic, some_of};
+use pkg_plan::{Action, HookEvent, KeepReason, Operation};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
@@ -106,10 +106,13 @@ impl Pkg {
     ) -> Result<Outcome> {
         let (amendment, settings) = (intent.read_inputs()?, options.settings());
         let plan = options.unless_interrupted(self.plan_unmanaged(intent, &amendment)).await?;
-        if options.interactive || plan.is_idle() || plan.obstacles().is_some() {
+        let (cluster, release) = (self.cluster().await?, plan.standing.record.release.clone());
+        // A lock that is there belongs to a run which may yet write, or which was killed before it had tidied up.
+        let is_at_rest = plan.is_idle() && Lock::holder(cluster, &release).await.is_none();
+        if options.interactive || is_at_rest || plan.obstacles().is_some() {
             approve(&plan, &mut review)?;
         }
-        if plan.is_idle() {
+        if is_at_rest {
             return self.confirm_idle(&plan, &settings).await;
         }
 
@@ -117,7 +120,6 @@ impl Pkg {
         let plan =
             if options.interactive { options.unless_interrupted(self.plan_unchanged(&plan)).await? } else { plan };
 
-        let (cluster, release) = (self.cluster().await?, plan.standing.record.release.clone());
         if plan.goal.operation != Operation::Uninstall {
             pkg_deploy::create_namespace(cluster, &release, &plan.goal.content.manifest, plan.options.create_namespace)
                 .await?;
@@ -129,10 +131,9 @@ impl Pkg {
             if !options.interactive {
                 approve(&plan, &mut review)?;
             }
-            let found_objects = plan.steps.builds_on_live_objects();
             match self.carry_out(plan, &lock, &settings).await {
-                Err(error) if options.rollback_on_failure && !options.cancel.is_cancelled() => {
-                    Err(self.roll_back(error, intent, found_objects, &release, &lock, &settings).await)
+                Err(error) if options.rollback_on_failure && !options.cancel.is_cancelled() && !lock.is_lost() => {
+                    Err(self.roll_back(error, intent, &release, &lock, &settings).await)
                 }
                 outcome => outcome,
             }
@@ -195,6 +196,7 @@ impl Pkg {
 
     pub(crate) async fn carry_out(&self, plan: Plan, lock: &Lock, settings: &Settings) -> Result<Outcome> {
         if plan.is_idle() {
+            pkg_deploy::tidy_up(lock, &plan.standing.record).await?;
             return self.confirm_idle(&plan, settings).await;
         }
         let summary = plan.summary(false);
@@ -220,7 +222,6 @@ impl Pkg {
         &self,
         error: Error,
         failed: &Intent,
-        found_objects: bool,
         release: &pkg_plan::ReleaseId,
         lock: &Lock,
         settings: &Settings,
@@ -229,20 +230,26 @@ impl Pkg {
             let pkg = self.in_namespace(&release.namespace);
             let record = Record::load(self.cluster().await?, release).await?;
             let good = record.last_good_before(u32::MAX).map(|revision| revision.number);
-            // Uninstalling would delete what was there before the release adopted it.
-            if matches!(failed.aim, Aim::Uninstall { .. }) || good.is_none() && (failed.allow.adopt || found_objects) {
-                return Ok("there is no revision to go back to, so the release is left as it is".to_owned());
+            let left = Ok("there is no revision to go back to, so the release is left as it is".to_owned());
+            if matches!(failed.aim, Aim::Uninstall { .. }) {
+                return left;
             }
-            self.emit(Event::RollingBack);
             let mut intent = good
                 .map_or_else(|| Intent::uninstall(&release.name), |good| Intent::rollback(&release.name, Some(good)));
             (intent.allow.recreate, intent.allow.no_hooks) = (failed.allow.recreate, failed.allow.no_hooks);
             let plan = pkg.plan(&intent, &Amendment::default()).await?;
+            // What was there before the release would stay, and may by now depend on what an uninstall deletes.
+            if good.is_none() && plan.steps.steps.iter().any(|step| step.action == Action::Leave(KeepReason::Adopted)) {
+                return left;
+            }
+            self.emit(Event::RollingBack);
             approve(&plan, &mut |_| true)?;
+            let kept = plan.steps.steps.iter().filter(|step| step.is_kept());
+            let kept: Vec<String> = kept.map(|step| step.id.seen_from(&release.namespace)).collect();
             pkg.carry_out(plan, lock, settings).await?;
-            Ok::<_, Error>(good.map_or("the release was uninstalled".into(), |good| {
-                format!("the release was rolled back to revision {good}")
-            }))
+            let done = good.map_or("uninstalled".into(), |good| format!("rolled back to revision {good}"));
+            let kept = if kept.is_empty() { String::new() } else { format!(", and has kept {}", some_of(&kept, 10)) };
+            Ok::<_, Error>(format!("the release was {done}{kept}"))
         };
         match undo.await {
             Ok(note) => error.note(note),

@@ -108,9 +108,7 @@ impl Pkg {
         if matches!(reference, Reference::Path(_)) {
             let error =
                 Diagnostic::error(format!("the release's record names the path `{text}`, and has no copy of it"));
-            return Err(error
-                .note("pkg writes no such record")
-                .hint("to use a package on this machine, name it yourself"));
+            return Err(error.hint("to use a package on this machine, name it yourself"));
         }
         Ok(reference)
     }

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use pkg_bundle::Selector;
-use pkg_deploy::{Content, PackageInfo, Places, Record, Revision, State};
-use pkg_document::{Diagnostic, Node, Sources};
-use pkg_plan::{Operation, ReleaseId};
+use pkg_deploy::{Cluster, Content, Lock, PackageInfo, Places, ReadError, Record, Revision, State};
+use pkg_document::{Diagnostic, Node, Severity, Sources};
+use pkg_plan::{Manifest, Operation, ReleaseId};
 use pkg_render::{OverlayEffect, Target};
+use pkg_resource::ObjectId;
 use serde::{Deserialize, Serialize};
 
 use crate::chart::Host;
@@ -18,7 +19,7 @@ use crate::render::Job;
 use crate::request::{Amendment, Request, Requested};
 use crate::secrets::strings_from_secrets;
 use crate::settle::{Circumstances, Settled, Settler};
-use crate::{Inputs, Pkg, Reuse};
+use crate::{Inputs, Intent, Pkg, Reuse, rerun, surprises};
 
 /// What a revision keeps besides its objects. It is stored in release records: fields may be added, never renamed.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -50,9 +51,11 @@ impl Details {
 /// A release as it stands. For one that does not exist, all is empty.
 pub(crate) struct Standing {
     pub(crate) record: Record,
-    /// Of the latest revision.
+    /// Of the latest revision. If that is damaged, they are those of the newest that is not, without its hooks.
     pub(crate) content: Content,
     pub(crate) details: Details,
+    /// Why the latest revision cannot be read.
+    pub(crate) damage: Option<Diagnostic>,
 }
 
 /// The revision to arrive at.
@@ -77,6 +80,34 @@ impl Standing {
         })
     }
 
+    /// An error unless the latest revision can be read.
+    pub(crate) fn check_whole(&self) -> Result<(), Diagnostic> {
+        let Some(damage) = self.damage.clone() else { return Ok(()) };
+        let (name, latest) = (&self.record.release.name, self.latest()?.number);
+        Err(damage
+            .note(format!("only revision {latest} is lost, with the values and overlays that it remembered"))
+            .hint(format!("`pkg history {name}` shows the revisions that `pkg rollback {name} REVISION` can restore"))
+            .hint(format!(
+                "or give them all again: `pkg upgrade {name} PACKAGE --reset-values`; generated passwords are kept"
+            )))
+    }
+
+    /// The Secrets that hold a generated password which `next` lacks.
+    pub(crate) fn passwords_dropped_by(&self, next: &Manifest) -> Vec<ObjectId> {
+        let (manifest, circumstances) = (&self.content.manifest, self.details.circumstances.as_ref());
+        let is_from_helm = self.record.latest().is_some() && self.details.request.package.is_empty();
+        if circumstances.is_none() && !is_from_helm && self.damage.is_none() {
+            return Vec::new();
+        }
+        let mut secrets = crate::passwords::dropped_with(manifest, circumstances.map(Circumstances::passwords), next);
+        // Nothing is known of a Secret that only a lost revision has, or the one before a failed run.
+        if self.damage.is_some() || self.record.latest().is_some_and(|latest| latest.state != State::Deployed) {
+            let is_unknown = |id: &&ObjectId| id.is_secret() && manifest.objects.iter().all(|it| it.id() != *id);
+            secrets.extend(self.record.inventory.entries().map(|entry| &entry.id).filter(is_unknown).cloned());
+        }
+        secrets
+    }
+
     /// Whether it has been deployed in full, and is not on its way out.
     fn is_installed(&self) -> bool {
         self.record.last_good_before(u32::MAX).is_some()
@@ -86,6 +117,7 @@ impl Standing {
     /// Whether a goal has the objects and hooks of the latest revision, and that was deployed.
     pub(crate) fn has_manifest_of(&self, goal: &Goal) -> bool {
         goal.operation != Operation::Uninstall
+            && self.damage.is_none()
             && self.record.latest().is_some_and(|latest| latest.state == State::Deployed)
             && self.content.manifest == goal.content.manifest
     }
@@ -101,13 +133,28 @@ impl Standing {
 
 impl Pkg {
     pub(crate) async fn standing(&self, release: &ReleaseId) -> Result<Standing, Diagnostic> {
+        let standing = self.standing_despite_damage(release).await?;
+        standing.check_whole().map(|()| standing)
+    }
+
+    /// For what can do without the latest revision's content.
+    pub(crate) async fn standing_despite_damage(&self, release: &ReleaseId) -> Result<Standing, Diagnostic> {
         let cluster = self.cluster().await?;
         let record = Record::load(cluster, release).await?;
-        let content = match record.latest() {
-            Some(latest) => record.content(cluster, latest).await?,
-            None => Content::default(),
-        };
-        Ok(Standing { details: Details::of(&content)?, record, content })
+        let (mut content, mut damage) = (Content::default(), None);
+        for revision in record.revisions.iter().rev() {
+            match record.content(cluster, revision).await {
+                Err(ReadError::Damaged(error)) => _ = damage.get_or_insert(error),
+                read => {
+                    content = read?;
+                    break;
+                }
+            }
+        }
+        if damage.is_some() {
+            content.manifest.hooks.clear();
+        }
+        Ok(Standing { details: Details::of(&content)?, record, content, damage })
     }
 
     pub(crate) async fn standing_of(&self, name: &str) -> Result<Standing, Diagnostic> {
@@ -115,51 +162,60 @@ impl Pkg {
         self.standing(&self.release_id(name).await?).await
     }
 
+    pub(crate) async fn standing_of_despite_damage(&self, name: &str) -> Result<Standing, Diagnostic> {
+        self.cluster().await?;
+        self.standing_despite_damage(&self.release_id(name).await?).await
+    }
+
     /// `amendment` is the aim's inputs, read.
     pub(crate) async fn goal(
         &self,
         sources: &Arc<Sources>,
-        aim: &Aim,
+        intent: &Intent,
         amendment: &Amendment,
     ) -> Result<(Standing, Goal), Diagnostic> {
         // So `diff` shows what the controller would do.
-        if let Aim::Upgrade { name, range: None, package: None, .. } = aim
+        if let Aim::Upgrade { name, range: None, package: None, .. } = &intent.aim
             && let Some(requested) = self.controllers_request(&self.release_id(name).await?).await?
         {
-            return Box::pin(self.confined().own_goal(sources, &Aim::Apply(requested), amendment)).await;
+            let intent = Intent { aim: Aim::Apply(requested), ..intent.clone() };
+            return Box::pin(self.confined().own_goal(sources, &intent, amendment)).await;
         }
-        self.own_goal(sources, aim, amendment).await
+        self.own_goal(sources, intent, amendment).await
     }
 
     async fn own_goal(
         &self,
         sources: &Arc<Sources>,
-        aim: &Aim,
+        intent: &Intent,
         amendment: &Amendment,
     ) -> Result<(Standing, Goal), Diagnostic> {
+        let (cluster, mut amendment) = (self.cluster().await?, amendment.clone());
+        let (aim, mut is_repeated) = (&intent.aim, false);
         let (standing, fetched, mut request) = match aim {
             Aim::Install { package, name, .. } => {
                 let fetched = self.fetch(sources, &self.reference(package)?).await?;
-                let standing = self.standing_of(name.as_ref().unwrap_or(&fetched.info.name)).await?;
-                if standing.is_installed() {
-                    let release = &standing.record.release;
-                    if let Some(managing) = self.managing(release).await?.filter(Managing::is_active) {
-                        self.defer_to(&managing, release)?;
-                    }
-                    return Err(Diagnostic::error(format!("{release} is already installed")).hint(format!(
-                        "change it with `pkg upgrade {}`, or give this one another name",
-                        release.name
-                    )));
+                let standing = self.standing_of_despite_damage(name.as_ref().unwrap_or(&fetched.info.name)).await?;
+                is_repeated = standing.is_installed();
+                if is_repeated && !rerun::is_install_unfinished(cluster, &standing).await {
+                    return Err(self.already_installed(&standing.record.release).await?);
                 }
                 (standing, fetched, Request::default())
             }
             Aim::Upgrade { name, range, package, install, .. } => {
-                let standing = self.standing_of(name).await?;
+                let standing = self.standing_of_despite_damage(name).await?;
                 if !install {
                     standing.latest().map_err(|error| error.hint("pass --install to install it"))?;
                 }
+                if package.is_none() || amendment.inputs.reuse != Reuse::Reset {
+                    standing.check_whole()?;
+                }
+                amendment = rerun::without_done(cluster, &standing, &amendment).await?;
                 let (mut request, package, range) =
                     (standing.details.request.clone(), package.as_deref(), range.as_deref());
+                if standing.damage.is_some() {
+                    request = Request::default();
+                }
                 request.managed_by = None;
                 let fetcher = self.with_credentials(&request, &standing.record.release, &amendment.inputs).await?;
                 let fetched = match &mut request.carvel {
@@ -171,21 +227,36 @@ impl Pkg {
                 (standing, fetched, request)
             }
             Aim::Apply(requested) => {
-                let standing = self.standing(&self.release_of(requested).await?).await?;
+                let standing = self.standing_despite_damage(&self.release_of(requested).await?).await?;
                 let mut request = requested.request.clone();
                 let fetcher = self.with_credentials(&request, &standing.record.release, &amendment.inputs).await?;
                 let fetched = fetcher.fetch_requested(sources, &mut request, &standing).await?;
+                if request.carvel.is_none() {
+                    let reference = fetcher.reference(&request.package)?;
+                    surprises::refuse_downgrade(&standing.record, reference.selector(), &fetched.info)?;
+                }
                 (standing, fetched, request)
             }
             Aim::Saved { name, .. } | Aim::Rollback { name, .. } | Aim::Uninstall { name } => {
-                let standing = self.standing_of(name).await?;
-                let goal = self.stored_goal(aim, &standing).await?;
+                let standing = self.standing_of_despite_damage(name).await?;
+                let goal = self.stored_goal(sources, aim, &standing, intent.allow.delete_data).await?;
                 return Ok((standing, goal));
             }
         };
-        self.warn(&request.amend(amendment, sources)?, sources);
+        self.warn(&request.amend(&amendment, sources)?, sources);
         let goal = self.render_goal(sources, &standing, fetched, request, &amendment.inputs).await?;
+        if is_repeated && goal.content != standing.content {
+            return Err(self.already_installed(&standing.record.release).await?);
+        }
         Ok((standing, goal))
+    }
+
+    async fn already_installed(&self, release: &ReleaseId) -> Result<Diagnostic, Diagnostic> {
+        if let Some(managing) = self.managing(release).await?.filter(Managing::is_active) {
+            self.defer_to(&managing, release)?;
+        }
+        Ok(Diagnostic::error(format!("{release} is already installed"))
+            .hint(format!("change it with `pkg upgrade {}`, or give this one another name", release.name)))
     }
 
     /// What a Release resource asks for now, which may not be what the release last took from it.
@@ -231,7 +302,9 @@ impl Pkg {
     ) -> Result<Fetched, Diagnostic> {
         let Standing { record, details, .. } = standing;
         if let (None, None, Some(latest)) = (package, range, record.latest())
-            && let Some(archive) = record.bundle(self.cluster().await?, latest).await?
+            && let Some(archive) = record.bundle(self.cluster().await?, latest).await.map_err(|error| {
+                Diagnostic::from(error).hint(format!("name the package: `pkg upgrade {} PACKAGE`", record.release.name))
+            })?
         {
             return Fetched::of_stored(
                 sources,
@@ -262,6 +335,7 @@ impl Pkg {
         }
         let drops_range = package.is_some() && reference.selector() == Some(&Selector::Stable);
         let fetched = self.fetch(sources, &reference).await?;
+        surprises::refuse_downgrade(record, reference.selector(), &fetched.info)?;
         if drops_range && record.latest().is_some_and(|it| major(&it.package) != major(&fetched.info)) {
             let warning = Diagnostic::warning(format!(
                 "no range is given, so this leaves `{}` for version {}",
@@ -300,18 +374,19 @@ impl Pkg {
         let mut inputs = self.render_inputs(&request, Job { target, raw: false, old_defaults, kcl }).await?;
         inputs.chart.host = Some(Host::new(Some(cluster)));
         inputs.crds = self.patched_crds(&fetched.package, &inputs).await?;
-        let settler =
-            Settler { sources, standing, catalog: &catalog, package: &fetched.package, info: &fetched.info, inputs };
+        let settler = Settler {
+            sources,
+            cluster,
+            standing,
+            catalog: &catalog,
+            package: &fetched.package,
+            info: &fetched.info,
+            inputs,
+        };
         let Settled { rendered, manifest, circumstances } = settler.settle(given.regenerate).await?;
         self.warn(&rendered.warnings, sources);
-        // A chart of hooks alone can be installed, but a hook that is left must not let all else be pruned.
-        let has_objects = !standing.content.manifest.objects.is_empty();
-        if manifest.objects.is_empty() && (manifest.hooks.is_empty() || has_objects) {
-            return Err(
-                Diagnostic::error("the package renders no objects").hint("to remove a release, use `pkg uninstall`")
-            );
-        }
-        self.warn(rolled_back_from(&standing.record, &fetched.info).as_slice(), sources);
+        surprises::refuse_empty(&standing.record, &manifest, sources)?;
+        self.warn(surprises::rolled_back_from(&standing.record, &fetched.info).as_slice(), sources);
 
         let mut secrets = strings_from_secrets(sources, &rendered, &request);
         // Reused values no longer know that they came from a Secret.
@@ -331,29 +406,58 @@ impl Pkg {
     }
 
     /// The goal of an aim that renders nothing.
-    async fn stored_goal(&self, aim: &Aim, standing: &Standing) -> Result<Goal, Diagnostic> {
+    async fn stored_goal(
+        &self,
+        sources: &Sources,
+        aim: &Aim,
+        standing: &Standing,
+        delete_data: bool,
+    ) -> Result<Goal, Diagnostic> {
         let (cluster, record) = (self.cluster().await?, &standing.record);
         match aim {
             Aim::Rollback { revision, .. } => {
-                let latest = standing.latest()?.number;
+                let (latest, name) = (standing.latest()?, &record.release.name);
                 let target = match revision.filter(|number| *number > 0) {
                     Some(number) => standing.revision(number)?,
-                    None => record.last_good_before(latest).ok_or_else(|| {
-                        Diagnostic::error(format!("{} has no earlier revision that was deployed", record.release))
-                    })?,
+                    None => {
+                        if let Some(restored) = latest.restores.filter(|_| latest.state == State::Deployed) {
+                            let warning = format!("{name} has already been rolled back to revision {restored}");
+                            let hint = format!("to go to another, name it: `pkg history {name}` lists them");
+                            self.warn(&[Diagnostic::warning(warning).hint(hint)], sources);
+                        }
+                        record.rollback_target().ok_or_else(|| {
+                            Diagnostic::error(format!("{} has no earlier revision that was deployed", record.release))
+                        })?
+                    }
+                };
+                let content = record.content(cluster, target).await.map_err(|error| {
+                    let hint =
+                        format!("revision {} cannot be restored; `pkg history {name}` lists the others", target.number);
+                    Diagnostic::from(error).hint(hint)
+                })?;
+                let bundle = match record.bundle(cluster, target).await {
+                    Err(ReadError::Damaged(damage)) => {
+                        let hint = "the revision's objects are whole; the next upgrade must name its package";
+                        self.warn(&[damage.with_severity(Severity::Warning).hint(hint)], sources);
+                        None
+                    }
+                    bundle => bundle?,
                 };
                 Ok(Goal {
                     operation: Operation::Rollback,
-                    content: record.content(cluster, target).await?,
+                    content,
                     package: target.package.clone(),
-                    bundle: record.bundle(cluster, target).await?,
-                    restores: Some(target.number),
+                    bundle,
+                    restores: latest.restores.filter(|_| target == latest).or(Some(target.number)),
                 })
             }
             _ => {
-                // An uninstall that was cut short may have left an empty record, or only its lock.
-                if !record.exists() && pkg_deploy::Lock::holder(cluster, &record.release).await.is_none() {
+                if !record.exists() && !has_remains(cluster, &record.release, delete_data).await? {
                     standing.latest()?;
+                }
+                if let Some(damage) = standing.damage.clone() {
+                    let note = "the latest revision's hooks are lost with it, so none runs";
+                    self.warn(&[damage.with_severity(Severity::Warning).note(note)], sources);
                 }
                 let package = record.latest().map(|latest| latest.package.clone()).unwrap_or_default();
                 Ok(Goal {
@@ -372,14 +476,9 @@ fn major(package: &PackageInfo) -> Option<u64> {
     pkg_version::Version::parse(&package.version).ok().map(|version| version.major())
 }
 
-/// A warning if the version is one that a rollback has left behind.
-fn rolled_back_from(record: &Record, next: &PackageInfo) -> Option<Diagnostic> {
-    let is_next = |revision: &Revision| revision.package.name == next.name && revision.package.version == next.version;
-    let since_then = record.revisions.iter().rposition(is_next)?;
-    let rollback = record.revisions.get(since_then + 1).filter(|revision| revision.operation == Operation::Rollback)?;
-    let warning = Diagnostic::warning(format!(
-        "version {} is the one that revision {} rolled back",
-        next.version, rollback.number
-    ));
-    Some(warning.hint(format!("to stay where you are, pass `{}@{}`", record.release.name, rollback.package.version)))
+/// Whether an uninstall has something to do although there is no record: one that was cut short may have left its lock,
+/// and any may have kept data.
+pub(crate) async fn has_remains(cluster: &Cluster, release: &ReleaseId, with_data: bool) -> Result<bool, Diagnostic> {
+    Ok(Lock::holder(cluster, release).await.is_some()
+        || with_data && pkg_deploy::has_left_data(cluster, release).await?)
 }

@@ -7,7 +7,7 @@ use pkg_resource::{ObjectId, Resource};
 use serde::Serialize;
 
 use crate::error::{Located, Result};
-use crate::goal::{Details, Standing};
+use crate::goal::{Details, Standing, has_remains};
 use crate::{Documents, ObjectName, PackageVersion, Pkg};
 
 /// One entry in a release's history.
@@ -21,7 +21,7 @@ pub struct RevisionInfo {
     pub namespace: String,
     /// The revision's number, counted from 1.
     pub revision: u32,
-    /// `deployed`, `superseded`, `failed`, `applying`, `uninstalling` or `interrupted`.
+    /// `deployed`, `superseded`, `failed`, `applying`, `uninstalling`, `interrupted` or `damaged`.
     pub status: String,
     /// `install`, `upgrade` or `rollback`.
     pub operation: String,
@@ -91,6 +91,11 @@ impl RevisionInfo {
             error: revision.error.clone(),
         }
     }
+
+    /// A revision of which a part is missing cannot be read or restored.
+    fn unless_damaged(self, is_whole: bool) -> Self {
+        if is_whole { self } else { Self { status: "damaged".into(), ..self } }
+    }
 }
 
 impl Pkg {
@@ -111,19 +116,22 @@ impl Pkg {
         let cluster = self.cluster().await?;
         let namespace = if all_namespaces { String::new() } else { self.namespace().await };
         let mut releases = Vec::new();
-        for (release, latest) in Record::list(cluster, &namespace).await? {
-            releases.push(self.revision_info(&release, &latest).await);
+        for (release, latest, is_whole) in Record::list(cluster, &namespace).await? {
+            releases.push(self.revision_info(&release, &latest).await.unless_damaged(is_whole));
         }
         Ok(releases)
     }
 
     /// The revisions that a release keeps, the oldest first.
     pub async fn history(&self, name: &str) -> Result<Vec<RevisionInfo>> {
-        let standing = self.standing_of(name).await?;
-        standing.latest()?;
+        let standing = self.standing_of_despite_damage(name).await?;
+        let mut damaged = standing.record.incomplete_revisions(self.cluster().await?).await?;
+        let latest = standing.latest()?.number;
+        damaged.extend(standing.damage.as_ref().map(|_| latest));
         let mut revisions = Vec::new();
         for revision in &standing.record.revisions {
-            revisions.push(self.revision_info(&standing.record.release, revision).await);
+            let info = self.revision_info(&standing.record.release, revision).await;
+            revisions.push(info.unless_damaged(!damaged.contains(&revision.number)));
         }
         Ok(revisions)
     }
@@ -131,12 +139,18 @@ impl Pkg {
     /// Whether there is a release of this name, or anything left of one whose uninstall was cut short.
     pub async fn has_release(&self, name: &str) -> Result<bool> {
         let (cluster, release) = (self.cluster().await?, self.release_id(name).await?);
-        Ok(Record::load(cluster, &release).await?.exists() || Lock::holder(cluster, &release).await.is_some())
+        Ok(Record::load(cluster, &release).await?.exists() || has_remains(cluster, &release, false).await?)
+    }
+
+    /// Whether a release of this name has kept data, which an uninstall with [`Allow::delete_data`](crate::Allow) finds.
+    pub async fn has_kept_data(&self, name: &str) -> Result<bool> {
+        let cluster = self.cluster().await?;
+        Ok(pkg_deploy::has_left_data(cluster, &self.release_id(name).await?).await?)
     }
 
     /// One revision, by default the latest.
     pub async fn revision(&self, name: &str, revision: Option<u32>) -> Result<RevisionInfo> {
-        let standing = self.standing_of(name).await?;
+        let standing = self.standing_of_despite_damage(name).await?;
         let number = revision.unwrap_or(standing.latest()?.number);
         Ok(self.revision_info(&standing.record.release, standing.revision(number)?).await)
     }
@@ -144,20 +158,20 @@ impl Pkg {
     async fn content_at(&self, standing: &Standing, revision: Option<u32>) -> Result<Content, Diagnostic> {
         let latest = standing.latest()?.number;
         match revision.filter(|number| *number != latest) {
-            Some(number) => standing.record.content(self.cluster().await?, standing.revision(number)?).await,
-            None => Ok(standing.content.clone()),
+            Some(number) => Ok(standing.record.content(self.cluster().await?, standing.revision(number)?).await?),
+            None => standing.check_whole().map(|()| standing.content.clone()),
         }
     }
 
     /// What a chart's `NOTES.txt` gave for a revision, by default for the latest. Secret values are not hidden.
     pub async fn notes(&self, name: &str, revision: Option<u32>) -> Result<Option<String>> {
-        let standing = self.standing_of(name).await?;
+        let standing = self.standing_of_despite_damage(name).await?;
         Ok(Details::of(&self.content_at(&standing, revision).await?)?.notes)
     }
 
     /// A part of a revision, by default of the latest. Secret values are not hidden.
     pub async fn get(&self, name: &str, revision: Option<u32>, part: Part) -> Result<Documents> {
-        let standing = self.standing_of(name).await?;
+        let standing = self.standing_of_despite_damage(name).await?;
         let (record, content) = (&standing.record, self.content_at(&standing, revision).await?);
         let (details, sources) = (Details::of(&content)?, Sources::new());
         let nodes = |objects: Vec<Resource>| objects.into_iter().map(Resource::into_node).collect();
@@ -189,7 +203,7 @@ impl Pkg {
         let names = chain.iter().map(|object| ObjectName::of(&ObjectId::of(object))).collect();
         let mut owner = Owner { chain: names, release: None, template: None, other: other_tool(top) };
         let Some(release) = ReleaseId::owner_of(top) else { return Ok(owner) };
-        let (standing, id) = (self.standing(&release).await?, ObjectId::of(top));
+        let (standing, id) = (self.standing_despite_damage(&release).await?, ObjectId::of(top));
         owner.template = standing.content.places.of_object(&id).map(str::to_owned);
         match standing
             .record

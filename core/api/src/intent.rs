@@ -14,6 +14,7 @@ pub struct Intent {
     pub(crate) aim: Aim,
     /// What its plan may do that is otherwise refused.
     pub allow: Allow,
+    pub(crate) regenerate: bool,
 }
 
 /// What a plan may do that it otherwise refuses.
@@ -24,11 +25,11 @@ pub struct Allow {
     pub adopt: bool,
     /// Delete and create anew what cannot be changed in place.
     pub recreate: bool,
-    /// Delete volumes, claims, Namespaces and CRDs that are no longer wanted.
+    /// Delete the volumes, claims, Namespaces and CRDs that are no longer wanted, also those that earlier runs kept.
     pub delete_data: bool,
     /// Create the release's namespace if it does not exist.
     pub create_namespace: bool,
-    /// Write a chart's shared CRDs although those in the cluster seem newer.
+    /// Write a CRD although the one in the cluster seems newer, or objects store a field that it drops.
     pub downgrade_crds: bool,
     /// Leave out a chart's hooks.
     pub no_hooks: bool,
@@ -52,8 +53,14 @@ pub(crate) enum Aim {
 }
 
 impl Intent {
-    fn new(aim: Aim) -> Self {
-        Self { aim, allow: Allow::default() }
+    pub(crate) fn new(aim: Aim) -> Self {
+        Self { aim, allow: Allow::default(), regenerate: false }
+    }
+
+    /// Has the run make a chart's generated values anew, as [`Inputs::regenerate`] does. A request from a file has no
+    /// inputs to say that with.
+    pub fn regenerate(&mut self) {
+        self.regenerate = true;
     }
 
     /// The release's name defaults to the package's.

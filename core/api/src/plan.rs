@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use pkg_deploy::{Basis, State};
 use pkg_document::{Diagnostic, Sources};
-use pkg_plan::{Hook, HookEvent, Manifest, Operation, Options};
+use pkg_plan::{History, Hook, HookEvent, Manifest, Operation, Options};
 
 use crate::conceal::concealed;
 use crate::error::{Error, Result};
@@ -54,16 +54,19 @@ impl Plan {
         let latest = self.standing.record.latest();
         self.goal.operation != Operation::Uninstall
             && latest.is_some_and(|it| it.state == State::Deployed && it.package == self.goal.package)
+            && self.standing.damage.is_none()
             && self.standing.content == self.goal.content
     }
 }
 
 impl Intent {
     pub(crate) fn read_inputs(&self) -> Result<Amendment> {
-        match &self.aim {
-            Aim::Install { inputs, .. } | Aim::Upgrade { inputs, .. } => Ok(inputs.read()?),
-            _ => Ok(Amendment::default()),
-        }
+        let mut amendment = match &self.aim {
+            Aim::Install { inputs, .. } | Aim::Upgrade { inputs, .. } => inputs.read()?,
+            _ => Amendment::default(),
+        };
+        amendment.inputs.regenerate |= self.regenerate;
+        Ok(amendment)
     }
 }
 
@@ -82,10 +85,10 @@ impl Pkg {
             if let Aim::Saved { name, file } = &intent.aim {
                 return self.plan_saved(&sources, Saved::read(file)?, name).await;
             }
-            let (standing, goal) = self.goal(&sources, &intent.aim, amendment).await?;
+            let (standing, goal) = Box::pin(self.goal(&sources, intent, amendment)).await?;
             self.plan_goal(&sources, standing, goal, intent.allow.options()).await
         };
-        plan.await.map_err(|error| concealed(&error, &sources))
+        Box::pin(plan).await.map_err(|error| concealed(&error, &sources))
     }
 
     pub(crate) async fn plan_goal(
@@ -104,22 +107,28 @@ impl Pkg {
         let events = [HookEvent::Before(goal.operation), HookEvent::After(goal.operation)];
         let hooks: Vec<Hook> = events
             .into_iter()
-            .filter(|_| !options.no_hooks)
+            .filter(|event| !options.no_hooks && !standing.record.has_run(*event))
             .flat_map(|event| goal.content.manifest.hooks_at(event))
             .collect();
+        let record = &standing.record;
+        let nothing = &mut Manifest::default();
+        let manifest = if goal.operation == Operation::Uninstall { nothing } else { &mut goal.content.manifest };
+        let history = History {
+            operation: goal.operation,
+            baseline: goal.restores.or(record.last_good_before(u32::MAX).map(|it| it.number)).unwrap_or(0),
+            is_unfinished: record.latest().is_some_and(|latest| latest.state != State::Deployed),
+            passwords: &standing.passwords_dropped_by(manifest),
+        };
         let basis = Basis {
-            release: &standing.record.release,
-            inventory: &standing.record.inventory,
+            release: &record.release,
+            inventory: &record.inventory,
             previous: &standing.content.manifest,
+            history,
             options,
             secrets: &[details.secrets.as_slice(), &standing.details.secrets].concat(),
-            hooks: &hooks,
         };
-        let manifest =
-            if goal.operation == Operation::Uninstall { &mut Manifest::default() } else { &mut goal.content.manifest };
-        let steps = pkg_deploy::plan(cluster, manifest, &basis).await?;
-        self.warn(&steps.warnings, sources);
-        Ok(Plan {
+        let steps = Box::pin(pkg_deploy::plan(cluster, manifest, &basis)).await?;
+        let mut plan = Plan {
             standing,
             goal,
             details,
@@ -129,6 +138,13 @@ impl Pkg {
             sources: sources.clone(),
             catalog: cluster.catalog(),
             server: cluster.server().to_owned(),
-        })
+        };
+        // The controller runs no hook unless the manifest changes.
+        let is_repair = plan.details.request.managed_by.is_some() && plan.standing.has_manifest_of(&plan.goal);
+        if !plan.is_idle() && !is_repair {
+            Box::pin(pkg_deploy::check_hooks(cluster, &mut plan.steps, &plan.hooks)).await?;
+        }
+        self.warn(&plan.steps.warnings, sources);
+        Ok(plan)
     }
 }

@@ -5,9 +5,9 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::sync::Arc;
 
-use pkg_deploy::Revision;
+use pkg_deploy::{Revision, State};
 use pkg_document::{Diagnostic, FileSet, Sources, some_of};
-use pkg_plan::{Options, ReleaseId};
+use pkg_plan::{Action, Options, ReleaseId};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
@@ -101,16 +101,32 @@ impl Pkg {
         let stale = |what: String| {
             Diagnostic::error(format!("{what} since the plan was made")).hint("make a new plan, and review it")
         };
-        let standing = self.standing(&release).await?;
-        if standing.record.latest() != base.as_ref() {
+        let standing = self.standing_despite_damage(&release).await?;
+        let (latest, number) = (standing.record.latest(), base.as_ref().map_or(0, |base| base.number));
+        let is_begun = latest != base.as_ref()
+            && latest.is_some_and(|it| it.number <= number + 1 && it.state != State::Uninstalling)
+            && standing.damage.is_none()
+            && standing.content == goal.content;
+        let is_done = is_begun && latest.is_some_and(|it| it.state == State::Deployed);
+        if latest != base.as_ref() && !is_begun {
             let names: Vec<String> = fingerprints.into_keys().collect();
             return Err(stale(format!("{release} has had another run"))
                 .note(format!("the plan concerns {}", some_of(&names, NAMED))));
         }
         let plan = self.plan_goal(sources, standing, goal, options).await?;
         let now = plan.steps.fingerprints();
-        let moved: BTreeSet<&String> =
+        let mut moved: BTreeSet<&String> =
             now.keys().chain(fingerprints.keys()).filter(|name| now.get(*name) != fingerprints.get(*name)).collect();
+        if is_begun {
+            // An earlier try has done some steps, or half of one. What someone else has changed since is not reviewed.
+            let is_edited = |change: &pkg_plan::Change| change.drift.as_ref().is_some_and(|by| !by.is_empty());
+            let rest = plan.steps.steps.iter().filter(|step| match step.action {
+                Action::Create | Action::Update => !is_done && !step.changes.iter().any(is_edited),
+                _ => false,
+            });
+            let rest: BTreeSet<String> = rest.map(|step| plan.steps.fingerprint_key(step)).collect();
+            moved.retain(|name| now.contains_key(*name) && !(fingerprints.contains_key(*name) && rest.contains(*name)));
+        }
         if moved.is_empty() {
             return Ok(plan);
         }

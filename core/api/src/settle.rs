@@ -5,13 +5,16 @@
 
 use std::sync::Arc;
 
-use pkg_deploy::PackageInfo;
+use futures::{FutureExt, TryFutureExt};
+use pkg_deploy::{Cluster, PackageInfo};
 use pkg_document::{Diagnostic, Sources};
 use pkg_plan::{Catalog, Manifest};
 use pkg_render::{Generated, Inputs, Package, Rendered};
+use pkg_resource::ObjectId;
 use serde::{Deserialize, Serialize};
 
 use crate::goal::Standing;
+use crate::passwords::{self, Before, Draw, Pin};
 use crate::render::{manifest_of, run};
 use crate::witness::{Answer, Witness};
 
@@ -23,9 +26,21 @@ pub(crate) struct Circumstances {
     is_upgrade: bool,
     generated: Generated,
     lookups: Vec<Answer>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pins: Vec<Pin>,
 }
 
 impl Circumstances {
+    /// What is known of the passwords that the render generated.
+    pub(crate) fn passwords(&self) -> (&Generated, &[Pin], Vec<&ObjectId>) {
+        (&self.generated, &self.pins, self.lookups.iter().map(|answer| &answer.id).collect())
+    }
+
+    /// Gives a manifest that was rendered in these circumstances the values that are pinned.
+    pub(crate) fn pin(&self, manifest: &mut Manifest) {
+        passwords::apply_pins(manifest, &mut self.pins.clone());
+    }
+
     /// Makes a render see the same again. `manifest` is what it gave then.
     pub(crate) fn restore(self, inputs: &mut Inputs, manifest: &Manifest) -> Option<Arc<Witness>> {
         (inputs.target.revision, inputs.target.is_upgrade) = (self.revision, self.is_upgrade);
@@ -44,8 +59,16 @@ pub(crate) struct Settled {
     pub(crate) circumstances: Option<Circumstances>,
 }
 
+impl Settled {
+    fn draw(&self) -> Draw {
+        let Circumstances { generated, pins, .. } = self.circumstances.clone().unwrap_or_default();
+        Draw { manifest: self.manifest.clone(), generated, pins }
+    }
+}
+
 pub(crate) struct Settler<'a> {
     pub(crate) sources: &'a Arc<Sources>,
+    pub(crate) cluster: &'a Cluster,
     pub(crate) standing: &'a Standing,
     pub(crate) catalog: &'a Catalog,
     pub(crate) package: &'a Package,
@@ -62,19 +85,28 @@ impl Settler<'_> {
         {
             return Ok(unchanged);
         }
-        let generated = last.map(|last| last.generated.lasting()).unwrap_or_default();
-        let target = &self.inputs.target;
-        self.render(Circumstances {
-            revision: target.revision,
-            is_upgrade: target.is_upgrade,
-            generated,
-            lookups: Vec::new(),
-        })
-        .await
+        let (generated, pins) = last.map(|last| (last.generated.lasting(), last.pins.clone())).unwrap_or_default();
+        let settled = self.render_next(generated.clone(), pins.clone()).await?;
+        if regenerate || settled.circumstances.is_none() {
+            return Ok(settled);
+        }
+        let Standing { record, content, .. } = self.standing;
+        let (cluster, release, manifest) = (self.cluster, &record.release, &content.manifest);
+        let before = Before { cluster, release, manifest, generated: &generated, pins: &pins };
+        let render = |generated, pins| self.render_next(generated, pins).map_ok(|settled| settled.draw()).boxed();
+        match passwords::keep(&before, &settled.draw(), &render).await? {
+            Some((generated, pins)) => self.render_next(generated, pins).await,
+            None => Ok(settled),
+        }
+    }
+
+    async fn render_next(&self, generated: Generated, pins: Vec<Pin>) -> Result<Settled, Diagnostic> {
+        let pkg_render::Target { revision, is_upgrade, .. } = self.inputs.target;
+        self.render(Circumstances { revision, is_upgrade, generated, lookups: Vec::new(), pins }).await
     }
 
     async fn unchanged(&self, last: &Circumstances) -> Option<Settled> {
-        let Standing { record, content, details } = self.standing;
+        let Standing { record, content, details, .. } = self.standing;
         // An error here may be due to the old circumstances. If it is not, it comes again.
         let repeat = async |then| self.render(then).await.ok().filter(|settled| settled.manifest == content.manifest);
         let mut settled = repeat(last.clone()).await?;
@@ -97,15 +129,21 @@ impl Settler<'_> {
 
     async fn render(&self, then: Circumstances) -> Result<Settled, Diagnostic> {
         let mut inputs = self.inputs.clone();
-        let (revision, is_upgrade) = (then.revision, then.is_upgrade);
+        let (revision, is_upgrade, mut pins) = (then.revision, then.is_upgrade, then.pins.clone());
         let witness = then.restore(&mut inputs, &self.standing.content.manifest);
         let mut rendered = run(self.sources, self.package.clone(), inputs).await?;
         let mut warnings = std::mem::take(&mut rendered.warnings);
-        let manifest = manifest_of(&rendered, &self.standing.record.release, Some(self.catalog), &mut warnings)?;
+        let mut manifest = manifest_of(&rendered, &self.standing.record.release, Some(self.catalog), &mut warnings)?;
         rendered.warnings = warnings;
+        passwords::apply_pins(&mut manifest, &mut pins);
         let lookups = witness.map(|witness| witness.answers_about(&manifest)).unwrap_or_default();
-        let circumstances =
-            rendered.generated.clone().map(|generated| Circumstances { revision, is_upgrade, generated, lookups });
+        let circumstances = rendered.generated.clone().map(|generated| Circumstances {
+            revision,
+            is_upgrade,
+            generated,
+            lookups,
+            pins,
+        });
         Ok(Settled { rendered, manifest, circumstances })
     }
 }

@@ -28,6 +28,8 @@ pub struct Summary {
     pub from: Option<PackageVersion>,
     /// What it will have, unless it is uninstalled.
     pub to: Option<PackageVersion>,
+    /// Whether `to` is another package than `from`, and not another version of it.
+    pub replaces_package: bool,
     /// The paths of the values that change; never their contents.
     pub values: Vec<String>,
     /// What changes or is left behind.
@@ -213,6 +215,7 @@ impl Plan {
             restores: goal.restores,
             from: record.latest().map(|latest| PackageVersion::of(&latest.package)),
             to: stays.then(|| PackageVersion::of(&goal.package)),
+            replaces_package: record.latest().is_some_and(|latest| latest.package.name != goal.package.name),
             values: match record.latest() {
                 Some(_) => pkg_render::changed_paths(&self.standing.details.values, &self.details.values),
                 None => Vec::new(),

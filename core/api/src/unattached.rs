@@ -61,7 +61,7 @@ impl Pkg {
         if names.is_empty() {
             return Ok(());
         }
-        for (other, _) in Record::list(self.cluster().await?, &release.namespace).await? {
+        for (other, ..) in Record::list(self.cluster().await?, &release.namespace).await? {
             if other != *release && !names.is_empty() {
                 let details = self.standing(&other).await?.details;
                 names.retain(|name| !is_attached(&details, name));

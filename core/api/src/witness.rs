@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 /// It is stored in release records.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Answer {
-    id: ObjectId,
+    pub(crate) id: ObjectId,
     found: Option<Node>,
 }
 

@@ -1,7 +1,7 @@
 //! Looks at a release, or at any object, as it is now.
 
 use pkg_document::{Diagnostic, Node};
-use pkg_plan::{Options, Readiness};
+use pkg_plan::{History, Options, Readiness};
 use pkg_resource::{ObjectId, split_api_version};
 
 use crate::diagnose::diagnose;
@@ -24,8 +24,8 @@ pub async fn health(
     secrets: &[String],
 ) -> Result<Vec<ObjectHealth>, Diagnostic> {
     let Record { release, inventory, .. } = record;
-    let basis =
-        Basis { release, inventory, previous: &content.manifest, options: Options::default(), secrets, hooks: &[] };
+    let (previous, history) = (&content.manifest, History::NONE);
+    let basis = Basis { release, inventory, previous, history, options: Options::default(), secrets };
     let plan = draft(cluster, &content.manifest, &basis).await?;
 
     let mut report = Vec::new();

@@ -6,14 +6,14 @@
 use std::time::Duration;
 
 use pkg_document::{Diagnostic, Node};
-use pkg_plan::ReleaseId;
+use pkg_plan::{RECORD_LABEL, ReleaseId};
 use serde_json::json;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::cluster::{Address, Error};
-use crate::{Cluster, Event, Settings, record};
+use crate::{Cluster, Event, Settings};
 
 const POLL: Duration = Duration::from_millis(250);
 /// How long a write waits for a renewal that is overdue, as when the API server restarts.
@@ -90,7 +90,7 @@ fn now() -> String {
 impl Lease {
     fn new(cluster: &Cluster, release: &ReleaseId) -> Self {
         let lease = Self::named(cluster, &release.namespace, &format!("pkg.release.{}", release.name));
-        Self { labels: json!({record::LABEL: release.name}), subject: release.to_string(), ..lease }
+        Self { labels: json!({RECORD_LABEL: release.name}), subject: release.to_string(), ..lease }
     }
 
     fn named(cluster: &Cluster, namespace: &str, name: &str) -> Self {
@@ -244,6 +244,19 @@ impl Lock {
     /// The cluster, with every write conditional on this lock.
     pub(crate) fn cluster(&self) -> Cluster {
         self.lease.cluster.fenced(self.fence.clone())
+    }
+
+    /// The cluster, for reading and for taking the lock again.
+    pub(crate) fn unfenced_cluster(&self) -> &Cluster {
+        &self.lease.cluster
+    }
+
+    pub(crate) fn holder_name(&self) -> &str {
+        &self.lease.holder
+    }
+
+    pub fn is_lost(&self) -> bool {
+        matches!(*self.fence.0.borrow(), Tenure::Lost { .. })
     }
 
     /// If this fails, the lock expires instead.

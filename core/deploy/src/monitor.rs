@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use pkg_document::Node;
+use pkg_plan::RECORD_LABEL;
 use pkg_plan::ReleaseId;
 use pkg_resource::ObjectId;
 use tokio::sync::mpsc::{Receiver, Sender, channel};
@@ -17,7 +18,6 @@ use tokio::time::{sleep, timeout};
 
 use crate::Cluster;
 use crate::cluster::{Address, WatchEvents};
-use crate::record::LABEL;
 
 const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
 /// The server ends a watch after this long, which also bounds how long a dead connection goes unnoticed.
@@ -73,7 +73,7 @@ impl Monitor {
     pub async fn cover_records(&mut self) {
         const REQUESTS: [(&str, &str); 3] =
             [("packaging.pkg", "Release"), ("packaging.carvel.dev", "PackageInstall"), ("kappctrl.k14s.io", "App")];
-        self.watch((Address::secrets(&self.namespace), LABEL, Touched::Record));
+        self.watch((Address::secrets(&self.namespace), RECORD_LABEL, Touched::Record));
         _ = self.cluster.discover().await;
         for (group, kind) in REQUESTS {
             if let Some(address) = self.cluster.address(&ObjectId::new(group, kind, &self.namespace, ""), "") {
@@ -134,7 +134,7 @@ impl Monitor {
             return None;
         }
         if touched == Touched::Record {
-            let name = metadata["labels"][LABEL].as_str().unwrap_or(metadata["name"].text());
+            let name = metadata["labels"][RECORD_LABEL].as_str().unwrap_or(metadata["name"].text());
             return Some((ReleaseId::new(name, metadata["namespace"].text()).ok()?, touched));
         }
         let is_edited = before.is_none_or(|(_, edits)| edits != now.1);

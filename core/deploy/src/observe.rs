@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use futures::{StreamExt, TryStreamExt, stream};
 use pkg_document::{Diagnostic, Node};
-use pkg_plan::{Inventory, Kind, Manifest, ReleaseId};
+use pkg_plan::{Inventory, Manifest, ReleaseId};
 use pkg_resource::ObjectId;
 
 use crate::Cluster;
@@ -101,57 +101,4 @@ pub(crate) async fn autoscalers(
         }
     }
     Ok(found)
-}
-
-/// What would go with a Namespace or a CRD and is not among `doomed`, and what could not be looked at.
-pub(crate) async fn occupants(
-    cluster: &Cluster,
-    release: &ReleaseId,
-    container: &Node,
-    doomed: &HashSet<ObjectId>,
-) -> Result<Vec<String>, Diagnostic> {
-    let (id, catalog) = (ObjectId::of(container), cluster.catalog());
-    let (kinds, namespace, mut others): (Vec<Kind>, _, Vec<String>) = if id.is_crd() {
-        (vec![Kind::of_crd(container)], "", Vec::new())
-    } else if id.is("", "Namespace") {
-        let kinds = catalog.kinds().filter(|kind| kind.namespaced && kind.stored && kind.kind != "Event");
-        let silent = catalog.silent_groups().filter(|group| !group.ends_with("metrics.k8s.io"));
-        (kinds.cloned().collect(), id.name.as_str(), silent.map(|group| format!("whatever `{group}` has")).collect())
-    } else {
-        return Ok(Vec::new());
-    };
-    let list = |kind: Kind| async move {
-        let listed =
-            cluster.list(&Address::of(&kind, "", namespace), Query { metadata_only: true, ..Query::default() }).await;
-        (kind, listed)
-    };
-    let lists: Vec<_> = stream::iter(kinds).map(list).buffered(CONCURRENCY).collect().await;
-    for (kind, listed) in lists {
-        match listed {
-            Ok(objects) => {
-                let strangers = objects
-                    .iter()
-                    .filter(|it| !doomed.contains(&ObjectId::of(it)) && !is_incidental(it, release, id.is_crd()));
-                others.extend(strangers.map(|object| ObjectId::of(object).seen_from(namespace)));
-            }
-            Err(error) if error.code() == 403 => others.push(format!("{} that you may not list", kind.plural)),
-            Err(error) => return Err(error.cannot(format_args!("list {}", kind.plural))),
-        }
-    }
-    Ok(others)
-}
-
-/// Whether an object exists only because of others, or because its Namespace or the release does.
-fn is_incidental(object: &Node, release: &ReleaseId, anywhere: bool) -> bool {
-    let metadata = &object["metadata"];
-    // An owner is in the same Namespace, and speaks for what it owns; a CRD's instances may have owners anywhere.
-    let is_owned = !metadata["ownerReferences"].items().is_empty() && !anywhere;
-    let is_our_hook = release.owns(object) && metadata["annotations"].get("helm.sh/hook").is_some();
-    let is_our_record = metadata["labels"][crate::record::LABEL].text() == release.name
-        && metadata["namespace"].text() == release.namespace;
-    let is_automatic = matches!(
-        (object["kind"].text(), metadata["name"].text()),
-        ("ServiceAccount", "default") | ("ConfigMap", "kube-root-ca.crt") | ("Endpoints", _)
-    );
-    is_owned || is_our_hook || is_our_record || is_automatic || !metadata["deletionTimestamp"].is_null()
 }

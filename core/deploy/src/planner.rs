@@ -3,10 +3,10 @@
 use std::collections::{HashMap, HashSet};
 
 use pkg_document::{Diagnostic, Node};
-use pkg_plan::{Action, Hook, Inventory, Manifest, Observed, Options, Plan, ReleaseId, Situation, Why};
+use pkg_plan::{History, Inventory, Manifest, Observed, Options, Plan, ReleaseId, Situation};
 use pkg_resource::ObjectId;
 
-use crate::{Cluster, Record, check, observe};
+use crate::{Cluster, Record, check, observe, survey};
 
 /// What a plan starts from, besides the cluster.
 pub struct Basis<'a> {
@@ -14,11 +14,10 @@ pub struct Basis<'a> {
     pub inventory: &'a Inventory,
     /// The manifest of the latest revision.
     pub previous: &'a Manifest,
+    pub history: History<'a>,
     pub options: Options,
     /// Secret values besides those in the objects.
     pub secrets: &'a [String],
-    /// The hooks that run if the plan changes anything.
-    pub hooks: &'a [Hook],
 }
 
 /// Plans the way to `manifest`, whose versioned objects get their names.
@@ -37,23 +36,21 @@ pub async fn plan(cluster: &Cluster, manifest: &mut Manifest, basis: &Basis<'_>)
     plan.note_autoscalers(autoscalers.values().flatten().filter(|autoscaler| !basis.release.owns(autoscaler)));
     autoscalers.keys().for_each(|namespace| plan.note_no_more_autoscalers(namespace));
 
-    spare_occupied(cluster, &mut plan).await?;
     plan.skip_checks_in_new_namespaces();
     let indices = (0..plan.steps.len()).filter(|&index| plan.steps[index].needs_check()).collect();
     let checks = check::check_all(cluster, &plan.steps, indices).await?;
-    plan.conclude(checks, &manifest.hooks);
-    if plan.has_changes() {
-        check_hooks(cluster, &mut plan, basis.hooks).await?;
-    }
+    let survey = survey::survey(cluster, basis.release, &plan.survey_scope(&checks)).await?;
+    plan.conclude(checks, &manifest.hooks, &survey);
     Ok(plan)
 }
 
 pub(crate) async fn draft(cluster: &Cluster, manifest: &Manifest, basis: &Basis<'_>) -> Result<Plan, Diagnostic> {
-    let Basis { release, inventory, previous, options, secrets, .. } = *basis;
+    let Basis { release, inventory, previous, history, options, secrets } = *basis;
     let live = observe::live_objects(cluster, release, manifest, inventory).await?;
     let abandoned = abandoned(cluster, release, &live).await;
     let (catalog, observed) = (&cluster.catalog(), &Observed { live, abandoned });
-    let plan = Plan::draft(&Situation { release, manifest, previous, inventory, catalog, observed, options, secrets })?;
+    let situation = Situation { release, manifest, previous, inventory, catalog, observed, history, options, secrets };
+    let plan = Plan::draft(&situation)?;
     cluster.redact_with(plan.redactor.clone());
     Ok(plan)
 }
@@ -75,32 +72,7 @@ async fn abandoned(cluster: &Cluster, release: &ReleaseId, live: &HashMap<Object
     abandoned
 }
 
-async fn spare_occupied(cluster: &Cluster, plan: &mut Plan) -> Result<(), Diagnostic> {
-    let doomed = plan.doomed();
-    let stays_installed = plan.steps.iter().any(|step| step.desired.is_some());
-    for step in plan.steps.iter_mut().filter(|step| step.action == Action::Delete) {
-        let Some(live) = &step.live else { continue };
-        let mut others = observe::occupants(cluster, &plan.release, live, &doomed).await?;
-        if stays_installed && step.id.is("", "Namespace") && step.id.name == plan.release.namespace {
-            others.push("this release's record".into());
-        }
-        if !others.is_empty() {
-            step.action = Action::Leave(Why::Occupied(others));
-        }
-    }
-    Ok(())
-}
-
-/// A hook may need what the steps before it make, so only its being invalid counts.
-async fn check_hooks(cluster: &Cluster, plan: &mut Plan, hooks: &[Hook]) -> Result<(), Diagnostic> {
-    for Hook { step, .. } in hooks {
-        let Some(address) = cluster.address(&step.id, &step.api_version) else { continue };
-        let answer = check::as_new(cluster, &address, step)
-            .await
-            .map_err(|error| error.cannot(format_args!("check {}", step.id)))?;
-        if let Some(refusal) = answer.err().filter(pkg_plan::Refusal::is_invalid) {
-            plan.problems.push(refusal.explain(&step.id, &step.desired.clone().unwrap_or_default(), &plan.redactor));
-        }
-    }
-    Ok(())
+/// Whether an uninstalled release has left anything that `--delete-data` would look at.
+pub async fn has_left_data(cluster: &Cluster, release: &ReleaseId) -> Result<bool, Diagnostic> {
+    Ok(survey::left_behind(cluster, release, &Default::default()).await?.iter().any(|it| release.has_left(it)))
 }

@@ -1,17 +1,17 @@
 //! One change to a release, from record to record. Install, upgrade, rollback and uninstall all come through here.
 
-use std::collections::HashSet;
 use std::time::Duration;
 
 use pkg_document::{Diagnostic, Node};
-use pkg_plan::{Action, Graph, Hook, HookEvent, Inventory, Manifest, Operation, Plan, Redactor, ReleaseId, Step};
+use pkg_plan::{Action, Guard, HookEvent, Inventory, Manifest, Operation, Options, Plan, Redactor, ReleaseId, Step};
 use pkg_resource::ObjectId;
 use serde_json::json;
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::timeout;
 
 use crate::cluster::Address;
-use crate::execute::{Executor, Writer};
-use crate::{Cluster, Content, Event, Lock, PackageInfo, Places, Record, Revision, Settings, State, check};
+use crate::execute::{Executor, Removals, WIND_DOWN, Writer};
+use crate::hooks::run_hooks;
+use crate::{Cluster, Content, Event, Lock, PackageInfo, Places, Record, Revision, Settings, State, check, recovery};
 
 /// How long a failed run tries to record its failure. If it cannot, the revision shows as interrupted.
 const RECORDING_A_FAILURE: Duration = Duration::from_secs(10);
@@ -31,13 +31,32 @@ fn now() -> String {
     format!("{:.0}", jiff::Timestamp::now())
 }
 
-fn unordered(steps: usize) -> Graph {
-    Graph { before: vec![Vec::new(); steps], prune_gate: None }
+/// Does `work`, unless the lock is lost first. Then the writes that are on their way get a moment to be answered.
+async fn while_held(lock: &Lock, work: impl Future<Output = Result<(), Diagnostic>>) -> Result<(), Diagnostic> {
+    let mut work = Box::pin(work);
+    tokio::select! {
+        outcome = &mut work => outcome,
+        lost = lock.fence.lost() => {
+            _ = timeout(WIND_DOWN, work).await;
+            Err(lost)
+        }
+    }
 }
 
 impl Run<'_> {
     /// Records the revision and what it may create, carries out the plan, and records the outcome.
-    pub async fn carry_out(&self, lock: &Lock, record: &mut Record, mut plan: Plan) -> Result<(), Diagnostic> {
+    pub async fn carry_out(&self, lock: &Lock, record: &mut Record, plan: Plan) -> Result<(), Diagnostic> {
+        let created = recovery::creations(&plan);
+        let outcome = Box::pin(self.record_and_apply(lock, record, plan)).await;
+        if lock.is_lost()
+            && let Err(error) = Box::pin(recovery::take_back(lock, &record.release, &created, self.settings)).await
+        {
+            lock.cluster().warn(&format!("what this run created too late may be left: {}", error.message()));
+        }
+        outcome
+    }
+
+    async fn record_and_apply(&self, lock: &Lock, record: &mut Record, mut plan: Plan) -> Result<(), Diagnostic> {
         let cluster = &lock.cluster();
         self.begin(cluster, record, &plan).await?;
 
@@ -45,20 +64,16 @@ impl Run<'_> {
         let is_home = |step: &Step| {
             step.id.is("", "Namespace") && step.id.name == plan.release.namespace && step.action == Action::Delete
         };
-        let doomed = plan.doomed();
+        let removals = &Removals::of(&plan.guard, &plan.steps);
         let home = plan.steps.iter_mut().find(|step| is_home(step)).map(|step| {
             let deletion = step.clone();
             step.action = Action::Skip;
             deletion
         });
         let release = &plan.release.clone();
-        let executor = executor(Writer { cluster, release, doomed: &doomed }, &self.content.places, self.settings);
+        let executor = Executor::new(Writer { cluster, release, removals }, &self.content.places, self.settings);
 
-        let outcome = tokio::select! {
-            outcome = self.execute(executor, &mut plan, &mut record.inventory) => outcome,
-            lost = lock.fence.lost() => return Err(lost),
-        };
-        if let Err(error) = outcome {
+        if let Err(error) = while_held(lock, self.execute(executor, &mut plan, record)).await {
             self.conclude(record, Some(error.message()));
             _ = timeout(RECORDING_A_FAILURE, self.save(cluster, record)).await;
             return Err(error);
@@ -68,7 +83,7 @@ impl Run<'_> {
             return self.save(cluster, record).await;
         }
         if let Some(home) = home {
-            executor.run(&[home], &unordered(1), &mut |_, _| {}).await?;
+            executor.run_unordered(&[home], &mut |_, _| {}).await?;
             if cluster
                 .lookup("v1", &ObjectId::new("", "Namespace", "", &release.namespace))
                 .await?
@@ -89,6 +104,7 @@ impl Run<'_> {
         if self.operation == Operation::Uninstall {
             let Some(latest) = record.revisions.last_mut() else { return Ok(()) };
             (latest.state, latest.time) = (State::Uninstalling, now());
+            record.inventory.announce(plan, latest.number);
             return record.save(cluster).await;
         }
         let content = record.put_content(cluster, self.content).await?;
@@ -117,8 +133,9 @@ impl Run<'_> {
             restores,
             content,
             bundle,
+            pre_delete_hooks_done: false,
         });
-        record.inventory.announce(plan);
+        record.inventory.announce(plan, number);
         record.save(cluster).await
     }
 
@@ -142,26 +159,32 @@ impl Run<'_> {
         Ok(())
     }
 
-    async fn execute(
-        &self,
-        executor: Executor<'_>,
-        plan: &mut Plan,
-        inventory: &mut Inventory,
-    ) -> Result<(), Diagnostic> {
-        let no_hooks = plan.options.no_hooks;
-        let hooks = |event| if no_hooks { Vec::new() } else { self.content.manifest.hooks_at(event) };
-        let before = hooks(HookEvent::Before(self.operation));
+    async fn execute(&self, executor: Executor<'_>, plan: &mut Plan, record: &mut Record) -> Result<(), Diagnostic> {
+        let (cluster, no_hooks) = (executor.writer.cluster, plan.options.no_hooks);
+        recovery::fence_off(cluster, &plan.steps).await?;
+        let hooks = |record: &Record, event| match no_hooks || record.has_run(event) {
+            true => Vec::new(),
+            false => self.content.manifest.hooks_at(event),
+        };
+        let (before, after) =
+            (hooks(record, HookEvent::Before(self.operation)), hooks(record, HookEvent::After(self.operation)));
         if !before.is_empty() {
             // As in Helm, a hook can count on the chart's `crds/`.
-            write_first(executor, plan, inventory, Step::is_shared).await?;
+            write_first(executor, plan, &mut record.inventory, Step::is_shared).await?;
+            run_hooks(executor, &before).await.inspect_err(|_| record.inventory.withdraw(plan))?;
+            if let Some(latest) = record.revisions.last_mut().filter(|_| self.operation == Operation::Uninstall) {
+                latest.pre_delete_hooks_done = true;
+                record.save(cluster).await?;
+            }
         }
-        run_hooks(executor, &before).await?;
+        let inventory = &mut record.inventory;
         define_first(executor, plan, inventory).await?;
 
         let steps = &plan.steps;
-        executor.writer.cluster.emit(Event::Started { steps: steps.len() });
+        cluster.emit(Event::Started { steps: steps.len() });
         executor.run(steps, &plan.graph, &mut |index, live| inventory.confirm(&steps[index], live)).await?;
-        run_hooks(executor, &hooks(HookEvent::After(self.operation))).await
+        executor.writer.remove_anchors(&plan.anchored).await?;
+        run_hooks(executor, &after).await
     }
 }
 
@@ -191,58 +214,13 @@ async fn write_first(
     let first: Vec<Step> = indices.iter().map(|&index| plan.steps[index].clone()).collect();
     let mut confirm = |at: usize, live: Option<&Node>| inventory.confirm(&first[at], live);
     let settings = &Settings { wait: true, ..executor.settings.clone() };
-    Executor { settings, ..executor }.run(&first, &unordered(first.len()), &mut confirm).await?;
+    Executor { settings, ..executor }.run_unordered(&first, &mut confirm).await?;
     for index in indices {
         let step = &mut plan.steps[index];
         step.live = executor.writer.cluster.lookup(&step.api_version, &step.id).await?;
         step.action = Action::Unchanged;
     }
     Ok(())
-}
-
-async fn run_hooks(executor: Executor<'_>, hooks: &[Hook]) -> Result<(), Diagnostic> {
-    let settings = &Settings { wait: true, ..executor.settings.clone() };
-    let executor = Executor { settings, ..executor };
-    let mut outcome = Ok(());
-    let mut finished = Vec::new();
-    for hook in hooks {
-        executor.writer.cluster.emit(Event::Hook { id: hook.step.id.clone(), event: hook.event });
-        if hook.delete_before {
-            delete_hook(executor, hook).await?;
-        }
-        let ran = executor.run(std::slice::from_ref(&hook.step), &unordered(1), &mut |_, _| {}).await;
-        finished.extend(if ran.is_ok() { hook.delete_on_success } else { hook.delete_on_failure }.then_some(hook));
-        if let Err(error) = ran {
-            outcome = Err(error.context(format_args!("{} hook", hook.event)));
-            break;
-        }
-    }
-    // A later hook may need an earlier one's object, so none goes before all have run.
-    for hook in finished.into_iter().rev() {
-        let deleted = delete_hook(executor, hook).await;
-        outcome = outcome.and(deleted);
-    }
-    outcome
-}
-
-async fn delete_hook(executor: Executor<'_>, hook: &Hook) -> Result<(), Diagnostic> {
-    let (writer, Step { id, api_version, .. }) = (executor.writer, &hook.step);
-    let (Some(address), Some(live)) =
-        (writer.cluster.address(id, api_version), writer.cluster.lookup(api_version, id).await?)
-    else {
-        return Ok(());
-    };
-    if let Some(owner) = ReleaseId::owner_of(&live).filter(|owner| owner != writer.release) {
-        return Err(Diagnostic::error(format!("the hook {id} belongs to {owner}")));
-    }
-    match timeout_at(executor.deadline.max(Instant::now() + RECORDING_A_FAILURE), writer.clear(&address, &live)).await {
-        Ok(cleared) => cleared.map_err(|error| error.cannot(format_args!("delete the hook {id}"))),
-        Err(_) => Err(Diagnostic::error(format!("timed out waiting for the hook {id} to be deleted"))),
-    }
-}
-
-fn executor<'a>(writer: Writer<'a>, places: &'a Places, settings: &'a Settings) -> Executor<'a> {
-    Executor { writer, places, settings, deadline: Instant::now() + settings.timeout }
 }
 
 /// Waits until the objects of a plan without work are ready. It writes nothing, so it needs no lock.
@@ -252,9 +230,9 @@ pub async fn await_ready(
     places: &Places,
     settings: &Settings,
 ) -> Result<(), Diagnostic> {
-    let writer = Writer { cluster, release: &plan.release, doomed: &HashSet::new() };
+    let writer = Writer { cluster, release: &plan.release, removals: &Removals::of(&plan.guard, &[]) };
     cluster.emit(Event::Started { steps: plan.steps.len() });
-    executor(writer, places, settings).run(&plan.steps, &unordered(plan.steps.len()), &mut |_, _| {}).await
+    Executor::new(writer, places, settings).run_unordered(&plan.steps, &mut |_, _| {}).await
 }
 
 /// Puts the latest revision's objects back as it has them. It makes no revision, and runs no hook.
@@ -267,20 +245,17 @@ pub async fn repair(
 ) -> Result<(), Diagnostic> {
     let (cluster, release) = (&lock.cluster(), &plan.release.clone());
     let recorded = record.inventory.clone();
-    record.inventory.announce(&plan);
+    record.inventory.announce(&plan, record.latest().map_or(0, |latest| latest.number));
     if record.inventory != recorded {
         record.save(cluster).await?;
     }
     plan.options.no_hooks = true;
     let (operation, package) = (Operation::Upgrade, PackageInfo::default());
     let run = Run { operation, content, package, bundle: None, restores: None, settings };
-    let doomed = plan.doomed();
-    let executor = executor(Writer { cluster, release, doomed: &doomed }, &content.places, settings);
+    let removals = &Removals::of(&plan.guard, &plan.steps);
+    let executor = Executor::new(Writer { cluster, release, removals }, &content.places, settings);
     let announced = record.inventory.clone();
-    let outcome = tokio::select! {
-        outcome = run.execute(executor, &mut plan, &mut record.inventory) => outcome,
-        lost = lock.fence.lost() => return Err(lost),
-    };
+    let outcome = while_held(lock, run.execute(executor, &mut plan, record)).await;
     if record.inventory != announced {
         run.save(cluster, record).await?;
     }
@@ -297,8 +272,8 @@ pub async fn run_tests(
 ) -> Result<(), Diagnostic> {
     let (cluster, manifest) = (&lock.cluster(), &content.manifest);
     cluster.redact_with(Redactor::of_manifests(&[manifest], secrets)?.into());
-    let writer = Writer { cluster, release, doomed: &HashSet::new() };
-    run_hooks(executor(writer, &content.places, settings), &manifest.hooks_at(HookEvent::Test)).await
+    let writer = Writer { cluster, release, removals: &Removals::of(&Guard::new(release, Options::default()), &[]) };
+    run_hooks(Executor::new(writer, &content.places, settings), &manifest.hooks_at(HookEvent::Test)).await
 }
 
 /// Makes the release's namespace, in which its lock and record live: the package's own, or if `asked` a bare one.

@@ -3,7 +3,7 @@
 //! Until the last write Helm still sees its latest revision, and every write can be made twice. So an adoption that is
 //! cut short is finished by running it again.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use futures::{StreamExt, TryStreamExt, stream};
 use pkg_document::{Diagnostic, Node};
@@ -43,6 +43,13 @@ async fn helm_secrets(cluster: &Cluster, release: &ReleaseId, owners: &str) -> R
     let labels = format!("name={},owner in ({owners})", release.name);
     let query = Query { labels: &labels, fields: HELM_TYPE, metadata_only: false };
     cluster.list(&Address::secrets(&release.namespace), query).await
+}
+
+/// The names of the releases that Helm has in a namespace, or had until they were adopted.
+pub(crate) async fn helm_releases(cluster: &Cluster, namespace: &str) -> Result<HashSet<String>, Error> {
+    let query = Query { labels: "", fields: HELM_TYPE, metadata_only: true };
+    let secrets = cluster.list(&Address::secrets(namespace), query).await?;
+    Ok(secrets.iter().map(|secret| secret["metadata"]["labels"]["name"].text().to_owned()).collect())
 }
 
 impl HelmSecrets {
@@ -156,6 +163,7 @@ impl Takeover {
                 restores,
                 content,
                 bundle: None,
+                pre_delete_hooks_done: false,
             });
         }
         (record.revisions, record.inventory) = (revisions, entries.into());
@@ -167,10 +175,8 @@ fn claims_of(revisions: &[Imported]) -> Vec<Claim> {
     let last_good = revisions.iter().rposition(|revision| revision.state != State::Failed).unwrap_or(0);
     let mut claims: BTreeMap<&ObjectId, Claim> = BTreeMap::new();
     for object in revisions[last_good..].iter().flat_map(|revision| &revision.content.manifest.objects) {
-        let (uid, sent, stored) = Default::default();
-        let keep = object.annotation("helm.sh/resource-policy") == Some("keep");
-        let entry =
-            Entry { id: object.id().clone(), api_version: object.api_version().into(), uid, sent, stored, keep };
+        let mut entry = Entry::new(object.id(), object.api_version());
+        entry.keep = object.annotation("helm.sh/resource-policy") == Some("keep");
         let mut sent = claims.remove(object.id()).map(|earlier| earlier.sent).unwrap_or_default();
         sent.push(object.node().clone());
         claims.insert(object.id(), Claim { entry, sent, live: None });

@@ -19,7 +19,7 @@ use pkg_document::{Diagnostic, Node};
 
 pub use engine::Engine;
 pub use functions::encoding::to_yaml;
-pub use generated::{Generated, Taint};
+pub use generated::{Generated, GeneratedKind, GeneratedValue, Taint};
 pub use syntax::File;
 pub use text::{Buffer, Span, Text};
 pub use value::{Data, Dict, List, Object, Record, Shape, Value};

@@ -14,7 +14,7 @@ use pkg_document::{Diagnostic, FileSet, Node, Origin, Sources, Str};
 
 pub use chart::{Chart, Dependency};
 pub use glob::Ignore;
-pub use pkg_gotemplate::{Generated, Host};
+pub use pkg_gotemplate::{Generated, GeneratedKind, GeneratedValue, Host};
 pub use render::render;
 
 type Result<T, E = Diagnostic> = std::result::Result<T, E>;

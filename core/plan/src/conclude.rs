@@ -6,8 +6,7 @@ use pkg_document::{Diagnostic, Node, Str};
 use pkg_resource::{FieldChange, Path, Resource, diff};
 
 use crate::policy::Handling;
-use crate::step::holds_data;
-use crate::{Action, Change, Graph, Kind, Plan, Refusal, Step, Write, fields};
+use crate::{Action, Change, Graph, KeepReason, Kind, Plan, Refusal, Step, Survey, Verdict, Write, fields};
 
 /// The server's opinion of one step.
 #[derive(Debug)]
@@ -65,8 +64,9 @@ impl Plan {
         }
     }
 
-    /// `checks` has an answer for each step that [needs one](Step::needs_check). `hooks` run around the plan.
-    pub fn conclude(&mut self, mut checks: Vec<(usize, Check)>, hooks: &[Resource]) {
+    /// `checks` has an answer for each step that [needs one](Step::needs_check). `hooks` run around the plan, and
+    /// `survey` answers [`Plan::survey_scope`].
+    pub fn conclude(&mut self, mut checks: Vec<(usize, Check)>, hooks: &[Resource], survey: &Survey) {
         let created = self.steps.iter().filter(|step| step.action == Action::Create).map(|step| &step.id);
         let mut names: HashSet<Str> = created.chain(hooks.iter().map(Resource::id)).map(|id| id.name.clone()).collect();
         names.extend(self.options.create_namespace.then(|| self.release.namespace.as_str().into()));
@@ -75,7 +75,7 @@ impl Plan {
         // CRDs go first: a refusal of a custom resource means nothing if its definition is about to change.
         checks.sort_by_key(|(index, _)| (!self.steps[*index].id.is_crd(), *index));
         for (index, check) in checks {
-            self.settle(index, check, &upcoming);
+            self.settle(index, check, &upcoming, survey);
             let step = &self.steps[index];
             if let Some(crd) = step.desired.as_ref().filter(|_| step.id.is_crd() && step.action.is_change()) {
                 let kind = Kind::of_crd(crd);
@@ -85,13 +85,15 @@ impl Plan {
         for step in self.steps.iter_mut().filter(|step| step.unverified.is_some() && step.action == Action::Update) {
             step.changes = estimate(step);
         }
+        self.hold_back_lossy_updates(survey);
+        self.prune(survey);
         match Graph::of(&self.steps, &self.release.namespace) {
             Ok(graph) => self.graph = graph,
             Err(problem) => self.problems.push(problem),
         }
     }
 
-    fn settle(&mut self, index: usize, check: Check, upcoming: &Upcoming) {
+    fn settle(&mut self, index: usize, check: Check, upcoming: &Upcoming, survey: &Survey) {
         let step = &mut self.steps[index];
         let tripped = check.tripped_over_leftovers();
         step.live = check.live.or(step.live.take());
@@ -104,12 +106,14 @@ impl Plan {
             (Ok(stored), Some(live)) if step.action == Action::Update => {
                 step.changes = attribute(step, diff(&comparable(live), &comparable(&stored)));
                 let same_claim = fields::our_fields(live) == fields::our_fields(&stored);
+                let is_settled = same_claim && !step.needs_fence;
+                let is_replaced = step.policy.handling == Handling::RecreateAlways
+                    && step.adopted_from.is_none()
+                    && matches!(self.guard.judge(step, live, survey), Verdict::Delete(_));
                 step.action = match step.changes.is_empty() {
-                    true if same_claim && Write::update(step, live).managed_fields.is_none() => Action::Unchanged,
+                    true if is_settled && Write::update(step, live).managed_fields.is_none() => Action::Unchanged,
                     true => Action::Claim,
-                    false if step.policy.handling == Handling::RecreateAlways && step.adopted_from.is_none() => {
-                        Action::Recreate
-                    }
+                    false if is_replaced => Action::Recreate,
                     false => Action::Update,
                 };
                 match check.replacement {
@@ -120,22 +124,28 @@ impl Plan {
             (Ok(_), _) => return,
             (Err(refusal), Some(_)) if refusal.is_immutable() => match check.replacement {
                 Some(Err(invalid)) => invalid,
-                _ => return self.recreate(index, &refusal),
+                _ => return self.recreate(index, &refusal, survey),
             },
             (Err(refusal), _) => refusal,
         };
         self.refused(index, &refusal, upcoming);
     }
 
-    fn recreate(&mut self, index: usize, refusal: &Refusal) {
+    fn recreate(&mut self, index: usize, refusal: &Refusal, survey: &Survey) {
         let step = &mut self.steps[index];
         step.changes = estimate(step);
-        let precious = holds_data(&step.id) || step.policy.keep || step.live.as_ref().is_some_and(takes_its_claims);
-        let asked = matches!(step.policy.handling, Handling::RecreateIfNeeded | Handling::RecreateAlways);
-        if asked || self.options.recreate && !precious {
-            step.action = Action::Recreate;
-            return;
-        }
+        let is_asked = self.options.recreate
+            || matches!(step.policy.handling, Handling::RecreateIfNeeded | Handling::RecreateAlways);
+        let hint = match self.guard.judge(step, step.live.as_ref().unwrap_or(&Node::default()), survey) {
+            Verdict::Delete(_) if is_asked => return step.action = Action::Recreate,
+            Verdict::Delete(_) => {
+                "pass --recreate to delete it and create it anew, or annotate it with `pkg/recreate: if-needed`".into()
+            }
+            Verdict::Keep(reason @ (KeepReason::HoldsData | KeepReason::CannotTell(_))) => {
+                format!("{reason}; if losing that is fine, pass both --recreate and --delete-data")
+            }
+            Verdict::Keep(reason) => format!("--recreate spares it, because {reason}"),
+        };
         let names: Vec<String> = refusal.causes.iter().map(|cause| format!("`{}`", cause.field)).collect();
         let in_cause =
             |change: &&Change| refusal.causes.iter().any(|it| change.field.path.to_string().starts_with(&it.field));
@@ -143,10 +153,7 @@ impl Plan {
         let at =
             step.changes.iter().find(in_cause).map_or(desired.origin, |change| change.field.path.origin_in(&desired));
         let message = format!("{} must be recreated: {} cannot be changed", step.id, names.join(", "));
-        self.problems.push(Diagnostic::error(message).at(at).without_excerpt().hint(match precious {
-            true => "--recreate spares what holds data or is marked to be kept; if losing it is fine, annotate it with `pkg/recreate: if-needed`",
-            false => "pass --recreate to delete it and create it anew, or annotate it with `pkg/recreate: if-needed`",
-        }));
+        self.problems.push(Diagnostic::error(message).at(at).without_excerpt().hint(hint));
     }
 
     fn refused(&mut self, index: usize, refusal: &Refusal, upcoming: &Upcoming) {
@@ -169,13 +176,6 @@ impl Plan {
         };
         step.unverified = Some(reason.into());
     }
-}
-
-/// Whether it is a StatefulSet whose claims are deleted with it.
-fn takes_its_claims(live: &Node) -> bool {
-    let spec = &live["spec"];
-    spec["persistentVolumeClaimRetentionPolicy"]["whenDeleted"].text() == "Delete"
-        && !spec["volumeClaimTemplates"].items().is_empty()
 }
 
 /// Whether the refusal says that something of one of these names is missing.

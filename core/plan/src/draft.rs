@@ -6,12 +6,12 @@ use std::sync::Arc;
 use pkg_document::{Diagnostic, Node};
 use pkg_resource::{ObjectId, Resource, split_api_version};
 
+use crate::inventory::Pending;
 use crate::kapp::{Config, versioned};
 use crate::policy::{Handling, Policy};
-use crate::step::holds_data;
 use crate::{
-    Action, Catalog, Entry, Graph, Inventory, Manifest, Options, Plan, Redactor, ReleaseId, Step, Why, fields, hash,
-    other_tool, shared,
+    Action, Catalog, Entry, Graph, Guard, Inventory, KeepReason, Manifest, Operation, Options, Plan, Redactor,
+    ReleaseId, Step, fields, hash, other_tool, shared,
 };
 
 /// What was read from the cluster.
@@ -23,6 +23,23 @@ pub struct Observed {
     pub abandoned: HashSet<ObjectId>,
 }
 
+/// Where a run stands among the release's revisions.
+#[derive(Clone, Copy)]
+pub struct History<'a> {
+    pub operation: Operation,
+    /// The revision that a rollback restores, or else the last good one. It is 0 if there is none.
+    pub baseline: u32,
+    /// Whether the latest run failed or was interrupted.
+    pub is_unfinished: bool,
+    /// The recorded Secrets that hold a generated password which the wanted objects lack.
+    pub passwords: &'a [ObjectId],
+}
+
+impl History<'_> {
+    /// That of a run which only looks.
+    pub const NONE: Self = Self { operation: Operation::Upgrade, baseline: 0, is_unfinished: false, passwords: &[] };
+}
+
 /// All that a plan follows from.
 pub struct Situation<'a> {
     pub release: &'a ReleaseId,
@@ -32,15 +49,17 @@ pub struct Situation<'a> {
     pub inventory: &'a Inventory,
     pub catalog: &'a Catalog,
     pub observed: &'a Observed,
+    pub history: History<'a>,
     pub options: Options,
     /// Secret values besides those in the objects, such as the content of values Secrets.
     pub secrets: &'a [String],
 }
 
 impl Plan {
-    /// Every object that may differ from the live one is an update here; [`Plan::conclude`] settles which do.
+    /// Every object that may differ from the live one is an update here, and nothing is deleted yet.
+    /// [`Plan::conclude`] settles both.
     pub fn draft(situation: &Situation) -> Result<Plan, Diagnostic> {
-        let Situation { manifest, previous, inventory, observed, .. } = situation;
+        let Situation { manifest, previous, inventory, observed, history, options, .. } = situation;
         let configured = if manifest.objects.is_empty() { previous } else { manifest };
         let config = Config::parse(&configured.kapp_config, &mut Vec::new())?;
         let targets = |manifest: &Manifest| -> HashSet<ObjectId> {
@@ -69,32 +88,48 @@ impl Plan {
         let kept_versions = versioned::Kept::of(manifest);
         for entry in inventory.entries().filter(|entry| !wanted.contains(&entry.id)) {
             let live = observed.live.get(&entry.id);
-            let policy = live.map(|live| Policy::of_live(live, &config)).unwrap_or_default();
+            let mut policy = live.map(|live| Policy::of_live(live, &config)).unwrap_or_default();
+            policy.keep |= entry.keep;
             let action = match live {
                 // An object that moved to another API group is the same object.
                 Some(live) if wanted_uids.contains(live["metadata"]["uid"].text()) => Action::Forget,
-                Some(_) if hooks.contains(&entry.id) => Action::Leave(Why::NowAHook),
-                Some(_) if kept_versions.includes(&entry.id) => Action::Retain(Why::EarlierVersion),
-                Some(live) => drafter.unwanted(entry, live),
-                None if situation.catalog.is_silent(&entry.id.group) => Action::Retain(Why::ApiSilent),
+                Some(_) if hooks.contains(&entry.id) => Action::Leave(KeepReason::NowAHook),
+                Some(_) if kept_versions.includes(&entry.id) => Action::Retain(KeepReason::EarlierVersion),
+                Some(_) => Action::Retain(KeepReason::Undecided),
+                None if situation.catalog.is_silent(&entry.id.group) => Action::Retain(KeepReason::ApiSilent),
+                None if entry.pending == Some(Pending::Create) => Action::Retain(KeepReason::MayAppear),
                 None => Action::Forget,
             };
             let api_version = live.map_or(entry.api_version.as_str(), |live| live["apiVersion"].text());
-            steps.push(Step { live: live.cloned(), ..Step::new(entry.id.clone(), api_version, action, policy) });
+            steps.push(Step {
+                live: live.cloned(),
+                vanished: live.is_none() && !entry.uid.is_empty(),
+                needs_fence: entry.pending == Some(Pending::Change),
+                newly_adopted: entry.is_adopted_after(history.baseline),
+                holds_password: history.passwords.contains(&entry.id),
+                ..Step::new(entry.id.clone(), api_version, action, policy)
+            });
         }
 
         let rendered = [manifest, previous].into_iter().flat_map(|each| each.objects.iter().chain(&each.hooks));
         let objects = rendered.map(Resource::node).chain(observed.live.values());
         let mut plan = Plan {
             release: situation.release.clone(),
+            operation: history.operation,
             steps,
             graph: Graph::default(),
             problems: drafter.problems,
             denied: Vec::new(),
             warnings: drafter.warnings,
             redactor: Arc::new(Redactor::new(objects, &config, situation.secrets)),
-            options: situation.options,
+            options: *options,
+            guard: Guard::new(situation.release, *options),
+            anchored: Vec::new(),
+            searches_for_data: options.delete_data
+                || history.is_unfinished
+                || history.operation == Operation::Uninstall,
         };
+        plan.prepare_guard();
         plan.note_autoscalers(manifest.objects.iter().map(Resource::node));
         Ok(plan)
     }
@@ -143,6 +178,7 @@ impl Drafter<'_> {
             desired: Some(object.node().clone()),
             live: live.cloned(),
             previous: self.previous.get(id).map(|&node| node.clone()),
+            needs_fence: entry.is_some_and(|entry| entry.pending == Some(Pending::Change)),
             sent: hash::of(object.node()),
             has_status: self.defined.kind_of(id).or(catalog.kind_of(id)).is_some_and(|kind| kind.has_status),
             ..Step::new(id.clone(), object.api_version(), Action::Create, policy)
@@ -169,7 +205,7 @@ impl Drafter<'_> {
             None => Action::Create,
             Some(_) if step.adopted_from.is_some() => Action::Update,
             Some(_) if step.policy.handling == Handling::CreateOnly => Action::Skip,
-            Some(_) if self.released.contains(id) => Action::Update,
+            Some(_) if self.released.contains(id) || step.needs_fence => Action::Update,
             Some(live) if entry.is_some_and(|it| it.sent == step.sent && it.stored == fields::hash_of_ours(live)) => {
                 Action::Unchanged
             }
@@ -234,18 +270,5 @@ impl Drafter<'_> {
         }
         step.adopted_from = Some(holder);
         Ok(())
-    }
-
-    fn unwanted(&self, entry: &Entry, live: &Node) -> Action {
-        const SYSTEM_NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
-        let id = &entry.id;
-        let why = match Step::spares(self.situation.release, live) {
-            Some(why) => why,
-            None if entry.keep => Why::MarkedToKeep,
-            None if id.is("", "Namespace") && SYSTEM_NAMESPACES.contains(&id.name.as_str()) => Why::SystemNamespace,
-            None if holds_data(id) && !self.situation.options.delete_data => Why::HoldsData,
-            None => return Action::Delete,
-        };
-        Action::Leave(why)
     }
 }

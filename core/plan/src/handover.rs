@@ -6,6 +6,7 @@ use pkg_document::Node;
 use serde_json::json;
 
 use crate::fields::{self, Manager, Member};
+use crate::guard::conditional_patch;
 use crate::{FIELD_MANAGER, ReleaseId, other_tool};
 
 const HELM_NAME: &str = "meta.helm.sh/release-name";
@@ -32,7 +33,7 @@ impl Handover<'_> {
 
     /// The first step: our labels in place of the marks that Helm added.
     pub fn marks(&self, live: &Node) -> Option<Node> {
-        let mut patch = guarded(live);
+        let mut patch = conditional_patch(live);
         self.release.label(&mut patch);
         let mut is_due = !self.release.owns(live);
         for (section, key) in [("annotations", HELM_NAME), ("annotations", HELM_NAMESPACE), ("labels", MANAGED_BY)] {
@@ -70,13 +71,8 @@ impl Handover<'_> {
             "fieldsType": "FieldsV1", "fieldsV1": ours,
         });
         entries.push(entry.into());
-        let mut patch = guarded(live);
+        let mut patch = conditional_patch(live);
         patch.set(&["metadata", "managedFields"], entries);
         Some(patch)
     }
-}
-
-/// A patch that holds only while the object is unchanged.
-fn guarded(live: &Node) -> Node {
-    json!({"metadata": {"resourceVersion": live["metadata"]["resourceVersion"]}}).into()
 }

@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use pkg_resource::Resource;
+use pkg_resource::{ObjectId, Resource};
 
+use crate::guard::holds_data;
 use crate::kapp::Config;
 use crate::policy::Policy;
-use crate::step::holds_data;
 use crate::{Action, Manifest, Step};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,9 +55,15 @@ pub struct Hook {
     pub event: HookEvent,
     /// Creates the hook's object, and waits for it if it is a Job, a Pod or a CRD.
     pub step: Step,
+    /// What its delete policy asks for. The guard decides what is done.
     pub delete_before: bool,
     pub delete_on_success: bool,
     pub delete_on_failure: bool,
+}
+
+/// Whether an object of this kind does its work when it is created, and never again.
+pub(crate) fn runs_once(id: &ObjectId) -> bool {
+    id.is("batch", "Job") || id.is("", "Pod")
 }
 
 fn words<'a>(hook: &'a Resource, annotation: &str) -> Vec<&'a str> {
@@ -80,9 +86,8 @@ impl Manifest {
         let hook = |object: &Resource| {
             let id = object.id();
             let mut policy = Policy::of_live(object.node(), &Config::default());
-            let runs = id.is("batch", "Job") || id.is("", "Pod");
+            let runs = runs_once(id);
             policy.no_wait |= !(runs || id.is_crd());
-            policy.adopt = true;
             let step = Step::new(id.clone(), object.api_version(), Action::Create, policy);
             let policies = words(object, "helm.sh/hook-delete-policy");
             // Deleting a CRD or a Namespace would delete every object in it, whoever's it is.
@@ -92,7 +97,7 @@ impl Manifest {
                 |when| !holds_objects && (policies.contains(&when) || by_default && when == "before-hook-creation");
             Hook {
                 event,
-                step: Step { desired: Some(object.node().clone()), ..step },
+                step: Step { desired: Some(object.node().clone()), is_hook: true, ..step },
                 // One that is left from an earlier run would not run again.
                 delete_before: runs || deletes("before-hook-creation"),
                 delete_on_success: deletes("hook-succeeded"),

@@ -1,18 +1,21 @@
 //! Decides what a run does to the cluster. Nothing here reads or writes one.
 //!
 //! [`Manifest::prepare`] makes rendered objects fit to send. [`Plan::draft`] compares them with what is live, and says
-//! which need the server's opinion. [`Plan::conclude`] takes the dry runs' answers and orders the steps.
+//! which need the server's opinion. [`Plan::conclude`] takes the dry runs' answers, asks the [`Guard`] what may
+//! be deleted, and orders the steps.
 
 mod catalog;
 mod conclude;
 mod cost;
 mod draft;
 mod fields;
+mod guard;
 mod handover;
 mod hash;
 mod hooks;
 mod inventory;
 mod kapp;
+mod keep;
 mod manifest;
 mod order;
 mod platform;
@@ -30,17 +33,22 @@ mod write;
 pub use catalog::{Catalog, Kind};
 pub use conclude::Check;
 pub use cost::cel_steps;
-pub use draft::{Observed, Situation, scale_target};
+pub use draft::{History, Observed, Situation, scale_target};
+pub use guard::{
+    Admission, Contents, Dependent, Guard, Survey, SurveyScope, Verdict, disown, is_anchored, is_claim_of,
+    mounted_claims, touch,
+};
 pub use handover::Handover;
 pub use hooks::{Hook, HookEvent, Operation};
 pub use inventory::{Entry, Inventory};
+pub use keep::KeepReason;
 pub use manifest::Manifest;
 pub use order::{Edge, Graph, Milestone};
 pub use pods::pod_spec_path;
 pub use ready::{Readiness, condition};
 pub use redact::Redactor;
 pub use refusal::{Cause, Refusal};
-pub use release::{FIELD_MANAGER, NAME_LABEL, NAMESPACE_LABEL, ReleaseId, other_tool};
-pub use step::{Action, Change, Options, Plan, Step, Why};
+pub use release::{FIELD_MANAGER, NAME_LABEL, NAMESPACE_LABEL, RECORD_LABEL, ReleaseId, other_tool};
+pub use step::{Action, Change, Options, Plan, Step};
 pub use summary::{FieldSummary, ObjectSummary};
 pub use write::Write;

@@ -116,7 +116,7 @@ impl Policy {
     }
 }
 
-fn is_marked_to_keep(object: &Node) -> bool {
+pub(crate) fn is_marked_to_keep(object: &Node) -> bool {
     const MARKS: [(&str, &str); 4] = [
         ("pkg/keep", "true"),
         ("helm.sh/resource-policy", "keep"),

@@ -12,6 +12,8 @@ pub const FIELD_MANAGER: &str = "pkg";
 
 pub const NAME_LABEL: &str = "pkg/release";
 pub const NAMESPACE_LABEL: &str = "pkg/namespace";
+/// Marks the Secrets and the Lease of a release, and names it.
+pub const RECORD_LABEL: &str = "pkg/record-of";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ReleaseId {
@@ -45,6 +47,15 @@ impl ReleaseId {
     pub fn owns(&self, object: &Node) -> bool {
         let labels = &object["metadata"]["labels"];
         labels[NAME_LABEL].text() == self.name && labels[NAMESPACE_LABEL].text() == self.namespace
+    }
+
+    /// Whether the release has written an object that no inventory lists, and not as a hook. A copy of an object has
+    /// its labels too, but pkg has never written to it.
+    pub fn has_left(&self, object: &Node) -> bool {
+        self.owns(object)
+            && fields::managers(object).any(|manager| manager.name == FIELD_MANAGER)
+            && object["metadata"]["annotations"].get("helm.sh/hook").is_none()
+            && object["metadata"]["deletionTimestamp"].is_null()
     }
 
     pub fn selector(&self) -> String {

@@ -1,15 +1,13 @@
 //! A plan, as plain data.
 
-use std::collections::HashSet;
-use std::fmt;
 use std::sync::Arc;
 
-use pkg_document::{Diagnostic, Node, Str, some_of};
+use pkg_document::{Diagnostic, Node, Str};
 use pkg_resource::{FieldChange, ObjectId};
 use serde::{Deserialize, Serialize};
 
 use crate::policy::Policy;
-use crate::{Graph, Readiness, Redactor, ReleaseId, ready, shared};
+use crate::{Graph, Guard, KeepReason, Operation, Readiness, Redactor, ReleaseId, ready, shared};
 
 /// What the user allows.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -25,7 +23,8 @@ pub struct Options {
 
 pub struct Plan {
     pub release: ReleaseId,
-    /// One for each object that is wanted or recorded.
+    pub operation: Operation,
+    /// One for each object that is wanted or recorded, and for the data that goes with one or that was kept earlier.
     pub steps: Vec<Step>,
     /// Which steps wait for which. Its first nodes are the steps.
     pub graph: Graph,
@@ -37,6 +36,10 @@ pub struct Plan {
     /// Knows the release's secret values. All text from the cluster passes through it.
     pub redactor: Arc<Redactor>,
     pub options: Options,
+    pub guard: Guard,
+    /// Data that an interrupted run anchored, and did not get to release.
+    pub anchored: Vec<Node>,
+    pub(crate) searches_for_data: bool,
 }
 
 impl Plan {
@@ -45,22 +48,20 @@ impl Plan {
         self.steps.iter().any(|step| step.action.is_change())
     }
 
-    /// What it deletes.
-    pub fn doomed(&self) -> HashSet<ObjectId> {
-        self.steps.iter().filter(|step| step.action == Action::Delete).map(|step| step.id.clone()).collect()
-    }
-
-    /// Whether uninstalling after this run would delete an object that was there before it.
-    pub fn builds_on_live_objects(&self) -> bool {
-        let is_deletable = |step: &Step| step.action != Action::Await && !step.policy.keep && !holds_data(&step.id);
-        self.steps.iter().any(|step| step.live.is_some() && is_deletable(step))
-    }
-
     /// Whether carrying it out needs any write, be it only to the record.
     pub fn has_work(&self) -> bool {
-        let idle =
-            |action: &Action| matches!(action, Action::Unchanged | Action::Skip | Action::Await | Action::Retain(_));
-        !self.steps.iter().all(|step| idle(&step.action))
+        let is_idle = |step: &Step| match step.action {
+            Action::Unchanged | Action::Skip | Action::Await | Action::Retain(_) => true,
+            Action::Leave(_) => step.left_behind,
+            // An entry for an object that was never created can wait for the next revision.
+            Action::Forget => step.live.is_none() && !step.vanished,
+            _ => false,
+        };
+        !self.steps.iter().all(is_idle)
+    }
+
+    pub(crate) fn is_uninstall(&self) -> bool {
+        self.operation == Operation::Uninstall
     }
 }
 
@@ -80,6 +81,17 @@ pub struct Step {
     pub adopted_from: Option<String>,
     /// Whether the release made this object and someone has since deleted it.
     pub vanished: bool,
+    /// Whether an interrupted run's write to the object may still be on its way.
+    pub needs_fence: bool,
+    pub(crate) is_hook: bool,
+    /// Whether it was adopted after the revision that the run builds on or goes back to.
+    pub(crate) newly_adopted: bool,
+    /// Whether it is a Secret with a generated password that no wanted object has.
+    pub(crate) holds_password: bool,
+    /// Whether an earlier run kept it, so that only its labels say whose it is.
+    pub(crate) left_behind: bool,
+    /// Whether it is data that belongs to an object which the plan deletes.
+    pub(crate) follows_owner: bool,
     pub(crate) previous: Option<Node>,
     pub(crate) policy: Arc<Policy>,
     pub(crate) sent: Str,
@@ -105,9 +117,9 @@ pub enum Action {
     Await,
     Delete,
     /// Not wanted any more; it stays in the cluster and leaves the inventory.
-    Leave(Why),
+    Leave(KeepReason),
     /// Not wanted any more; it stays in the cluster and in the inventory.
-    Retain(Why),
+    Retain(KeepReason),
     /// Not wanted any more, and already gone or known under another identity.
     Forget,
 }
@@ -115,40 +127,6 @@ pub enum Action {
 impl Action {
     pub fn is_change(&self) -> bool {
         matches!(self, Self::Create | Self::Update | Self::Recreate | Self::Delete)
-    }
-}
-
-/// Why an object that is no longer wanted is not deleted.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Why {
-    MarkedToKeep,
-    HoldsData,
-    /// A Namespace or CRD with others' objects in it, or with what could not be looked at.
-    Occupied(Vec<String>),
-    SystemNamespace,
-    OtherOwner(ReleaseId),
-    Unowned,
-    ApiSilent,
-    EarlierVersion,
-    Shared,
-    NowAHook,
-}
-
-impl fmt::Display for Why {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const LISTED: usize = 10;
-        match self {
-            Self::MarkedToKeep => f.write_str("it is marked to be kept"),
-            Self::HoldsData => f.write_str("it holds data; --delete-data deletes it"),
-            Self::Occupied(others) => write!(f, "it still holds {}", some_of(others, LISTED)),
-            Self::SystemNamespace => f.write_str("Kubernetes needs it"),
-            Self::OtherOwner(owner) => write!(f, "it now belongs to {owner}"),
-            Self::Unowned => f.write_str("it no longer has this release's labels"),
-            Self::ApiSilent => f.write_str("its API group does not answer; a later run deletes it"),
-            Self::Shared => f.write_str("releases share it, so only you can delete it"),
-            Self::NowAHook => f.write_str("it is now a hook"),
-            Self::EarlierVersion => f.write_str("it is a recent version of a versioned object"),
-        }
     }
 }
 
@@ -171,6 +149,12 @@ impl Step {
             unverified: None,
             adopted_from: None,
             vanished: false,
+            needs_fence: false,
+            is_hook: false,
+            newly_adopted: false,
+            holds_password: false,
+            left_behind: false,
+            follows_owner: false,
             previous: None,
             policy: Arc::new(policy),
             sent: Str::default(),
@@ -178,6 +162,11 @@ impl Step {
             has_status: false,
             contested: Vec::new(),
         }
+    }
+
+    /// The same step for another live object, or with another action.
+    pub fn with(&self, action: Action, live: &Node) -> Self {
+        Self { action, live: Some(live.clone()), ..self.clone() }
     }
 
     /// Whether the release wants the object and owns it once the step is done.
@@ -208,19 +197,13 @@ impl Step {
         ready::judge(&self.id, live, &self.policy, self.has_status)
     }
 
-    /// Why a live object must not be deleted after all, if something changed since planning.
-    pub fn spares(release: &ReleaseId, live: &Node) -> Option<Why> {
-        match ReleaseId::owner_of(live) {
-            None if shared::is_shared(live) => Some(Why::Shared),
-            None => Some(Why::Unowned),
-            Some(owner) if owner != *release => Some(Why::OtherOwner(owner)),
-            Some(_) => Policy::of_live(live, &Default::default()).keep.then_some(Why::MarkedToKeep),
-        }
+    /// Whether the object is no longer wanted, and stays in the cluster.
+    pub fn is_kept(&self) -> bool {
+        self.live.is_some() && matches!(self.action, Action::Leave(_) | Action::Retain(_))
     }
-}
 
-/// Whether deleting an object of this kind destroys what no package can bring back.
-pub(crate) fn holds_data(id: &ObjectId) -> bool {
-    id.is_crd()
-        || id.group.is_empty() && matches!(id.kind.as_str(), "Namespace" | "PersistentVolume" | "PersistentVolumeClaim")
+    /// Whether carrying the step out sends a request that changes the object.
+    pub fn writes(&self) -> bool {
+        self.action.is_change() || matches!(self.action, Action::Claim | Action::Leave(KeepReason::Adopted))
+    }
 }

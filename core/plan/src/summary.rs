@@ -7,7 +7,7 @@ use pkg_resource::{ObjectId, Path};
 
 use crate::hash::Hasher;
 use crate::order::Stage;
-use crate::{Action, Change, Plan, Step, Why, Write};
+use crate::{Action, Change, KeepReason, Plan, Step, Write};
 
 #[derive(Clone, Debug)]
 pub struct ObjectSummary {
@@ -34,7 +34,8 @@ impl Plan {
     /// What changes or is left behind, in the built-in order.
     pub fn summary(&self, show_secrets: bool) -> Vec<ObjectSummary> {
         let shown = |step: &&Step| {
-            step.action.is_change() || matches!(step.action, Action::Leave(_) | Action::Retain(Why::ApiSilent))
+            let is_routine = matches!(step.action, Action::Retain(KeepReason::EarlierVersion | KeepReason::MayAppear));
+            step.action.is_change() || matches!(step.action, Action::Leave(_) | Action::Retain(_)) && !is_routine
         };
         let mut steps: Vec<&Step> = self.steps.iter().filter(shown).collect();
         steps.sort_by_key(|step| match step.desired {
@@ -54,15 +55,10 @@ impl Plan {
             after: field.after.as_ref().map(|node| show(&field.path, node)),
             drift: drift.clone(),
         };
-        let has_claims = |live: &Node| !live["spec"]["volumeClaimTemplates"].items().is_empty();
         let notes = [
             step.adopted_from.as_ref().map(|holder| format!("adopted from {holder}")),
             step.vanished.then(|| "drift: it was deleted outside this release".to_owned()),
-            (step.action == Action::Delete
-                && step.id.is("apps", "StatefulSet")
-                && step.live.as_ref().is_some_and(has_claims))
-            .then(|| "the claims that it made follow its own retention policy".to_owned()),
-            if let Action::Leave(why) | Action::Retain(why) = &step.action { Some(why.to_string()) } else { None },
+            if let Action::Leave(why) | Action::Retain(why) = &step.action { Some(self.describe(why)) } else { None },
         ];
         ObjectSummary {
             id: step.id.clone(),
@@ -73,6 +69,16 @@ impl Plan {
             unverified: step.unverified.clone(),
             notes: notes.into_iter().flatten().collect(),
         }
+    }
+
+    /// The reason, and the command that deletes the object all the same if there is one.
+    fn describe(&self, reason: &KeepReason) -> String {
+        if !reason.yields_to_delete_data() || self.options.delete_data {
+            return reason.to_string();
+        }
+        let command = if self.is_uninstall() { "uninstall" } else { "upgrade" };
+        let crate::ReleaseId { name, namespace } = &self.release;
+        format!("{reason}; `pkg {command} {name} -n {namespace} --delete-data` deletes it")
     }
 
     /// For each object that changes, a hash of what the change starts from. Two plans for one manifest with equal
@@ -86,9 +92,14 @@ impl Plan {
                 hasher.text(b'p', &field.path.to_string());
                 field.before.iter().for_each(|before| hasher.node(before));
             }
-            let group = if step.id.group.is_empty() { String::new() } else { format!(" ({})", step.id.group) };
-            (format!("{}{group}", step.id.seen_from(&self.release.namespace)), hasher.finish().to_string())
+            (self.fingerprint_key(step), hasher.finish().to_string())
         };
         self.steps.iter().filter(|step| step.action.is_change()).map(fingerprint).collect()
+    }
+
+    /// What [`Plan::fingerprints`] calls a step.
+    pub fn fingerprint_key(&self, step: &Step) -> String {
+        let group = if step.id.group.is_empty() { String::new() } else { format!(" ({})", step.id.group) };
+        format!("{}{group}", step.id.seen_from(&self.release.namespace))
     }
 }

@@ -20,7 +20,7 @@ pub use manifest::{FETCHED_SOURCES, ListedSource, Remote, listed_sources};
 pub use overlay::{Action, ObjectChange, OverlayEffect, overlay_targets, patched_kinds};
 pub use package::{Kind, Metadata, Package};
 pub use pipeline::{Rendered, render};
-pub use pkg_helm::{Generated, HelmVersion, Host, Made, builtin_api_versions};
+pub use pkg_helm::{Generated, GeneratedKind, GeneratedValue, HelmVersion, Host, Made, builtin_api_versions};
 pub use source::helm::name_hook;
 pub use source::kcl::{Evaluation, Kcl};
 pub use source::kustomize::{CARRIED, EntryKind, Remote as RemoteBase, Surroundings, carry_bases, named_dotfiles};

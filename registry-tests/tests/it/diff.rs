@@ -98,6 +98,8 @@ fn a_saved_plan_is_private_and_applies_what_was_reviewed_once() {
     refused(&desk, "pkg upgrade other --plan next.plan").has(&["the plan is for release `app`"]);
     desk.run("pkg upgrade app --plan next.plan");
     assert_eq!(desk.get("v1", "configmaps/settings")["data"]["mode"], "reviewed");
+    desk.run("pkg upgrade app --plan next.plan").has(&["up to date (revision 2)"]);
+    desk.run(UPGRADE);
     refused(&desk, "pkg upgrade app --plan next.plan").has(&["has had another run"]);
 }
 

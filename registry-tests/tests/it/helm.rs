@@ -4,6 +4,7 @@ mod crds;
 mod expressions;
 mod generated;
 mod hooks;
+mod passwords;
 
 use serde_json::{Value, json};
 

@@ -38,7 +38,15 @@ fn a_namespace_stays_while_it_holds_a_strangers_object() {
     assert_eq!(desk.api().get(&path).unwrap()["status"]["phase"], "Active");
     assert_eq!(desk.api().get(&format!("{path}/configmaps/ours")), None);
 
+    // Nothing in the Namespace speaks for a claim that a cluster-scoped object owns.
     desk.api().delete(&format!("{path}/configmaps/theirs"));
+    let owner = desk.api().get(&format!("/api/v1/namespaces/{}", desk.namespace().name())).unwrap()["metadata"].clone();
+    let reference = json!({"apiVersion": "v1", "kind": "Namespace", "name": owner["name"], "uid": owner["uid"]});
+    let owned = with(claim("theirs", "absent"), "metadata.ownerReferences", json!([reference]));
+    desk.api().create(&format!("{path}/persistentvolumeclaims"), owned);
+    desk.run("pkg uninstall app --delete-data").has(&["it still holds PersistentVolumeClaim/theirs"]);
+
+    desk.api().delete(&format!("{path}/persistentvolumeclaims/theirs"));
     deploy(&desk, &objects, "");
     desk.run("pkg uninstall app --delete-data");
     assert_eq!(desk.api().get(&path), None);

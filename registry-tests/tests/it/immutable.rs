@@ -89,7 +89,7 @@ fn an_object_that_moves_to_another_version_stays_the_same_object() {
 }
 
 #[test]
-fn a_pod_is_recreated_on_request_and_a_claim_only_if_it_is_marked() {
+fn a_pod_is_recreated_on_request_and_a_claim_only_if_its_data_may_go() {
     let desk = Desk::new();
     let pod = |word: &str| {
         object("v1", "Pod", "lone", json!({"containers": [{"name": "app", "image": "lone:1", "args": [word]}]}))
@@ -97,28 +97,13 @@ fn a_pod_is_recreated_on_request_and_a_claim_only_if_it_is_marked() {
     deploy(&desk, &[pod("old"), claim("data", "old")], "--no-wait");
     stage(&desk, &[pod("new"), claim("data", "new")]);
     refused(&desk, UPGRADE).has(&["Pod/lone must be recreated", "PersistentVolumeClaim/data must be recreated"]);
-    refused(&desk, &format!("{UPGRADE} --recreate")).has(&["--recreate spares what holds data"]);
+    refused(&desk, &format!("{UPGRADE} --recreate")).has(&["it holds data", "--delete-data"]);
 
     let expendable = annotated(claim("data", "new"), "pkg/recreate", "if-needed");
-    deploy(&desk, &[pod("new"), expendable], "--recreate --no-wait").has(&["2 to recreate."]);
+    stage(&desk, &[pod("new"), expendable.clone()]);
+    refused(&desk, &format!("{UPGRADE} --recreate")).has(&["it holds data"]);
+    deploy(&desk, &[pod("new"), expendable], "--recreate --delete-data --no-wait").has(&["2 to recreate."]);
     assert_eq!(desk.get("v1", "persistentvolumeclaims/data")["spec"]["storageClassName"], "new");
-}
-
-#[test]
-fn a_stateful_set_is_not_recreated_if_its_claims_would_go_with_it() {
-    let desk = Desk::new();
-    let stateful = |service: &str, when_deleted: &str| {
-        let mut set = with(deployment("db", "db:1"), "kind", json!("StatefulSet"));
-        set["spec"]["serviceName"] = service.into();
-        set["spec"]["persistentVolumeClaimRetentionPolicy"] = json!({"whenDeleted": when_deleted});
-        with(set, "spec.volumeClaimTemplates", json!([claim("data", "any")]))
-    };
-    deploy(&desk, &[stateful("old", "Delete")], "--no-wait");
-    stage(&desk, &[stateful("new", "Delete")]);
-    refused(&desk, &format!("{UPGRADE} --recreate")).has(&["StatefulSet/db", "--recreate spares what holds data"]);
-
-    deploy(&desk, &[stateful("old", "Retain")], "--no-wait");
-    deploy(&desk, &[stateful("new", "Retain")], "--recreate --no-wait").has(&["1 to recreate."]);
 }
 
 /// Events are the one kind that a current server offers in two groups.

@@ -1,7 +1,7 @@
-//! Kills, faults and second writers. Whatever happens to a run, the same command again must converge.
+//! Faults, signals and second writers. Whatever happens to a run, the same command again must converge.
 
 use std::process::{Child, Command};
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 
 use crate::desk::{Desk, Said, config_map, deployment, finish};
 
-const LEASES: (&str, &str) = ("coordination.k8s.io/v1", "leases");
+pub(crate) const LEASES: (&str, &str) = ("coordination.k8s.io/v1", "leases");
 
-fn signal(pid: u32, name: &str) {
+pub(crate) fn signal(pid: u32, name: &str) {
     Command::new("kill").args(["-s", name, &pid.to_string()]).status().unwrap();
 }
 
@@ -21,7 +21,7 @@ fn secret(name: &str, word: &str) -> Value {
 }
 
 /// A user with rights in one namespace, and three versions that between them create, update, recreate and prune.
-fn desk_with_versions() -> Desk {
+pub(crate) fn desk_with_versions() -> Desk {
     let mut desk = Desk::restricted();
     desk.set_variable("PKG_LOCK_DURATION", "1s");
     let frozen = |word: &str| {
@@ -51,7 +51,7 @@ fn desk_with_versions() -> Desk {
 }
 
 /// All that a release could have left in the namespace, apart from its record.
-fn contents(desk: &Desk) -> Vec<String> {
+pub(crate) fn contents(desk: &Desk) -> Vec<String> {
     let mut found = Vec::new();
     for (api_version, plural) in [("v1", "configmaps"), ("v1", "secrets"), ("apps/v1", "deployments")] {
         for object in
@@ -71,87 +71,14 @@ const ONE: &[&str] = &["both=one", "frozen=one", "old=one", "login=b25l", "web=w
 const TWO: &[&str] = &["both=two", "frozen=two", "new=two", "web=web:2"];
 
 #[track_caller]
-fn assert_nothing_is_left(desk: &Desk) {
+pub(crate) fn assert_nothing_is_left(desk: &Desk) {
     for (api_version, plural) in [("v1", "configmaps"), ("v1", "secrets"), ("apps/v1", "deployments"), LEASES] {
         assert_eq!(desk.names(api_version, plural), [""; 0], "{plural}");
     }
 }
 
-fn is_renewal(seen: &Seen) -> bool {
+pub(crate) fn is_renewal(seen: &Seen) -> bool {
     seen.method == "PUT" && seen.path.contains("/leases/")
-}
-
-/// Kills the command once the server has taken its `nth` write and before it hears so. False if it made fewer.
-fn kill_at(desk: &Desk, command: &str, nth: usize) -> bool {
-    let pid = Arc::new(AtomicU32::new(0));
-    let (victim, mut writes) = (pid.clone(), 0);
-    let proxy = desk.namespace().proxy(move |seen| {
-        writes += usize::from(seen.is_write && !is_renewal(seen));
-        let victim = victim.clone();
-        match writes.cmp(&nth) {
-            _ if !seen.is_write => Fault::Pass,
-            std::cmp::Ordering::Less => Fault::Pass,
-            std::cmp::Ordering::Equal => Fault::then(move || signal(victim.load(Ordering::SeqCst), "KILL")),
-            // Writes that were sent at the same moment never arrive, so each point is a state of its own.
-            std::cmp::Ordering::Greater => Fault::DropBefore,
-        }
-    });
-    let child = desk.start(&format!("{command} --kubeconfig {}", proxy.kubeconfig().display()));
-    pid.store(child.id(), Ordering::SeqCst);
-    let said = finish(child);
-    assert!(matches!(said.code, None | Some(0)), "{}", said.all());
-    said.code.is_none()
-}
-
-/// Runs a command again. One that was killed after its work was done has nothing to do but say so.
-#[track_caller]
-fn again(desk: &Desk, command: &str) {
-    let said = finish(desk.start(command));
-    let was_done = ["is already installed", "there is no release"].iter().any(|words| said.stderr.contains(words));
-    assert!(said.code == Some(0) || was_done, "`{command}` said:\n{}", said.all());
-}
-
-/// After each kill, one release runs the command again; another goes on to something else and must lose no object.
-fn kill_at_each_write(before: Option<&str>, command: &str, expected: &[&str]) {
-    let survives = |nth: usize, changes_course: bool| {
-        let desk = desk_with_versions();
-        before.iter().for_each(|before| _ = desk.run(before));
-        let was_killed = kill_at(&desk, command, nth);
-        if changes_course {
-            desk.run("pkg upgrade app ./other --install");
-            assert_eq!(contents(&desk), ["other=other"], "killed at write {nth}");
-        } else {
-            again(&desk, command);
-            assert_eq!(contents(&desk), expected, "killed at write {nth}");
-        }
-        again(&desk, "pkg uninstall app");
-        assert_nothing_is_left(&desk);
-        was_killed
-    };
-    let both_survive = |nth: &usize| {
-        std::thread::scope(|scope| {
-            let other = scope.spawn(|| survives(*nth, true));
-            survives(*nth, false) & other.join().unwrap()
-        })
-    };
-    let points = (1..).take_while(both_survive).count();
-    println!("`{command}` was killed at each of {points} writes, twice");
-    assert!(points >= 8);
-}
-
-#[test]
-fn an_install_converges_after_a_kill_at_any_write() {
-    kill_at_each_write(None, "pkg install app ./one", ONE);
-}
-
-#[test]
-fn an_upgrade_converges_after_a_kill_at_any_write() {
-    kill_at_each_write(Some("pkg install app ./one"), "pkg upgrade app ./two --recreate", TWO);
-}
-
-#[test]
-fn an_uninstall_converges_after_a_kill_at_any_write() {
-    kill_at_each_write(Some("pkg install app ./one"), "pkg uninstall app", &[]);
 }
 
 #[test]

@@ -117,3 +117,33 @@ fn a_second_try_at_an_install_does_not_uninstall_what_the_first_adopted() {
     desk.fails(&format!("{UPGRADE} --rollback-on-failure")).has(&["the release is left as it is"]);
     assert_eq!(desk.names("v1", "configmaps"), ["settings"]);
 }
+
+#[test]
+fn undoing_an_upgrade_gives_back_what_it_adopted() {
+    for is_automatic in [true, false] {
+        let desk = Desk::new();
+        deploy(&desk, &[config_map("own", json!({}))], "");
+        desk.api().create(&desk.namespace().path("v1", "configmaps"), settings("theirs"));
+        let mut objects = vec![config_map("own", json!({})), config_map("new", json!({})), settings("ours")];
+        if is_automatic {
+            objects.push(job("migrate", "migrate:crash"));
+            stage(&desk, &objects);
+            desk.fails(&format!("{UPGRADE} --adopt --atomic")).has(&["has kept ConfigMap/settings"]);
+        } else {
+            deploy(&desk, &objects, "--adopt");
+            desk.run("pkg rollback app").has(&["keep ConfigMap/settings (it was there before"]);
+        }
+        assert_eq!(desk.names("v1", "configmaps"), ["own", "settings"]);
+        refused(&desk, UPGRADE).has(&["ConfigMap/settings already exists"]);
+    }
+}
+
+#[test]
+fn a_second_rollback_does_not_return_to_what_the_first_left() {
+    let desk = Desk::new();
+    ["one", "two", "three"].iter().for_each(|mode| _ = deploy(&desk, &[settings(mode)], ""));
+    desk.run("pkg rollback app");
+    desk.run("pkg rollback app").has(&["already been rolled back to revision 2", "up to date (revision 4)"]);
+    desk.run("pkg rollback app 3");
+    assert_eq!(desk.get("v1", "configmaps/settings")["data"]["mode"], "three");
+}

@@ -6,7 +6,7 @@ use std::process::{Child, ChildStderr};
 use pkg_registry_tests::{Api, eventually};
 use serde_json::{Value, json};
 
-use crate::desk::{Desk, Said};
+use crate::desk::{Desk, Said, deployment};
 
 pub(crate) const UPGRADE: &str = "pkg upgrade --install app ./app";
 pub(crate) const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
@@ -73,6 +73,22 @@ pub(crate) fn claim(name: &str, class: &str) -> Value {
     let size = json!({"requests": {"storage": "1Gi"}});
     let spec = json!({"storageClassName": class, "accessModes": ["ReadWriteOnce"], "resources": size});
     object("v1", "PersistentVolumeClaim", name, spec)
+}
+
+/// One Pod with one claim, `data-NAME-0`.
+pub(crate) fn stateful_set(name: &str, when_deleted: &str) -> Value {
+    let mut set = with(deployment(name, "db:1"), "kind", json!("StatefulSet"));
+    let mut template = claim("data", "");
+    template["spec"].as_object_mut().unwrap().remove("storageClassName");
+    set["spec"]["persistentVolumeClaimRetentionPolicy"] = json!({"whenDeleted": when_deleted});
+    with(set, "spec.volumeClaimTemplates", json!([template]))
+}
+
+/// The names of the claims that are not being deleted.
+pub(crate) fn claims(desk: &Desk) -> Vec<String> {
+    let all = desk.list("v1", "persistentvolumeclaims");
+    let staying = all.iter().map(|claim| &claim["metadata"]).filter(|it| it["deletionTimestamp"].is_null());
+    staying.map(|it| it["name"].as_str().unwrap().to_owned()).collect()
 }
 
 /// An API group that no other test has.

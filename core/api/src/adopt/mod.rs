@@ -71,13 +71,14 @@ impl Pkg {
         review: impl FnOnce(&Adoption) -> bool + Send,
     ) -> Result<Adoption> {
         let reviewed = options.unless_interrupted(self.preview_adoption(name, options)).await?;
-        if !reviewed.has_changes() {
+        let (cluster, release) = (self.cluster().await?, self.release_id(name).await?);
+        // An adoption that was killed at its end has left only its lock.
+        if !reviewed.has_changes() && Lock::holder(cluster, &release).await.is_none() {
             return Ok(reviewed);
         }
-        if !review(&reviewed) {
+        if reviewed.has_changes() && !review(&reviewed) {
             return Err(Diagnostic::error("declined; nothing was changed").into());
         }
-        let (cluster, release) = (self.cluster().await?, self.release_id(name).await?);
         let lock = Lock::acquire(cluster, &release, &crate::deploy::holder(), &options.settings()).await?;
         let locked = async {
             let Survey { adoption, mut record, secrets, takeover, .. } = self.survey(&release, options.history).await?;

@@ -7,10 +7,10 @@ use std::fmt;
 use std::path::Path;
 use std::time::Duration;
 
+pub use pkg_deploy::Transport;
 use pkg_deploy::{Lock, Settings};
-pub use pkg_deploy::{RECORD_LABEL, Transport};
 use pkg_document::{Diagnostic, Node, Sources};
-pub use pkg_plan::{NAME_LABEL, NAMESPACE_LABEL};
+pub use pkg_plan::{NAME_LABEL, NAMESPACE_LABEL, RECORD_LABEL};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub use tenant::Tenant;

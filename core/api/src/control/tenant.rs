@@ -13,7 +13,7 @@ use crate::error::{Located, Result};
 use crate::goal::{Goal, Standing};
 use crate::intent::Aim;
 use crate::request::{Amendment, Requested};
-use crate::{Allow, Event, Intent, Pkg, Plan, RunOptions};
+use crate::{Allow, Event, Intent, PackageVersion, Pkg, Plan, RunOptions, surprises};
 
 pub struct Tenant {
     pkg: Pkg,
@@ -45,6 +45,7 @@ impl Tenant {
         let requested = Requested::of_resource(self.manager, &resource.clone().into(), packages)?;
         let plan = self.plan_aim(Aim::Apply(requested)).await?;
         self.refuse_rival(&plan.standing).await?;
+        self.refuse_takeover(&plan)?;
         Verdict::of(plan)
     }
 
@@ -64,7 +65,7 @@ impl Tenant {
 
     /// `None` if no resource of this kind has deployed the release.
     pub async fn plan_uninstall(&self) -> Result<Option<Verdict>> {
-        let standing = self.pkg.standing(&self.release).await?;
+        let standing = self.pkg.standing_despite_damage(&self.release).await?;
         let is_half_erased = standing.record.exists() && standing.record.latest().is_none();
         if !is_half_erased && standing.details.request.managed_by != Some(self.manager) {
             return Ok(None);
@@ -115,12 +116,23 @@ impl Tenant {
     }
 
     async fn plan_aim(&self, aim: Aim) -> Result<Plan> {
-        self.pkg.plan(&Intent { aim, allow: self.allow }, &Amendment::default()).await
+        self.pkg.plan(&Intent { allow: self.allow, ..Intent::new(aim) }, &Amendment::default()).await
     }
 
     async fn own_standing(&self) -> Result<Option<Standing>> {
-        let standing = self.pkg.standing(&self.release).await?;
-        Ok((standing.details.request.managed_by == Some(self.manager)).then_some(standing))
+        let standing = self.pkg.standing_despite_damage(&self.release).await?;
+        Ok((standing.details.request.managed_by == Some(self.manager) && standing.damage.is_none()).then_some(standing))
+    }
+
+    /// A release of the same name that was made from another package is someone else's.
+    fn refuse_takeover(&self, Plan { standing, goal, .. }: &Plan) -> Result<(), Diagnostic> {
+        let is_free = self.allow.adopt || standing.details.request.managed_by == Some(self.manager);
+        if is_free || !surprises::is_another_package(&standing.record, &goal.package, &goal.content.manifest) {
+            return Ok(());
+        }
+        let installed = PackageVersion::of(&standing.latest()?.package);
+        Err(Diagnostic::error(format!("{} is already installed from another package, {installed}", self.release))
+            .hint("set `allow.adopt` to replace it and delete its objects, or take another name"))
     }
 
     /// Resources of two kinds can have one name, and so mean one release.

@@ -105,7 +105,8 @@ impl Pkg {
         }
         let rendered = run(sources, fetched.package, inputs).await?;
         self.warn(&rendered.warnings, sources);
-        let manifest = self.manifest(sources, &rendered, release, Some(&catalog))?;
+        let mut manifest = self.manifest(sources, &rendered, release, Some(&catalog))?;
+        standing.details.circumstances.iter().for_each(|then| then.pin(&mut manifest));
         let secrets = [strings_from_secrets(sources, &rendered, &request), standing.details.secrets.clone()].concat();
         let redactor = Redactor::of_manifests(&[&manifest, &standing.content.manifest], &secrets)?;
         let (namespace, package) = (release.namespace.clone(), latest.package.clone());

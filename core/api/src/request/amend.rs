@@ -209,6 +209,14 @@ impl Request {
         }
     }
 
+    pub(crate) fn has_attached(&self, name: &str) -> bool {
+        self.clone().detach(name).is_ok()
+    }
+
+    pub(crate) fn has_set(&self, path: &str) -> bool {
+        self.settings.iter().any(|setting| is_within(&setting.path, path))
+    }
+
     fn detach(&mut self, name: &str) -> Result<(), Diagnostic> {
         let was_carvels = self.carvel.as_mut().is_some_and(|carvel| carvel.detach(name));
         let files = self.overlay_files.iter().map(|file| &file.name);
@@ -232,7 +240,7 @@ impl Request {
     }
 
     fn unset(&mut self, path: &str) -> Result<(), Diagnostic> {
-        if !self.settings.iter().any(|setting| is_within(&setting.path, path)) {
+        if !self.has_set(path) {
             let error = Diagnostic::error(format!("the release remembers no `--set {path}`"));
             return Err(error
                 .suggest(path, self.settings.iter().map(|it| &it.path))

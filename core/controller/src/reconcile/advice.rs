@@ -5,12 +5,14 @@ use pkg_core::Error;
 use crate::subject::Kind;
 
 /// What a hint mentions, and what to do instead with a Release and with Carvel's resources.
-const INSTEAD: [(&str, &str, Option<&str>); 7] = [
+const INSTEAD: [(&str, &str, Option<&str>); 9] = [
     ("`pkg login", LOGIN, Some(CARVEL_LOGIN)),
     ("`pkg repo add` a user", LOGIN, Some(CARVEL_LOGIN)),
     ("pass --adopt", "set `allow.adopt` to make it part of this release", None),
-    ("--recreate", "set `allow.recreate` to delete it and create it anew", None),
+    ("--recreate and --delete-data", "set `allow.recreate` and `allow.deleteData` if what it holds may go", None),
+    ("--recreate to", "set `allow.recreate` to delete it and create it anew", None),
     ("--delete-data", "set `allow.deleteData` if what it holds may go", None),
+    ("--regenerate", "or delete the data, or the Secret, that the old password is no longer needed for", None),
     ("--timeout", "`timeout` sets how long the controller waits; it tries again by itself", None),
     ("--create-namespace", "create the namespace, or add it to the package", Some("create the namespace")),
 ];

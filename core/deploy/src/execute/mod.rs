@@ -6,6 +6,7 @@
 mod awaited;
 mod failure;
 mod progress;
+mod remove;
 mod watch;
 mod write;
 
@@ -24,6 +25,7 @@ use tokio_util::sync::CancellationToken;
 use awaited::{Awaited, Verdict};
 use failure::Stop;
 use progress::Progress;
+pub(crate) use remove::Removals;
 use watch::{Sighting, Watches};
 pub(crate) use write::Writer;
 use write::Written;
@@ -37,7 +39,7 @@ const POLL_EVERY: Duration = Duration::from_millis(700);
 /// The pause between diagnoses grows from the first to the last of these.
 const DIAGNOSE_EVERY: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(8));
 /// How long writes that are under way get to finish when a run stops.
-const WIND_DOWN: Duration = Duration::from_secs(3);
+pub(crate) const WIND_DOWN: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -86,6 +88,16 @@ struct Execution<'a> {
 }
 
 impl<'a> Executor<'a> {
+    /// Its time starts now.
+    pub(crate) fn new(writer: Writer<'a>, places: &'a Places, settings: &'a Settings) -> Self {
+        Self { writer, places, settings, deadline: Instant::now() + settings.timeout }
+    }
+
+    /// Carries out steps that wait for nothing.
+    pub(crate) async fn run_unordered(self, steps: &'a [Step], confirm: Confirm<'a>) -> Result<(), Diagnostic> {
+        self.run(steps, &Graph { before: vec![Vec::new(); steps.len()], prune_gate: None }, confirm).await
+    }
+
     pub(crate) async fn run(self, steps: &'a [Step], graph: &Graph, confirm: Confirm<'a>) -> Result<(), Diagnostic> {
         let (watches, mut sightings) = Watches::new(self.writer.cluster, self.writer.release.selector());
         let mut execution = Execution {
@@ -145,7 +157,7 @@ impl Execution<'_> {
             && let Some(index) = self.progress.next()
         {
             let (writer, step) = (self.executor.writer, &self.steps[index]);
-            if step.action.is_change() || step.action == Action::Claim {
+            if step.writes() {
                 self.writes.push(writer.carry_out(step).map(move |written| (index, written)).boxed());
             } else {
                 self.written(index, Ok(step.live.clone().map_or(Written::Absent, Written::Object)))?;

@@ -1,19 +1,19 @@
 //! Carries out one step. Each write is conditional on what the plan assumed, and decides again if that has moved.
 
-use std::collections::HashSet;
 use std::time::Duration;
 
 use pkg_document::{Diagnostic, Node};
-use pkg_plan::{Action, Kind, ReleaseId, Step, Why, Write};
+use pkg_plan::{Action, KeepReason, Kind, ReleaseId, Step, Write, disown, touch};
 use pkg_resource::ObjectId;
 use serde_json::json;
 use tokio::time::sleep;
 
+use super::Removals;
+use crate::Cluster;
 use crate::cluster::{Address, Error};
-use crate::{Cluster, observe};
 
 /// How often a write starts over because the object keeps changing.
-const ATTEMPTS: u32 = 12;
+pub(super) const ATTEMPTS: u32 = 12;
 
 /// What a step's write left.
 pub(super) enum Written {
@@ -22,15 +22,14 @@ pub(super) enum Written {
     /// There is no object.
     Absent,
     /// It was to be deleted, and is left after all.
-    Spared(Why),
+    Spared(KeepReason),
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct Writer<'a> {
     pub(crate) cluster: &'a Cluster,
     pub(crate) release: &'a ReleaseId,
-    /// Everything that the plan deletes.
-    pub(crate) doomed: &'a HashSet<ObjectId>,
+    pub(crate) removals: &'a Removals,
 }
 
 impl Writer<'_> {
@@ -39,6 +38,9 @@ impl Writer<'_> {
             (Action::Delete, Some(live)) => self.delete(step, live).await,
             (Action::Update | Action::Claim, Some(live)) => self.update(step, live.clone()).await.map(Written::Object),
             (Action::Create | Action::Recreate, _) => self.create(step).await.map(Written::Object),
+            (Action::Leave(KeepReason::Adopted), Some(live)) => {
+                self.amend(live, |live| disown(live, self.release)).await.map(|_| Written::Absent)
+            }
             (_, live) => Ok(live.clone().map_or(Written::Absent, Written::Object)),
         };
         if let (Ok(Written::Object(crd)), true) = (&written, step.id.is_crd()) {
@@ -53,7 +55,7 @@ impl Writer<'_> {
     }
 
     /// A kind that an operator in the release defines appears only once that runs.
-    async fn address(&self, step: &Step) -> Result<Address, Error> {
+    pub(super) async fn address(&self, step: &Step) -> Result<Address, Error> {
         for _ in 0..30 {
             if let Some(address) = self.cluster.address(&step.id, &step.api_version) {
                 return Ok(address);
@@ -66,8 +68,11 @@ impl Writer<'_> {
 
     async fn create(&self, step: &Step) -> Result<Node, Error> {
         let address = self.address(step).await?;
-        if let Some(predecessor) = &step.live {
-            self.clear(&address, predecessor).await?;
+        if let Some(predecessor) = &step.live
+            && let Some(reason) = self.clear(step, predecessor).await?
+        {
+            let error = Diagnostic::error(format!("{} cannot be replaced after all: {reason}", step.id));
+            return Err(error.hint("run the command again to see the new plan").into());
         }
         // The server ignores a resource version when an apply creates the object, and otherwise finds this one stale.
         // That keeps an object which appeared after planning from being overwritten.
@@ -125,7 +130,7 @@ impl Writer<'_> {
     }
 
     async fn apply(&self, address: &Address, step: &Step, live: &Node) -> Result<Node, Error> {
-        let Write { mut object, guarded, managed_fields, .. } = Write::update(step, live);
+        let Write { mut object, managed_fields, .. } = Write::update(step, live);
         let mut version = live["metadata"]["resourceVersion"].clone();
         if let Some(managed_fields) = managed_fields {
             let patch = json!({"metadata": {"resourceVersion": version, "managedFields": managed_fields}});
@@ -133,10 +138,8 @@ impl Writer<'_> {
                 self.cluster.call(address.merge(&step.id.name, &patch.into())).await?["metadata"]["resourceVersion"]
                     .clone();
         }
-        // Statuses change all the time, so the version is a condition only where something hangs on it.
-        if guarded || !self.release.owns(live) {
-            object.set(&["metadata", "resourceVersion"], version);
-        }
+        // Without this condition, a write that is delayed could undo the work of the run that has taken the lock since.
+        object.set(&["metadata", "resourceVersion"], version);
         object.set(&["metadata", "uid"], live["metadata"]["uid"].clone());
         self.cluster.call(address.apply(&object)).await.map_err(|error| match error {
             // This is how the server says that the object was replaced by another of its name.
@@ -147,59 +150,34 @@ impl Writer<'_> {
         })
     }
 
-    async fn delete(&self, step: &Step, planned: &Node) -> Result<Written, Error> {
-        let address = self.address(step).await?;
-        let others = observe::occupants(self.cluster, self.release, planned, self.doomed).await?;
-        if !others.is_empty() {
-            return Ok(Written::Spared(Why::Occupied(others)));
-        }
-        let mut live = planned.clone();
-        for attempt in 1.. {
-            let metadata = &live["metadata"];
-            let unchanged = json!({"uid": metadata["uid"], "resourceVersion": metadata["resourceVersion"]});
-            match self.cluster.find(address.delete(&step.id.name, unchanged)).await {
-                Ok(Some(lingering)) if !lingering["metadata"]["deletionTimestamp"].is_null() => {
-                    return Ok(Written::Object(lingering));
-                }
-                Ok(_) => break,
+    /// Sends the conditional merge patch that `patch` makes of an object, if it makes one, and returns the object as it
+    /// then is. If the object has changed, it starts over.
+    pub(super) async fn amend(
+        &self,
+        known: &Node,
+        patch: impl Fn(&Node) -> Option<Node>,
+    ) -> Result<Option<Node>, Error> {
+        let id = ObjectId::of(known);
+        let Some(address) = self.cluster.address(&id, known["apiVersion"].text()) else { return Ok(None) };
+        let mut attempt = 0;
+        loop {
+            attempt += 1;
+            let found = self.cluster.find(address.get(&id.name)).await?;
+            let live = found.filter(|live| live["metadata"]["uid"] == known["metadata"]["uid"]);
+            let Some(patch) = live.as_ref().and_then(&patch) else { return Ok(live) };
+            match self.cluster.find(address.merge(&id.name, &patch)).await {
                 Err(error) if error.code() == 409 && attempt < ATTEMPTS => {}
-                Err(error) => return Err(error),
-            }
-            let Some(current) = self.cluster.find(address.get(&step.id.name)).await? else { break };
-            live = current;
-            if let Some(why) = Step::spares(self.release, &live) {
-                return Ok(Written::Spared(why));
-            }
-            if !live["metadata"]["deletionTimestamp"].is_null() {
-                return Ok(Written::Object(live));
+                result => return result,
             }
         }
-        Ok(Written::Absent)
     }
+}
 
-    /// Deletes one incarnation of an object, and waits until it is gone.
-    pub(crate) async fn clear(&self, address: &Address, object: &Node) -> Result<(), Error> {
-        let (name, uid) = (object["metadata"]["name"].text(), &object["metadata"]["uid"]);
-        if object["metadata"]["deletionTimestamp"].is_null() {
-            match self.cluster.find(address.delete(name, json!({"uid": uid}))).await {
-                Err(error) if error.code() != 409 => return Err(error),
-                _ => {}
-            }
-        }
-        let mut pause = Duration::from_millis(20);
-        while let Some(live) =
-            self.cluster.find(address.get(name)).await?.filter(|live| live["metadata"]["uid"] == *uid)
-        {
-            if pause >= Duration::from_secs(1) {
-                self.cluster.warn(&format!(
-                    "{} is not gone yet: {}",
-                    ObjectId::of(&live),
-                    crate::diagnose::lingering(&live)
-                ));
-            }
-            sleep(pause).await;
-            pause = Duration::from_secs(1).min(pause * 2);
-        }
-        Ok(())
+impl Cluster {
+    /// Gives an object a new resource version, and returns it. `None` if it does not exist.
+    pub(crate) async fn touch(&self, address: &Address, name: &str) -> Result<Option<Node>, Error> {
+        let [mark, unmark] = touch();
+        self.find(address.merge(name, &mark)).await?;
+        self.find(address.merge(name, &unmark)).await
     }
 }

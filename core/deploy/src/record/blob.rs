@@ -9,13 +9,12 @@ use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use futures::future::try_join_all;
 use pkg_document::{Diagnostic, Node};
-use pkg_plan::ReleaseId;
+use pkg_plan::{RECORD_LABEL, ReleaseId};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::LABEL;
 use crate::Cluster;
 use crate::cluster::{Address, Error};
 
@@ -24,6 +23,21 @@ pub(super) const CHUNK_TYPE: &str = "pkg/release-data";
 pub(super) const CHUNK_BYTES: usize = 512 << 10;
 const MAX_UNPACKED_BYTES: u64 = 1 << 30;
 const MAX_CHUNKS: usize = 2048;
+
+/// Why a part of a record could not be read.
+#[derive(Debug)]
+pub enum ReadError {
+    /// It is missing or spoilt. The other parts may be whole.
+    Damaged(Diagnostic),
+    Failed(Diagnostic),
+}
+
+impl From<ReadError> for Diagnostic {
+    fn from(error: ReadError) -> Self {
+        let (ReadError::Damaged(diagnostic) | ReadError::Failed(diagnostic)) = error;
+        diagnostic
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Blob {
@@ -45,17 +59,15 @@ impl Blob {
         for (name, chunk) in self.names(release).zip(bytes.chunks(CHUNK_BYTES)) {
             let mut secret = secret(release, &name, CHUNK_TYPE, chunk);
             secret.set(&["immutable"], true);
-            match cluster.call(Address::secrets(&release.namespace).create(&secret)).await {
-                Err(Error::Refused(refusal)) if refusal.reason == "AlreadyExists" => {}
-                result => _ = result.map_err(|error| error.cannot("write the release's record"))?,
-            }
+            let written = write_chunk(cluster, &Address::secrets(&release.namespace), &name, &secret).await;
+            written.map_err(|error| error.cannot("write the release's record"))?;
         }
         Ok(())
     }
 
-    pub(super) async fn read(&self, cluster: &Cluster, release: &ReleaseId) -> Result<Vec<u8>, Diagnostic> {
+    pub(super) async fn read(&self, cluster: &Cluster, release: &ReleaseId) -> Result<Vec<u8>, ReadError> {
         let chunk = |name: String| async move {
-            let secret = cluster.secret(&release.namespace, &name).await?;
+            let secret = cluster.secret(&release.namespace, &name).await.map_err(ReadError::Failed)?;
             secret.as_ref().map(payload).ok_or_else(|| damaged(release, format_args!("the Secret `{name}` is missing")))
         };
         let bytes = try_join_all(self.names(release).map(chunk)).await?.concat();
@@ -66,8 +78,22 @@ impl Blob {
     }
 }
 
+/// A chunk that exists may be spoilt, or an interrupted run's request to delete it may be on its way.
+async fn write_chunk(cluster: &Cluster, address: &Address, name: &str, secret: &Node) -> Result<(), Error> {
+    match cluster.call(address.create(secret)).await {
+        Err(Error::Refused(refusal)) if refusal.reason == "AlreadyExists" => {}
+        result => return result.map(drop),
+    }
+    match cluster.touch(address, name).await? {
+        Some(existing) if existing["data"] == secret["data"] => return Ok(()),
+        Some(spoilt) => _ = cluster.find(address.delete(name, json!({"uid": spoilt["metadata"]["uid"]}))).await?,
+        None => {}
+    }
+    cluster.call(address.create(secret)).await.map(drop)
+}
+
 pub(super) fn secret(release: &ReleaseId, name: &str, kind: &str, bytes: &[u8]) -> Node {
-    let metadata = json!({"name": name, "labels": {LABEL: release.name}});
+    let metadata = json!({"name": name, "labels": {RECORD_LABEL: release.name}});
     json!({"metadata": metadata, "type": kind, "data": {"data": BASE64.encode(bytes)}}).into()
 }
 
@@ -82,7 +108,7 @@ pub(super) fn pack(value: &impl Serialize) -> Vec<u8> {
     written.expect("a record has a JSON form, and memory takes every write")
 }
 
-pub(super) fn unpack<T: DeserializeOwned>(bytes: &[u8], release: &ReleaseId) -> Result<T, Diagnostic> {
+pub(super) fn unpack<T: DeserializeOwned>(bytes: &[u8], release: &ReleaseId) -> Result<T, ReadError> {
     let mut json = Vec::new();
     BufReader::new(GzDecoder::new(bytes))
         .take(MAX_UNPACKED_BYTES)
@@ -93,9 +119,6 @@ pub(super) fn unpack<T: DeserializeOwned>(bytes: &[u8], release: &ReleaseId) -> 
         .map_err(|error| damaged(release, format_args!("unexpected JSON at byte {}", error.column())))
 }
 
-fn damaged(release: &ReleaseId, why: impl std::fmt::Display) -> Diagnostic {
-    Diagnostic::error(format!("the record of {release} is damaged: {why}")).hint(format!(
-        "restore its Secrets, or delete them (label {LABEL}={}) and install again: a release reclaims its objects",
-        release.name
-    ))
+fn damaged(release: &ReleaseId, why: impl std::fmt::Display) -> ReadError {
+    ReadError::Damaged(Diagnostic::error(format!("the record of {release} is damaged: {why}")))
 }

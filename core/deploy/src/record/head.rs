@@ -4,14 +4,15 @@ use std::collections::HashSet;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use pkg_document::{Diagnostic, Node};
-use pkg_plan::{Inventory, ReleaseId};
+use pkg_plan::{Entry, Inventory, RECORD_LABEL, ReleaseId};
+use pkg_resource::ObjectId;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::blob::{self, CHUNK_BYTES, CHUNK_TYPE};
-use super::{Blob, LABEL, Record, Revision};
+use super::{Blob, ReadError, Record, Revision};
 use crate::Cluster;
-use crate::cluster::{Address, CONCURRENCY, Query};
+use crate::cluster::{Address, CONCURRENCY, Error, Query};
 
 /// The version of the head and of all that it refers to.
 const FORMAT: u32 = 1;
@@ -38,6 +39,16 @@ fn head_name(release: &ReleaseId) -> String {
     format!("pkg.release.{}", release.name)
 }
 
+/// The metadata of the chunks that a selector finds.
+async fn chunks(cluster: &Cluster, namespace: &str, labels: &str) -> Result<Vec<Node>, Error> {
+    let query = Query { labels, fields: &format!("type={CHUNK_TYPE}"), metadata_only: true };
+    cluster.list(&Address::secrets(namespace), query).await
+}
+
+fn is_stored(release: &ReleaseId, blob: &Blob, stored: &HashSet<ObjectId>) -> bool {
+    blob.names(release).all(|name| stored.contains(&ObjectId::new("", "Secret", &release.namespace, &name)))
+}
+
 impl Record {
     fn empty(release: &ReleaseId) -> Self {
         Self {
@@ -51,14 +62,21 @@ impl Record {
 
     fn decode(release: &ReleaseId, secret: &Node) -> Result<Self, Diagnostic> {
         let bytes = blob::payload(secret);
-        let Versioned { format } = blob::unpack(&bytes, release)?;
+        let advise = |error: ReadError| {
+            Diagnostic::from(error).hint(format!(
+                "restore the Secret `{}`, or delete it and install again with the same values: the release \
+                 reclaims its objects and keeps its generated passwords, and only its history is lost",
+                head_name(release)
+            ))
+        };
+        let Versioned { format } = blob::unpack(&bytes, release).map_err(advise)?;
         if format > FORMAT {
             return Err(Diagnostic::error(format!(
                 "the record of {release} has format {format}; this pkg reads up to {FORMAT}"
             ))
             .hint("use the version of pkg that wrote it, or a later one"));
         }
-        let Head { revisions, inventory, inventory_blob, .. } = blob::unpack(&bytes, release)?;
+        let Head { revisions, inventory, inventory_blob, .. } = blob::unpack(&bytes, release).map_err(advise)?;
         let version = Some(secret["metadata"]["resourceVersion"].text().to_owned());
         Ok(Self { release: release.clone(), revisions, inventory, version, spilled_inventory: inventory_blob })
     }
@@ -67,17 +85,36 @@ impl Record {
     pub async fn load(cluster: &Cluster, release: &ReleaseId) -> Result<Self, Diagnostic> {
         let mut record = Self::load_head(cluster, release).await?;
         while let Some(spilled) = &record.spilled_inventory {
-            match spilled.read(cluster, release).await {
-                Ok(bytes) => return Ok(Self { inventory: blob::unpack(&bytes, release)?, ..record }),
-                // A writer may have replaced the head since, and deleted what the old one refers to.
-                Err(error) => {
-                    record = Some(Self::load_head(cluster, release).await?)
-                        .filter(|now| !now.is_same_as(&record))
-                        .ok_or(error)?
-                }
+            let damage = match spilled.read(cluster, release).await.and_then(|bytes| blob::unpack(&bytes, release)) {
+                Ok(inventory) => return Ok(Self { inventory, ..record }),
+                Err(ReadError::Damaged(damage)) => damage,
+                Err(ReadError::Failed(error)) => return Err(error),
+            };
+            // A writer may have replaced the head since, and deleted what the old one refers to.
+            let current = Self::load_head(cluster, release).await?;
+            if current.is_same_as(&record) {
+                cluster.warn(&format!("{}; its objects are taken from its revisions instead", damage.message()));
+                return Ok(Self { inventory: record.inventory_from_revisions(cluster).await?, ..record });
             }
+            record = current;
         }
         Ok(record)
+    }
+
+    /// The objects of the last good revision and of those after it.
+    async fn inventory_from_revisions(&self, cluster: &Cluster) -> Result<Inventory, Diagnostic> {
+        let good = self.last_good_before(u32::MAX).map_or(0, |revision| revision.number);
+        let mut entries = Vec::new();
+        for revision in self.revisions.iter().filter(|revision| revision.number >= good) {
+            let objects = match self.content(cluster, revision).await {
+                Err(ReadError::Damaged(_)) => continue,
+                content => content?.manifest.objects,
+            };
+            let entries_of = objects.iter().map(|object| Entry::new(object.id(), object.api_version()));
+            // What a revision adopted is no longer known, so all that an unfinished one added counts as that.
+            entries.splice(0..0, entries_of.map(|entry| entry.adopted_in(revision.number)));
+        }
+        Ok(entries.into())
     }
 
     async fn load_head(cluster: &Cluster, release: &ReleaseId) -> Result<Self, Diagnostic> {
@@ -85,22 +122,60 @@ impl Record {
         secret.map_or_else(|| Ok(Self::empty(release)), |secret| Self::decode(release, &secret))
     }
 
-    /// The latest revision of each release in a namespace, or in all if that is empty.
-    pub async fn list(cluster: &Cluster, namespace: &str) -> Result<Vec<(ReleaseId, Revision)>, Diagnostic> {
-        let query = Query { labels: LABEL, fields: &format!("type={HEAD_TYPE}"), ..Query::default() };
+    /// The latest revision of each release in a namespace, or in all if that is empty, and whether that is whole.
+    pub async fn list(cluster: &Cluster, namespace: &str) -> Result<Vec<(ReleaseId, Revision, bool)>, Diagnostic> {
+        let query = Query { labels: RECORD_LABEL, fields: &format!("type={HEAD_TYPE}"), ..Query::default() };
         let heads =
             cluster.list(&Address::secrets(namespace), query).await.map_err(|error| error.cannot("list releases"))?;
+        // Chunks are written before their head, so they are listed after it.
+        let chunks = chunks(cluster, namespace, RECORD_LABEL).await.map_err(|error| error.cannot("list releases"))?;
+        let stored: HashSet<ObjectId> = chunks.iter().map(ObjectId::of).collect();
         let mut releases = Vec::new();
         for head in &heads {
             let metadata = &head["metadata"];
-            match ReleaseId::new(metadata["labels"][LABEL].text(), metadata["namespace"].text())
+            match ReleaseId::new(metadata["labels"][RECORD_LABEL].text(), metadata["namespace"].text())
                 .and_then(|id| Self::decode(&id, head))
             {
-                Ok(mut record) => releases.extend(record.revisions.pop().map(|revision| (record.release, revision))),
+                Ok(Self { release, mut revisions, .. }) => releases.extend(revisions.pop().map(|revision| {
+                    let is_whole = is_stored(&release, &revision.content, &stored);
+                    (release, revision, is_whole)
+                })),
                 Err(error) => cluster.warn(error.message()),
             }
         }
         Ok(releases)
+    }
+
+    /// The numbers of the revisions of which a chunk is missing.
+    pub async fn incomplete_revisions(&self, cluster: &Cluster) -> Result<Vec<u32>, Diagnostic> {
+        let stored = self.stored_chunks(cluster).await?;
+        let incomplete = self.revisions.iter().filter(|revision| !is_stored(&self.release, &revision.content, &stored));
+        Ok(incomplete.map(|revision| revision.number).collect())
+    }
+
+    /// Stores bytes, unless the record has them already.
+    pub(crate) async fn put(&self, cluster: &Cluster, bytes: &[u8]) -> Result<Blob, Diagnostic> {
+        let blob = Blob::of(bytes);
+        let is_known = self.blobs().any(|stored| *stored == blob);
+        if !is_known || !is_stored(&self.release, &blob, &self.stored_chunks(cluster).await?) {
+            blob.write(cluster, &self.release, bytes).await?;
+        }
+        Ok(blob)
+    }
+
+    async fn own_chunks(&self, cluster: &Cluster) -> Result<Vec<Node>, Error> {
+        chunks(cluster, &self.release.namespace, &format!("{RECORD_LABEL}={}", self.release.name)).await
+    }
+
+    async fn stored_chunks(&self, cluster: &Cluster) -> Result<HashSet<ObjectId>, Diagnostic> {
+        let chunks = self.own_chunks(cluster).await.map_err(|error| error.cannot("read the release's record"))?;
+        Ok(chunks.iter().map(ObjectId::of).collect())
+    }
+
+    /// Makes the server refuse a write to the head that an interrupted run may still have on its way.
+    pub(crate) async fn touch(&self, cluster: &Cluster) -> Result<(), Diagnostic> {
+        let touched = cluster.touch(&Address::secrets(&self.release.namespace), &head_name(&self.release)).await;
+        touched.map(drop).map_err(|error| error.cannot("write the release's record"))
     }
 
     /// Replaces the head, unless someone else has since.
@@ -144,17 +219,13 @@ impl Record {
     /// Deletes the chunks that the head does not refer to. Only the lock's holder may, as others' may be under way.
     pub(crate) async fn collect_garbage(&self, cluster: &Cluster) -> Result<(), Diagnostic> {
         let address = Address::secrets(&self.release.namespace);
-        let query = Query {
-            labels: &format!("{LABEL}={}", self.release.name),
-            fields: &format!("type={CHUNK_TYPE}"),
-            metadata_only: true,
-        };
         let collect = async {
             let used: HashSet<String> = self.blobs().flat_map(|blob| blob.names(&self.release)).collect();
-            let chunks = cluster.list(&address, query).await?;
-            let unused =
-                chunks.iter().map(|chunk| chunk["metadata"]["name"].text()).filter(|name| !used.contains(*name));
-            let calls: Vec<_> = unused.map(|name| cluster.find(address.delete(name, json!({})))).collect();
+            let chunks = self.own_chunks(cluster).await?;
+            let unused = chunks.iter().map(|chunk| &chunk["metadata"]).filter(|it| !used.contains(it["name"].text()));
+            let delete =
+                |it: &Node| address.delete(it["name"].text(), json!({"resourceVersion": it["resourceVersion"]}));
+            let calls: Vec<_> = unused.map(|metadata| cluster.find(delete(metadata))).collect();
             stream::iter(calls).buffer_unordered(CONCURRENCY).try_collect::<Vec<_>>().await
         };
         collect.await.map(drop).map_err(|error| error.cannot("delete old revisions"))

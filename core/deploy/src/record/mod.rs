@@ -7,15 +7,13 @@ mod blob;
 mod head;
 
 use pkg_document::Diagnostic;
-use pkg_plan::{Inventory, Manifest, Operation, ReleaseId};
+use pkg_plan::{HookEvent, Inventory, Manifest, Operation, ReleaseId};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use blob::Blob;
+pub use blob::ReadError;
 
 use crate::{Cluster, Places};
-
-/// Marks the Secrets and the Lease of a release, and names it.
-pub const LABEL: &str = "pkg/record-of";
 
 #[derive(Clone, Debug)]
 pub struct Record {
@@ -47,6 +45,9 @@ pub struct Revision {
     /// The package itself, if it came from disk.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) bundle: Option<Blob>,
+    /// Whether an uninstall has run them. A second try must not, since what they need may be deleted by then.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) pre_delete_hooks_done: bool,
 }
 
 /// No state blocks a later run: one that finds `Applying` or `Uninstalling` and gets the lock just carries on.
@@ -78,6 +79,13 @@ pub struct Content {
     pub details: serde_json::Value,
 }
 
+impl Revision {
+    /// Whether its package came from disk, and so is stored with it.
+    pub fn is_from_disk(&self) -> bool {
+        self.bundle.is_some()
+    }
+}
+
 impl Record {
     pub fn latest(&self) -> Option<&Revision> {
         self.revisions.last()
@@ -91,6 +99,25 @@ impl Record {
         self.revisions.iter().rfind(good)
     }
 
+    /// What a rollback that names no revision goes back to: the last good one before the latest. Once such a rollback
+    /// has begun, it is still the same, so that running the command again never returns to what was rolled back.
+    pub fn rollback_target(&self) -> Option<&Revision> {
+        let latest = self.latest()?;
+        let Some(restored) = latest.restores else { return self.last_good_before(latest.number) };
+        let rolled_back = self.revisions.iter().rfind(|it| it.number < latest.number && it.restores != latest.restores);
+        let default = rolled_back.and_then(|it| self.last_good_before(it.number));
+        if latest.state != State::Deployed && default.is_some_and(|it| it.number != restored) {
+            // A rollback to a revision that was named has failed, and is undone like any other run.
+            return self.last_good_before(latest.number);
+        }
+        self.revisions.iter().find(|revision| revision.number == restored).or(Some(latest))
+    }
+
+    /// Whether an earlier try at the run has got past the hooks of this event.
+    pub fn has_run(&self, event: HookEvent) -> bool {
+        event == HookEvent::Before(Operation::Uninstall) && self.latest().is_some_and(|it| it.pre_delete_hooks_done)
+    }
+
     /// Whether both were read from the same state of the head.
     pub fn is_same_as(&self, other: &Record) -> bool {
         self.version == other.version
@@ -101,12 +128,12 @@ impl Record {
         self.version.is_some()
     }
 
-    pub async fn content(&self, cluster: &Cluster, revision: &Revision) -> Result<Content, Diagnostic> {
+    pub async fn content(&self, cluster: &Cluster, revision: &Revision) -> Result<Content, ReadError> {
         blob::unpack(&revision.content.read(cluster, &self.release).await?, &self.release)
     }
 
     /// The archive of a package that came from disk.
-    pub async fn bundle(&self, cluster: &Cluster, revision: &Revision) -> Result<Option<Vec<u8>>, Diagnostic> {
+    pub async fn bundle(&self, cluster: &Cluster, revision: &Revision) -> Result<Option<Vec<u8>>, ReadError> {
         match &revision.bundle {
             Some(blob) => blob.read(cluster, &self.release).await.map(Some),
             None => Ok(None),
@@ -115,15 +142,6 @@ impl Record {
 
     pub(crate) async fn put_content(&self, cluster: &Cluster, content: &Content) -> Result<Blob, Diagnostic> {
         self.put(cluster, &blob::pack(content)).await
-    }
-
-    /// Stores bytes, unless a revision already has them.
-    pub(crate) async fn put(&self, cluster: &Cluster, bytes: &[u8]) -> Result<Blob, Diagnostic> {
-        let blob = Blob::of(bytes);
-        if !self.blobs().any(|stored| *stored == blob) {
-            blob.write(cluster, &self.release, bytes).await?;
-        }
-        Ok(blob)
     }
 
     /// Drops the oldest revisions beyond `kept`, but never the last good one.

@@ -1,10 +1,11 @@
+mod guard;
 mod masking;
 mod order;
 mod planning;
 mod readiness;
 
 use pkg_document::Node;
-use pkg_plan::{Catalog, Inventory, Kind, Manifest, Observed, Options, Plan, ReleaseId, Situation};
+use pkg_plan::{Catalog, History, Inventory, Kind, Manifest, Observed, Options, Plan, ReleaseId, Situation, Survey};
 use pkg_resource::{ObjectId, Resource};
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
@@ -33,7 +34,7 @@ fn live(owner: &str, object: &Value) -> Node {
     node
 }
 
-/// The plan of the release `app`, on a cluster that serves every kind and takes every object.
+/// The plan of the release `app`, on a cluster that serves every kind, takes every object and holds no data.
 fn plan(wanted: &[Value], inventory: &Inventory, live: Vec<Node>, options: Options) -> Plan {
     let manifest = &manifest("app", wanted);
     let mut catalog = Catalog::default();
@@ -43,10 +44,22 @@ fn plan(wanted: &[Value], inventory: &Inventory, live: Vec<Node>, options: Optio
     let observed =
         &Observed { live: live.into_iter().map(|node| (ObjectId::of(&node), node)).collect(), ..Observed::default() };
     let (release, previous, catalog) = (&release("app"), &Manifest::default(), &catalog);
-    let mut plan =
-        Plan::draft(&Situation { release, manifest, previous, inventory, catalog, observed, options, secrets: &[] })
-            .unwrap();
-    plan.conclude(Vec::new(), &[]);
+    let mut plan = Plan::draft(&Situation {
+        release,
+        manifest,
+        previous,
+        inventory,
+        catalog,
+        observed,
+        history: History::NONE,
+        options,
+        secrets: &[],
+    })
+    .unwrap();
+    let (scope, mut survey) = (plan.survey_scope(&[]), Survey::default());
+    survey.data.extend(scope.namespaces.into_iter().map(|namespace| (namespace, Vec::new())));
+    survey.contents.extend(scope.containers.iter().map(|it| (ObjectId::of(it), Default::default())));
+    plan.conclude(Vec::new(), &[], &survey);
     plan
 }
 
@@ -56,6 +69,6 @@ fn install(wanted: &[Value]) -> Plan {
 
 fn inventory_of(objects: &[Value]) -> Inventory {
     let mut inventory = Inventory::default();
-    inventory.announce(&install(objects));
+    inventory.announce(&install(objects), 1);
     inventory
 }

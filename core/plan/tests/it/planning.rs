@@ -62,13 +62,14 @@ proptest! {
             doomed.extend((!is_wanted && is_recorded && exists && is_ours && !is_kept && (delete_data || !holds_data)).then_some(name));
         }
         let mut inventory = inventory_of(&recorded);
+        install(&recorded).steps.iter().for_each(|step| inventory.confirm(step, None));
         let plan = plan(&wanted, &inventory, existing, Options { delete_data, ..Options::default() });
         let mut deleted: Vec<String> = plan.steps.iter().filter(|step| step.action == Action::Delete).map(|step| step.id.name.to_string()).collect();
         deleted.sort();
         prop_assert_eq!(deleted, doomed);
 
         // From the first write to the last, every object that the run may touch is on record.
-        inventory.announce(&plan);
+        inventory.announce(&plan, 2);
         prop_assert!(plan.steps.iter().all(|step| inventory.get(&step.id).is_some()));
         plan.steps.iter().for_each(|step| inventory.confirm(step, step.live.as_ref()));
         prop_assert_eq!(inventory.entries().count(), wanted.len());

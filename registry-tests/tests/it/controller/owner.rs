@@ -102,3 +102,18 @@ fn a_user_who_may_not_read_releases_is_refused_by_the_record() {
     refused(&desk, "pkg uninstall app").lacks(&["you may not read"]);
     assert_eq!(level(&desk), "info");
 }
+
+#[test]
+fn a_release_of_another_package_is_taken_over_only_on_request() {
+    let desk = tenant();
+    desk.package("blog", "1.0.0", &[&crate::desk::config_map("posts", json!({}))]);
+    desk.run("pkg install app ./blog");
+    publish(&desk, "app", "1.0.0", &[settings("info")]);
+    release(&desk, "app", json!({}));
+    let _controller = Controller::start(&desk, "--no-leader-election");
+    reaches(&desk, "app", "Failed", &["another package, blog 1.0.0", "allow.adopt"]);
+    assert_eq!(desk.names("v1", "configmaps"), ["posts"]);
+    release(&desk, "app", json!({"allow": {"adopt": true}}));
+    reaches(&desk, "app", "Synced", &[]);
+    assert_eq!(desk.names("v1", "configmaps"), ["settings"]);
+}

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{chart, seen, showing};
 use crate::desk::{Desk, config_map};
-use crate::scene::{claim, uid};
+use crate::scene::{annotated, claim, refused, uid};
 
 fn job(name: &str, events: &str, image: &str) -> Value {
     let pod = json!({"restartPolicy": "Never", "containers": [{"name": "run", "image": image}]});
@@ -105,4 +105,56 @@ fn an_upgrade_that_renders_only_hooks_is_refused() {
     chart(&desk, "1.1.0", "", &[&check]);
     desk.fails("pkg upgrade app ./app").has(&["renders no objects"]);
     assert_eq!(seen(&desk), 1);
+}
+
+#[test]
+fn a_hook_leaves_alone_what_is_not_the_releases() {
+    let desk = Desk::new();
+    let hook = with(config_map("setup", json!({"by": "hook"})), "hook", "pre-install,test");
+    chart(&desk, "1.0.0", "", &[&showing("1"), &hook]);
+    desk.run("kubectl create configmap setup --from-literal by=hand");
+    refused(&desk, "pkg install ./app").has(&["the hook ConfigMap/setup already exists", "kubectl", "--adopt"]);
+    desk.run("pkg install ./app --no-hooks");
+    desk.fails("pkg test app").has(&["already exists"]);
+    assert_eq!(desk.get("v1", "configmaps/setup")["data"]["by"], "hand");
+
+    desk.run("pkg uninstall app");
+    desk.run("pkg install ./app --adopt");
+    assert_eq!(desk.get("v1", "configmaps/setup")["data"]["by"], "hook");
+}
+
+#[test]
+fn the_hooks_that_helm_left_are_the_releases_own_and_no_others() {
+    let desk = Desk::new();
+    let migrate = job("migrate", "pre-install,pre-upgrade", "job");
+    let own = config_map("{{ .Release.Name }}", json!({"a": "{{ .Values.a }}"}));
+    chart(&desk, "1.0.0", "a: one", &[&own, &migrate]);
+    desk.run("helm install app ./app");
+    refused(&desk, "pkg install other ./app").has(&["the hook Job/migrate already exists"]);
+    desk.run("pkg adopt app");
+    let first = uid(&desk, "batch/v1", "jobs/migrate");
+    desk.run("pkg upgrade app ./app --set a=two");
+    assert_ne!(uid(&desk, "batch/v1", "jobs/migrate"), first);
+}
+
+#[test]
+fn a_delete_policy_spares_data_and_what_is_marked() {
+    let desk = Desk::new();
+    let hooks = [
+        claim("data", "any"),
+        annotated(config_map("marked", json!({})), "pkg/keep", "true"),
+        config_map("by-hand", json!({})),
+    ]
+    .map(|it| with(with(it, "hook", "pre-install,pre-upgrade"), "hook-delete-policy", "before-hook-creation"));
+    let report = with(job("report", "post-upgrade", "job"), "hook-delete-policy", "hook-succeeded");
+    let report = annotated(report, "pkg/keep", "true");
+    chart(&desk, "1.0.0", "", &[&showing(".Values"), &hooks[0], &hooks[1], &hooks[2], &report]);
+    desk.run("pkg install ./app");
+    desk.run("kubectl annotate configmap by-hand pkg/keep=true");
+    let uids =
+        || ["persistentvolumeclaims/data", "configmaps/marked", "configmaps/by-hand"].map(|it| uid(&desk, "v1", it));
+    let first = uids();
+    desk.run("pkg upgrade app --set a=1").has(&["Job/report is not deleted"]);
+    assert_eq!((uids(), desk.names("batch/v1", "jobs")), (first, vec!["report".to_owned()]));
+    refused(&desk, "pkg upgrade app --set a=2").has(&["Job/report cannot run again"]);
 }

@@ -1,0 +1,104 @@
+//! Checks and runs a chart's hooks.
+
+use std::time::Duration;
+
+use pkg_document::Diagnostic;
+use pkg_plan::{Action, Admission, Guard, Hook, Plan, Refusal, ReleaseId, SurveyScope};
+use tokio::time::{Instant, timeout_at};
+
+use crate::execute::{Executor, Removals, Writer};
+use crate::survey::survey;
+use crate::{Cluster, Event, Record, Settings, check, takeover};
+
+/// A hook that used up the run's time still gets this long to be deleted.
+const DELETING_A_HOOK: Duration = Duration::from_secs(10);
+
+/// Looks at what has the hook's name, and asks the guard what to do about it.
+async fn admit(cluster: &Cluster, guard: &Guard, hook: &Hook) -> Result<Admission, Diagnostic> {
+    let live = cluster.lookup(&hook.step.api_version, &hook.step.id).await?;
+    let (mut helm_releases, mut is_abandoned, mut scope) = (None, false, SurveyScope::default());
+    if let Some(live) = &live {
+        match ReleaseId::owner_of(live) {
+            None => helm_releases = takeover::helm_releases(cluster, &guard.release.namespace).await.ok(),
+            Some(owner) if owner == guard.release => {}
+            Some(owner) => is_abandoned = Record::load(cluster, &owner).await.is_ok_and(|record| !record.exists()),
+        }
+        if hook.delete_before {
+            scope.add(live);
+        }
+        let versions = hook.step.with(Action::Update, live).narrowed_versions();
+        scope.narrowed_crds.extend((!versions.is_empty()).then(|| (live.clone(), versions)));
+    }
+    let survey = survey(cluster, &guard.release, &scope).await?;
+    Ok(guard.admit(hook, live.as_ref(), (helm_releases.as_ref(), is_abandoned), &survey))
+}
+
+/// Adds to the plan's problems each hook that may not run, or that is invalid. A hook may need what the steps before
+/// it make, so no other refusal of the server's counts.
+pub async fn check_hooks(cluster: &Cluster, plan: &mut Plan, hooks: &[Hook]) -> Result<(), Diagnostic> {
+    for hook in hooks {
+        let step = &hook.step;
+        let Some(address) = cluster.address(&step.id, &step.api_version) else { continue };
+        let as_new = async {
+            check::as_new(cluster, &address, step)
+                .await
+                .map_err(|error| error.cannot(format_args!("check {}", step.id)))
+        };
+        let (admission, answer) = tokio::try_join!(admit(cluster, &plan.guard, hook), as_new)?;
+        match admission {
+            Admission::Run(_) => {}
+            Admission::Skip(warning) => plan.warnings.push(warning),
+            Admission::Refuse(problem) => plan.problems.push(problem),
+        }
+        if let Some(refusal) = answer.err().filter(Refusal::is_invalid) {
+            plan.problems.push(refusal.explain(&step.id, &step.desired.clone().unwrap_or_default(), &plan.redactor));
+        }
+    }
+    Ok(())
+}
+
+pub(crate) async fn run_hooks(executor: Executor<'_>, hooks: &[Hook]) -> Result<(), Diagnostic> {
+    let settings = &Settings { wait: true, ..executor.settings.clone() };
+    let (cluster, guard) = (executor.writer.cluster, executor.writer.removals.guard());
+    let mut outcome = Ok(());
+    let mut finished = Vec::new();
+    for hook in hooks {
+        let step = match admit(cluster, guard, hook).await? {
+            Admission::Run(step) => [*step],
+            Admission::Skip(_) => continue,
+            Admission::Refuse(problem) => return Err(problem),
+        };
+        cluster.emit(Event::Hook { id: hook.step.id.clone(), event: hook.event });
+        let writer = Writer { removals: &Removals::of(guard, &step), ..executor.writer };
+        let ran = Executor { settings, writer, ..executor }.run_unordered(&step, &mut |_, _| {}).await;
+        finished.extend(if ran.is_ok() { hook.delete_on_success } else { hook.delete_on_failure }.then_some(hook));
+        if let Err(error) = ran {
+            outcome = Err(error.context(format_args!("{} hook", hook.event)));
+            break;
+        }
+    }
+    // A later hook may need an earlier one's object, so none goes before all have run.
+    for hook in finished.into_iter().rev() {
+        let deleted = delete_hook(executor, hook).await;
+        outcome = outcome.and(deleted);
+    }
+    outcome
+}
+
+async fn delete_hook(executor: Executor<'_>, hook: &Hook) -> Result<(), Diagnostic> {
+    let (writer, id) = (executor.writer, &hook.step.id);
+    // If the hook could not be written, what has its name is not the release's to delete.
+    let live = writer.cluster.lookup(&hook.step.api_version, id).await?;
+    let Some(live) = live.filter(|live| writer.release.owns(live)) else { return Ok(()) };
+    let step = [hook.step.with(Action::Delete, &live)];
+    let writer = Writer { removals: &Removals::of(writer.removals.guard(), &step), ..writer };
+    match timeout_at(executor.deadline.max(Instant::now() + DELETING_A_HOOK), writer.clear(&step[0], &live)).await {
+        Ok(Ok(None)) => Ok(()),
+        Ok(Ok(Some(reason))) => {
+            writer.cluster.warn(&format!("the hook {id} is not deleted: {reason}"));
+            Ok(())
+        }
+        Ok(Err(error)) => Err(error.cannot(format_args!("delete the hook {id}"))),
+        Err(_) => Err(Diagnostic::error(format!("timed out waiting for the hook {id} to be deleted"))),
+    }
+}

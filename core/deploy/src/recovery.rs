@@ -1,0 +1,80 @@
+//! Deals with the writes of a run that was killed or lost its lock, which may arrive late.
+//!
+//! Every update and deletion names the resource version that it was made for. The next run gives each object that such
+//! a write could be meant for a new version, so the server refuses it. Kubernetes has no such condition for creating an
+//! object. A run that finds that it created one too late therefore takes the lock again, and deletes it.
+
+use futures::{StreamExt, TryStreamExt, stream};
+use pkg_document::Diagnostic;
+use pkg_plan::{Action, Entry, History, Inventory, Manifest, Options, Plan, ReleaseId, Step};
+
+use crate::cluster::CONCURRENCY;
+use crate::execute::{Executor, Removals, Writer};
+use crate::{Basis, Cluster, Lock, Places, Record, Settings, State, observe};
+
+/// Makes the server refuse what an interrupted run may still have on its way to the plan's objects.
+pub(crate) async fn fence_off(cluster: &Cluster, steps: &[Step]) -> Result<(), Diagnostic> {
+    let touch = |step: &Step| {
+        let (address, id) = (cluster.address(&step.id, &step.api_version), step.id.clone());
+        async move {
+            let Some(address) = address else { return Ok(()) };
+            cluster.touch(&address, &id.name).await.map(drop).map_err(|error| error.cannot(format_args!("change {id}")))
+        }
+    };
+    let touches: Vec<_> = steps.iter().filter(|step| step.must_be_touched()).map(touch).collect();
+    stream::iter(touches).buffer_unordered(CONCURRENCY).try_collect().await
+}
+
+/// Does what is left of a run that was killed when its work was done, or before its first write arrived.
+pub async fn tidy_up(lock: &Lock, record: &Record) -> Result<(), Diagnostic> {
+    let cluster = &lock.cluster();
+    record.touch(cluster).await?;
+    record.collect_garbage(cluster).await
+}
+
+/// What a plan creates, and could safely take back. A Secret may be all that opens the plan's data.
+pub(crate) fn creations(plan: &Plan) -> Vec<Entry> {
+    let is_needed = |step: &Step| step.id.is_secret() && plan.guard.uses_storage();
+    let created = plan.steps.iter().filter(|step| step.action == Action::Create && !is_needed(step));
+    created.map(|step| Entry::new(&step.id, &step.api_version)).collect()
+}
+
+/// Deletes those of `created` that the run which took the lock does not want, and could not know of.
+pub(crate) async fn take_back(
+    lost: &Lock,
+    release: &ReleaseId,
+    created: &[Entry],
+    settings: &Settings,
+) -> Result<(), Diagnostic> {
+    let cluster = lost.unfenced_cluster();
+    let inventory = strays(cluster, release, created).await?;
+    if observe::live_objects(cluster, release, &Manifest::default(), &inventory).await?.is_empty() {
+        return Ok(());
+    }
+    let lock = Lock::acquire(cluster, release, lost.holder_name(), settings).await?;
+    let delete = async {
+        let (cluster, previous) = (&lock.cluster(), &Manifest::default());
+        let inventory = &strays(cluster, release, created).await?;
+        let basis =
+            Basis { release, inventory, previous, history: History::NONE, options: Options::default(), secrets: &[] };
+        let plan = crate::plan(cluster, &mut Manifest::default(), &basis).await?;
+        let writer = Writer { cluster, release, removals: &Removals::of(&plan.guard, &plan.steps) };
+        Executor::new(writer, &Places::default(), settings).run(&plan.steps, &plan.graph, &mut |_, _| {}).await
+    };
+    let outcome = delete.await;
+    lock.release().await;
+    outcome
+}
+
+async fn strays(cluster: &Cluster, release: &ReleaseId, created: &[Entry]) -> Result<Inventory, Diagnostic> {
+    let record = Record::load(cluster, release).await?;
+    let wanted = match record.latest().filter(|latest| latest.state != State::Uninstalling) {
+        Some(latest) => record.content(cluster, latest).await?.manifest.objects,
+        None => Vec::new(),
+    };
+    let wanted: std::collections::HashSet<_> = wanted.iter().map(|object| object.id()).collect();
+    let is_stray = |entry: &&Entry| {
+        !wanted.contains(&entry.id) && record.inventory.get(&entry.id).is_none_or(|it| it.uid.is_empty())
+    };
+    Ok(created.iter().filter(is_stray).cloned().collect::<Vec<_>>().into())
+}

@@ -1,0 +1,134 @@
+//! Which claims belong to an object, and which the release still uses.
+
+use std::collections::HashSet;
+
+use pkg_document::{Node, Str};
+use pkg_resource::{ObjectId, Path};
+
+use super::survey::{Survey, owner_references, uid};
+use super::{Guard, is_claim};
+use crate::{KeepReason, ReleaseId, Step, pod_spec_path};
+
+/// A claim, volume or Namespace that belongs to an object which is about to be deleted.
+#[derive(Clone, Debug)]
+pub struct Dependent {
+    pub object: Node,
+    /// Whether Kubernetes' garbage collector would delete it with the object.
+    pub is_collected: bool,
+    /// Whether it belongs to that object alone, and so is the release's data.
+    pub is_its_own: bool,
+}
+
+/// Whether it is a StatefulSet whose claims Kubernetes deletes with it.
+pub(super) fn deletes_its_claims(live: &Node) -> bool {
+    claim_policy(live, "whenDeleted") == "Delete" && !live["spec"]["volumeClaimTemplates"].items().is_empty()
+}
+
+pub(super) fn claim_policy<'a>(set: &'a Node, event: &str) -> &'a str {
+    set["spec"]["persistentVolumeClaimRetentionPolicy"][event].text()
+}
+
+/// The ordinal of the Pod whose claim this is, if it is named as a StatefulSet names the claims that it makes.
+fn ordinal(set: &Node, claim: &ObjectId) -> Option<i64> {
+    let (stem, number) = claim.name.rsplit_once('-')?;
+    let template = stem.strip_suffix(set["metadata"]["name"].text())?.strip_suffix('-')?;
+    let templates = set["spec"]["volumeClaimTemplates"].items();
+    let fits = is_claim(claim)
+        && claim.namespace == set["metadata"]["namespace"].text()
+        && templates.iter().any(|it| it["metadata"]["name"].text() == template);
+    number.parse().ok().filter(|_| fits)
+}
+
+/// Whether a StatefulSet, or a custom resource of its shape, uses the claim for one of its Pods.
+pub fn is_claim_of(set: &Node, claim: &ObjectId) -> bool {
+    ordinal(set, claim).is_some()
+}
+
+/// A StatefulSet copies its selector to the claims that it makes. One without those labels was made by someone else.
+fn was_made_by(set: &Node, claim: &Node) -> bool {
+    let mut selector = set["spec"]["selector"]["matchLabels"].fields();
+    is_claim_of(set, &ObjectId::of(claim)) && selector.all(|(key, value)| claim["metadata"]["labels"][key] == *value)
+}
+
+/// A Pod's ephemeral volume is a claim too, but it is scratch space that goes whenever the Pod does.
+pub(super) fn is_ephemeral(claim: &Node) -> bool {
+    let name = claim["metadata"]["name"].text();
+    owner_references(claim).any(|it| it["kind"].text() == "Pod" && name.starts_with(&format!("{}-", it["name"].text())))
+}
+
+/// The claims that an object's Pods mount by name.
+pub fn mounted_claims(object: &Node) -> Vec<ObjectId> {
+    let spec = pod_spec_path(object).and_then(|keys| Path::of_keys(keys).get(object));
+    let volumes = spec.into_iter().flat_map(|spec| spec["volumes"].items());
+    let names = volumes.filter_map(|volume| volume["persistentVolumeClaim"]["claimName"].as_str());
+    names.map(|name| ObjectId::new("", "PersistentVolumeClaim", object["metadata"]["namespace"].text(), name)).collect()
+}
+
+impl Survey {
+    pub(super) fn dependents(&self, owner: &Node, release: &ReleaseId) -> Vec<Dependent> {
+        let leads_to_it = |reference: &Node| self.ancestry(reference).iter().any(|it| it["uid"].text() == uid(owner));
+        let dependent = |object: &Node| {
+            // The StatefulSet's controller may not have added its reference yet.
+            let is_collected = owner_references(object).any(leads_to_it)
+                || deletes_its_claims(owner) && is_claim_of(owner, &ObjectId::of(object));
+            let is_made = was_made_by(owner, object);
+            let is_made = is_made || is_collected && !is_claim_of(owner, &ObjectId::of(object));
+            let is_its_own = is_made
+                && owner_references(object).all(leads_to_it)
+                && ReleaseId::owner_of(object).is_none_or(|owner| owner == *release);
+            (is_collected || is_its_own).then(|| Dependent { object: object.clone(), is_collected, is_its_own })
+        };
+        let data = self.data_near(&ObjectId::of(owner)).unwrap_or_default();
+        data.iter().filter(|it| !is_ephemeral(it) && uid(it) != uid(owner)).filter_map(dependent).collect()
+    }
+}
+
+/// The claims that the wanted objects are, mount or make.
+#[derive(Clone, Debug, Default)]
+pub(super) struct ClaimsInUse {
+    named: HashSet<ObjectId>,
+    sets: Vec<Node>,
+}
+
+impl ClaimsInUse {
+    pub(super) fn of<'a>(wanted: impl Iterator<Item = &'a Node>) -> Self {
+        let mut in_use = Self::default();
+        for object in wanted {
+            in_use.named.extend(mounted_claims(object));
+            in_use.named.extend(Some(ObjectId::of(object)).filter(super::holds_data));
+            in_use.sets.extend((!object["spec"]["volumeClaimTemplates"].items().is_empty()).then(|| object.clone()));
+        }
+        in_use
+    }
+
+    pub(super) fn includes(&self, id: &ObjectId) -> bool {
+        self.named.contains(id) || self.sets.iter().any(|set| is_claim_of(set, id))
+    }
+
+    pub(super) fn has_storage(&self) -> bool {
+        !self.sets.is_empty() || self.named.iter().any(super::is_storage)
+    }
+}
+
+impl Guard {
+    /// Why a StatefulSet must not be scaled down as the step says: Kubernetes would delete the claims of its last Pods.
+    pub(super) fn reason_not_to_scale(&self, step: &Step, survey: &Survey) -> Option<KeepReason> {
+        let (desired, live) = (step.desired.as_ref()?, step.live.as_ref()?);
+        let change = step.changes.iter().find(|it| it.field.path == Path::of_keys(&["spec", "replicas"]))?;
+        let count = |side: &Option<Node>| side.as_ref().and_then(Node::as_i64).unwrap_or(1);
+        let first: i64 = live["spec"]["ordinals"]["start"].as_i64().unwrap_or(0);
+        let removed = first + count(&change.field.after)..first + count(&change.field.before);
+        if claim_policy(desired, "whenScaled") != "Delete" || removed.is_empty() {
+            return None;
+        }
+        let Some(claims) = survey.data_near(&step.id) else {
+            return survey.gap(&step.id, false).filter(|_| !self.options.delete_data).map(KeepReason::CannotTell);
+        };
+        let is_lost = |claim: &&Node| {
+            ordinal(live, &ObjectId::of(claim)).is_some_and(|number| removed.contains(&number))
+                && (!self.options.delete_data || crate::policy::is_marked_to_keep(claim))
+        };
+        let lost: Vec<Str> = claims.iter().filter(is_lost).map(|claim| ObjectId::of(claim).name).collect();
+        (!lost.is_empty()).then(|| KeepReason::TakesClaims(lost.iter().map(Str::to_string).collect()))
+    }
+}
