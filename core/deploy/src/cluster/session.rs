@@ -76,6 +76,10 @@ impl Sessions {
         }
         // It is boxed because it is large and rarely runs, and every request's future would otherwise hold it.
         let outcome = Box::pin(self.start(&state.config, state.session.as_deref())).await.map(Arc::new);
+        // A file may be unreadable for a moment while it is replaced, and what it held is still good until it is refused.
+        let is_from_files = state.config.user.exec.is_none() && state.config.user.auth_provider.is_none();
+        let previous = state.session.clone().filter(|it| is_from_files && !it.is_refused.load(Ordering::Relaxed));
+        let outcome = outcome.or_else(|error| previous.ok_or(error));
         state.session = outcome.clone().ok().or(state.session.take());
         state.last = Some((Instant::now(), outcome.clone()));
         outcome

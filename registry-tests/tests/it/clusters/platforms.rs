@@ -152,6 +152,22 @@ fn a_service_account_keeps_the_platforms_secrets_while_its_own_change() {
 }
 
 #[test]
+fn an_aggregated_role_keeps_the_rules_that_were_gathered() {
+    let desk = Desk::new();
+    let (name, api) = (desk.namespace().name(), "rbac.authorization.k8s.io/v1");
+    let rules = json!([{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}]);
+    let part = json!({"metadata": {"labels": {"part-of": name}}, "rules": rules});
+    let whole = json!({"aggregationRule": {"clusterRoleSelectors": [{"matchLabels": {"part-of": name}}]}, "rules": []});
+    let roles = [object(api, "ClusterRole", &format!("{name}-part"), part), object(api, "ClusterRole", name, whole)];
+    desk.package("app", "1.0.0", &[&roles[0], &roles[1]]);
+    desk.run("pkg install ./app");
+    let gathered = || desk.api().get(&format!("/apis/{api}/clusterroles/{name}")).filter(|role| role["rules"] == rules);
+    pkg_registry_tests::eventually("the rules to be gathered", gathered);
+    desk.run("pkg diff app ./app --detailed-exitcode");
+    desk.run("pkg uninstall app");
+}
+
+#[test]
 fn a_value_that_the_package_sets_is_still_put_back() {
     let desk = Desk::new();
     desk.package("app", "1.0.0", &[&config_map("settings", json!({"level": "info", "extra": ""}))]);
