@@ -60,8 +60,13 @@ pub(crate) struct ClusterFlags {
     #[arg(global = true, hide_short_help = true, hide_possible_values = true)]
     kube_insecure_skip_tls_verify: Option<bool>,
     /// How long one request to the cluster may take, with its retries [default: 90s, or a shorter --timeout]
-    #[arg(long, value_parser = duration, value_name = "DURATION", global = true, hide_short_help = true)]
+    #[arg(long, value_parser = seconds_or_duration, value_name = "DURATION", global = true, hide_short_help = true)]
     request_timeout: Option<Duration>,
+}
+
+/// kubectl takes a bare number for seconds here.
+fn seconds_or_duration(text: &str) -> Result<Duration, &'static str> {
+    text.parse().map(Duration::from_secs).or_else(|_| duration(text))
 }
 
 impl ClusterFlags {

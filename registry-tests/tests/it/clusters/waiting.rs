@@ -42,5 +42,5 @@ fn a_server_that_is_silent_or_drips_bytes_meets_the_deadline() {
     let silent = desk.fails(&format!("pkg list --server {} --request-timeout 6s", endless("", "")));
     silent.has(&["waiting for the cluster", "no answer yet", "no answer in 6 s"]);
     let dripping = endless("HTTP/1.1 200 OK\r\nContent-Length: 99999\r\n\r\n", " ");
-    desk.fails(&format!("pkg history app --server {dripping} --request-timeout 3s")).has(&["cannot reach the cluster"]);
+    desk.fails(&format!("pkg history app --server {dripping} --request-timeout 3")).has(&["cannot reach the cluster"]);
 }
