@@ -159,7 +159,7 @@ impl Client {
 
     /// The login that the settings give for a URL. Without TLS it is sent only where that was asked for.
     pub(crate) fn given_login(&self, url: &Url) -> Option<&Login> {
-        let is_safe = url.scheme() != "http" || self.settings().plain_http || crate::location::is_loopback(url);
+        let is_safe = url.scheme() != "http" || self.settings().plain_http || pkg_net::is_loopback(url);
         let logins = self.settings().logins.iter().filter(|(key, _)| is_safe || key.starts_with("http://"));
         let place = Scope::new(url.authority().rsplit('@').next()?, url.path());
         place.select(logins.map(|(key, login)| (key.as_str(), login))).first().map(|(_, login)| *login)

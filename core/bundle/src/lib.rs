@@ -31,9 +31,10 @@ pub use credentials::{Login, docker_config_path, helm_repositories_path, logins_
 pub use digest::Digest;
 pub use disk::{write_directory, write_file};
 pub use git::{Checkout, External};
-pub use http::{ClientCertificate, Proxies, TlsFiles};
+pub use http::{ClientCertificate, TlsFiles};
 pub use location::{Registry, Repository};
 pub use oci::{Copied, Pinned, PushOutcome, Pushed, Shipment};
+pub use pkg_net::Proxies;
 pub use reference::{GitSource, Reference, Selector};
 pub use select::{IgnoreFiles, select_files};
 pub use signature::{PrivateKey, SignatureFormat, Signed, Signer, Trust, verify_provenance};

@@ -1,7 +1,6 @@
 //! Names of registries, and of one package's place in them.
 
 use std::fmt;
-use std::net::IpAddr;
 use std::path::PathBuf;
 
 use pkg_document::Diagnostic;
@@ -99,12 +98,6 @@ fn parse_host(text: &str) -> Result<String> {
         return Err(Diagnostic::error(format!("`{text}` is not a host")).hint("write host or host:port"));
     }
     Ok(text.to_ascii_lowercase())
-}
-
-pub(crate) fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default();
-    host == "localhost"
-        || host.trim_matches(['[', ']']).parse().is_ok_and(|address: IpAddr| address.to_canonical().is_loopback())
 }
 
 /// Checks a repository's name by the rules of the OCI distribution specification.

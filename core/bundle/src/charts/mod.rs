@@ -4,13 +4,13 @@ mod index;
 mod parse;
 
 use pkg_document::Diagnostic;
+use pkg_net::is_loopback;
 use pkg_version::{Range, Version};
 use reqwest::header::{AUTHORIZATION, ETAG, HeaderValue, IF_NONE_MATCH};
 use reqwest::{StatusCode, Url};
 
 pub use self::index::{ChartIndex, ChartVersion};
 use crate::http::{Request, parse_url, shown};
-use crate::location::is_loopback;
 use crate::signature::{Place, check_identity};
 use crate::{Artifact, Client, Digest, Login, Package, Reference, Result, Selector, TlsFiles, blocking};
 

@@ -9,11 +9,11 @@ use std::time::{Duration, Instant};
 
 use percent_encoding::percent_decode_str;
 use pkg_document::{Diagnostic, FileSet, without_userinfo};
+use pkg_net::system_authorities;
 use reqwest::Url;
 use tempfile::TempDir;
 
 use crate::disk::write_with_mode;
-use crate::http::system_authorities;
 use crate::process::kill_descendants;
 use crate::{Client, Login, Result};
 

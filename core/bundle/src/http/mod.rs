@@ -1,7 +1,6 @@
 //! HTTP with TLS, proxies, redirects, retries, size limits and progress. No message holds a URL's user, password or
 //! query.
 
-mod proxy;
 mod redirect;
 mod response;
 pub(crate) mod stream;
@@ -18,10 +17,8 @@ use reqwest::header::{CONTENT_LENGTH, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, Url};
 use rustls::AlertDescription;
 
-pub use self::proxy::Proxies;
 pub(crate) use self::response::Response;
 use self::stream::{Stream, Upload};
-pub(crate) use self::tls::system_authorities;
 pub use self::tls::{ClientCertificate, TlsFiles};
 use crate::{Client, Digest, Direction, Event, Result};
 

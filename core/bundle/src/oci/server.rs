@@ -7,6 +7,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use pkg_document::Diagnostic;
+use pkg_net::is_loopback;
 use reqwest::header::{AUTHORIZATION, HeaderValue};
 use reqwest::{Method, StatusCode, Url};
 use serde_json::Value;
@@ -14,7 +15,6 @@ use serde_json::Value;
 use super::challenge::BearerChallenge;
 use crate::credentials::{Keychain, Scope, canonical_host};
 use crate::http::{Failure, Request, Response, parse_url, shown, tls_error};
-use crate::location::is_loopback;
 use crate::{Client, Login, Result};
 
 pub(crate) struct Server {

@@ -4,7 +4,6 @@ mod archives;
 mod charts;
 mod git;
 mod layout;
-mod proxies;
 mod references;
 mod select;
 

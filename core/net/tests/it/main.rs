@@ -1,32 +1,65 @@
-//! The proxy variables mean what they mean to Go. The tests in `registry-tests` cover TLS, against real servers.
+//! The proxy variables, with the meaning that the documentation of Go's `httpproxy` gives them.
 
 use pkg_net::Proxies;
 
-fn proxy_for(url: &str, variables: &[(&str, &str)]) -> Option<String> {
-    let find = |name: &str| variables.iter().find(|(known, _)| *known == name).map(|(_, value)| value.to_string());
-    Proxies::read(find).for_url(&url.parse().unwrap()).unwrap().map(String::from)
+#[track_caller]
+fn fails<T: std::fmt::Debug>(outcome: Result<T, pkg_document::Diagnostic>, expected: &str) {
+    let error = outcome.unwrap_err();
+    assert!(error.message().contains(expected), "{}", error.message());
+}
+
+fn proxy_for(variables: &[(&str, &str)], url: &str) -> Result<Option<String>, pkg_document::Diagnostic> {
+    let proxies = Proxies::read(|name| variables.iter().find(|(known, _)| *known == name).map(|it| it.1.to_owned()));
+    Ok(proxies.for_url(&url.parse().unwrap())?.map(String::from))
 }
 
 #[test]
-fn the_scheme_chooses_the_variable_and_upper_case_wins() {
-    let variables = [("HTTPS_PROXY", "upper:1"), ("https_proxy", "lower:2"), ("HTTP_PROXY", ""), ("http_proxy", "b:3")];
-    assert_eq!(proxy_for("https://api.test", &variables).unwrap(), "http://upper:1/");
-    assert_eq!(proxy_for("http://api.test", &variables).unwrap(), "http://b:3/");
-    assert_eq!(proxy_for("https://api.test", &[("HTTP_PROXY", "a:1"), ("ALL_PROXY", "a:1")]), None);
-}
-
-#[test]
-fn no_proxy_takes_names_ports_addresses_and_networks() {
-    for (entry, exempt, proxied) in [
-        ("", "localhost:6443", "api.test"),
-        ("", "[::1]", "[fd00::1]"),
-        ("cluster.test", "api.Cluster.test", "mycluster.test"),
-        (".cluster.test", "api.cluster.test", "cluster.test"),
-        ("other, api.test:6443", "api.test:6443", "api.test"),
-        ("10.96.0.0/12", "10.96.0.1", "10.112.0.1"),
-        ("[fd00::1]:443", "[fd00::1]", "[fd00::1]:6443"),
-    ] {
-        let proxy = |host: &str| proxy_for(&format!("https://{host}"), &[("HTTPS_PROXY", "a:1"), ("no_proxy", entry)]);
-        assert!(proxy(exempt).is_none() && proxy(proxied).is_some(), "{entry}");
+fn no_proxy_takes_names_addresses_networks_and_ports() {
+    let cases = [
+        ("", "https://a.test", false),
+        ("", "https://localhost:5000", true),
+        ("", "https://127.0.0.2", true),
+        ("", "https://[::1]", true),
+        ("x.test, * ", "https://192.0.2.1", true),
+        ("a.test", "https://a.test", true),
+        ("A.Test", "https://b.a.test:8443", true),
+        ("a.test", "https://ba.test", false),
+        (".a.test", "https://a.test", false),
+        (".a.test", "https://b.a.test", true),
+        ("*.a.test", "https://a.test", false),
+        ("*.a.test", "https://b.a.test", true),
+        ("a.test:443", "https://a.test", true),
+        ("a.test:80", "https://a.test", false),
+        ("192.0.2.1", "https://192.0.2.1:5000", true),
+        ("192.0.2.1:5000", "https://192.0.2.1:5001", false),
+        ("2.1", "https://192.0.2.1", false),
+        ("192.0.2.9/24", "https://192.0.2.1", true),
+        ("192.0.2.0/24", "https://198.51.100.1", false),
+        ("2001:db8::1", "https://[2001:db8:0::1]", true),
+        ("[2001:db8::1]:5000", "https://[2001:db8::1]:5000", true),
+        ("[2001:db8::1]:5000", "https://[2001:db8::1]", false),
+        ("2001:db8::/32", "https://[2001:db8::1]", true),
+        (":443,,", "https://a.test", false),
+    ];
+    for (exceptions, url, is_direct) in cases {
+        let proxy = proxy_for(&[("HTTPS_PROXY", "proxy.test:3128"), ("NO_PROXY", exceptions)], url).unwrap();
+        assert_eq!(proxy.is_none(), is_direct, "{url} with NO_PROXY={exceptions}");
     }
+}
+
+#[test]
+fn each_scheme_has_its_variable_and_an_empty_one_is_unset() {
+    let cases: [(&[_], _, _); 7] = [
+        (&[("HTTP_PROXY", "upper.test"), ("http_proxy", "lower.test")], "http://a.test", Some("http://upper.test/")),
+        (&[("HTTP_PROXY", ""), ("http_proxy", "lower.test:1")], "http://a.test", Some("http://lower.test:1/")),
+        (&[("HTTP_PROXY", "p.test")], "https://a.test", None),
+        (&[("HTTPS_PROXY", "p.test")], "http://a.test", None),
+        (&[("ALL_PROXY", "p.test")], "https://a.test", None),
+        (&[("HTTPS_PROXY", "socks5://p.test:1")], "https://a.test", Some("socks5h://p.test:1")),
+        (&[("HTTPS_PROXY", "p.test"), ("NO_PROXY", ""), ("no_proxy", "a.test")], "https://a.test", None),
+    ];
+    for (variables, url, expected) in cases {
+        assert_eq!(proxy_for(variables, url).unwrap().as_deref(), expected, "{variables:?}");
+    }
+    fails(proxy_for(&[("HTTPS_PROXY", "ftp://p.test")], "https://a.test"), "HTTPS_PROXY is not the URL");
 }
