@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use anstyle::Style;
-use pkg_core::{Change, FieldChange, ObjectChange, Summary};
+use pkg_core::{Change, FieldChange, HookRun, ObjectChange, Summary};
 use pkg_document::{Node, some_of, yaml};
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
@@ -38,7 +38,8 @@ pub(crate) type Line = (char, String);
 pub(super) fn text(summary: &Summary, detail: Detail) -> String {
     let mut out = format!("{BOLD}{}{BOLD:#}\n", title(summary));
     out.extend(preamble(summary).iter().map(|line| format!("{line}\n")));
-    out.push_str(if summary.objects.is_empty() { "" } else { "\n" });
+    let gap = if summary.objects.is_empty() && changed_hooks(summary, detail).is_empty() { "" } else { "\n" };
+    out.push_str(gap);
     for object in &summary.objects {
         let (sign, style) = match object.change {
             Change::Create => ('+', GREEN),
@@ -56,7 +57,10 @@ pub(super) fn text(summary: &Summary, detail: Detail) -> String {
         );
         out.push_str(&coloured(&body(object, detail)));
     }
-    out + if summary.objects.is_empty() { "" } else { "\n" } + &totals(summary) + "\n"
+    for (name, lines) in changed_hooks(summary, detail) {
+        _ = write!(out, "{YELLOW}> run {name}{YELLOW:#}\n{}", coloured(&lines));
+    }
+    out + gap + &totals(summary) + "\n"
 }
 
 pub(crate) fn coloured(lines: &[Line]) -> String {
@@ -79,6 +83,9 @@ pub(super) fn markdown(summary: &Summary, detail: Detail) -> String {
         let heading = format!("{}{}", object.object.seen_from(&summary.namespace), remarks(object));
         _ = write!(out, "\n#### {} {}\n", verb(object.change), code(&heading));
         out.push_str(&fenced(&body(object, detail)));
+    }
+    for (name, lines) in changed_hooks(summary, detail) {
+        _ = write!(out, "\n#### run {}\n{}", code(&name), fenced(&lines));
     }
     out
 }
@@ -132,6 +139,10 @@ fn totals(summary: &Summary) -> String {
     let changes = [Change::Create, Change::Update, Change::Recreate, Change::Delete, Change::Keep];
     let mut parts: Vec<String> =
         changes.into_iter().filter(|it| count(*it) > 0).map(|it| format!("{} to {}", count(it), verb(it))).collect();
+    let hooks = summary.hooks.iter().filter(|hook| hook.new || !hook.fields.is_empty()).count();
+    parts.extend(
+        (hooks > 0).then(|| format!("{hooks} new or changed {} to run", if hooks == 1 { "hook" } else { "hooks" })),
+    );
     if parts.is_empty() {
         return "No object changes.".into();
     }
@@ -151,6 +162,18 @@ fn body(object: &ObjectChange, detail: Detail) -> Vec<Line> {
         Some(content) if detail == Detail::Full => signed('+', "", content),
         _ => object.fields.iter().flat_map(field).collect(),
     }
+}
+
+/// The heading and the lines of each hook that has changed, or that is new and is shown whole.
+fn changed_hooks(summary: &Summary, detail: Detail) -> Vec<(String, Vec<Line>)> {
+    let describe = |hook: &HookRun| {
+        let is_whole = hook.new && detail == Detail::Full;
+        let lines: Vec<Line> =
+            if is_whole { signed('+', "", &hook.content) } else { hook.fields.iter().flat_map(field).collect() };
+        let heading = format!("{} ({} hook)", hook.object.seen_from(&summary.namespace), hook.hook);
+        (!lines.is_empty()).then_some((heading, lines))
+    };
+    summary.hooks.iter().filter_map(describe).collect()
 }
 
 pub(super) fn signed(sign: char, indent: &str, value: &Value) -> Vec<Line> {

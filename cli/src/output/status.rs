@@ -17,6 +17,7 @@ pub(crate) fn tree(status: &Status) -> String {
     _ = writeln!(out, "Package:  {} (from {})", latest.package, status.source);
     _ = writeln!(out, "Revision: {}, {} at {}", latest.revision, latest.status, latest.updated);
     out.extend(latest.error.iter().map(|error| format!("Error:    {error}\n")));
+    out.extend(status.hook_failure.iter().map(|diagnosis| indented("          ", diagnosis)));
     if let Some(managed) = &status.managed {
         _ = writeln!(out, "Sync:     {}, by the controller's {}", managed.state, managed.kind);
         out.push_str(&indented("          ", &managed.message));

@@ -8,11 +8,10 @@ use pkg_plan::{Manifest, Redactor};
 use pkg_resource::{ObjectId, Path, Resource};
 use serde::Serialize;
 
-use crate::conceal::concealed;
-use crate::error::Result;
+use crate::error::{Located, Result};
 use crate::render::Offline;
 use crate::request::Request;
-use crate::secrets::strings_from_secrets;
+use crate::secrets::secret_values;
 use crate::summary::json;
 use crate::{Change, FieldChange, Inputs, ObjectName, PackageVersion, Pkg, RenderOptions};
 
@@ -75,7 +74,7 @@ impl Pkg {
     /// only for the Secrets that the inputs name.
     pub async fn compare(&self, package: &str, inputs: &Inputs, options: &CompareOptions) -> Result<Comparison> {
         let sources = Arc::new(Sources::new());
-        self.compare_sides(&sources, package, inputs, options).await.map_err(|error| concealed(&error, &sources))
+        self.compare_sides(&sources, package, inputs, options).await.located(&sources)
     }
 
     async fn compare_sides(
@@ -100,9 +99,8 @@ impl Pkg {
         let to = self.render_offline(sources, package, &second, &settings, Some(&from)).await?;
         let after = self.offline_manifest(sources, &to)?;
 
-        let secrets = |side: &Offline, request: &Request| strings_from_secrets(sources, &side.rendered, request);
-        let redactor =
-            Redactor::of_manifests(&[&before, &after], &[secrets(&from, &first), secrets(&to, &second)].concat())?;
+        let secrets = |side: &Offline| secret_values(sources, &side.rendered);
+        let redactor = Redactor::of_manifests(&[&before, &after], &[secrets(&from), secrets(&to)].concat())?;
         let shown = Shown((!options.show_secrets).then_some(&redactor));
         let (objects, unchanged) = differences(sources, &before, &after, &shown);
         Ok(Comparison {

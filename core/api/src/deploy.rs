@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::error::{Error, Located, Result};
 use crate::intent::Aim;
+use crate::plan::Mode;
 use crate::request::Amendment;
 use crate::saved::Saved;
 use crate::{Event, Intent, Pkg, Plan, Summary};
@@ -67,7 +68,7 @@ impl RunOptions {
     }
 
     pub(crate) async fn unless_interrupted<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        self.cancel.run_until_cancelled(work).await.unwrap_or_else(|| Err(Diagnostic::error("interrupted").into()))
+        self.cancel.run_until_cancelled(work).await.unwrap_or_else(|| Err(Diagnostic::interrupted().into()))
     }
 }
 
@@ -200,9 +201,10 @@ impl Pkg {
             return self.confirm_idle(&plan, settings).await;
         }
         let summary = plan.summary(false);
+        let makes_revision = !(plan.is_recorded() && matches!(plan.mode, Mode::Repair | Mode::RecordOnly));
         let Plan { standing, goal, details, steps, sources, .. } = plan;
         let is_uninstall = goal.operation == Operation::Uninstall;
-        let notes = details.notes.filter(|_| !is_uninstall).map(|notes| steps.redactor.text(&notes));
+        let notes = details.shown_notes(&steps.redactor).filter(|_| !is_uninstall);
         let run = Run {
             operation: goal.operation,
             content: &goal.content,
@@ -212,9 +214,13 @@ impl Pkg {
             settings,
         };
         let mut record = standing.record;
-        run.carry_out(lock, &mut record, steps).await.located(&sources)?;
+        match makes_revision {
+            true => run.carry_out(lock, &mut record, steps).await,
+            false => pkg_deploy::repair(lock, &mut record, steps, &goal.content, settings).await,
+        }
+        .located(&sources)?;
         let revision = record.latest().map(|latest| latest.number).filter(|_| !is_uninstall);
-        Ok(Outcome { plan: summary, revision, recorded: !is_uninstall, notes })
+        Ok(Outcome { plan: summary, revision, recorded: makes_revision && !is_uninstall, notes })
     }
 
     /// Undoes a failed run, and returns its error with how that went.
@@ -264,8 +270,7 @@ impl Pkg {
         let (cluster, release) = (self.cluster().await?, &standing.record.release);
         cluster.discover().await?;
         let lock = Lock::acquire(cluster, release, &holder(), &settings).await?;
-        let outcome =
-            pkg_deploy::run_tests(&lock, release, &standing.content, &standing.details.secrets, &settings).await;
+        let outcome = pkg_deploy::run_tests(&lock, release, &standing.content, &standing.secrets, &settings).await;
         lock.release().await;
         outcome?;
         Ok(standing.content.manifest.hooks_at(HookEvent::Test).len())

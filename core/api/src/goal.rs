@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pkg_bundle::Selector;
 use pkg_deploy::{Cluster, Content, Lock, PackageInfo, Places, ReadError, Record, Revision, State};
 use pkg_document::{Diagnostic, Node, Severity, Sources};
-use pkg_plan::{Manifest, Operation, ReleaseId};
+use pkg_plan::{Manifest, Operation, Redactor, ReleaseId};
 use pkg_render::{OverlayEffect, Target};
 use pkg_resource::ObjectId;
 use serde::{Deserialize, Serialize};
@@ -17,9 +17,9 @@ use crate::intent::Aim;
 use crate::managed::Managing;
 use crate::render::Job;
 use crate::request::{Amendment, Request, Requested};
-use crate::secrets::strings_from_secrets;
+use crate::secrets::secret_values;
 use crate::settle::{Circumstances, Settled, Settler};
-use crate::{Inputs, Intent, Pkg, Reuse, rerun, surprises};
+use crate::{Allow, Inputs, Intent, Pkg, Reuse, rerun, surprises};
 
 /// What a revision keeps besides its objects. It is stored in release records: fields may be added, never renamed.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -32,13 +32,26 @@ pub(crate) struct Details {
     pub(crate) values: Node,
     pub(crate) effects: Vec<OverlayEffect>,
     pub(crate) notes: Option<String>,
-    /// Values that came from attached Secrets.
+    /// The notes without the parts that secret values supplied, if there are any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) masked_notes: Option<String>,
+    /// The secret values, and all that templates made of them.
     pub(crate) secrets: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) circumstances: Option<Circumstances>,
 }
 
 impl Details {
+    /// The notes, fit to show.
+    pub(crate) fn shown_notes(&self, redactor: &Redactor) -> Option<String> {
+        self.masked_notes.as_ref().or(self.notes.as_ref()).map(|notes| redactor.text(notes))
+    }
+
+    /// Whether both ask for the same. How much a version of pkg noted besides takes no part.
+    pub(crate) fn has_request_of(&self, other: &Details) -> bool {
+        self.request == other.request && self.values == other.values && self.label == other.label
+    }
+
     pub(crate) fn of(content: &Content) -> Result<Self, Diagnostic> {
         match &content.details {
             serde_json::Value::Null => Ok(Self::default()),
@@ -56,6 +69,10 @@ pub(crate) struct Standing {
     pub(crate) details: Details,
     /// Why the latest revision cannot be read.
     pub(crate) damage: Option<Diagnostic>,
+    /// The secret values of all the revisions whose objects may be in the cluster: the last good one and those after it.
+    pub(crate) secrets: Vec<String>,
+    /// The values of the last good revision; null if there is none.
+    pub(crate) good_values: Node,
 }
 
 /// The revision to arrive at.
@@ -69,6 +86,9 @@ pub(crate) struct Goal {
     #[serde(with = "crate::saved::base64_bytes")]
     pub(crate) bundle: Option<Vec<u8>>,
     pub(crate) restores: Option<u32>,
+    /// The texts of the values and overlays that it was rendered from. They may be secret, and are not stored.
+    #[serde(skip)]
+    pub(crate) inputs: Vec<Vec<u8>>,
 }
 
 impl Standing {
@@ -141,20 +161,33 @@ impl Pkg {
     pub(crate) async fn standing_despite_damage(&self, release: &ReleaseId) -> Result<Standing, Diagnostic> {
         let cluster = self.cluster().await?;
         let record = Record::load(cluster, release).await?;
-        let (mut content, mut damage) = (Content::default(), None);
+        let good = record.last_good_before(u32::MAX).map_or(0, |revision| revision.number);
+        let (mut newest, mut damage, mut secrets, mut good_values) = (None, None, Vec::new(), Node::default());
         for revision in record.revisions.iter().rev() {
             match record.content(cluster, revision).await {
-                Err(ReadError::Damaged(error)) => _ = damage.get_or_insert(error),
+                Err(ReadError::Damaged(error)) => damage = damage.or(newest.is_none().then_some(error)),
                 read => {
-                    content = read?;
-                    break;
+                    let content = read?;
+                    let details = Details::of(&content)?;
+                    secrets.extend(details.secrets.iter().cloned());
+                    if newest.is_some() {
+                        secrets.extend(Redactor::data_of(&content.manifest));
+                    }
+                    if revision.number == good {
+                        good_values = details.values.clone();
+                    }
+                    newest.get_or_insert((content, details));
                 }
             }
+            if newest.is_some() && revision.number <= good {
+                break;
+            }
         }
+        let (mut content, details) = newest.unwrap_or_default();
         if damage.is_some() {
             content.manifest.hooks.clear();
         }
-        Ok(Standing { details: Details::of(&content)?, record, content, damage })
+        Ok(Standing { record, content, details, damage, secrets, good_values })
     }
 
     pub(crate) async fn standing_of(&self, name: &str) -> Result<Standing, Diagnostic> {
@@ -167,24 +200,8 @@ impl Pkg {
         self.standing_despite_damage(&self.release_id(name).await?).await
     }
 
-    /// `amendment` is the aim's inputs, read.
+    /// `amendment` is the intent's inputs, read.
     pub(crate) async fn goal(
-        &self,
-        sources: &Arc<Sources>,
-        intent: &Intent,
-        amendment: &Amendment,
-    ) -> Result<(Standing, Goal), Diagnostic> {
-        // So `diff` shows what the controller would do.
-        if let Aim::Upgrade { name, range: None, package: None, .. } = &intent.aim
-            && let Some(requested) = self.controllers_request(&self.release_id(name).await?).await?
-        {
-            let intent = Intent { aim: Aim::Apply(requested), ..intent.clone() };
-            return Box::pin(self.confined().own_goal(sources, &intent, amendment)).await;
-        }
-        self.own_goal(sources, intent, amendment).await
-    }
-
-    async fn own_goal(
         &self,
         sources: &Arc<Sources>,
         intent: &Intent,
@@ -245,7 +262,9 @@ impl Pkg {
         };
         self.warn(&request.amend(&amendment, sources)?, sources);
         let goal = self.render_goal(sources, &standing, fetched, request, &amendment.inputs).await?;
-        if is_repeated && goal.content != standing.content {
+        if is_repeated
+            && !(standing.has_manifest_of(&goal) && standing.details.has_request_of(&Details::of(&goal.content)?))
+        {
             return Err(self.already_installed(&standing.record.release).await?);
         }
         Ok((standing, goal))
@@ -259,11 +278,20 @@ impl Pkg {
             .hint(format!("change it with `pkg upgrade {}`, or give this one another name", release.name)))
     }
 
-    /// What a Release resource asks for now, which may not be what the release last took from it.
-    async fn controllers_request(&self, release: &ReleaseId) -> Result<Option<Requested>, Diagnostic> {
+    /// What the controller would do in place of a plain upgrade, if it manages the release. Its Release resource may ask
+    /// for more than the release last took from it.
+    pub(crate) async fn controllers_intent(&self, intent: &Intent) -> Result<Option<Intent>, Diagnostic> {
+        let Aim::Upgrade { name, range: None, package: None, .. } = &intent.aim else { return Ok(None) };
+        let release = self.release_id(name).await?;
         let found = self.resources(Manager::Release, &release.namespace, &release.name).await?;
-        let active = found.into_iter().flatten().find(Managing::is_active);
-        active.map(|it| Requested::of_resource(it.manager, &it.resource, Vec::new())).transpose()
+        let Some(Managing { manager, resource }) = found.into_iter().flatten().find(Managing::is_active) else {
+            return Ok(None);
+        };
+        let mut intent = Intent::new(Aim::Apply(Requested::of_resource(manager, &resource, Vec::new())?));
+        let [adopt, recreate, delete_data] =
+            ["adopt", "recreate", "deleteData"].map(|key| resource["spec"]["allow"][key].as_bool() == Some(true));
+        intent.allow = Allow { adopt, recreate, delete_data, ..Allow::default() };
+        Ok(Some(intent))
     }
 
     /// The release that an aim names, if that is known without fetching.
@@ -371,9 +399,17 @@ impl Pkg {
         request.package = fetched.reference;
         let old_defaults =
             (given.reuse == Reuse::Everything).then(|| standing.details.values.clone()).filter(|it| !it.is_null());
+        // Reused values no longer know that they came from a Secret.
+        standing
+            .details
+            .secrets
+            .iter()
+            .filter(|_| old_defaults.is_some())
+            .for_each(|it| _ = sources.secrets().discover(it));
         let mut inputs = self.render_inputs(&request, Job { target, raw: false, old_defaults, kcl }).await?;
         inputs.chart.host = Some(Host::new(Some(cluster)));
         inputs.crds = self.patched_crds(&fetched.package, &inputs).await?;
+        let texts = inputs.texts();
         let settler = Settler {
             sources,
             cluster,
@@ -388,20 +424,23 @@ impl Pkg {
         surprises::refuse_empty(&standing.record, &manifest, sources)?;
         self.warn(surprises::rolled_back_from(&standing.record, &fetched.info).as_slice(), sources);
 
-        let mut secrets = strings_from_secrets(sources, &rendered, &request);
-        // Reused values no longer know that they came from a Secret.
-        secrets.extend(standing.details.secrets.iter().filter(|_| given.reuse == Reuse::Everything).cloned());
+        let secrets = secret_values(sources, &rendered);
         self.warn_of_relations(sources, &manifest, &secrets);
+        let suspects = crate::blame::suspects(sources, &rendered, &standing.good_values);
         let pkg_render::Rendered { user_values, values, effects, notes, .. } = rendered;
-        let details = Details { request, label, user_values, values, effects, notes, secrets, circumstances };
+        let masked_notes = notes.as_ref().filter(|it| it.masked != it.text).map(|it| it.masked.clone());
+        let notes = notes.map(|it| it.text);
+        let details =
+            Details { request, label, user_values, values, effects, notes, masked_notes, secrets, circumstances };
         let details = serde_json::to_value(details)
             .map_err(|error| Diagnostic::error(format!("cannot record the values: {error}")))?;
         Ok(Goal {
             operation: if is_upgrade { Operation::Upgrade } else { Operation::Install },
-            content: Content { places: Places::of(&manifest, sources), manifest, details },
+            content: Content { places: Places::of(&manifest, sources, &suspects), manifest, details },
             package: fetched.info,
             bundle,
             restores: None,
+            inputs: texts,
         })
     }
 
@@ -449,6 +488,7 @@ impl Pkg {
                     package: target.package.clone(),
                     bundle,
                     restores: latest.restores.filter(|_| target == latest).or(Some(target.number)),
+                    inputs: Vec::new(),
                 })
             }
             _ => {
@@ -466,6 +506,7 @@ impl Pkg {
                     package,
                     bundle: None,
                     restores: None,
+                    inputs: Vec::new(),
                 })
             }
         }

@@ -25,10 +25,10 @@ mod adopt;
 mod attached;
 mod author;
 mod bases;
+mod blame;
 mod carvel;
 mod chart;
 mod compare;
-mod conceal;
 mod config;
 #[doc(hidden)]
 #[allow(missing_docs)]
@@ -92,7 +92,7 @@ pub use managed::Managed;
 pub use monitor::{Monitor, Notice, Touched};
 pub use outline::Component;
 pub use pkg_deploy::ClusterOverrides;
-pub use pkg_document::{Location, Report, Severity};
+pub use pkg_document::{ErrorKind, Location, Remedy, Report, Severity};
 pub use plan::Plan;
 pub use render::{Documents, RenderOptions};
 pub use repos::{Found, Repo, RepoKind};

@@ -12,13 +12,12 @@ use pkg_render::Target;
 use pkg_resource::{ObjectId, Resource, flatten_lists};
 use serde::Serialize;
 
-use crate::conceal::concealed_report;
 use crate::engine::compute;
 use crate::error::{Located, Result};
 use crate::fetch::Fetched;
 use crate::render::{self, Job, manifest_of};
 use crate::request::Request;
-use crate::secrets::strings_from_secrets;
+use crate::secrets::secret_values;
 use crate::{Event, Inputs, Pkg};
 
 /// What objects are checked against.
@@ -128,7 +127,7 @@ impl<'a> Run<'a> {
         for profile in std::iter::once(request.profile.clone()).chain(others.into_iter().map(Some)) {
             let request = Request { profile, ..request.clone() };
             if let Err(error) = self.check(&fetched, &request).await {
-                self.add(Rule::Render, concealed_report(&error, &self.sources), request.profile.as_deref());
+                self.add(Rule::Render, error.report(&self.sources), request.profile.as_deref());
             }
         }
     }
@@ -159,7 +158,7 @@ impl<'a> Run<'a> {
 
         let (sources, crds, version) = (self.sources.clone(), self.crds.clone(), self.version);
         let found = compute(move || Ok(pkg_lint::lint(&sources, &objects_of(&manifest), &crds, version))).await?;
-        let secrets = strings_from_secrets(&self.sources, &rendered, request);
+        let secrets = secret_values(&self.sources, &rendered);
         let warnings = warnings.into_iter().map(|diagnostic| Finding { rule: Rule::Render, diagnostic });
         for Finding { rule, diagnostic } in warnings.chain(found) {
             self.add(rule, masked(diagnostic.report(&self.sources), &secrets), request.profile.as_deref());

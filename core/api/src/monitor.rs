@@ -69,7 +69,7 @@ impl Pkg {
     pub async fn masked_notes(&self, name: &str) -> Result<Option<String>> {
         let standing = self.standing_of(name).await?;
         standing.latest()?;
-        let redactor = Redactor::of_manifests(&[&standing.content.manifest], &standing.details.secrets)?;
-        Ok(standing.details.notes.map(|notes| redactor.text(&notes)))
+        let redactor = Redactor::of_manifests(&[&standing.content.manifest], &standing.secrets)?;
+        Ok(standing.details.shown_notes(&redactor))
     }
 }

@@ -4,15 +4,30 @@ use std::sync::Arc;
 
 use pkg_deploy::{Basis, State};
 use pkg_document::{Diagnostic, Sources};
-use pkg_plan::{History, Hook, HookEvent, Manifest, Operation, Options};
+use pkg_plan::{History, HookEvent, Manifest, Operation, Options};
 
-use crate::conceal::concealed;
-use crate::error::{Error, Result};
+use crate::error::{Error, Located, Result};
 use crate::goal::{Details, Goal, Standing};
 use crate::intent::Aim;
 use crate::request::Amendment;
 use crate::saved::Saved;
-use crate::{Intent, Pkg};
+use crate::surprises::is_another_package;
+use crate::{Intent, PackageVersion, Pkg};
+
+/// How much a run does. It follows from who manages the release, and not from who asks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// The release already is what is wanted, in the cluster and in its record.
+    NoOp,
+    /// The controller records a new request for the same objects, or a change of hands. No hook runs.
+    RecordOnly,
+    /// The controller puts back objects that have drifted. It makes no revision, and runs no hook.
+    Repair,
+    /// The revision that is wanted was begun, and failed or was interrupted.
+    Resume,
+    /// A new revision, or an uninstall.
+    NewRevision,
+}
 
 /// What a run would do, checked by the server as far as it can.
 pub struct Plan {
@@ -20,7 +35,7 @@ pub struct Plan {
     pub(crate) goal: Goal,
     pub(crate) details: Details,
     pub(crate) options: Options,
-    pub(crate) hooks: Vec<Hook>,
+    pub(crate) mode: Mode,
     pub(crate) steps: pkg_plan::Plan,
     pub(crate) sources: Arc<Sources>,
     pub(crate) catalog: Arc<pkg_plan::Catalog>,
@@ -29,7 +44,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// Whether the run would change an object.
+    /// Whether the run would change an object, or run a hook that is new or has changed.
     pub fn has_changes(&self) -> bool {
         self.steps.has_changes()
     }
@@ -44,18 +59,56 @@ impl Plan {
         Error::of_all(self.steps.problems.iter().chain(&self.steps.denied), &self.sources)
     }
 
-    /// Whether the release already is what the goal asks, in the cluster and in its record.
     pub(crate) fn is_idle(&self) -> bool {
-        !self.steps.has_work() && self.is_recorded()
+        self.mode == Mode::NoOp
     }
 
     /// Whether the goal is the latest revision, and that was deployed.
     pub(crate) fn is_recorded(&self) -> bool {
-        let latest = self.standing.record.latest();
-        self.goal.operation != Operation::Uninstall
-            && latest.is_some_and(|it| it.state == State::Deployed && it.package == self.goal.package)
-            && self.standing.damage.is_none()
-            && self.standing.content == self.goal.content
+        self.standing.has_manifest_of(&self.goal)
+            && self.standing.record.latest().is_some_and(|it| it.package == self.goal.package)
+            && self.standing.details.has_request_of(&self.details)
+    }
+
+    /// Settles the mode and the hooks, once the steps are known.
+    fn settle(&mut self) {
+        let Self { standing, goal, details, steps, .. } = &*self;
+        let (manager, keeps_manifest) = (details.request.managed_by, standing.has_manifest_of(goal));
+        let is_begun = standing.record.latest().is_some_and(|latest| latest.state != State::Deployed)
+            && standing.content.manifest == goal.content.manifest
+            && standing.details.has_request_of(details);
+        let changes_hands = goal.operation == Operation::Upgrade && manager != standing.details.request.managed_by;
+        let is_managed = manager.is_some() && goal.operation == Operation::Upgrade;
+        let mode = match () {
+            () if goal.operation == Operation::Uninstall => Mode::NewRevision,
+            () if self.is_recorded() && !steps.has_work() => Mode::NoOp,
+            () if is_managed && keeps_manifest && !steps.has_changes() => Mode::RecordOnly,
+            () if is_managed && self.is_recorded() => Mode::Repair,
+            () if is_begun => Mode::Resume,
+            () => Mode::NewRevision,
+        };
+        if mode != Mode::NoOp && !self.options.no_hooks && !(keeps_manifest && (is_managed || changes_hands)) {
+            let events = [HookEvent::Before(goal.operation), HookEvent::After(goal.operation)];
+            let due = events.into_iter().filter(|event| !standing.record.has_run(*event));
+            self.steps.hooks =
+                due.flat_map(|it| goal.content.manifest.hooks_since(&standing.content.manifest, it)).collect();
+        }
+        self.mode = mode;
+    }
+
+    /// A release that someone else made from another package is not the controller's to replace.
+    fn refuse_takeover(&mut self) {
+        let Self { standing, goal, details, .. } = &*self;
+        let is_takeover = details.request.managed_by.is_some()
+            && details.request.managed_by != standing.details.request.managed_by
+            && goal.restores.is_none()
+            && is_another_package(&standing.record, &goal.package, &goal.content.manifest);
+        if let Some(latest) = standing.record.latest().filter(|_| is_takeover && !self.options.adopt) {
+            let (release, installed) = (&standing.record.release, PackageVersion::of(&latest.package));
+            let error = Diagnostic::error(format!("{release} is already installed from another package, {installed}"));
+            let hint = "set `allow.adopt` to replace it and delete its objects, or take another name";
+            self.steps.problems.push(error.hint(hint));
+        }
     }
 }
 
@@ -85,10 +138,12 @@ impl Pkg {
             if let Aim::Saved { name, file } = &intent.aim {
                 return self.plan_saved(&sources, Saved::read(file)?, name).await;
             }
-            let (standing, goal) = Box::pin(self.goal(&sources, intent, amendment)).await?;
+            let managed = self.controllers_intent(intent).await?;
+            let (pkg, intent) = managed.as_ref().map_or((self.clone(), intent), |intent| (self.confined(), intent));
+            let (standing, goal) = Box::pin(pkg.goal(&sources, intent, amendment)).await?;
             self.plan_goal(&sources, standing, goal, intent.allow.options()).await
         };
-        Box::pin(plan).await.map_err(|error| concealed(&error, &sources))
+        Box::pin(plan).await.located(&sources)
     }
 
     pub(crate) async fn plan_goal(
@@ -96,20 +151,10 @@ impl Pkg {
         sources: &Arc<Sources>,
         standing: Standing,
         mut goal: Goal,
-        mut options: Options,
+        options: Options,
     ) -> Result<Plan, Diagnostic> {
         let cluster = self.cluster().await?;
         let details = Details::of(&goal.content)?;
-        // That a release changes hands is no occasion for a migration.
-        options.no_hooks |= goal.operation == Operation::Upgrade
-            && details.request.managed_by != standing.details.request.managed_by
-            && standing.has_manifest_of(&goal);
-        let events = [HookEvent::Before(goal.operation), HookEvent::After(goal.operation)];
-        let hooks: Vec<Hook> = events
-            .into_iter()
-            .filter(|event| !options.no_hooks && !standing.record.has_run(*event))
-            .flat_map(|event| goal.content.manifest.hooks_at(event))
-            .collect();
         let record = &standing.record;
         let nothing = &mut Manifest::default();
         let manifest = if goal.operation == Operation::Uninstall { nothing } else { &mut goal.content.manifest };
@@ -125,7 +170,7 @@ impl Pkg {
             previous: &standing.content.manifest,
             history,
             options,
-            secrets: &[details.secrets.as_slice(), &standing.details.secrets].concat(),
+            secrets: &[details.secrets.as_slice(), &standing.secrets].concat(),
         };
         let steps = Box::pin(pkg_deploy::plan(cluster, manifest, &basis)).await?;
         let mut plan = Plan {
@@ -133,17 +178,15 @@ impl Pkg {
             goal,
             details,
             options,
-            hooks,
+            mode: Mode::NewRevision,
             steps,
             sources: sources.clone(),
             catalog: cluster.catalog(),
             server: cluster.server().to_owned(),
         };
-        // The controller runs no hook unless the manifest changes.
-        let is_repair = plan.details.request.managed_by.is_some() && plan.standing.has_manifest_of(&plan.goal);
-        if !plan.is_idle() && !is_repair {
-            Box::pin(pkg_deploy::check_hooks(cluster, &mut plan.steps, &plan.hooks)).await?;
-        }
+        plan.settle();
+        plan.refuse_takeover();
+        Box::pin(pkg_deploy::check_hooks(cluster, &mut plan.steps)).await?;
         self.warn(&plan.steps.warnings, sources);
         Ok(plan)
     }

@@ -8,9 +8,8 @@ use pkg_render::{ChartInputs, Layer, Overlay, Package, Rendered, Target};
 use pkg_resource::Resource;
 
 use crate::chart::Host;
-use crate::conceal::concealed;
 use crate::engine::compute;
-use crate::error::Result;
+use crate::error::{Located, Result};
 use crate::request::Request;
 use crate::selection::{Makers, chosen};
 use crate::{Inputs, Pkg};
@@ -40,6 +39,8 @@ pub struct RenderOptions {
     pub only: Vec<String>,
     /// If there are any, only the objects that one of these files makes, such as `templates/web.yaml`. They may hold `*`.
     pub only_files: Vec<String>,
+    /// Whether the render is printed as it is.
+    pub(crate) shows_secrets: bool,
 }
 
 /// YAML documents. They may hold secret values.
@@ -90,7 +91,7 @@ impl Pkg {
             let offline = self.render_given(&sources, package, inputs, options).await?;
             self.documents_of(&sources, offline, options)
         };
-        render.await.map(Documents).map_err(|error| concealed(&error, &sources))
+        render.await.map(Documents).located(&sources)
     }
 
     pub(crate) async fn render_given(
@@ -102,7 +103,8 @@ impl Pkg {
     ) -> Result<Offline, Diagnostic> {
         let mut request = Request::default();
         request.amend(&inputs.read()?, sources)?;
-        self.render_offline(sources, package, &request, options, None).await
+        self.render_offline(sources, package, &request, &RenderOptions { shows_secrets: true, ..options.clone() }, None)
+            .await
     }
 
     /// A chart's random and clock functions give what they gave in `earlier`.
@@ -127,7 +129,7 @@ impl Pkg {
         let (name, namespace) = (target.name.clone(), target.namespace.clone());
         let job = Job { target, raw: options.raw, old_defaults: None, kcl: self.kcl_for(&fetched) };
         let mut inputs = self.render_inputs(request, job).await?;
-        inputs.chart.include_crds = options.include_crds;
+        (inputs.chart.include_crds, inputs.shows_secrets) = (options.include_crds, options.shows_secrets);
         inputs.chart.generated = earlier.and_then(|it| it.rendered.generated.clone()).unwrap_or_default();
         let root = fetched.package.files().display("");
         let rendered = run(sources, fetched.package, inputs).await?;
@@ -167,7 +169,11 @@ impl Pkg {
             let files = self.attached_files(namespace, name, "values").await?;
             for (key, bytes) in files.iter() {
                 let name = files.display(key);
-                values.push(Layer::File { text: Source::decode(&name, bytes)?.to_owned(), name, secret: true });
+                values.push(Layer::File {
+                    text: Source::decode(&name, bytes)?.to_owned(),
+                    name,
+                    sensitivity: files.sensitivity(),
+                });
             }
         }
         values.extend(request.own_layers());

@@ -7,8 +7,7 @@ use std::sync::Arc;
 use pkg_document::{Diagnostic, Node, Sources, yaml};
 use pkg_render::Made;
 
-use crate::conceal::concealed;
-use crate::error::Result;
+use crate::error::{Located, Result};
 use crate::render::Offline;
 use crate::{Inputs, Pkg, RenderOptions};
 
@@ -145,7 +144,7 @@ impl Pkg {
             }
             Ok(files.into_keys().collect())
         };
-        write.await.map_err(|error| concealed(&error, &sources))
+        write.await.located(&sources)
     }
 }
 

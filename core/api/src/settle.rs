@@ -6,14 +6,14 @@
 use std::sync::Arc;
 
 use futures::{FutureExt, TryFutureExt};
-use pkg_deploy::{Cluster, PackageInfo};
+use pkg_deploy::{Cluster, PackageInfo, ReadError};
 use pkg_document::{Diagnostic, Sources};
 use pkg_plan::{Catalog, Manifest};
-use pkg_render::{Generated, Inputs, Package, Rendered};
+use pkg_render::{Generated, GeneratedKind, Inputs, Notes, Package, Rendered};
 use pkg_resource::ObjectId;
 use serde::{Deserialize, Serialize};
 
-use crate::goal::Standing;
+use crate::goal::{Details, Standing};
 use crate::passwords::{self, Before, Draw, Pin};
 use crate::render::{manifest_of, run};
 use crate::witness::{Answer, Witness};
@@ -80,24 +80,45 @@ pub(crate) struct Settler<'a> {
 impl Settler<'_> {
     pub(crate) async fn settle(&self, regenerate: bool) -> Result<Settled, Diagnostic> {
         let last = self.standing.details.circumstances.as_ref().filter(|_| !regenerate);
-        if let Some(last) = last
+        let Standing { record, content, .. } = self.standing;
+        let (cluster, release, manifest) = (self.cluster, &record.release, &content.manifest);
+        let (generated, pins) = last.map(|last| (last.generated.lasting(), last.pins.clone())).unwrap_or_default();
+        let has_rotated = passwords::has_rotated(cluster, manifest, &generated).await?;
+        if let Some(last) = last.filter(|_| !has_rotated)
             && let Some(unchanged) = self.unchanged(last).await
         {
             return Ok(unchanged);
         }
-        let (generated, pins) = last.map(|last| (last.generated.lasting(), last.pins.clone())).unwrap_or_default();
-        let settled = self.render_next(generated.clone(), pins.clone()).await?;
-        if regenerate || settled.circumstances.is_none() {
-            return Ok(settled);
+        let mut settled = self.render_next(generated.clone(), pins.clone()).await?;
+        let Some(now) = settled.circumstances.as_ref().filter(|_| !regenerate) else { return Ok(settled) };
+        if let Some(recalled) = self.recall(&now.generated, &generated).await? {
+            settled = self.render_next(recalled, pins.clone()).await?;
         }
-        let Standing { record, content, .. } = self.standing;
-        let (cluster, release, manifest) = (self.cluster, &record.release, &content.manifest);
-        let before = Before { cluster, release, manifest, generated: &generated, pins: &pins };
+        let before = Before { cluster, release, manifest, generated: &generated, pins: &pins, has_rotated };
         let render = |generated, pins| self.render_next(generated, pins).map_ok(|settled| settled.draw()).boxed();
         match passwords::keep(&before, &settled.draw(), &render).await? {
             Some((generated, pins)) => self.render_next(generated, pins).await,
             None => Ok(settled),
         }
+    }
+
+    /// `now`, with the passwords that the `last` revision lacks taken from the newest one that has them: a feature was
+    /// switched off, or rolled back, and its data may still be there. `None` if no revision has any.
+    async fn recall(&self, now: &Generated, last: &Generated) -> Result<Option<Generated>, Diagnostic> {
+        let calls = now.of_kind(GeneratedKind::Password).map(|it| it.call);
+        let mut new: Vec<&str> = calls.filter(|call| last.parts(call).is_none()).collect();
+        let (record, mut recalled) = (&self.standing.record, now.clone());
+        for revision in record.revisions.iter().rev() {
+            if new.is_empty() {
+                break;
+            }
+            let then = match record.content(self.cluster, revision).await {
+                Err(ReadError::Damaged(_)) => continue,
+                content => Details::of(&content?)?.circumstances.unwrap_or_default(),
+            };
+            new.retain(|call| !recalled.take_from(&then.generated, call));
+        }
+        Ok((recalled != *now).then_some(recalled))
     }
 
     async fn render_next(&self, generated: Generated, pins: Vec<Pin>) -> Result<Settled, Diagnostic> {
@@ -116,7 +137,8 @@ impl Settler<'_> {
             && (is_upgrade || !last.is_upgrade)
         {
             // Notes may print what a lookup finds.
-            settled.rendered.notes = details.notes.clone();
+            let masked = |text: &String| details.masked_notes.as_ref().unwrap_or(text).clone();
+            settled.rendered.notes = details.notes.as_ref().map(|it| Notes { text: it.clone(), masked: masked(it) });
             settled.circumstances = Some(last.clone());
         } else if is_upgrade != last.is_upgrade || !last.lookups.is_empty() {
             // What was changed may show only under `if .Release.IsUpgrade`, or once a lookup finds something.

@@ -28,6 +28,9 @@ pub struct Status {
     /// How the controller manages the release, if it does.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub managed: Option<Managed>,
+    /// Why a hook of the latest revision failed, as its run said.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hook_failure: Option<String>,
     /// Whether every object is ready.
     pub healthy: bool,
     /// The health of each of its objects.
@@ -210,7 +213,7 @@ impl Pkg {
                 .note(format!("{}: {}", it.state, it.message)),
             None => error,
         })?;
-        let health = pkg_deploy::health(cluster, record, &standing.content, &details.secrets).await?;
+        let health = pkg_deploy::health(cluster, record, &standing.content, &standing.secrets).await?;
         let objects: Vec<ObjectStatus> = health.into_iter().map(object_status).collect();
         let locked_by = self.live_holder(&record.release).await;
         Ok(Status {
@@ -218,6 +221,7 @@ impl Pkg {
             source: pkg_document::without_userinfo(&details.request.package),
             locked_by,
             managed,
+            hook_failure: latest.hook_diagnosis.clone().filter(|text| !text.is_empty()),
             healthy: objects.iter().all(|object| object.health == Health::Ready),
             objects,
             overlays: details.effects.iter().map(|effect| overlay_status(effect, &details.request)).collect(),

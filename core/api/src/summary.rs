@@ -4,7 +4,7 @@ use std::fmt;
 
 use pkg_deploy::PackageInfo;
 use pkg_document::Node;
-use pkg_plan::{Action, ObjectSummary, Operation};
+use pkg_plan::{Action, FieldSummary, Hook, ObjectSummary, Operation};
 use pkg_resource::ObjectId;
 use serde::Serialize;
 
@@ -134,6 +134,12 @@ pub struct HookRun {
     pub object: ObjectName,
     /// Such as `pre-upgrade`.
     pub hook: String,
+    /// The whole object.
+    pub content: serde_json::Value,
+    /// Whether the latest revision had no such hook.
+    pub new: bool,
+    /// The fields in which it differs from the latest revision's.
+    pub fields: Vec<FieldChange>,
 }
 
 impl PackageVersion {
@@ -170,6 +176,12 @@ impl fmt::Display for ObjectName {
     }
 }
 
+impl FieldChange {
+    fn of(FieldSummary { path, before, after, drift }: FieldSummary) -> Self {
+        Self { path, before: before.as_ref().map(json), after: after.as_ref().map(json), drift }
+    }
+}
+
 impl Change {
     pub(crate) fn of(action: &Action) -> Self {
         match action {
@@ -193,21 +205,23 @@ impl Plan {
         let object = |summary: ObjectSummary| ObjectChange {
             object: ObjectName::of(&summary.id),
             change: Change::of(&summary.action),
-            fields: (summary.fields.into_iter())
-                .map(|it| FieldChange {
-                    path: it.path,
-                    before: it.before.as_ref().map(json),
-                    after: it.after.as_ref().map(json),
-                    drift: it.drift,
-                })
-                .collect(),
+            fields: summary.fields.into_iter().map(FieldChange::of).collect(),
             content: summary.object.as_ref().map(json),
             restarts_pods: summary.restarts_pods,
             unverified: summary.unverified,
             notes: summary.notes,
         };
         let stays = goal.operation != Operation::Uninstall;
-        let hooks = self.hooks.iter().filter(|_| !self.is_idle());
+        let hook = |hook: &Hook| {
+            let (content, fields) = self.steps.summarize_hook(hook, show_secrets);
+            HookRun {
+                object: ObjectName::of(&hook.step.id),
+                hook: hook.event.to_string(),
+                content: json(&content),
+                new: hook.changes.is_none(),
+                fields: fields.into_iter().map(FieldChange::of).collect(),
+            }
+        };
         Summary {
             name: record.release.name.clone(),
             namespace: record.release.namespace.clone(),
@@ -227,9 +241,7 @@ impl Plan {
                 .iter()
                 .filter(|step| step.desired.is_some() && !step.action.is_change())
                 .count(),
-            hooks: hooks
-                .map(|hook| HookRun { object: ObjectName::of(&hook.step.id), hook: hook.event.to_string() })
-                .collect(),
+            hooks: self.steps.hooks.iter().map(hook).collect(),
         }
     }
 }

@@ -42,7 +42,8 @@ pub(crate) fn refuse_empty(record: &Record, manifest: &Manifest, sources: &Sourc
     let prunes =
         record.inventory.entries().any(|it| !is_rendered(&it.id) && (!it.id.is_crd() || manifest.objects.is_empty()));
     let is_empty = manifest.objects.is_empty() && manifest.hooks.is_empty();
-    if !is_empty && !(manifest.objects.iter().all(is_of_crds) && prunes) {
+    let leaves_only_crds = prunes && manifest.objects.iter().all(is_of_crds);
+    if !is_empty && !leaves_only_crds {
         return Ok(());
     }
     let but = if is_empty { "" } else { " besides hooks and a chart's crds/" };

@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use pkg_document::Diagnostic;
+use pkg_document::{Diagnostic, ErrorKind, Remedy};
 
 use crate::{Client, Event, Result};
 
@@ -51,7 +51,9 @@ impl Client {
         let elapsed = deadline.started.elapsed();
         if elapsed >= deadline.limit {
             let error = Diagnostic::error(format!("gave up waiting for {what} after {:?}", deadline.limit));
-            return Err(error.hint("if it is only slow, allow more time with --timeout"));
+            return Err(error
+                .of_kind(ErrorKind::Timeout)
+                .remedy(Remedy::RaiseTimeout, "if it is only slow, allow more time with --timeout"));
         }
         let mut next_report = deadline.next_report.lock().unwrap_or_else(PoisonError::into_inner);
         if elapsed >= *next_report {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use pkg_document::Diagnostic;
+use pkg_document::{Diagnostic, Remedy};
 use reqwest::Url;
 
 use crate::Result;
@@ -91,7 +91,8 @@ impl Repository {
 
 fn parse_host(text: &str) -> Result<String> {
     if text.contains('@') {
-        return Err(Diagnostic::error("a registry's name cannot hold a user or password").hint("use `pkg login`"));
+        return Err(Diagnostic::error("a registry's name cannot hold a user or password")
+            .remedy(Remedy::Login, "use `pkg login`"));
     }
     let plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_:[]".contains(&byte));
     if !plain || text.ends_with(':') || Url::parse(&format!("https://{text}")).is_err() {

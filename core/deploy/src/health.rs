@@ -1,12 +1,12 @@
 //! Looks at a release, or at any object, as it is now.
 
 use pkg_document::{Diagnostic, Node};
-use pkg_plan::{History, Options, Readiness};
+use pkg_plan::{Action, History, Options, Readiness};
 use pkg_resource::{ObjectId, split_api_version};
 
 use crate::diagnose::diagnose;
 use crate::planner::draft;
-use crate::{Basis, Cluster, Content, Finding, PodState, Record};
+use crate::{Basis, Cluster, Content, Finding, PodState, Record, State};
 
 pub struct ObjectHealth {
     pub id: ObjectId,
@@ -24,7 +24,8 @@ pub async fn health(
     secrets: &[String],
 ) -> Result<Vec<ObjectHealth>, Diagnostic> {
     let Record { release, inventory, .. } = record;
-    let (previous, history) = (&content.manifest, History::NONE);
+    let is_unfinished = record.latest().is_some_and(|latest| latest.state != State::Deployed);
+    let (previous, history) = (&content.manifest, History { is_unfinished, ..History::NONE });
     let basis = Basis { release, inventory, previous, history, options: Options::default(), secrets };
     let plan = draft(cluster, &content.manifest, &basis).await?;
 
@@ -36,6 +37,8 @@ pub async fn health(
             Readiness::Failed(text) => Readiness::Failed(plan.redactor.text(&text)),
             readiness => readiness,
         });
+        let readiness =
+            readiness.or((step.action == Action::Skip).then(|| Readiness::Settled("it has expired".into())));
         let is_done = readiness.as_ref().is_some_and(Readiness::is_done);
         if let Some(live) = step.live.as_ref().filter(|live| !is_done || live["spec"].get("template").is_some()) {
             examined.push((report.len(), is_done));

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use pkg_document::Diagnostic;
+use pkg_document::{Diagnostic, ErrorKind};
 use pkg_plan::{Action, Admission, Guard, Hook, Plan, Refusal, ReleaseId, SurveyScope};
 use tokio::time::{Instant, timeout_at};
 
@@ -35,8 +35,8 @@ async fn admit(cluster: &Cluster, guard: &Guard, hook: &Hook) -> Result<Admissio
 
 /// Adds to the plan's problems each hook that may not run, or that is invalid. A hook may need what the steps before
 /// it make, so no other refusal of the server's counts.
-pub async fn check_hooks(cluster: &Cluster, plan: &mut Plan, hooks: &[Hook]) -> Result<(), Diagnostic> {
-    for hook in hooks {
+pub async fn check_hooks(cluster: &Cluster, plan: &mut Plan) -> Result<(), Diagnostic> {
+    for hook in &plan.hooks {
         let step = &hook.step;
         let Some(address) = cluster.address(&step.id, &step.api_version) else { continue };
         let as_new = async {
@@ -73,7 +73,7 @@ pub(crate) async fn run_hooks(executor: Executor<'_>, hooks: &[Hook]) -> Result<
         let ran = Executor { settings, writer, ..executor }.run_unordered(&step, &mut |_, _| {}).await;
         finished.extend(if ran.is_ok() { hook.delete_on_success } else { hook.delete_on_failure }.then_some(hook));
         if let Err(error) = ran {
-            outcome = Err(error.context(format_args!("{} hook", hook.event)));
+            outcome = Err(error.context(format_args!("{} hook", hook.event)).of_kind(ErrorKind::Hook));
             break;
         }
     }

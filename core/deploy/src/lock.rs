@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use pkg_document::{Diagnostic, Node};
+use pkg_document::{Diagnostic, Node, Remedy};
 use pkg_plan::{RECORD_LABEL, ReleaseId};
 use serde_json::json;
 use tokio::sync::watch;
@@ -188,7 +188,7 @@ impl Lock {
         let failed = |error: Error| match error {
             Error::Refused(refusal) if refusal.missing_namespace().is_some() => {
                 Diagnostic::error(format!("the namespace `{}` does not exist", lease.namespace))
-                    .hint("pass --create-namespace")
+                    .remedy(Remedy::CreateNamespace, "pass --create-namespace")
             }
             error => error.cannot(format_args!("take the lock of {}", lease.subject)),
         };
@@ -210,7 +210,7 @@ impl Lock {
             } else {
                 tokio::select! {
                     () = sleep(poll) => {}
-                    () = settings.cancel.cancelled() => return Err(Diagnostic::error("interrupted")),
+                    () = settings.cancel.cancelled() => return Err(Diagnostic::interrupted()),
                 }
             }
             seen = lease.read().await.map_err(failed)?.map(|other| match seen.take() {
@@ -219,8 +219,10 @@ impl Lock {
             });
             let Some(other) = seen.as_ref().map(|(other, _)| holder_of(other).to_owned()) else { continue };
             if Instant::now() >= deadline {
-                return Err(Diagnostic::error(format!("{other} holds the lock of {}", lease.subject))
-                    .hint("run again with a longer --timeout; the lock expires by itself if its holder has died"));
+                return Err(Diagnostic::error(format!("{other} holds the lock of {}", lease.subject)).remedy(
+                    Remedy::RaiseTimeout,
+                    "run again with a longer --timeout; the lock expires by itself if its holder has died",
+                ));
             }
             if named.replace(other.clone()).as_ref() != Some(&other) {
                 cluster.emit(Event::LockHeld { holder: other });

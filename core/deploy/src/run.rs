@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use pkg_document::{Diagnostic, Node};
+use pkg_document::{Diagnostic, ErrorKind, Node};
 use pkg_plan::{Action, Guard, HookEvent, Inventory, Manifest, Operation, Options, Plan, Redactor, ReleaseId, Step};
 use pkg_resource::ObjectId;
 use serde_json::json;
@@ -73,14 +73,14 @@ impl Run<'_> {
         let release = &plan.release.clone();
         let executor = Executor::new(Writer { cluster, release, removals }, &self.content.places, self.settings);
 
-        if let Err(error) = while_held(lock, self.execute(executor, &mut plan, record)).await {
-            self.conclude(record, Some(error.message()));
-            _ = timeout(RECORDING_A_FAILURE, self.save(cluster, record)).await;
+        if let Err(error) = while_held(lock, execute(executor, &mut plan, record)).await {
+            self.conclude(record, Some(&error));
+            _ = timeout(RECORDING_A_FAILURE, save(cluster, record)).await;
             return Err(error);
         }
         if self.operation != Operation::Uninstall {
             self.conclude(record, None);
-            return self.save(cluster, record).await;
+            return save(cluster, record).await;
         }
         if let Some(home) = home {
             executor.run_unordered(&[home], &mut |_, _| {}).await?;
@@ -134,14 +134,16 @@ impl Run<'_> {
             content,
             bundle,
             pre_delete_hooks_done: false,
+            hook_diagnosis: None,
         });
         record.inventory.announce(plan, number);
         record.save(cluster).await
     }
 
-    fn conclude(&self, record: &mut Record, error: Option<&str>) {
+    fn conclude(&self, record: &mut Record, error: Option<&Diagnostic>) {
         let Some((latest, earlier)) = record.revisions.split_last_mut() else { return };
-        (latest.time, latest.error) = (now(), error.map(str::to_owned));
+        (latest.time, latest.error) = (now(), error.map(|error| error.message().to_owned()));
+        latest.hook_diagnosis = error.filter(|it| it.kind() == ErrorKind::Hook).map(|it| it.notes().join("\n"));
         if error.is_none() {
             latest.state = State::Deployed;
             earlier.iter_mut().filter(|it| it.state == State::Deployed).for_each(|it| it.state = State::Superseded);
@@ -150,42 +152,39 @@ impl Run<'_> {
         }
         record.trim(self.settings.history);
     }
+}
 
-    async fn save(&self, cluster: &Cluster, record: &mut Record) -> Result<(), Diagnostic> {
-        record.save(cluster).await?;
-        if let Err(error) = record.collect_garbage(cluster).await {
-            cluster.warn(error.message());
+/// Carries out the plan's hooks and steps, and keeps the record's inventory up to date in memory.
+async fn execute(executor: Executor<'_>, plan: &mut Plan, record: &mut Record) -> Result<(), Diagnostic> {
+    let cluster = executor.writer.cluster;
+    recovery::fence_off(cluster, &plan.steps).await?;
+    let (before, after): (Vec<_>, Vec<_>) =
+        plan.hooks.iter().cloned().partition(|it| matches!(it.event, HookEvent::Before(_)));
+    if !before.is_empty() {
+        // As in Helm, a hook can count on the chart's `crds/`.
+        write_first(executor, plan, &mut record.inventory, Step::is_shared).await?;
+        run_hooks(executor, &before).await.inspect_err(|_| record.inventory.withdraw(plan))?;
+        if let Some(latest) = record.revisions.last_mut().filter(|_| plan.operation == Operation::Uninstall) {
+            latest.pre_delete_hooks_done = true;
+            record.save(cluster).await?;
         }
-        Ok(())
     }
+    let inventory = &mut record.inventory;
+    define_first(executor, plan, inventory).await?;
 
-    async fn execute(&self, executor: Executor<'_>, plan: &mut Plan, record: &mut Record) -> Result<(), Diagnostic> {
-        let (cluster, no_hooks) = (executor.writer.cluster, plan.options.no_hooks);
-        recovery::fence_off(cluster, &plan.steps).await?;
-        let hooks = |record: &Record, event| match no_hooks || record.has_run(event) {
-            true => Vec::new(),
-            false => self.content.manifest.hooks_at(event),
-        };
-        let (before, after) =
-            (hooks(record, HookEvent::Before(self.operation)), hooks(record, HookEvent::After(self.operation)));
-        if !before.is_empty() {
-            // As in Helm, a hook can count on the chart's `crds/`.
-            write_first(executor, plan, &mut record.inventory, Step::is_shared).await?;
-            run_hooks(executor, &before).await.inspect_err(|_| record.inventory.withdraw(plan))?;
-            if let Some(latest) = record.revisions.last_mut().filter(|_| self.operation == Operation::Uninstall) {
-                latest.pre_delete_hooks_done = true;
-                record.save(cluster).await?;
-            }
-        }
-        let inventory = &mut record.inventory;
-        define_first(executor, plan, inventory).await?;
+    let steps = &plan.steps;
+    cluster.emit(Event::Started { steps: steps.len() });
+    executor.run(steps, &plan.graph, &mut |index, live| inventory.confirm(&steps[index], live)).await?;
+    executor.writer.remove_anchors(&plan.anchored).await?;
+    run_hooks(executor, &after).await
+}
 
-        let steps = &plan.steps;
-        cluster.emit(Event::Started { steps: steps.len() });
-        executor.run(steps, &plan.graph, &mut |index, live| inventory.confirm(&steps[index], live)).await?;
-        executor.writer.remove_anchors(&plan.anchored).await?;
-        run_hooks(executor, &after).await
+async fn save(cluster: &Cluster, record: &mut Record) -> Result<(), Diagnostic> {
+    record.save(cluster).await?;
+    if let Err(error) = record.collect_garbage(cluster).await {
+        cluster.warn(error.message());
     }
+    Ok(())
 }
 
 fn is_going(object: &Node) -> bool {
@@ -235,7 +234,7 @@ pub async fn await_ready(
     Executor::new(writer, places, settings).run_unordered(&plan.steps, &mut |_, _| {}).await
 }
 
-/// Puts the latest revision's objects back as it has them. It makes no revision, and runs no hook.
+/// Puts the latest revision's objects back as it has them. It makes no revision.
 pub async fn repair(
     lock: &Lock,
     record: &mut Record,
@@ -249,15 +248,12 @@ pub async fn repair(
     if record.inventory != recorded {
         record.save(cluster).await?;
     }
-    plan.options.no_hooks = true;
-    let (operation, package) = (Operation::Upgrade, PackageInfo::default());
-    let run = Run { operation, content, package, bundle: None, restores: None, settings };
     let removals = &Removals::of(&plan.guard, &plan.steps);
     let executor = Executor::new(Writer { cluster, release, removals }, &content.places, settings);
     let announced = record.inventory.clone();
-    let outcome = while_held(lock, run.execute(executor, &mut plan, record)).await;
+    let outcome = while_held(lock, execute(executor, &mut plan, record)).await;
     if record.inventory != announced {
-        run.save(cluster, record).await?;
+        save(cluster, record).await?;
     }
     outcome
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use futures::future::{try_join, try_join_all};
 use futures::{StreamExt, TryStreamExt, stream};
 use pkg_document::{Diagnostic, Node, Str};
-use pkg_plan::{Contents, Kind, ReleaseId, Survey, SurveyScope, mounted_claims};
+use pkg_plan::{Contents, Kind, ReleaseId, Survey, SurveyScope, is_claim_of, mounted_claims};
 use pkg_resource::{ObjectId, split_api_version};
 
 use crate::Cluster;
@@ -15,6 +15,14 @@ const METADATA: Query = Query { labels: "", fields: "", metadata_only: true };
 
 fn claims(namespace: &str) -> Address {
     Address::new("v1", "PersistentVolumeClaim", "persistentvolumeclaims", namespace)
+}
+
+fn pods(namespace: &str) -> Address {
+    Address::new("v1", "Pod", "pods", namespace)
+}
+
+fn stateful_sets(namespace: &str) -> Address {
+    Address::new("apps/v1", "StatefulSet", "statefulsets", namespace)
 }
 
 fn volumes() -> Address {
@@ -43,9 +51,13 @@ pub(crate) async fn survey(cluster: &Cluster, release: &ReleaseId, scope: &Surve
     let mut survey = Survey { data: data.collect(), left_behind, ..Survey::default() };
 
     let deletable = if scope.deletes_data { survey.left_behind.clone() } else { Vec::new() };
-    survey.pods = pods_that_mount(cluster, &deletable).await?;
-    let mut owned = [deletable.as_slice(), &survey.pods].concat();
+    survey.pods = users_of(cluster, &deletable, pods).await?;
+    let mut owned = deletable.clone();
     owned.extend(survey.data.values().flatten().filter(|_| scope.owners).cloned());
+    survey.sets = users_of(cluster, &owned, stateful_sets).await?;
+    owned.extend(survey.sets.iter().cloned());
+    survey.secrets = if scope.owners { owned_secrets_beside(cluster, &owned).await? } else { Vec::new() };
+    owned.extend(survey.pods.iter().cloned());
     add_owners(cluster, &mut survey, &owned).await?;
 
     let is_container = |object: &&Node| matches!(object["kind"].text(), "Namespace" | "CustomResourceDefinition");
@@ -105,12 +117,23 @@ pub(crate) async fn left_behind(
     Ok(found)
 }
 
-async fn pods_that_mount(cluster: &Cluster, data: &[Node]) -> Result<Vec<Node>, Diagnostic> {
+/// The objects of one kind that mount or make one of the claims among `data`.
+async fn users_of(cluster: &Cluster, data: &[Node], at: fn(&str) -> Address) -> Result<Vec<Node>, Diagnostic> {
     let ids: Vec<ObjectId> = data.iter().map(ObjectId::of).filter(|id| id.is("", "PersistentVolumeClaim")).collect();
     let places: BTreeSet<&Str> = ids.iter().map(|id| &id.namespace).collect();
-    let lists = places.into_iter().map(|it| list(cluster, Address::new("v1", "Pod", "pods", it), Query::default()));
-    let pods = try_join_all(lists).await?.into_iter().flatten().flatten();
-    Ok(pods.filter(|pod| mounted_claims(pod).iter().any(|id| ids.contains(id))).collect())
+    let lists = try_join_all(places.into_iter().map(|it| list(cluster, at(it), Query::default()))).await?;
+    let uses_one = |user: &Node| {
+        mounted_claims(user).iter().any(|id| ids.contains(id)) || ids.iter().any(|id| is_claim_of(user, id))
+    };
+    Ok(lists.into_iter().flatten().flatten().filter(uses_one).collect())
+}
+
+/// The Secrets that have an owner, in the namespaces where one of `objects` has one too.
+async fn owned_secrets_beside(cluster: &Cluster, objects: &[Node]) -> Result<Vec<Node>, Diagnostic> {
+    let places: BTreeSet<Str> =
+        objects.iter().filter(|it| has_owners(it)).map(|it| ObjectId::of(it).namespace).collect();
+    let lists = places.iter().filter(|it| !it.is_empty()).map(|it| list(cluster, Address::secrets(it), METADATA));
+    Ok(try_join_all(lists).await?.into_iter().flatten().flatten().filter(has_owners).collect())
 }
 
 /// Looks up the owners of the objects, and theirs in turn. One that may not be read stays unknown.

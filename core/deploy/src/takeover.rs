@@ -164,6 +164,7 @@ impl Takeover {
                 content,
                 bundle: None,
                 pre_delete_hooks_done: false,
+                hook_diagnosis: None,
             });
         }
         (record.revisions, record.inventory) = (revisions, entries.into());

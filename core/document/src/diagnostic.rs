@@ -13,6 +13,42 @@ pub enum Severity {
     Warning,
 }
 
+/// What sort of problem it is, for code that must treat some differently. No code reads a message for that.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A value that the package does not declare.
+    UnknownValue,
+    /// An overlay cannot be applied.
+    Overlay,
+    /// An overlay changes nothing.
+    NoEffect,
+    /// A server does not accept the credentials, or does not let them do this.
+    Denied,
+    /// A chart's hook has failed.
+    Hook,
+    Timeout,
+    /// The user has stopped the run.
+    Interrupted,
+    #[default]
+    Other,
+}
+
+/// What a hint advises. Its text names a flag of the command line, so a program that has none words it anew.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Remedy {
+    Adopt,
+    Recreate,
+    DeleteData,
+    RecreateWithData,
+    DowngradeCrds,
+    Regenerate,
+    CreateNamespace,
+    RaiseTimeout,
+    Login,
+}
+
 /// What went wrong, where, and what to do. [`Diagnostic::report`] turns its origins into files and lines.
 #[derive(Clone, Debug)]
 pub struct Diagnostic(pub(crate) Box<Details>);
@@ -20,11 +56,12 @@ pub struct Diagnostic(pub(crate) Box<Details>);
 #[derive(Clone, Debug)]
 pub(crate) struct Details {
     pub(crate) severity: Severity,
+    pub(crate) kind: ErrorKind,
     pub(crate) message: String,
     pub(crate) at: Origin,
     pub(crate) labels: Vec<(Origin, String)>,
     pub(crate) notes: Vec<String>,
-    pub(crate) hints: Vec<String>,
+    pub(crate) hints: Vec<(String, Option<Remedy>)>,
     pub(crate) excerpts: bool,
 }
 
@@ -33,13 +70,17 @@ impl Diagnostic {
         Self::new(Severity::Error, message.into())
     }
 
+    pub fn interrupted() -> Self {
+        Self::error("interrupted").of_kind(ErrorKind::Interrupted)
+    }
+
     pub fn warning(message: impl Into<String>) -> Self {
         Self::new(Severity::Warning, message.into())
     }
 
     fn new(severity: Severity, message: String) -> Self {
-        let (labels, notes, hints) = Default::default();
-        Self(Box::new(Details { severity, message, at: Origin::NONE, labels, notes, hints, excerpts: true }))
+        let (kind, labels, notes, hints) = Default::default();
+        Self(Box::new(Details { severity, kind, message, at: Origin::NONE, labels, notes, hints, excerpts: true }))
     }
 
     /// Sets the main position.
@@ -68,8 +109,27 @@ impl Diagnostic {
 
     /// Adds a next step.
     pub fn hint(mut self, text: impl Into<String>) -> Self {
-        self.0.hints.push(text.into());
+        self.0.hints.push((text.into(), None));
         self
+    }
+
+    /// Adds a next step that names a flag or a command.
+    pub fn remedy(mut self, remedy: Remedy, text: impl Into<String>) -> Self {
+        self.0.hints.push((text.into(), Some(remedy)));
+        self
+    }
+
+    pub fn of_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
+        self
+    }
+
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    pub fn notes(&self) -> &[String] {
+        &self.0.notes
     }
 
     /// Adds "did you mean" if one of `candidates` is close to `name`.
@@ -127,7 +187,7 @@ impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0.message)?;
         self.0.notes.iter().try_for_each(|note| write!(f, "\nnote: {note}"))?;
-        self.0.hints.iter().try_for_each(|hint| write!(f, "\nhint: {hint}"))
+        self.0.hints.iter().try_for_each(|(hint, _)| write!(f, "\nhint: {hint}"))
     }
 }
 

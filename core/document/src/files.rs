@@ -7,13 +7,13 @@ use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::{Diagnostic, Source, Sources};
+use crate::{Diagnostic, Sensitivity, Source, Sources};
 
 /// Files by relative path with `/` separators, in byte order of their paths. Cloning does not copy contents.
 #[derive(Clone, Debug, Default)]
 pub struct FileSet {
     label: String,
-    secret: bool,
+    sensitivity: Sensitivity,
     files: BTreeMap<String, Arc<[u8]>>,
 }
 
@@ -28,9 +28,17 @@ impl FileSet {
         Self { label: label.into(), ..Self::default() }
     }
 
-    /// An empty set whose files are never quoted in messages.
+    /// An empty set for the keys of a Secret.
     pub fn secret(label: impl Into<String>) -> Self {
-        Self { secret: true, ..Self::new(label) }
+        Self::with_sensitivity(label, Sensitivity::Secret)
+    }
+
+    pub fn with_sensitivity(label: impl Into<String>, sensitivity: Sensitivity) -> Self {
+        Self { sensitivity, ..Self::new(label) }
+    }
+
+    pub fn sensitivity(&self) -> Sensitivity {
+        self.sensitivity
     }
 
     /// Reads a directory. `keep` is asked about each relative path, and whether it is a directory.
@@ -54,7 +62,7 @@ impl FileSet {
     }
 
     pub fn is_secret(&self) -> bool {
-        self.secret
+        self.sensitivity != Sensitivity::Public
     }
 
     pub fn label(&self) -> &str {
@@ -124,7 +132,7 @@ impl FileSet {
             directory => self.display(directory),
         };
         let files = self.under(directory).map(|(path, content)| (path.to_owned(), content.clone())).collect();
-        FileSet { label, secret: self.secret, files }
+        FileSet { label, sensitivity: self.sensitivity, files }
     }
 
     /// Adds the file at `path` to `sources`, as text.
@@ -134,7 +142,7 @@ impl FileSet {
             return Err(Diagnostic::error(format!("{name} does not exist")).suggest(path, self.paths()));
         };
         let text = Source::decode(&name, bytes)?;
-        Ok(if self.secret { sources.add_secret(name, text) } else { sources.add(name, text) })
+        Ok(sources.add_as(name, text, self.sensitivity))
     }
 }
 

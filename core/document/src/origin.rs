@@ -3,7 +3,8 @@
 /// A position in a source, or a [`Step`] that derives a node from others. Only the [`Sources`](crate::Sources) that
 /// issued it can read it.
 ///
-/// All sources of a run share one address space, so a plain position needs no table entry.
+/// All sources of a run share one address space, so a plain position needs no table entry. One bit says whether
+/// the node is [secret](crate::Secrets).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Origin(pub(crate) u32);
 
@@ -14,17 +15,38 @@ impl Origin {
     /// Origins from this number on index the table of steps.
     pub(crate) const FIRST_STEP: u32 = 1 << 31;
 
+    /// Positions lie below this bit, and there are too few steps to reach it.
+    pub(crate) const SECRET: u32 = 1 << 30;
+
+    /// Whether it names no place. It may be secret all the same.
     pub fn is_none(self) -> bool {
-        self == Self::NONE
+        self.public() == Self::NONE
     }
 
-    /// This origin if it is known, else `other`.
+    /// This origin if it is known, else `other`, which is then secret if either is.
     pub fn or(self, other: Origin) -> Origin {
-        if self.is_none() { other } else { self }
+        if self.is_none() { other.with_secrecy_of(self) } else { self }
+    }
+
+    pub fn is_secret(self) -> bool {
+        self.0 & Self::SECRET != 0
+    }
+
+    pub const fn secret(self) -> Origin {
+        Origin(self.0 | Self::SECRET)
+    }
+
+    pub fn public(self) -> Origin {
+        Origin(self.0 & !Self::SECRET)
+    }
+
+    /// This origin, which is secret if either is.
+    pub fn with_secrecy_of(self, other: Origin) -> Origin {
+        Origin(self.0 | other.0 & Self::SECRET)
     }
 
     pub(crate) fn step_index(self) -> Option<usize> {
-        self.0.checked_sub(Self::FIRST_STEP).map(|index| index as usize)
+        self.public().0.checked_sub(Self::FIRST_STEP).map(|index| index as usize)
     }
 }
 

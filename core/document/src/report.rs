@@ -7,11 +7,13 @@ use serde::Serialize;
 
 use crate::diagnostic::Details;
 use crate::userinfo::masked;
-use crate::{Diagnostic, Location, Severity, Source, Sources, without_userinfo};
+use crate::{Diagnostic, ErrorKind, Location, Remedy, Severity, Source, Sources, without_userinfo};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Report {
     pub severity: Severity,
+    #[serde(skip_serializing_if = "is_other")]
+    pub kind: ErrorKind,
     pub message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub location: Option<Location>,
@@ -21,6 +23,13 @@ pub struct Report {
     pub hints: Vec<String>,
     #[serde(skip)]
     excerpt: Option<Excerpt>,
+    /// One for each hint.
+    #[serde(skip)]
+    remedies: Vec<Option<Remedy>>,
+}
+
+fn is_other(kind: &ErrorKind) -> bool {
+    *kind == ErrorKind::Other
 }
 
 /// One line, and the offset in it to point at.
@@ -46,19 +55,33 @@ impl Excerpt {
 impl Report {
     pub(crate) fn new(details: &Details, sources: &Sources) -> Self {
         let position = sources.resolve(details.at);
-        let quotable = position.as_ref().filter(|(source, _)| details.excerpts && !source.is_secret());
+        let quotable = position.as_ref().filter(|(source, _)| details.excerpts && source.is_quotable());
         let labels = details.labels.iter().map(|(origin, text)| match sources.locate(*origin) {
             Some(location) => format!("{location}: {text}"),
             None => text.clone(),
         });
+        // Every diagnostic becomes text here, so this is where secret values are taken out of it.
+        let clean = |text: &str| without_userinfo(&sources.secrets().hide(text));
+        let excerpt = quotable.and_then(|(source, offset)| Excerpt::new(source, *offset));
         Self {
             severity: details.severity,
-            message: without_userinfo(&details.message),
-            excerpt: quotable.and_then(|(source, offset)| Excerpt::new(source, *offset)),
+            kind: details.kind,
+            message: clean(&details.message),
+            excerpt: excerpt.filter(|it| sources.secrets().hide(&it.line) == it.line),
             location: position.map(|(source, offset)| source.location(offset)),
-            notes: labels.chain(details.notes.iter().cloned()).map(|note| without_userinfo(&note)).collect(),
-            hints: details.hints.iter().map(|hint| without_userinfo(hint)).collect(),
+            notes: labels.chain(details.notes.iter().cloned()).map(|note| clean(&note)).collect(),
+            hints: details.hints.iter().map(|(hint, _)| clean(hint)).collect(),
+            remedies: details.hints.iter().map(|(_, remedy)| *remedy).collect(),
         }
+    }
+
+    /// The same for a reader without a command line. `word` gives the hint for a remedy, or none if there is no such way.
+    pub fn reworded(&self, word: impl Fn(Remedy) -> Option<&'static str>) -> Self {
+        let remedies = self.remedies.iter().chain(std::iter::repeat(&None));
+        let hint = |(hint, remedy): (&String, &Option<Remedy>)| {
+            remedy.map_or(Some(hint.as_str()), |it| word(it)).map(str::to_owned)
+        };
+        Self { hints: self.hints.iter().zip(remedies).filter_map(hint).collect(), remedies: Vec::new(), ..self.clone() }
     }
 
     /// An error that concerns no file.

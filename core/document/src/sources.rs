@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Diagnostic, Op, Origin, Step};
+use crate::{Budget, Diagnostic, Op, Origin, Secrets, Sensitivity, Step, yaml};
 
 /// History beyond this many steps (64 MiB) is dropped: nodes keep only the place where they were written.
 const MAX_STEPS: usize = 1 << 22;
@@ -15,6 +15,7 @@ const MAX_STEPS: usize = 1 << 22;
 #[derive(Default)]
 pub struct Sources {
     table: Mutex<Table>,
+    secrets: Secrets,
 }
 
 #[derive(Default)]
@@ -36,7 +37,7 @@ struct Text {
     text: Arc<str>,
     /// Zero if the address space was used up; such a source has no positions.
     base: u32,
-    secret: bool,
+    sensitivity: Sensitivity,
     line_starts: OnceLock<Vec<usize>>,
 }
 
@@ -62,17 +63,31 @@ impl Sources {
 
     /// Adds a text, without its byte-order mark.
     pub fn add(&self, name: impl Into<String>, text: &str) -> Source {
-        self.insert(name.into(), text, false)
+        self.insert(name.into(), text, Sensitivity::Public)
     }
 
-    /// Adds a text that diagnostics point into but never quote, such as a Secret's content or a `--set` flag.
-    pub fn add_secret(&self, name: impl Into<String>, text: &str) -> Source {
-        self.insert(name.into(), text, true)
+    /// Adds a text that diagnostics point into but never quote, such as a `--set` flag.
+    pub fn add_unquoted(&self, name: impl Into<String>, text: &str) -> Source {
+        self.insert(name.into(), text, Sensitivity::NoExcerpt)
     }
 
-    /// The texts that were added as secret.
-    pub fn secrets(&self) -> Vec<Source> {
-        self.table().sources.iter().filter(|source| source.is_secret()).cloned().collect()
+    /// Adds a text of any sensitivity. All that is read from a secret one is secret.
+    pub fn add_as(&self, name: impl Into<String>, text: &str, sensitivity: Sensitivity) -> Source {
+        let source = self.insert(name.into(), text, sensitivity);
+        if sensitivity == Sensitivity::Secret {
+            // A message may quote a value before any render has marked it.
+            let documents = Budget::new().enter(|| yaml::parse(&source)).map(|parsed| parsed.documents);
+            documents
+                .iter()
+                .flatten()
+                .for_each(|it| self.secrets.note_document(it, it["kind"].is_null() && it["spec"].is_null()));
+            self.secrets.note("");
+        }
+        source
+    }
+
+    pub fn secrets(&self) -> &Secrets {
+        &self.secrets
     }
 
     /// Adds a file's content, which must be UTF-8.
@@ -82,12 +97,12 @@ impl Sources {
         Ok(self.add(name, text))
     }
 
-    fn insert(&self, name: String, text: &str, secret: bool) -> Source {
+    fn insert(&self, name: String, text: &str, sensitivity: Sensitivity) -> Source {
         let text: Arc<str> = text.strip_prefix('\u{feff}').unwrap_or(text).into();
         let mut table = self.table();
         let end = u64::from(table.used) + text.len() as u64 + 1;
-        let base = if end < u64::from(Origin::FIRST_STEP) { table.used + 1 } else { 0 };
-        let source = Source(Arc::new(Text { name, text, base, secret, line_starts: OnceLock::new() }));
+        let base = if end < u64::from(Origin::SECRET) { table.used + 1 } else { 0 };
+        let source = Source(Arc::new(Text { name, text, base, sensitivity, line_starts: OnceLock::new() }));
         if base != 0 {
             table.used = end as u32;
             table.sources.push(source.clone());
@@ -95,17 +110,42 @@ impl Sources {
         source
     }
 
-    /// Records a step, and returns the origin that stands for it.
+    /// Records a step, and returns the origin that stands for it. What was replaced has no part in its secrecy.
     pub fn derive(&self, step: Step) -> Origin {
-        if step.from.is_none() && step.previous.is_none() {
+        let second = if step.op == Op::Combine { step.previous } else { Origin::NONE };
+        let marked =
+            |origin: Origin| origin.with_secrecy_of(step.at).with_secrecy_of(step.from).with_secrecy_of(second);
+        if step.from == Origin::NONE && step.previous == Origin::NONE {
             return step.at;
         }
         let mut table = self.table();
         if table.steps.len() >= MAX_STEPS {
-            return step.at;
+            return marked(step.at);
         }
         table.steps.push(step);
-        Origin(Origin::FIRST_STEP + (table.steps.len() - 1) as u32)
+        marked(Origin(Origin::FIRST_STEP + (table.steps.len() - 1) as u32))
+    }
+
+    /// Whether a node is secret for more than being written in a Secret.
+    pub fn is_supplied_by_secret(&self, origin: Origin) -> bool {
+        match self.step(origin) {
+            _ if !origin.is_secret() => false,
+            Some(step) => step.from.is_secret() || !step.at.is_secret() || self.is_supplied_by_secret(step.at),
+            None => self.resolve(origin).is_none_or(|(source, _)| source.0.sensitivity != Sensitivity::Secret),
+        }
+    }
+
+    /// Adds the plain positions of all that had a part in a node, besides what it replaced.
+    pub fn add_suppliers(&self, origin: Origin, positions: &mut HashSet<Origin>) {
+        let mut pending = vec![origin];
+        while let Some(origin) = pending.pop() {
+            if !origin.is_none()
+                && positions.insert(origin.public())
+                && let Some(Step { at, op, from, previous }) = self.step(origin)
+            {
+                pending.extend([at, from].into_iter().chain((op == Op::Combine).then_some(previous)));
+            }
+        }
     }
 
     /// The origin of a node written at `at` in place of one from `previous`.
@@ -179,7 +219,7 @@ impl Table {
         while let Some(index) = origin.step_index() {
             origin = self.steps.get(index).map_or(Origin::NONE, |step| step.at.or(step.from));
         }
-        origin
+        origin.public()
     }
 }
 
@@ -201,16 +241,18 @@ impl Source {
         &self.0.text
     }
 
-    pub fn is_secret(&self) -> bool {
-        self.0.secret
+    /// Whether a message may show its lines.
+    pub fn is_quotable(&self) -> bool {
+        self.0.sensitivity == Sensitivity::Public
     }
 
     /// The origin of the byte at `offset`.
     pub fn at(&self, offset: usize) -> Origin {
-        match self.0.base {
+        let position = match self.0.base {
             0 => Origin::NONE,
             base => Origin(base + offset.min(self.0.text.len()) as u32),
-        }
+        };
+        if self.0.sensitivity == Sensitivity::Secret { position.secret() } else { position }
     }
 
     pub fn location(&self, offset: usize) -> Location {

@@ -8,9 +8,11 @@ use std::fmt;
 use std::time::UNIX_EPOCH;
 
 use foldhash::{HashMap, HashSet};
+use pkg_document::Origin;
 use ring::digest;
 use serde::{Deserialize, Serialize};
 
+use crate::engine::RANDOM;
 use crate::{Data, Engine, Result, Value, format};
 
 /// The values that one rendering generated. They are secret.
@@ -51,8 +53,11 @@ pub struct GeneratedValue<'a> {
 }
 
 fn kind_of(call: &str) -> Option<GeneratedKind> {
-    match call.rsplit(' ').nth(1)? {
-        "randInt" => None,
+    kind_of_function(call.rsplit(' ').nth(1)?)
+}
+
+fn kind_of_function(function: &str) -> Option<GeneratedKind> {
+    match function {
         "genPrivateKey" | "shuffle" | "uuidv4" => Some(GeneratedKind::Password),
         function if function.starts_with("rand") => Some(GeneratedKind::Password),
         function => function.starts_with("gen").then_some(GeneratedKind::Certificate),
@@ -73,7 +78,7 @@ fn terms(pem: &str) -> Option<(String, u64, u64)> {
 }
 
 impl Generated {
-    /// The values of one kind that reached a Secret or a CA bundle.
+    /// The values of one kind that must last.
     pub fn of_kind(&self, kind: GeneratedKind) -> impl Iterator<Item = GeneratedValue<'_>> {
         let entries = self.0.iter().filter(move |(call, entry)| entry.lasting && kind_of(call) == Some(kind));
         entries.map(|(call, entry)| GeneratedValue { call, parts: &entry.parts, lacks_key: entry.lacks_key })
@@ -86,6 +91,11 @@ impl Generated {
     /// Has a call make its value anew.
     pub fn remove(&mut self, call: &str) {
         self.0.remove(call);
+    }
+
+    /// Has a call give what it gave in `other`. Returns whether it was made there.
+    pub fn take_from(&mut self, other: &Generated, call: &str) -> bool {
+        other.0.get(call).map(|entry| self.0.insert(call.to_owned(), entry.clone())).is_some()
     }
 
     /// Has a call give this password in place of its own.
@@ -110,7 +120,7 @@ impl Generated {
         Some(())
     }
 
-    /// Only the values that reached a Secret or a CA bundle.
+    /// Only the values that must last: they reached a Secret, a CA bundle or a field that names a credential.
     pub fn lasting(&self) -> Generated {
         let mut kept = self.clone();
         kept.0.retain(|_, entry| entry.lasting);
@@ -248,7 +258,9 @@ impl Engine<'_> {
         make: impl FnOnce(&Self) -> Result<String>,
     ) -> Result<Value> {
         let (parts, taint) = self.generate(function, arguments, None, |engine| Ok(vec![make(engine)?]))?;
-        Ok(Value { taint, ..Value::from(parts.concat()) })
+        // A number is secret only where it lands in a Secret.
+        let is_password = kind_of_function(function) == Some(GeneratedKind::Password) && function != "randInt";
+        Ok(Value { taint, origin: if is_password { RANDOM } else { Origin::NONE }, ..Value::from(parts.concat()) })
     }
 
     fn site(&self, function: &str) -> String {

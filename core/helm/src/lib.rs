@@ -6,6 +6,7 @@ mod context;
 mod dependencies;
 mod files;
 mod glob;
+mod lasting;
 mod manifest;
 mod render;
 mod values;
@@ -65,7 +66,7 @@ pub struct Output {
     pub made: Vec<Made>,
     /// The contents of `crds/`.
     pub crds: Vec<Node>,
-    pub notes: Option<String>,
+    pub notes: Option<Notes>,
     /// The user's values over the chart's.
     pub values: Node,
     pub generated: Generated,
@@ -104,4 +105,12 @@ pub fn builtin_api_versions() -> Vec<String> {
     let named =
         groups.flat_map(|(group, versions)| versions.split(',').map(move |version| format!("{group}/v{version}")));
     std::iter::once("v1".to_owned()).chain(named).collect()
+}
+
+/// What a chart's `NOTES.txt` gives.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Notes {
+    pub text: String,
+    /// The same without the parts that secret values supplied.
+    pub masked: String,
 }

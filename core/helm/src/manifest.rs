@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use foldhash::HashSet;
 use pkg_document::yaml::{self, Dialect};
-use pkg_document::{Diagnostic, Node, Op, Origin, Sources, Step};
+use pkg_document::{Budget, Diagnostic, Node, Op, Origin, Sources, Step};
 use pkg_gotemplate::{Buffer, Span, Taint};
 
+use crate::lasting;
 use crate::{HelmVersion, Result};
 
 /// How far into a word the values that supplied it are looked for.
@@ -26,7 +28,7 @@ pub(crate) struct Reader<'a> {
     version: HelmVersion,
     /// By the name of their template.
     pub(crate) documents: BTreeMap<String, Vec<Node>>,
-    /// The generated values that reached a Secret's data or a CA bundle.
+    /// The generated values that reached a Secret's data, a CA bundle, or a field that names a credential.
     pub(crate) lasting: Vec<Taint>,
     pub(crate) warnings: Vec<Diagnostic>,
 }
@@ -40,9 +42,14 @@ impl<'a> Reader<'a> {
         let (sources, documents) = (self.sources, self.documents.entry(name.to_owned()).or_default());
         let supplied = output.spans.iter().filter(|span| !span.from.is_none());
         let mut cursor = Cursor { span: 0, supplied: supplied.map(|span| span.start as usize).collect() };
+        let secret = if sources.secrets().exist() { output.secret_ranges() } else { Vec::new() };
         for range in split(&output.text, self.version) {
             let text = [&output.text[range.clone()], "\n"].concat();
-            let place = |offset| origin(sources, output, range.start + offset, &mut cursor);
+            let secret_nodes = secret_nodes(&text, range.start, &secret);
+            let place = |offset| {
+                let origin = origin(sources, output, range.start + offset, &mut cursor).public();
+                if secret_nodes.contains(&offset) { origin.secret() } else { origin }
+            };
             let parsed = yaml::parse_with(&text, Dialect::Kubernetes, place);
             let parsed = parsed.map_err(|error| match sources.step(error.origin()) {
                 Some(step) => error.label(step.from, "the value printed there is set here"),
@@ -51,7 +58,7 @@ impl<'a> Reader<'a> {
             self.warnings.extend(parsed.warnings);
             for document in parsed.documents {
                 check_head(&document)?;
-                find_lasting(output, range.clone(), document["kind"].text() == "Secret", &mut self.lasting);
+                self.lasting.extend(lasting::find(output, range.clone(), document["kind"].text() == "Secret"));
                 documents.push(document);
             }
         }
@@ -74,6 +81,27 @@ fn split(text: &str, version: HelmVersion) -> Vec<Range<usize>> {
         start = end + 3;
     }
     parts
+}
+
+/// Where the nodes start that have a secret in them. A node reaches up to the next one. `text` begins at `base`.
+fn secret_nodes(text: &str, base: usize, secret: &[Range<usize>]) -> HashSet<usize> {
+    let secret = &secret[secret.partition_point(|range| range.end <= base)..];
+    if secret.first().is_none_or(|range| range.start >= base + text.len()) {
+        return HashSet::default();
+    }
+    let mut starts = vec![text.len()];
+    let note = |offset| {
+        starts.push(offset);
+        Origin::NONE
+    };
+    _ = Budget::new().enter(|| yaml::parse_with(text, Dialect::Kubernetes, note));
+    starts.sort_unstable();
+    starts.dedup();
+    let overlaps = |node: &&[usize]| {
+        let next = secret.get(secret.partition_point(|range| range.end <= base + node[0]));
+        next.is_some_and(|range| range.start < base + node[1])
+    };
+    starts.windows(2).filter(overlaps).map(|node| node[0]).collect()
 }
 
 struct Cursor {
@@ -156,26 +184,6 @@ fn check_head(document: &Node) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn find_lasting(output: &Buffer, range: Range<usize>, is_secret: bool, lasting: &mut Vec<Taint>) {
-    if output.spans_in(range.clone()).iter().all(|span| span.taint == Taint::NONE) {
-        return;
-    }
-    // The indentation of the key whose value is being read, while inside a Secret's metadata or a CA bundle.
-    let (mut start, mut inside) = (range.start, None);
-    for line in output.text[range].split_inclusive('\n') {
-        let content = line.trim_start();
-        let indent = line.len() - content.len();
-        if !content.is_empty() && inside.is_none_or(|outer| indent <= outer) {
-            let opens = if is_secret { line.starts_with("metadata:") } else { line.contains("caBundle") };
-            inside = opens.then_some(indent);
-        }
-        if inside.is_some() != is_secret {
-            lasting.extend(output.spans_in(start..start + line.len()).iter().map(|span| span.taint));
-        }
-        start += line.len();
-    }
 }
 
 /// Orders by kind, hooks last. As in Helm, a hook for an unknown event is dropped.

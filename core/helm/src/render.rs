@@ -14,7 +14,7 @@ use crate::dependencies::{self, Instance};
 use crate::files::Files;
 use crate::manifest::Reader;
 use crate::values::Coalescer;
-use crate::{Chart, Check, HelmVersion, Input, Made, Output, Result, context, manifest};
+use crate::{Chart, Check, HelmVersion, Input, Made, Notes, Output, Result, context, manifest};
 
 /// Checking a schema recurses. All of a stack counts against a cap on memory, used or not.
 const READER_STACK: usize = 32 << 20;
@@ -89,7 +89,7 @@ fn run_templates(
     values: &Node,
     input: &Input<'_>,
     outputs: mpsc::Sender<Printed>,
-) -> Result<Option<String>> {
+) -> Result<Option<Notes>> {
     let mut collector = Collector {
         release: context::release(&input.release),
         capabilities: context::capabilities(root.chart, input)?,
@@ -120,7 +120,7 @@ fn run_templates(
                 unread = 0;
             }
         } else if name == format!("{}/templates/NOTES.txt", root.name) {
-            notes = Some(output.text);
+            notes = Some(Notes { masked: output.masked(pkg_document::HIDDEN), text: output.text });
         }
     }
     discard(top);

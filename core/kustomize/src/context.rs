@@ -103,7 +103,7 @@ impl<'a> Context<'a> {
     pub(crate) fn source(&self, name: String, bytes: &[u8]) -> Result<Source> {
         let text = Source::decode(&name, bytes)?;
         let secret = ["ecretGenerator", "kind: Secret", "\"Secret\""].iter().any(|mark| text.contains(*mark));
-        Ok(if secret { self.sources.add_secret(name, text) } else { self.sources.add(name, text) })
+        Ok(if secret { self.sources.add_unquoted(name, text) } else { self.sources.add(name, text) })
     }
 
     pub(crate) fn parse(&self, source: &Source, dialect: Dialect) -> Result<Vec<Node>> {

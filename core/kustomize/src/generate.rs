@@ -114,7 +114,7 @@ impl Generator<'_> {
         for file in self.entry["envs"].items().iter().chain(old_env) {
             let (name, bytes) = directory.read(cx, file.text()).map_err(|error| error.or_at(file.origin))?;
             let text = Source::decode(&name, &bytes)?;
-            pairs.add_env_file(&cx.sources.add_secret(name, text))?;
+            pairs.add_env_file(&cx.sources.add_unquoted(name, text))?;
         }
         for literal in self.entry["literals"].items() {
             let Some((key, value)) = literal.text().split_once('=').filter(|(key, _)| !key.is_empty()) else {

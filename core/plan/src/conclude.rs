@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use pkg_document::{Diagnostic, Node, Str};
+use pkg_document::{Diagnostic, Node, Remedy, Str};
 use pkg_resource::{FieldChange, Path, Resource, diff};
 
 use crate::policy::Handling;
@@ -136,15 +136,17 @@ impl Plan {
         step.changes = estimate(step);
         let is_asked = self.options.recreate
             || matches!(step.policy.handling, Handling::RecreateIfNeeded | Handling::RecreateAlways);
-        let hint = match self.guard.judge(step, step.live.as_ref().unwrap_or(&Node::default()), survey) {
+        let (remedy, hint) = match self.guard.judge(step, step.live.as_ref().unwrap_or(&Node::default()), survey) {
             Verdict::Delete(_) if is_asked => return step.action = Action::Recreate,
-            Verdict::Delete(_) => {
-                "pass --recreate to delete it and create it anew, or annotate it with `pkg/recreate: if-needed`".into()
-            }
-            Verdict::Keep(reason @ (KeepReason::HoldsData | KeepReason::CannotTell(_))) => {
-                format!("{reason}; if losing that is fine, pass both --recreate and --delete-data")
-            }
-            Verdict::Keep(reason) => format!("--recreate spares it, because {reason}"),
+            Verdict::Delete(_) => (
+                Some(Remedy::Recreate),
+                "pass --recreate to delete it and create it anew, or annotate it with `pkg/recreate: if-needed`".into(),
+            ),
+            Verdict::Keep(reason @ (KeepReason::HoldsData | KeepReason::CannotTell(_))) => (
+                Some(Remedy::RecreateWithData),
+                format!("{reason}; if losing that is fine, pass both --recreate and --delete-data"),
+            ),
+            Verdict::Keep(reason) => (None, format!("it is never recreated, because {reason}")),
         };
         let names: Vec<String> = refusal.causes.iter().map(|cause| format!("`{}`", cause.field)).collect();
         let in_cause =
@@ -153,7 +155,11 @@ impl Plan {
         let at =
             step.changes.iter().find(in_cause).map_or(desired.origin, |change| change.field.path.origin_in(&desired));
         let message = format!("{} must be recreated: {} cannot be changed", step.id, names.join(", "));
-        self.problems.push(Diagnostic::error(message).at(at).without_excerpt().hint(hint));
+        let error = Diagnostic::error(message).at(at).without_excerpt();
+        self.problems.push(match remedy {
+            Some(remedy) => error.remedy(remedy, hint),
+            None => error.hint(hint),
+        });
     }
 
     fn refused(&mut self, index: usize, refusal: &Refusal, upcoming: &Upcoming) {

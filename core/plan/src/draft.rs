@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use pkg_document::{Diagnostic, Node};
+use pkg_document::{Diagnostic, Node, Remedy};
 use pkg_resource::{ObjectId, Resource, split_api_version};
 
 use crate::inventory::Pending;
@@ -118,6 +118,7 @@ impl Plan {
             operation: history.operation,
             steps,
             graph: Graph::default(),
+            hooks: Vec::new(),
             problems: drafter.problems,
             denied: Vec::new(),
             warnings: drafter.warnings,
@@ -125,6 +126,7 @@ impl Plan {
             options: *options,
             guard: Guard::new(situation.release, *options),
             anchored: Vec::new(),
+            baseline: history.baseline,
             searches_for_data: options.delete_data
                 || history.is_unfinished
                 || history.operation == Operation::Uninstall,
@@ -202,6 +204,7 @@ impl Drafter<'_> {
         }
         step.vanished = live.is_none() && entry.is_some_and(|entry| !entry.uid.is_empty());
         step.action = match live.filter(|live| live["metadata"]["deletionTimestamp"].is_null()) {
+            None if step.vanished && self.has_expired(object) => Action::Skip,
             None => Action::Create,
             Some(_) if step.adopted_from.is_some() => Action::Update,
             Some(_) if step.policy.handling == Handling::CreateOnly => Action::Skip,
@@ -212,6 +215,15 @@ impl Drafter<'_> {
             Some(_) => Action::Update,
         };
         step
+    }
+
+    /// A Job that asked to be deleted once done has not drifted. As with Helm, it runs again when the release changes.
+    fn has_expired(&self, object: &Resource) -> bool {
+        let Situation { manifest, previous, history, .. } = self.situation;
+        object.id().is("batch", "Job")
+            && !object.node()["spec"]["ttlSecondsAfterFinished"].is_null()
+            && !history.is_unfinished
+            && manifest == previous
     }
 
     fn check_served(&self, step: &mut Step, object: &Resource) -> Result<(), Diagnostic> {
@@ -264,9 +276,11 @@ impl Drafter<'_> {
             if marks["meta.helm.sh/release-name"].text() == release.name {
                 let hint =
                     format!("`pkg adopt {}` takes over Helm's release, with its values and history", release.name);
-                return Err(error.hint(hint).hint("--adopt takes the objects alone, and Helm can still delete them"));
+                return Err(error
+                    .hint(hint)
+                    .remedy(Remedy::Adopt, "--adopt takes the objects alone, and Helm can still delete them"));
             }
-            return Err(error.hint("pass --adopt to make it part of this release"));
+            return Err(error.remedy(Remedy::Adopt, "pass --adopt to make it part of this release"));
         }
         step.adopted_from = Some(holder);
         Ok(())

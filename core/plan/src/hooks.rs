@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use pkg_resource::{ObjectId, Resource};
+use pkg_document::Node;
+use pkg_resource::{FieldChange, ObjectId, Resource, diff};
 
 use crate::guard::holds_data;
 use crate::kapp::Config;
@@ -59,6 +60,23 @@ pub struct Hook {
     pub delete_before: bool,
     pub delete_on_success: bool,
     pub delete_on_failure: bool,
+    /// How it differs from the hook of the latest revision. `None` if that had no such hook for the event.
+    pub changes: Option<Vec<FieldChange>>,
+}
+
+impl Hook {
+    pub fn is_changed(&self) -> bool {
+        self.changes.as_ref().is_none_or(|changes| !changes.is_empty())
+    }
+
+    /// A hook that has only a `generateName` is named after its revision, which is no change.
+    fn comparable(&self) -> Node {
+        let mut object = self.step.desired.clone().unwrap_or_default();
+        if let Some(prefix) = object["metadata"].get("generateName").cloned() {
+            object.set(&["metadata", "name"], prefix);
+        }
+        object
+    }
 }
 
 /// Whether an object of this kind does its work when it is created, and never again.
@@ -71,6 +89,18 @@ fn words<'a>(hook: &'a Resource, annotation: &str) -> Vec<&'a str> {
 }
 
 impl Manifest {
+    /// As [`Manifest::hooks_at`], each with how it differs from its like in `previous`.
+    pub fn hooks_since(&self, previous: &Manifest, event: HookEvent) -> Vec<Hook> {
+        let earlier: Vec<Node> = previous.hooks_at(event).iter().map(Hook::comparable).collect();
+        let mut hooks = self.hooks_at(event);
+        for hook in &mut hooks {
+            let object = hook.comparable();
+            hook.changes =
+                earlier.iter().find(|it| ObjectId::of(it) == ObjectId::of(&object)).map(|it| diff(it, &object));
+        }
+        hooks
+    }
+
     /// The hooks of one event, in the order in which they run.
     pub fn hooks_at(&self, event: HookEvent) -> Vec<Hook> {
         let name = event.to_string();
@@ -102,6 +132,7 @@ impl Manifest {
                 delete_before: runs || deletes("before-hook-creation"),
                 delete_on_success: deletes("hook-succeeded"),
                 delete_on_failure: deletes("hook-failed"),
+                changes: None,
             }
         };
         hooks.into_iter().map(hook).collect()

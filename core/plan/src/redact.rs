@@ -1,8 +1,8 @@
 //! Keeps secret values out of everything that is shown.
 //!
 //! A Secret's data is hidden by its place. Wherever else one of those values turns up (in another object, a server's
-//! message or a log) it is hidden by its text, if it is long enough to tell from chance. A shorter one from an
-//! attached Secret is hidden where it is all of a field. A number or a boolean from one is hidden by its field's name,
+//! message or a log) it is hidden by its text, if it is long enough to tell from chance. A shorter one that a
+//! render marked is hidden where it is all of a field. A marked number or boolean is hidden by its field's name,
 //! since hiding every `true` would tell as much as showing it.
 
 use std::collections::HashSet;
@@ -10,18 +10,12 @@ use std::collections::HashSet;
 use aho_corasick::{AhoCorasick, MatchKind};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use pkg_document::{Diagnostic, Map, Node, Value};
-use pkg_resource::{ObjectId, Path, Resource, Segment};
+use pkg_document::{Diagnostic, HIDDEN, LONGEST_PATTERN, Map, Node, SHORTEST_SECRET, Value};
+use pkg_resource::{FieldChange, ObjectId, Path, Resource, Segment};
 
 use crate::Manifest;
 use crate::kapp::Config;
 
-pub(crate) const HIDDEN: &str = "(hidden)";
-
-/// Shorter values, such as `true` or `5432`, occur everywhere by chance.
-const SHORTEST_SECRET: usize = 6;
-/// The search for a longer value goes by pieces of this many bytes, which bounds its memory.
-const LONGEST_PATTERN: usize = 256;
 /// One line of a value is searched for if it is a single word of this length, as the lines of a key are.
 const SHORTEST_LINE: usize = 20;
 const MOST_LINES: usize = 4096;
@@ -59,18 +53,19 @@ impl Redactor {
         Ok(Self::new(objects.map(Resource::node), &Config::parse(&rules, &mut Vec::new())?, more))
     }
 
+    /// The values of a manifest's Secrets that are long enough to search for, decoded and as they are stored.
+    pub fn data_of(manifest: &Manifest) -> Vec<String> {
+        let objects = manifest.objects.iter().chain(&manifest.hooks);
+        objects.flat_map(|it| secret_data(it.node())).filter(|it| it.trim().len() >= SHORTEST_SECRET).collect()
+    }
+
     pub(crate) fn new<'a>(objects: impl IntoIterator<Item = &'a Node>, config: &Config, more: &[String]) -> Self {
         let mut more = more.to_vec();
         let mut values: HashSet<String> = HashSet::new();
         let mut names = HashSet::new();
         for object in objects {
             let id = ObjectId::of(object);
-            if id.is_secret() {
-                for encoded in object["data"].fields().map(|(_, value)| value.text()) {
-                    values.extend(BASE64.decode(encoded).ok().and_then(|bytes| String::from_utf8(bytes).ok()));
-                    values.insert(encoded.to_owned());
-                }
-            }
+            values.extend(secret_data(object));
             for (node, path) in config.masked(object) {
                 scalars_in(&id, last_key(&path), node, &mut more);
             }
@@ -130,6 +125,15 @@ impl Redactor {
         node
     }
 
+    /// Both sides of a change, fit to show. Whatever a secret takes the place of is likely to be one too.
+    pub fn change(&self, id: &ObjectId, change: &FieldChange) -> [Option<Node>; 2] {
+        let [before, after] =
+            [&change.before, &change.after].map(|side| Some(self.value(id, &change.path, side.as_ref()?)));
+        let is_scalar = change.after.as_ref().is_some_and(|it| it.as_map().is_none() && it.as_seq().is_none());
+        let is_missed = is_scalar && after != change.after && before == change.before;
+        [before.map(|before| if is_missed { HIDDEN.into() } else { before }), after]
+    }
+
     fn mask(&self, id: &ObjectId, path: &mut Path, node: &mut Node) {
         if let Some(map) = node.as_map_mut() {
             for (key, child) in map.iter_mut() {
@@ -170,6 +174,13 @@ impl Redactor {
         }
         *map = masked;
     }
+}
+
+fn secret_data(object: &Node) -> impl Iterator<Item = String> {
+    let is_secret = ObjectId::of(object).is_secret();
+    let encoded = object["data"].fields().filter(move |_| is_secret).map(|(_, value)| value.text());
+    let decode = |text: &str| BASE64.decode(text).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+    encoded.flat_map(move |text| decode(text).into_iter().chain([text.to_owned()]))
 }
 
 fn is_number_or_boolean(node: &Node) -> bool {

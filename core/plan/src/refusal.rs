@@ -1,6 +1,6 @@
 //! The API server's "no", and what it means for a plan.
 
-use pkg_document::{Diagnostic, Node, Origin};
+use pkg_document::{Diagnostic, Node, Origin, Remedy};
 use pkg_resource::{ObjectId, Path};
 
 use crate::Redactor;
@@ -105,7 +105,7 @@ impl Refusal {
     pub fn explain(&self, id: &ObjectId, sent: &Node, redactor: &Redactor) -> Diagnostic {
         if let Some(namespace) = self.missing_namespace() {
             return Diagnostic::error(format!("the namespace `{namespace}` does not exist"))
-                .hint("create it, or pass --create-namespace if it is the release's");
+                .remedy(Remedy::CreateNamespace, "create it, or pass --create-namespace if it is the release's");
         }
         let mut causes: Vec<Cause> = self.causes.iter().filter(|cause| !cause.field.is_empty()).cloned().collect();
         if self.is_schema_error() {

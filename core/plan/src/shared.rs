@@ -1,6 +1,6 @@
 //! Shared CRDs, such as those of a chart's `crds/`. Any release may bring one up to date; none owns or deletes it.
 
-use pkg_document::{Diagnostic, Node};
+use pkg_document::{Diagnostic, Node, Remedy};
 use pkg_resource::ObjectId;
 use pkg_version::Version;
 
@@ -27,7 +27,7 @@ pub(crate) fn reason_to_leave(wanted: &Node, live: &Node, situation: &Situation)
         return Some(leave(format!("it belongs to {owner}")));
     }
     let why = sign_of_newer(wanted, live).filter(|_| !situation.options.downgrade_crds)?;
-    Some(leave(why).hint("pass --downgrade-crds to write this package's all the same"))
+    Some(leave(why).remedy(Remedy::DowngradeCrds, "pass --downgrade-crds to write this package's all the same"))
 }
 
 /// Versions decide where they can be compared. Otherwise a CRD counts as newer if it has what the other lacks.

@@ -7,7 +7,7 @@ use pkg_resource::{FieldChange, ObjectId};
 use serde::{Deserialize, Serialize};
 
 use crate::policy::Policy;
-use crate::{Graph, Guard, KeepReason, Operation, Readiness, Redactor, ReleaseId, ready, shared};
+use crate::{Graph, Guard, Hook, KeepReason, Operation, Readiness, Redactor, ReleaseId, ready, shared};
 
 /// What the user allows.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -28,6 +28,8 @@ pub struct Plan {
     pub steps: Vec<Step>,
     /// Which steps wait for which. Its first nodes are the steps.
     pub graph: Graph,
+    /// The hooks that run before and after the steps, in their order.
+    pub hooks: Vec<Hook>,
     /// Why the plan must not be carried out.
     pub problems: Vec<Diagnostic>,
     /// What the user may not write. It stops a run, but not a diff.
@@ -40,12 +42,14 @@ pub struct Plan {
     /// Data that an interrupted run anchored, and did not get to release.
     pub anchored: Vec<Node>,
     pub(crate) searches_for_data: bool,
+    /// The revision that the run builds on, or goes back to.
+    pub(crate) baseline: u32,
 }
 
 impl Plan {
     /// Whether carrying it out changes anything that a user would see.
     pub fn has_changes(&self) -> bool {
-        self.steps.iter().any(|step| step.action.is_change())
+        self.steps.iter().any(|step| step.action.is_change()) || self.hooks.iter().any(Hook::is_changed)
     }
 
     /// Whether carrying it out needs any write, be it only to the record.
@@ -111,7 +115,7 @@ pub enum Action {
     /// A write that changes no value, only which fields are recorded as ours.
     Claim,
     Recreate,
-    /// It exists and is marked never to be updated, or is shared and must stay as it is.
+    /// It exists and must stay as it is, or it is a Job that has run and asked to be deleted then.
     Skip,
     /// Someone else makes it.
     Await,

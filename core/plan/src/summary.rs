@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use pkg_document::Node;
-use pkg_resource::{ObjectId, Path};
+use pkg_resource::{FieldChange, ObjectId, Path};
 
 use crate::hash::Hasher;
 use crate::order::Stage;
-use crate::{Action, Change, KeepReason, Plan, Step, Write};
+use crate::{Action, Change, Hook, KeepReason, Plan, Step, Write};
 
 #[derive(Clone, Debug)]
 pub struct ObjectSummary {
@@ -46,29 +46,41 @@ impl Plan {
     }
 
     fn summarize(&self, step: &Step, show_secrets: bool) -> ObjectSummary {
-        let show = |path: &Path, node: &Node| {
-            if show_secrets { node.clone() } else { self.redactor.value(&step.id, path, node) }
-        };
         let field = |Change { field, drift }: &Change| FieldSummary {
-            path: self.redactor.text(&field.path.to_string()),
-            before: field.before.as_ref().map(|node| show(&field.path, node)),
-            after: field.after.as_ref().map(|node| show(&field.path, node)),
             drift: drift.clone(),
+            ..self.summarize_field(&step.id, field, show_secrets)
         };
         let notes = [
             step.adopted_from.as_ref().map(|holder| format!("adopted from {holder}")),
-            step.vanished.then(|| "drift: it was deleted outside this release".to_owned()),
+            (step.vanished && step.action.is_change()).then(|| "drift: it was deleted outside this release".to_owned()),
             if let Action::Leave(why) | Action::Retain(why) = &step.action { Some(self.describe(why)) } else { None },
         ];
         ObjectSummary {
             id: step.id.clone(),
             action: step.action.clone(),
             fields: step.changes.iter().map(field).collect(),
-            object: (step.action == Action::Create).then(|| show(&Path::default(), &Write::create(step, None).object)),
+            object: (step.action == Action::Create).then(|| self.whole(step, show_secrets)),
             restarts_pods: step.restarts_pods(),
             unverified: step.unverified.clone(),
             notes: notes.into_iter().flatten().collect(),
         }
+    }
+
+    /// A hook as it is shown: whole, and with what has changed in it since the latest revision.
+    pub fn summarize_hook(&self, hook: &Hook, show_secrets: bool) -> (Node, Vec<FieldSummary>) {
+        let fields = hook.changes.iter().flatten().map(|it| self.summarize_field(&hook.step.id, it, show_secrets));
+        (self.whole(&hook.step, show_secrets), fields.collect())
+    }
+
+    fn whole(&self, step: &Step, show_secrets: bool) -> Node {
+        let object = Write::create(step, None).object;
+        if show_secrets { object } else { self.redactor.value(&step.id, &Path::default(), &object) }
+    }
+
+    fn summarize_field(&self, id: &ObjectId, field: &FieldChange, show_secrets: bool) -> FieldSummary {
+        let plain = || [field.before.clone(), field.after.clone()];
+        let [before, after] = if show_secrets { plain() } else { self.redactor.change(id, field) };
+        FieldSummary { path: self.redactor.text(&field.path.to_string()), before, after, drift: None }
     }
 
     /// The reason, and the command that deletes the object all the same if there is one.
@@ -76,9 +88,14 @@ impl Plan {
         if !reason.yields_to_delete_data() || self.options.delete_data {
             return reason.to_string();
         }
-        let command = if self.is_uninstall() { "uninstall" } else { "upgrade" };
         let crate::ReleaseId { name, namespace } = &self.release;
-        format!("{reason}; `pkg {command} {name} -n {namespace} --delete-data` deletes it")
+        // After a rollback, an upgrade would bring back the version that was left.
+        let command = match self.operation {
+            crate::Operation::Uninstall => format!("uninstall {name}"),
+            crate::Operation::Rollback => format!("rollback {name} {}", self.baseline),
+            _ => format!("upgrade {name}"),
+        };
+        format!("{reason}; `pkg {command} -n {namespace} --delete-data` deletes it")
     }
 
     /// For each object that changes, a hash of what the change starts from. Two plans for one manifest with equal

@@ -19,8 +19,6 @@ use crate::{FIELD_MANAGER, Step, kapp, platform, pod_spec_path};
 pub struct Write {
     /// The object to apply.
     pub object: Node,
-    /// Whether it was composed from live values, and so holds only while the live object is unchanged.
-    pub guarded: bool,
     /// The `managedFields` to store before applying.
     pub managed_fields: Option<Node>,
     /// What the apply removes only thanks to that.
@@ -40,12 +38,12 @@ impl Write {
         if let Some(predecessor) = predecessor {
             kapp::keep_labels(&mut object, predecessor);
         }
-        Self { object, guarded: false, managed_fields: None, leftovers: Vec::new(), strategy: None }
+        Self { object, managed_fields: None, leftovers: Vec::new(), strategy: None }
     }
 
     pub fn update(step: &Step, live: &Node) -> Self {
         let mut write = Self::create(step, Some(live));
-        write.guarded = platform::keep_items(step, &mut write.object, live);
+        platform::keep_items(step, &mut write.object, live);
         let mut spared = Vec::new();
         for rebase in yielded(step, &write.object, live).iter().chain(&step.policy.rebases) {
             if rebase.sides.contains(&Side::Live) {
@@ -105,12 +103,10 @@ impl Write {
                         path.remove(&mut self.object);
                     } else {
                         path.set(&mut self.object, value.clone());
-                        self.guarded = true;
                     }
                 }
                 (Some(Side::Live), Some(value)) if step_in_list(&path) || holds(false, Hold::Around) => {
                     path.set(&mut self.object, value.clone());
-                    self.guarded = true;
                 }
                 _ => _ = path.remove(&mut self.object),
             }

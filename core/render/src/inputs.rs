@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pkg_document::{FileSet, Node};
+use pkg_document::{FileSet, Node, Sensitivity};
 use pkg_helm::{Generated, HelmVersion, Host};
 
 use crate::Setting;
@@ -21,12 +21,26 @@ pub struct Inputs {
     pub crds: Vec<Node>,
     /// Gives what the package's own tool would print, which need not be Kubernetes objects.
     pub raw: bool,
+    /// Whether the result is shown with its secret values, which saves finding out which those are.
+    pub shows_secrets: bool,
     /// Without it, a KCL module is refused.
     pub kcl: Option<Arc<dyn crate::Kcl>>,
     pub chart: ChartInputs,
     /// Whether kustomizations merge the lists of custom resources by key, where Kustomize would replace them. With
     /// `None` they merge those of Pod templates, unless the render is raw.
     pub merge_crds: Option<bool>,
+}
+
+impl Inputs {
+    /// The texts of the files and Secrets that give its values and overlays.
+    pub fn texts(&self) -> Vec<Vec<u8>> {
+        let values = self
+            .values
+            .iter()
+            .filter_map(|it| if let Layer::File { text, .. } = it { Some(text.as_bytes()) } else { None });
+        let overlays = self.overlays.iter().flat_map(|it| it.files.iter()).map(|(_, content)| &content[..]);
+        values.chain(overlays).map(<[u8]>::to_vec).collect()
+    }
 }
 
 /// What only Helm charts read.
@@ -56,11 +70,11 @@ pub struct Target {
 /// Values given by the user.
 #[derive(Clone)]
 pub enum Layer {
-    /// A file's text, or a Secret's, which no message quotes.
+    /// A file's text, or a Secret's.
     File {
         name: String,
         text: String,
-        secret: bool,
+        sensitivity: Sensitivity,
     },
     Set(Setting),
 }

@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
-use pkg_document::{Budget, Diagnostic, Node, Origin, Sources};
+use pkg_document::{Budget, Diagnostic, ErrorKind, Node, Origin, Sources};
 use pkg_resource::{Resource, flatten_lists};
 
 use crate::overlay::Overlayer;
 use crate::source::{self, Job};
 use crate::values::{Layered, Usage, ValuesSchema};
-use crate::{Generated, Inputs, Kind, OverlayEffect, Package, stale, validate};
+use crate::{Generated, Inputs, Kind, Notes, OverlayEffect, Package, stale, validate};
 
 pub struct Rendered {
     /// After overlays. Unless the render was raw, lists are flattened and each is a Kubernetes object.
@@ -25,7 +25,7 @@ pub struct Rendered {
     pub effects: Vec<OverlayEffect>,
     /// Which of a chart's templates made each of its documents.
     pub made: Vec<pkg_helm::Made>,
-    pub notes: Option<String>,
+    pub notes: Option<Notes>,
     /// What the charts' random and clock functions gave. `None` if no source is a chart.
     pub generated: Option<Generated>,
     pub warnings: Vec<Diagnostic>,
@@ -39,7 +39,17 @@ impl Rendered {
 }
 
 pub fn render(sources: &Sources, package: &Package, inputs: &Inputs) -> Result<Rendered, Diagnostic> {
+    let again = |first: Rendered| {
+        if inputs.shows_secrets || !crate::secrecy::discover(sources, &first) {
+            return Ok(first);
+        }
+        let mut inputs = inputs.clone();
+        inputs.chart.generated = first.generated.clone().unwrap_or_default();
+        drop(first);
+        run(sources, package, &inputs)
+    };
     run(sources, package, inputs)
+        .and_then(again)
         .map_err(|error| stale::with_overlays(error, sources, package, inputs))
         .map_err(|error| crate::slips::with_misplaced_values(error, package))
 }
@@ -77,7 +87,7 @@ fn run_stages(sources: &Sources, package: &Package, inputs: &Inputs) -> Result<R
     let read = sources.take_read();
     let unread = Usage::new(sources, package.files(), &read, &inputs.values).warnings(&layered.user, &output.values);
     if let Err(error) = applied {
-        let idle = overlayer.warnings.into_iter().filter(|warning| warning.message().ends_with("changes nothing"));
+        let idle = overlayer.warnings.into_iter().filter(|warning| warning.kind() == ErrorKind::NoEffect);
         return Err(idle.chain(unread).fold(error, Diagnostic::and));
     }
     let Overlayer { mut documents, effects, warnings: overlay_warnings, .. } = overlayer;

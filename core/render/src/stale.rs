@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use pkg_document::{Diagnostic, Node, Sources, yaml};
+use pkg_document::{Diagnostic, ErrorKind, Node, Sensitivity, Sources, yaml};
 
 use crate::overlay::Overlayer;
 use crate::pipeline::run;
@@ -27,7 +27,7 @@ pub(crate) fn apply_all(overlayer: &mut Overlayer<'_>, overlays: &[Overlay]) -> 
 
 /// A schema that refuses a value stops the render before the overlays. This tries them without such values.
 pub(crate) fn with_overlays(error: Diagnostic, sources: &Sources, package: &Package, inputs: &Inputs) -> Diagnostic {
-    if inputs.overlays.is_empty() || !error.message().contains("unknown value") {
+    if inputs.overlays.is_empty() || error.kind() != ErrorKind::UnknownValue {
         return error;
     }
     let (Ok(known), Ok(mut values)) = (describe_values(sources, package), merge_layers(sources, &inputs.values)) else {
@@ -36,9 +36,10 @@ pub(crate) fn with_overlays(error: Diagnostic, sources: &Sources, package: &Pack
     let leaves: HashSet<&str> = known.iter().map(|info| info.path.as_str()).collect();
     let groups = leaves.iter().flat_map(|&path| path.match_indices('.').map(move |(at, _)| &path[..at])).collect();
     keep_known("", &mut values, &leaves, &groups);
-    let layer = Layer::File { name: "the other values".into(), text: yaml::emit(&values), secret: true };
+    let layer =
+        Layer::File { name: "the other values".into(), text: yaml::emit(&values), sensitivity: Sensitivity::NoExcerpt };
     match run(sources, package, &Inputs { values: vec![layer], ..inputs.clone() }) {
-        Err(more) if more.message().starts_with("overlay ") => error.and(more),
+        Err(more) if more.kind() == ErrorKind::Overlay => error.and(more),
         _ => error,
     }
 }

@@ -7,7 +7,7 @@ use pkg_document::{Diagnostic, Origin};
 use crate::collections::dispose;
 use crate::eval::{Flow, Frame, Scope};
 use crate::syntax::ast::Definition;
-use crate::{Args, Dict, Host, Kind, Result, Thread, Value, fail};
+use crate::{Args, Dict, Host, Kind, Result, Thread, Value, fail, secrecy};
 
 type Run = dyn Fn(&Thread, &Args) -> Result<Value>;
 
@@ -44,7 +44,7 @@ impl Value {
                 || function.run(thread, args),
             ),
             Kind::Builtin(builtin) => {
-                let run = || finish_builtin(thread, builtin.name, &Value::NONE, &args, (builtin.run)(thread, &args));
+                let run = || finish_builtin(thread, builtin.name, self, &args, (builtin.run)(thread, &args));
                 thread.nest(at, || "in this call".to_owned(), run)
             }
             _ => fail(format!("invalid call of non-function ({})", self.type_name())),
@@ -61,15 +61,22 @@ pub(crate) fn finish_builtin(
     result: Result<Value>,
 ) -> Result<Value> {
     let is_own = |error: &Diagnostic| error.origin().is_none() && !name.is_empty();
+    let operands = || [receiver].into_iter().chain(&args.positional).chain(args.named.iter().map(|named| &named.1));
+    let all = || operands().collect::<Vec<_>>();
+    let has_secrets = thread.sources().secrets().exist();
+    if has_secrets && (result.is_err() || name == "print") {
+        secrecy::before_quoting(thread, &all());
+    }
     let mut value = result.map_err(|error| if is_own(&error) { error.context(name) } else { error })?;
-    let inherits = value.origin.is_none() && (value.is_number() || matches!(value.kind, Kind::Str(_) | Kind::Bytes(_)));
-    for operand in [receiver].into_iter().chain(&args.positional).chain(args.named.iter().map(|named| &named.1)) {
+    let is_new = value.origin.is_none();
+    let inherits = is_new && (value.is_number() || matches!(value.kind, Kind::Str(_) | Kind::Bytes(_)));
+    for operand in operands() {
         thread.scan(operand)?;
         if inherits {
             value.origin = thread.combine_with(value.origin, operand);
         }
     }
-    thread.account(value)
+    thread.account(if has_secrets { secrecy::carry(thread, name, &all(), value, is_new)? } else { value })
 }
 
 impl Function {

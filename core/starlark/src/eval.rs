@@ -216,8 +216,9 @@ impl Frame<'_> {
     }
 
     fn slice(&self, [operand, start, stop, step]: &[Expr; 4]) -> Result<Value> {
-        let sliced = index::slice(&self.eval(operand)?, &self.eval(start)?, &self.eval(stop)?, &self.eval(step)?)?;
-        self.thread.account(sliced)
+        let whole = self.eval(operand)?;
+        let sliced = index::slice(&whole, &self.eval(start)?, &self.eval(stop)?, &self.eval(step)?)?;
+        self.thread.account(crate::secrecy::carry(self.thread, "", &[&whole], sliced, whole.origin.is_secret())?)
     }
 
     fn dict(&self, entries: &[(Expr, Expr)]) -> Result<Value> {

@@ -15,6 +15,7 @@ mod index;
 mod library;
 mod operators;
 mod program;
+mod secrecy;
 mod syntax;
 mod text;
 mod thread;

@@ -45,7 +45,8 @@ pub(crate) fn binary(thread: &Thread, operator: Binary, left: &Value, right: &Va
         _ => {
             let value = thread.account(arithmetic(thread, operator, left, right)?)?;
             let origin = if value.lock().is_none() { thread.combine_with(left.origin, right) } else { left.origin };
-            return Ok(value.with_origin(origin));
+            let is_scalar = value.lock().is_none() && !matches!(value.kind, Kind::Tuple(_));
+            return crate::secrecy::carry(thread, "", &[left, right], value.with_origin(origin), is_scalar);
         }
     };
     Ok(Value::from(truth).with_origin(left.origin.or(right.origin)))

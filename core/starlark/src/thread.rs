@@ -232,7 +232,7 @@ impl<'a> Thread<'a> {
     /// The origin of a value that was computed from two others.
     pub fn combine(&self, first: Origin, second: Origin) -> Origin {
         if first.is_none() || second.is_none() || first == second {
-            return first.or(second);
+            return first.or(second).with_secrecy_of(second);
         }
         self.sources.derive(Step { at: Origin::NONE, op: Op::Combine, from: first, previous: second })
     }

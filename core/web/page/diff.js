@@ -56,7 +56,8 @@ function nothing(why) {
 /** @param {Summary} summary */
 function summaryView({ from, to, values, objects, unchanged, hooks, namespace }) {
   const isNew = from && to && (from.digest !== to.digest || from.version !== to.version);
-  if (!isNew && !objects.length && !values.length)
+  const changedHooks = hooks.filter((it) => it.new || it.fields.length > 0);
+  if (!isNew && !objects.length && !values.length && !changedHooks.length)
     return nothing(`The cluster matches the plan for ${count(unchanged, "object")}.`);
   const digests = isNew && from.version === to.version && ` (${shortDigest(from.digest)} → ${shortDigest(to.digest)})`;
   return [
@@ -75,6 +76,10 @@ function summaryView({ from, to, values, objects, unchanged, hooks, namespace })
         ),
     ),
     objects.map((object) => objectView(object, namespace, objects.length <= UNFOLDED)),
+    changedHooks.map((it) => {
+      const shown = { ...it, change: it.hook, content: it.new ? it.content : undefined };
+      return objectView({ ...shown, restartsPods: false, notes: [] }, namespace, true);
+    }),
   ];
 }
 

@@ -93,13 +93,20 @@ interface ObjectChange extends ObjectName {
   notes: string[];
 }
 
+interface HookRun extends ObjectName {
+  hook: string;
+  content: unknown;
+  new: boolean;
+  fields: FieldChange[];
+}
+
 interface Summary extends Key {
   from: PackageVersion | null;
   to: PackageVersion | null;
   values: string[];
   objects: ObjectChange[];
   unchanged: number;
-  hooks: (ObjectName & { hook: string })[];
+  hooks: HookRun[];
 }
 
 interface Pending {

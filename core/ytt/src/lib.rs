@@ -134,7 +134,7 @@ fn root_library(thread: &Thread, input: &Input, options: Options) -> Result<Libr
         match values {
             Values::Plain(node) => library.layers.extend(Layer::plain(node)),
             Values::Overlay { name, text } => {
-                library.add_values_file(thread, &thread.sources().add_secret(name, text))?
+                library.add_values_file(thread, &thread.sources().add_unquoted(name, text))?
             }
         }
     }

@@ -40,8 +40,7 @@ pub fn overlay(
 ) -> Result<Overlaid, Diagnostic> {
     pkg_document::free_discarded();
     let thread = Thread::new(sources);
-    let is_secret = file.siblings.is_some_and(FileSet::is_secret);
-    let source = if is_secret { sources.add_secret(file.name, file.text) } else { sources.add(file.name, file.text) };
+    let source = sources.add_as(file.name, file.text, file.siblings.map(FileSet::sensitivity).unwrap_or_default());
     let library = Library::root(Rc::new(Workspace::new(file.siblings, release, true)), Options::default());
     let template = library.workspace.compile(&source, Language::Yaml)?;
     let evaluated = library.context(Tree::Plain(values.clone()), Vec::new()).run(&thread, template)?;

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use crate::desk::{Desk, config_map, deployment};
 use crate::scene::{
-    CRDS, Cleanup, UPGRADE, annotated, claim, claims, crd, deploy, object, own_group, refused, stage, stateful_set,
-    uid, with,
+    CRDS, Cleanup, UPGRADE, annotated, claim, claims, crd, deploy, object, own_group, refused, secret, stage,
+    stateful_set, uid, with,
 };
 
 fn settings() -> Value {
@@ -102,7 +102,71 @@ fn scaling_down_deletes_claims_only_on_request() {
     deploy(&desk, &[set(2)], "");
     stage(&desk, &[set(1)]);
     refused(&desk, UPGRADE).has(&["cannot be scaled down", "data-db-1", "--delete-data"]).lacks(&["data-db-0"]);
+    stage(&desk, &[with(set(2), "spec.ordinals.start", json!(1))]);
+    refused(&desk, UPGRADE).has(&["data-db-0"]).lacks(&["data-db-1"]);
     deploy(&desk, &[set(1)], "--delete-data");
+}
+
+#[test]
+fn a_policy_that_someone_else_set_counts_and_a_rollback_keeps_the_replicas() {
+    let desk = Desk::new();
+    let objects = |replicas: u32| {
+        let mut set = with(stateful_set("db", "Retain"), "spec.replicas", json!(replicas));
+        set["spec"].as_object_mut().unwrap().remove("persistentVolumeClaimRetentionPolicy");
+        [set, config_map("settings", json!({"size": replicas.to_string()}))]
+    };
+    deploy(&desk, &objects(1), "");
+    deploy(&desk, &objects(2), "");
+    desk.run(
+        r#"kubectl patch sts db -p '{"spec": {"persistentVolumeClaimRetentionPolicy": {"whenScaled": "Delete"}}}'"#,
+    );
+    stage(&desk, &objects(1));
+    refused(&desk, UPGRADE).has(&["cannot be scaled down", "data-db-1"]);
+
+    desk.run("pkg rollback app").has(&["keeps its replicas"]);
+    assert_eq!(desk.get("apps/v1", "statefulsets/db")["spec"]["replicas"], 2);
+    assert_eq!(desk.get("v1", "configmaps/settings")["data"]["size"], "1");
+}
+
+#[test]
+fn the_advice_after_a_rollback_stays_on_the_restored_revision() {
+    let desk = Desk::new();
+    deploy(&desk, &[settings()], "");
+    deploy(&desk, &[config_map("later", json!({})), claim("data", "any")], "--no-wait");
+    desk.run(advice(&desk.run("pkg rollback app").stdout));
+    assert_eq!((desk.names("v1", "configmaps"), claims(&desk).len()), (vec!["settings".to_owned()], 0));
+}
+
+#[test]
+fn a_kept_claim_that_another_stateful_set_has_taken_up_is_not_deleted() {
+    let desk = Desk::new();
+    deploy_set(&desk, "Retain");
+    desk.run("pkg uninstall app");
+    let idle = with(stateful_set("db", "Retain"), "spec.replicas", json!(0));
+    desk.api().create(&desk.namespace().path("apps/v1", "statefulsets"), idle);
+    desk.run("pkg uninstall app --delete-data").has(&["StatefulSet/db still uses it"]);
+    assert_eq!(claims(&desk), ["data-db-0"]);
+}
+
+#[test]
+fn an_operators_claims_stay_with_their_password() {
+    let desk = Desk::new();
+    let group = own_group(&desk);
+    let (api_version, definition) = (format!("{group}/v1"), crd(&group, "Database", &["v1"]));
+    let _cleanup = Cleanup(desk.api(), format!("{CRDS}/databases.{group}"));
+    deploy(&desk, &[definition, object(&api_version, "Database", "db", json!({}))], "--no-wait");
+    let database = desk.get(&api_version, "databases/db");
+    let login = owned_by(secret("login", json!({"word": "open sesame"})), &database);
+    desk.api().create(&desk.namespace().path("v1", "secrets"), login);
+    desk.api()
+        .create(&desk.namespace().path("apps/v1", "statefulsets"), owned_by(stateful_set("db", "Retain"), &database));
+    eventually("the claim", || claims(&desk).pop());
+
+    desk.run("pkg uninstall app").has(&["keep PersistentVolumeClaim/data-db-0", "keep Secret/login"]);
+    eventually("the garbage collector", || desk.names("apps/v1", "statefulsets").is_empty().then_some(()));
+    assert_eq!(desk.names("v1", "secrets"), ["login"]);
+    desk.run("pkg uninstall app --delete-data");
+    assert!(claims(&desk).is_empty() && desk.names("v1", "secrets").is_empty());
 }
 
 #[test]

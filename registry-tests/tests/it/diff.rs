@@ -116,3 +116,13 @@ fn a_saved_plan_is_refused_once_the_cluster_has_moved() {
     }
     refused(&desk, "pkg upgrade app --plan app/package.yaml").has(&["is not a saved plan"]);
 }
+
+#[test]
+fn a_job_that_has_expired_is_no_drift_and_runs_again_only_when_it_changes() {
+    let desk = Desk::new();
+    let once = |image: &str| with(crate::scene::job("once", image), "spec.ttlSecondsAfterFinished", json!(3600));
+    deploy(&desk, &[once("job:one")], "");
+    desk.run("kubectl delete job once");
+    deploy(&desk, &[once("job:one")], "").has(&["up to date"]);
+    deploy(&desk, &[once("job:two")], "").has(&["create Job/once"]);
+}

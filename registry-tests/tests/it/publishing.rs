@@ -51,6 +51,15 @@ fn a_private_key_is_recognised_in_any_form() {
 }
 
 #[test]
+fn a_key_is_recognised_in_a_gzipped_file() {
+    let desk = Desk::offline();
+    package(&desk);
+    desk.write("app/backup", key().serialize_pem());
+    assert!(std::process::Command::new("gzip").arg(desk.path("app/backup")).status().unwrap().success());
+    desk.fails("pkg build app").has(&["app/backup.gz", "private key"]);
+}
+
+#[test]
 fn certificates_public_keys_and_examples_are_published() {
     let desk = Desk::offline();
     package(&desk);

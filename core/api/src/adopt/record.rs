@@ -7,7 +7,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use flate2::read::GzDecoder;
 use pkg_deploy::{Content, Imported, PackageInfo, State};
-use pkg_document::{Diagnostic, FileSet, Node, Severity, Sources, yaml};
+use pkg_document::{Diagnostic, FileSet, Node, Sensitivity, Severity, Sources, yaml};
 use pkg_plan::{Catalog, Manifest, Operation, ReleaseId};
 use pkg_render::Layer;
 use pkg_resource::{Resource, flatten_lists};
@@ -114,7 +114,7 @@ fn revision(release: &ReleaseId, record: &Node, state: State, catalog: &Catalog)
 
 fn manifest(sources: &Sources, record: &Node, number: u32) -> Result<Manifest, Diagnostic> {
     let documents = |text: &Node| {
-        let parsed = yaml::parse(&sources.add_secret("Helm's manifest", text.text()))?;
+        let parsed = yaml::parse(&sources.add_unquoted("Helm's manifest", text.text()))?;
         Ok::<_, Diagnostic>(flatten_lists(parsed.documents.into_iter().filter(|document| !document.is_null())))
     };
     let mut objects = documents(&record["manifest"])?.into_iter().map(Resource::new).collect::<Result<Vec<_>, _>>()?;
@@ -136,7 +136,7 @@ fn manifest(sources: &Sources, record: &Node, number: u32) -> Result<Manifest, D
 
 fn details(sources: &Sources, record: &Node) -> Result<Details, Diagnostic> {
     let text = |values: &Node| values.fields().next().map(|_| yaml::emit(values));
-    let layer = |text: String| Layer::File { name: VALUES_NAME.into(), text, secret: true };
+    let layer = |text: String| Layer::File { name: VALUES_NAME.into(), text, sensitivity: Sensitivity::NoExcerpt };
     let given = text(&record["config"]);
     let layers: Vec<Layer> = text(&record["chart"]["values"]).into_iter().chain(given.clone()).map(layer).collect();
     let request = Request {

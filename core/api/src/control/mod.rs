@@ -14,7 +14,9 @@ pub use pkg_plan::{NAME_LABEL, NAMESPACE_LABEL, RECORD_LABEL};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub use tenant::Tenant;
-pub use verdict::{Collection, Need, Verdict};
+pub use verdict::{Collection, Verdict};
+
+pub use crate::plan::Mode;
 
 use crate::error::{Located, Result};
 use crate::{Error, Pkg, RunOptions};

@@ -13,7 +13,7 @@ use crate::error::{Located, Result};
 use crate::goal::{Goal, Standing};
 use crate::intent::Aim;
 use crate::request::{Amendment, Requested};
-use crate::{Allow, Event, Intent, PackageVersion, Pkg, Plan, RunOptions, surprises};
+use crate::{Allow, Event, Intent, Pkg, Plan, RunOptions};
 
 pub struct Tenant {
     pkg: Pkg,
@@ -45,7 +45,6 @@ impl Tenant {
         let requested = Requested::of_resource(self.manager, &resource.clone().into(), packages)?;
         let plan = self.plan_aim(Aim::Apply(requested)).await?;
         self.refuse_rival(&plan.standing).await?;
-        self.refuse_takeover(&plan)?;
         Verdict::of(plan)
     }
 
@@ -56,7 +55,8 @@ impl Tenant {
             return Ok(None);
         };
         let (content, package) = (standing.content.clone(), latest.package.clone());
-        let goal = Goal { operation: Operation::Upgrade, content, package, bundle: None, restores: None };
+        let goal =
+            Goal { operation: Operation::Upgrade, content, package, bundle: None, restores: None, inputs: Vec::new() };
         self.pkg.cluster().await?.discover().await?;
         let sources = Arc::new(Sources::new());
         let plan = self.pkg.plan_goal(&sources, standing, goal, self.allow.options()).await.located(&sources)?;
@@ -78,19 +78,10 @@ impl Tenant {
         let (cluster, settings) = (self.pkg.cluster().await?, options.settings());
         let lock = Lock::acquire(cluster, &self.release, &holder(), &settings).await?;
         let locked = async {
-            let (is_recorded, keeps_manifest) = (verdict.is_recorded(), verdict.keeps_manifest());
-            let mut plan = verdict.plan;
+            let plan = verdict.plan;
             if lock.waited || !Record::load(cluster, &self.release).await?.is_same_as(&plan.standing.record) {
                 return Ok(None);
             }
-            if is_recorded {
-                let Plan { standing: Standing { mut record, .. }, goal, steps, sources, .. } = plan;
-
-                pkg_deploy::repair(&lock, &mut record, steps, &goal.content, &settings).await.located(&sources)?;
-                return Ok(record.latest().map(|latest| latest.number));
-            }
-            // Taking a release over, or rewording its request, is no occasion for a migration.
-            plan.steps.options.no_hooks |= keeps_manifest;
             Ok(Some(self.pkg.carry_out(plan, &lock, &settings).await?.revision.unwrap_or_default()))
         };
         let outcome = locked.await;
@@ -103,9 +94,9 @@ impl Tenant {
         if verdict.looks_ready() {
             return Ok(None);
         }
-        let (cluster, Plan { standing, details, .. }) = (self.pkg.cluster().await?, &verdict.plan);
+        let (cluster, Plan { standing, .. }) = (self.pkg.cluster().await?, &verdict.plan);
         let mut lines = Vec::new();
-        for object in pkg_deploy::health(cluster, &standing.record, &standing.content, &details.secrets).await? {
+        for object in pkg_deploy::health(cluster, &standing.record, &standing.content, &standing.secrets).await? {
             if let Some(readiness) = object.readiness.filter(super::verdict::is_unready) {
                 let name = object.id.seen_from(&self.release.namespace);
                 lines.push(format!("{name} is not ready: {}", readiness.describe()));
@@ -122,17 +113,6 @@ impl Tenant {
     async fn own_standing(&self) -> Result<Option<Standing>> {
         let standing = self.pkg.standing_despite_damage(&self.release).await?;
         Ok((standing.details.request.managed_by == Some(self.manager) && standing.damage.is_none()).then_some(standing))
-    }
-
-    /// A release of the same name that was made from another package is someone else's.
-    fn refuse_takeover(&self, Plan { standing, goal, .. }: &Plan) -> Result<(), Diagnostic> {
-        let is_free = self.allow.adopt || standing.details.request.managed_by == Some(self.manager);
-        if is_free || !surprises::is_another_package(&standing.record, &goal.package, &goal.content.manifest) {
-            return Ok(());
-        }
-        let installed = PackageVersion::of(&standing.latest()?.package);
-        Err(Diagnostic::error(format!("{} is already installed from another package, {installed}", self.release))
-            .hint("set `allow.adopt` to replace it and delete its objects, or take another name"))
     }
 
     /// Resources of two kinds can have one name, and so mean one release.

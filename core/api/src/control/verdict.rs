@@ -1,27 +1,16 @@
 //! What a plan means to a controller: whether to act, what to watch, and what to put in a status.
 
 use std::collections::BTreeSet;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::LazyLock;
 
-use pkg_bundle::Digest;
-use pkg_deploy::State;
-use pkg_plan::{Action, Operation, Readiness};
+use pkg_plan::Readiness;
 use serde_json::json;
 
 use crate::error::Result;
+use crate::plan::Mode;
 use crate::status::overlay_status;
 use crate::{OverlayStatus, PackageVersion, Plan, Summary};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Need {
-    Nothing,
-    /// No object changes, but the record does.
-    Record,
-    /// The revision is the one that is wanted, and its objects have drifted.
-    Repair,
-    /// The revision that is wanted was begun, and failed or was interrupted.
-    Resume,
-    Change,
-}
 
 /// The objects of one kind in one namespace, which is empty for a kind that has none.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -35,7 +24,6 @@ pub struct Collection {
 /// A plan that nothing stands in the way of.
 pub struct Verdict {
     pub(super) plan: Plan,
-    pub need: Need,
 }
 
 pub(super) fn is_unready(readiness: &Readiness) -> bool {
@@ -45,40 +33,11 @@ pub(super) fn is_unready(readiness: &Readiness) -> bool {
 impl Verdict {
     pub(super) fn of(plan: Plan) -> Result<Self> {
         plan.obstacles().map_or(Ok(()), |obstacles| Err(obstacles.note("nothing was changed".into())))?;
-        let mut verdict = Self { plan, need: Need::Change };
-        if verdict.keeps_manifest() {
-            verdict.spare_expired_jobs();
-        }
-        let Plan { standing, goal, steps, .. } = &verdict.plan;
-        let is_deployed = standing.record.latest().is_some_and(|latest| latest.state == State::Deployed);
-        verdict.need = match () {
-            () if goal.operation == Operation::Uninstall => Need::Change,
-            () if verdict.plan.is_idle() => Need::Nothing,
-            () if !steps.has_changes() && verdict.keeps_manifest() => Need::Record,
-            () if verdict.is_recorded() => Need::Repair,
-            () if !is_deployed && standing.content == goal.content => Need::Resume,
-            () => Need::Change,
-        };
-        Ok(verdict)
+        Ok(Self { plan })
     }
 
-    /// Whether the goal is the latest revision, and that was deployed.
-    pub(super) fn is_recorded(&self) -> bool {
-        self.plan.is_recorded()
-    }
-
-    pub(super) fn keeps_manifest(&self) -> bool {
-        self.plan.standing.has_manifest_of(&self.plan.goal)
-    }
-
-    /// A Job that asked to be deleted once done has not drifted, and must not run again.
-    fn spare_expired_jobs(&mut self) {
-        for step in self.plan.steps.steps.iter_mut().filter(|step| step.id.is("batch", "Job")) {
-            let expires = step.desired.as_ref().is_some_and(|job| !job["spec"]["ttlSecondsAfterFinished"].is_null());
-            if expires && step.action == Action::Create {
-                (step.action, step.desired) = (Action::Skip, None);
-            }
-        }
+    pub fn mode(&self) -> Mode {
+        self.plan.mode
     }
 
     pub(super) fn looks_ready(&self) -> bool {
@@ -90,17 +49,21 @@ impl Verdict {
         self.plan.summary(false)
     }
 
-    /// Stays the same for as long as the diff does. No secret value goes into it.
+    /// Stays the same for as long as the diff and all that it was rendered from do. It is keyed anew in each process,
+    /// so that nobody can test a guess at a secret value against it.
     pub fn id(&self) -> String {
-        let mut summary = self.summary();
-        // What a chart generates differs on every render.
-        if self.plan.details.circumstances.is_some() {
+        static KEY: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+        let (mut summary, Plan { goal, details, .. }) = (self.summary(), &self.plan);
+        // A chart's clock and random functions give other values on every render.
+        if details.circumstances.is_some() {
+            summary.hooks.iter_mut().for_each(|hook| (hook.content, hook.fields) = Default::default());
             for object in &mut summary.objects {
                 object.content = None;
                 object.fields.iter_mut().for_each(|field| field.after = None);
             }
         }
-        Digest::of(json!(summary).to_string().as_bytes()).hex()[..12].to_owned()
+        let seen = json!([summary, details.request, details.values]).to_string();
+        format!("{:016x}", KEY.hash_one((seen, &goal.inputs)))
     }
 
     /// The latest revision, if there is one.

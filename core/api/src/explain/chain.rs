@@ -35,7 +35,7 @@ impl Tracer<'_> {
                 continue;
             }
             let Some(Step { at, op, from, previous }) = self.sources.step(origin) else {
-                places.push(Place { role, at: origin, is_replaced });
+                places.push(Place { role, at: origin.public(), is_replaced });
                 continue;
             };
             let (earlier, own) = match op {
@@ -54,19 +54,13 @@ impl Tracer<'_> {
         places
     }
 
-    /// Whether an attached Secret had a part in it.
-    pub(super) fn is_secret(&self, places: &[Place]) -> bool {
-        let mut sources = places.iter().filter_map(|place| self.sources.resolve(place.at));
-        sources.any(|(source, _)| source.is_secret() && source.name().starts_with("secret/"))
-    }
-
     /// `quote` makes a piece of a file fit to show, or withholds it.
     pub(super) fn links(&self, places: &[Place], quote: &dyn Fn(&str) -> Option<String>) -> Vec<Link> {
         let link = |place: &Place| {
             let (source, offset) = self.sources.resolve(place.at)?;
             // A field that an overlay adds replaces nothing, so only its file tells that it is an overlay's.
             let role = if self.is_overlay(source.name()) { Role::Overlay } else { place.role };
-            let text = written(&source, offset).filter(|_| !source.is_secret()).and_then(quote).map(shorten);
+            let text = written(&source, offset).filter(|_| source.is_quotable()).and_then(quote).map(shorten);
             // A flag and a KCL module are sources without text.
             let line = (!source.text().is_empty()).then(|| source.location(offset).line);
             Some(Link { role, file: source.name().to_owned(), line, text, replaced: place.is_replaced })

@@ -9,18 +9,16 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
-use pkg_document::{Diagnostic, Node, Origin, Sources, yaml};
-use pkg_resource::{ObjectId, Path, Resource};
+use pkg_document::{Diagnostic, HIDDEN, Node, Origin, Sources, yaml};
+use pkg_resource::{ObjectId, Path, Resource, Segment};
 use serde::Serialize;
 
-use crate::conceal::concealed;
-use crate::error::Result;
+use crate::error::{Located, Result};
 use crate::summary::json;
 use crate::{Inputs, ObjectName, PackageVersion, Pkg, RenderOptions};
 use chain::{Place, Tracer, leaves};
 use subject::Subject;
 
-const HIDDEN: &str = "(hidden)";
 /// A value whose path has one of these words is hidden, even if it ends up in no Secret.
 const SECRET_WORDS: [&str; 5] = ["password", "passphrase", "secret", "token", "credential"];
 
@@ -178,7 +176,7 @@ impl Pkg {
             let entries = fields.iter().map(|(path, node)| explainer.field(object.id(), path, node, live.as_ref()));
             Ok::<_, Diagnostic>(explainer.finish(Some(object.id()), entries.collect()))
         };
-        explain.await.map_err(|error| concealed(&error, &sources))
+        explain.await.located(&sources)
     }
 
     /// Which layer gives the value at `path`, and which fields it reaches.
@@ -198,7 +196,7 @@ impl Pkg {
             let entries = values.iter().map(|(path, node)| explainer.value(path, node, &reach));
             Ok::<_, Diagnostic>(explainer.finish(None, entries.collect()))
         };
-        explain.await.map_err(|error| concealed(&error, &sources))
+        explain.await.located(&sources)
     }
 
     /// The YAML of [`Pkg::render`], with a comment on each field that says where it came from.
@@ -214,7 +212,7 @@ impl Pkg {
             };
             Ok::<_, Diagnostic>(yaml::emit_commented(&self.documents_of(&sources, offline, options)?, comment))
         };
-        render.await.map_err(|error| concealed(&error, &sources))
+        render.await.located(&sources)
     }
 }
 
@@ -272,7 +270,8 @@ impl<'a> Explainer<'a> {
 
     fn field(&self, id: &ObjectId, path: &Path, node: &Node, live: Option<&Node>) -> Explained {
         let places = self.tracer.places(node.origin, Role::Template);
-        let is_secret = self.tracer.is_secret(&places);
+        let key = path.0.iter().rev().find_map(|it| if let Segment::Key(key) = it { Some(key.as_str()) } else { None });
+        let is_secret = crate::secrets::is_hidden(self.tracer.sources, key.unwrap_or_default(), node);
         let mut entry = self.entry(id, path, node, &places, is_secret);
         let Some(standing) = &self.subject.release else { return entry };
 
@@ -316,7 +315,7 @@ impl<'a> Explainer<'a> {
         let fields = reach.get(&at).cloned().unwrap_or_default();
         let places = self.tracer.places(node.origin, Role::Value);
         let name = path.to_string().to_lowercase();
-        let is_secret = self.tracer.is_secret(&places)
+        let is_secret = node.origin.is_secret()
             || fields.iter().any(|it| it.object.kind == "Secret" && it.path.starts_with("data"))
             || node.as_bool().is_none() && SECRET_WORDS.iter().any(|word| name.contains(word));
         let uses = Uses { read: !fields.is_empty() || self.subject.rendered.read.contains(&at), fields };

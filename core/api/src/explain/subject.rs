@@ -13,7 +13,7 @@ use crate::fetch::Fetched;
 use crate::goal::Standing;
 use crate::render::{Job, run};
 use crate::request::{Amendment, Request};
-use crate::secrets::strings_from_secrets;
+use crate::secrets::secret_values;
 use crate::{ExplainOptions, Inputs, Pkg, RenderOptions};
 
 pub(super) struct Subject {
@@ -66,10 +66,7 @@ impl Pkg {
         let offline = self.render_offline(sources, package, &request, &settings, None).await?;
         let manifest = self.offline_manifest(sources, &offline)?;
         Ok(Subject {
-            redactor: Redactor::of_manifests(
-                &[&manifest],
-                &strings_from_secrets(sources, &offline.rendered, &request),
-            )?,
+            redactor: Redactor::of_manifests(&[&manifest], &secret_values(sources, &offline.rendered))?,
             namespace: offline.namespace,
             package: offline.info,
             rendered: offline.rendered,
@@ -107,7 +104,7 @@ impl Pkg {
         self.warn(&rendered.warnings, sources);
         let mut manifest = self.manifest(sources, &rendered, release, Some(&catalog))?;
         standing.details.circumstances.iter().for_each(|then| then.pin(&mut manifest));
-        let secrets = [strings_from_secrets(sources, &rendered, &request), standing.details.secrets.clone()].concat();
+        let secrets = [secret_values(sources, &rendered), standing.secrets.clone()].concat();
         let redactor = Redactor::of_manifests(&[&manifest, &standing.content.manifest], &secrets)?;
         let (namespace, package) = (release.namespace.clone(), latest.package.clone());
         Ok(Subject { namespace, package, rendered, manifest, redactor, release: Some(standing) })

@@ -87,7 +87,8 @@ fn counterpart(text: &str, spot: &Range<usize>, context: Range<usize>, older: &s
             .or_else(|| Some(&rest[..rest.find(after)?]))
             .or_else(|| Some(&rest[..rest.find(next).filter(|_| is_separator(next))?]))?,
     };
-    (!value.is_empty() && !(before.is_empty() && context.start > line_start)).then(|| value.to_owned())
+    let is_unanchored = before.is_empty() && context.start > line_start;
+    (!value.is_empty() && !is_unanchored).then(|| value.to_owned())
 }
 
 #[cfg(test)]

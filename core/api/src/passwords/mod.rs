@@ -14,7 +14,7 @@ use std::collections::BTreeSet;
 use futures::TryFutureExt;
 use futures::future::{BoxFuture, try_join_all};
 use pkg_deploy::Cluster;
-use pkg_document::{Diagnostic, Node, some_of};
+use pkg_document::{Diagnostic, Node, Remedy, some_of};
 use pkg_plan::{Manifest, ReleaseId, is_claim_of, mounted_claims};
 use pkg_render::{Generated, GeneratedKind, GeneratedValue};
 use pkg_resource::ObjectId;
@@ -65,6 +65,8 @@ pub(crate) struct Before<'a> {
     pub(crate) manifest: &'a Manifest,
     pub(crate) generated: &'a Generated,
     pub(crate) pins: &'a [Pin],
+    /// What [`has_rotated`] says.
+    pub(crate) has_rotated: bool,
 }
 
 /// The values that Secrets had before the run.
@@ -81,6 +83,29 @@ fn passwords(generated: &Generated) -> impl Iterator<Item = (GeneratedValue<'_>,
 
 fn is_in(fields: &Fields, value: &str) -> bool {
     fields.values().any(|field| fields::holds(field, value))
+}
+
+fn is_rotated(password: &str, recorded: &Fields, live: &Fields) -> bool {
+    recorded
+        .iter()
+        .any(|(id, it)| fields::holds(it, password) && live.get(id).is_some_and(|it| !fields::holds(it, password)))
+}
+
+async fn live_fields(cluster: &Cluster, secrets: BTreeSet<&ObjectId>) -> Result<Fields, Diagnostic> {
+    let live = try_join_all(secrets.into_iter().map(|id| cluster.readable(id))).await?;
+    Ok(fields::of_secrets(live.iter().flatten().flatten()))
+}
+
+/// Whether someone has put another password in the place of a generated one. No record has theirs, so it must be kept.
+pub(crate) async fn has_rotated(
+    cluster: &Cluster,
+    manifest: &Manifest,
+    generated: &Generated,
+) -> Result<bool, Diagnostic> {
+    let mut recorded = fields::of_manifest(manifest);
+    recorded.retain(|_, field| passwords(generated).any(|(_, it)| fields::holds(field, it)));
+    let live = live_fields(cluster, recorded.keys().map(|(id, _)| id).collect()).await?;
+    Ok(passwords(generated).any(|(_, it)| is_rotated(it, &recorded, &live)))
 }
 
 impl Older<'_> {
@@ -104,12 +129,11 @@ impl Older<'_> {
         self.live.get(id).or(self.recorded.get(id)).or_else(renamed)
     }
 
-    /// Whether a password is in a field that already had it.
+    /// Whether a password is in a field that already has it, and nobody has changed it in the cluster.
     fn confirms(&self, password: &str, rendered: &Fields) -> bool {
-        let had_it = |id: &FieldId| {
-            self.recorded.get(id).into_iter().chain(self.field(id, rendered)).any(|it| fields::holds(it, password))
-        };
+        let had_it = |id: &FieldId| self.field(id, rendered).is_some_and(|it| fields::holds(it, password));
         rendered.iter().any(|(id, field)| fields::holds(field, password) && had_it(id))
+            && !is_rotated(password, &self.recorded, &self.live)
     }
 
     /// The password that stood where a new one does. A field that is nothing else tells best.
@@ -149,12 +173,11 @@ pub(crate) async fn keep(
         false => older.is_fresh(value) || unpinned(value.call),
     };
     let has_new_certificate = draw.generated.of_kind(GeneratedKind::Certificate).any(|it| older.is_fresh(&it));
-    if !has_new_certificate && !passwords(&draw.generated).any(|it| in_doubt(&older, &it)) {
+    if !before.has_rotated && !has_new_certificate && !passwords(&draw.generated).any(|it| in_doubt(&older, &it)) {
         return Ok(None);
     }
     let secrets: BTreeSet<&ObjectId> = rendered.keys().chain(older.recorded.keys()).map(|(id, _)| id).collect();
-    let live = try_join_all(secrets.into_iter().map(|id| before.cluster.readable(id))).await?;
-    older.live = fields::of_secrets(live.iter().flatten().flatten());
+    older.live = live_fields(before.cluster, secrets).await?;
 
     let mut kept = certificates::keep(&draw.manifest, &draw.generated, &older).unwrap_or_else(|| {
         // An authority that was read back without its key cannot sign a new certificate.
@@ -181,6 +204,10 @@ pub(crate) async fn keep(
         let vanished = passwords(generated).any(|(_, it)| {
             is_in(&older.recorded, it) && !passwords(&kept).any(|(_, new)| new == it) && !is_in(&rendered, it)
         });
+        // Of a revision that came from Helm, any field that goes may have held a password.
+        let goes =
+            |(id, field): (&FieldId, &String)| !rendered.contains_key(id) && !rendered.values().any(|it| it == field);
+        let vanished = vanished || is_gone && generated.is_empty() && older.recorded.iter().any(goes);
         if is_gone || vanished {
             refuse_beside_data(before, &draw.manifest, vanished).await?;
         }
@@ -189,7 +216,8 @@ pub(crate) async fn keep(
 }
 
 /// Pins the fields that the `calls` reach and that had a value. A call's fields are those that change when it alone is
-/// made anew. Returns whether a call reaches only Secrets that do not exist.
+/// made anew. Returns whether a call may have lost its value: it reaches only Secrets that do not exist, or only keys that
+/// do not while nothing is on record.
 async fn pin(
     older: &Older<'_>,
     calls: &[&str],
@@ -212,7 +240,7 @@ async fn pin(
         let exists = |id: &&FieldId| older.live.keys().chain(older.recorded.keys()).any(|old| old.0 == id.0);
         let is_new = |id: &&FieldId| older.field(id, &rendered).is_none() || older.only_gains(id, &rendered);
         let Some(first) = reached.iter().find(|id| !is_new(id)) else {
-            is_gone |= !reached.is_empty() && !reached.iter().any(exists);
+            is_gone |= !reached.is_empty() && (older.generated.is_empty() || !reached.iter().any(exists));
             continue;
         };
         for id in &reached {
@@ -225,7 +253,7 @@ async fn pin(
                     ))
                     .note(format!("the chart makes {} (key `{}`) of it, and that cannot be kept as it is", id.0, id.1))
                     .hint("give the chart the present password as a value")
-                    .hint("or pass --regenerate to replace all generated passwords")
+                    .remedy(Remedy::Regenerate, "or pass --regenerate to replace all generated passwords")
                 })?;
             match new_pins.iter_mut().find(|pin| (&pin.secret, &pin.key) == (&id.0, &id.1)) {
                 Some(pin) => pin.calls.push((*call).to_owned()),
@@ -245,8 +273,13 @@ async fn pin(
 /// Those that the release has been using count only if `has_vanished` says that it loses a password in this run.
 async fn refuse_beside_data(before: &Before<'_>, manifest: &Manifest, has_vanished: bool) -> Result<(), Diagnostic> {
     let Before { cluster, release, .. } = before;
+    // A claim that the user brings is empty on a first install, but not if the release's workloads already run on it.
+    let workloads = manifest.objects.iter().filter(|it| !mounted_claims(it.node()).is_empty());
+    let live = try_join_all(workloads.map(|it| cluster.readable(it.id()))).await?;
+    let mounted: Vec<ObjectId> = live.iter().flatten().flatten().flat_map(mounted_claims).collect();
     let uses = |manifest: &Manifest, claim: &Node| {
-        let (id, is_ours) = (ObjectId::of(claim), release.owns(claim));
+        let id = ObjectId::of(claim);
+        let is_ours = release.owns(claim) || mounted.contains(&id);
         manifest.objects.iter().any(|object| {
             *object.id() == id
                 || is_claim_of(object.node(), &id)
@@ -274,7 +307,8 @@ async fn refuse_beside_data(before: &Before<'_>, manifest: &Manifest, has_vanish
     Err(Diagnostic::error(format!("the chart would generate a new password beside the data in {}", some_of(&names, 5)))
         .note("the password that this data was set up with is no longer in the chart's Secret")
         .hint("give the chart that password as a value, or restore the Secret")
-        .hint("or pass --regenerate if the data does not need it"))
+        .hint("or delete those claims with kubectl, if their data may go")
+        .remedy(Remedy::Regenerate, "or pass --regenerate if the data does not need it"))
 }
 
 /// The Secrets of `manifest` that hold a generated password which `next` lacks. `known` is what the render generated,

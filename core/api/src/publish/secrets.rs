@@ -1,7 +1,10 @@
 //! Recognises private keys and saved plans.
 
+use std::io::Read;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD as BASE64;
+use flate2::read::GzDecoder;
 use memchr::memmem;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -35,7 +38,12 @@ pub(super) fn find(path: &str, content: &[u8]) -> Option<String> {
 /// `room` is how many more bytes may be unpacked.
 fn find_within(path: &str, content: &[u8], depth: usize, room: &mut usize) -> Option<String> {
     if content.starts_with(b"\x1f\x8b") && depth < MAX_NESTING && *room > 0 {
-        let files = pkg_bundle::unpack(content, path).ok()?;
+        let Ok(files) = pkg_bundle::unpack(content, path) else {
+            let mut file = Vec::new();
+            GzDecoder::new(content).take(*room as u64).read_to_end(&mut file).ok()?;
+            *room -= file.len();
+            return find_within(path.trim_end_matches(".gz"), &file, depth + 1, room);
+        };
         *room = room.saturating_sub(files.iter().map(|(_, content)| content.len()).sum());
         let found = |(inner, content): (&str, &std::sync::Arc<[u8]>)| {
             find_within(inner, content, depth + 1, room).map(|secret| format!("{secret} (in {inner})"))

@@ -68,7 +68,11 @@ impl std::fmt::Debug for File {
 impl Request {
     /// The layers of values that need no cluster, lowest first.
     pub(crate) fn own_layers(&self) -> impl Iterator<Item = Layer> {
-        let file = |file: &File| Layer::File { name: file.name.clone(), text: file.text.clone(), secret: false };
+        let file = |file: &File| Layer::File {
+            name: file.name.clone(),
+            text: file.text.clone(),
+            sensitivity: Default::default(),
+        };
         self.values_files.iter().map(file).chain(self.settings.iter().cloned().map(Layer::Set))
     }
 }

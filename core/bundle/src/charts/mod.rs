@@ -3,7 +3,7 @@
 mod index;
 mod parse;
 
-use pkg_document::Diagnostic;
+use pkg_document::{Diagnostic, ErrorKind, Remedy};
 use pkg_net::is_loopback;
 use pkg_version::{Range, Version};
 use reqwest::header::{AUTHORIZATION, ETAG, HeaderValue, IF_NONE_MATCH};
@@ -149,7 +149,7 @@ impl Client {
         let (expected, login) = (digest.map(|digest| (digest, hint.as_str())), repository.authorization(self, url));
         let withholds_login = login.is_none() && repository.authorization(self, &repository.base).is_some();
         let archive = self.download_trusted(url.clone(), expected, login, Some(&repository.base)).await;
-        let archive = archive.map_err(|error| match withholds_login && error.message().contains(" answered 40") {
+        let archive = archive.map_err(|error| match withholds_login && error.kind() == ErrorKind::Denied {
             true => error.hint("the repository's login goes to this other host only with --pass-credentials"),
             false => error,
         })?;
@@ -173,7 +173,9 @@ impl Client {
             (StatusCode::OK, Some(stored)) if stored.source_digest == source_digest => stored.index,
             (StatusCode::OK, _) => blocking(move || ChartIndex::parse(&name, &response.body)).await?,
             (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, _) => {
-                return Err(response.refusal().hint("give `pkg repo add` a user's name and password that it takes"));
+                return Err(response
+                    .refusal()
+                    .remedy(Remedy::Login, "give `pkg repo add` a user's name and password that it takes"));
             }
             _ => return Err(response.refusal().hint("check the repository's URL")),
         };

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
-use pkg_document::Diagnostic;
+use pkg_document::{Diagnostic, ErrorKind};
 use reqwest::header::{AUTHORIZATION, AsHeaderName, HeaderMap, LINK, RETRY_AFTER, WARNING};
 use reqwest::{StatusCode, Url};
 use serde_json::Value;
@@ -72,7 +72,8 @@ impl Response {
     }
 
     fn with_reasons(&self, error: Diagnostic) -> Diagnostic {
-        self.reasons.iter().fold(error, Diagnostic::note)
+        let is_denied = matches!(self.status.as_u16(), 401 | 403);
+        self.reasons.iter().fold(if is_denied { error.of_kind(ErrorKind::Denied) } else { error }, Diagnostic::note)
     }
 
     /// The texts of the `Warning` headers in the one form that the distribution specification allows: `299 - "text"`.

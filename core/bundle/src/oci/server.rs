@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use pkg_document::Diagnostic;
+use pkg_document::{Diagnostic, Remedy};
 use pkg_net::is_loopback;
 use reqwest::header::{AUTHORIZATION, HeaderValue};
 use reqwest::{Method, StatusCode, Url};
@@ -218,10 +218,12 @@ impl Server {
             (true, _) => {
                 Diagnostic::error(format!("{host} refused the login")).hint("check the user's name and password")
             }
-            (_, Some(key)) => Diagnostic::error(format!("{host} refused the stored login"))
-                .hint(format!("check the package's name and your rights, or run `pkg login {}` again", key.on(host))),
+            (_, Some(key)) => Diagnostic::error(format!("{host} refused the stored login")).remedy(
+                Remedy::Login,
+                format!("check the package's name and your rights, or run `pkg login {}` again", key.on(host)),
+            ),
             _ => Diagnostic::error(format!("{host} asks for a login"))
-                .hint(format!("run `pkg login {host}`, and check the package's name")),
+                .remedy(Remedy::Login, format!("run `pkg login {host}`, and check the package's name")),
         }
     }
 }

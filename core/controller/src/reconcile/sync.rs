@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use k8s_openapi::api::core::v1::ServiceAccount;
 use kube::Api;
-use pkg_core::control::{self, Collection, Need, Tenant, Verdict};
+use pkg_core::control::{self, Collection, Mode, Tenant, Verdict};
 use serde_json::json;
 use tokio::time::Instant;
 
@@ -91,18 +91,18 @@ impl Pass<'_> {
         self.memory.status.attempted = Some(package(&verdict));
 
         let is_asked = self.request.as_ref().is_some_and(|request| request.approves(&verdict.id()));
-        let may_run = match verdict.need {
-            Need::Nothing => return self.assess(session, &verdict).await,
+        let may_run = match verdict.mode() {
+            Mode::NoOp => return self.assess(session, &verdict).await,
             // A revision that was begun has been approved.
-            Need::Record | Need::Resume => true,
-            Need::Repair => is_asked || self.terms.corrects_drift,
-            Need::Change => is_asked || !self.terms.is_manual,
+            Mode::RecordOnly | Mode::Resume => true,
+            Mode::Repair => is_asked || self.terms.corrects_drift,
+            Mode::NewRevision => is_asked || !self.terms.is_manual,
         };
         if !may_run {
             self.hold(&verdict);
             return if self.terms.corrects_drift { self.guard_deployed(session).await } else { Ok(()) };
         }
-        if matches!(verdict.need, Need::Record | Need::Repair) && self.request.is_none() {
+        if matches!(verdict.mode(), Mode::RecordOnly | Mode::Repair) && self.request.is_none() {
             return self.repair(session, verdict, true).await;
         }
         let package = package(&verdict);
@@ -117,9 +117,9 @@ impl Pass<'_> {
         let Some(verdict) = self.read("PlanFailed", session.tenant.plan_recorded()).await? else { return Ok(()) };
         self.watch_objects(session, &verdict).await;
         let is_current = matches!(self.memory.status.state, Some(State::Synced | State::Degraded));
-        match verdict.need {
-            Need::Repair if self.terms.corrects_drift => self.repair(session, verdict, is_current).await,
-            Need::Repair if is_current => self.sync_source(session).await,
+        match verdict.mode() {
+            Mode::Repair if self.terms.corrects_drift => self.repair(session, verdict, is_current).await,
+            Mode::Repair if is_current => self.sync_source(session).await,
             _ if is_current => self.assess(session, &verdict).await,
             _ => Ok(()),
         }
@@ -129,7 +129,7 @@ impl Pass<'_> {
     async fn guard_deployed(&mut self, session: &Session) -> Passed {
         let planned = self.read("PlanFailed", session.tenant.plan_recorded()).await;
         let outcome = match planned {
-            Ok(Some(verdict)) if verdict.need == Need::Repair => self.repair(session, verdict, false).await,
+            Ok(Some(verdict)) if verdict.mode() == Mode::Repair => self.repair(session, verdict, false).await,
             planned => planned.map(drop),
         };
         // The pending change may be the remedy, so it stays in sight.
@@ -141,7 +141,7 @@ impl Pass<'_> {
 
     /// `is_current` tells whether the revision is what the resource asks for.
     async fn repair(&mut self, session: &Session, verdict: Verdict, is_current: bool) -> Passed {
-        let drifted = (verdict.need == Need::Repair).then(|| verdict.summary());
+        let drifted = (verdict.mode() == Mode::Repair).then(|| verdict.summary());
         self.carry_out(session, verdict, None).await?;
         if let Some(summary) = drifted {
             let names: Vec<String> = summary.objects.iter().map(|it| it.object.seen_from(&summary.namespace)).collect();
@@ -192,8 +192,8 @@ impl Pass<'_> {
 
     fn hold(&mut self, verdict: &Verdict) {
         let (name, diff) = (&self.key.name, (self.controller.options.describe)(&verdict.summary()));
-        let (reason, message) = match verdict.need {
-            Need::Repair => {
+        let (reason, message) = match verdict.mode() {
+            Mode::Repair => {
                 ("Drifted", format!("objects were changed in the cluster; `pkg sync {name}` puts them back"))
             }
             _ => (

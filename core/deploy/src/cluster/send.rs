@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use http::{HeaderValue, Method, Request, Response, header};
 use kube::client::Body;
-use pkg_document::{Diagnostic, Node};
+use pkg_document::{Diagnostic, ErrorKind, Node};
 use pkg_plan::Refusal;
 use tokio::time::{Instant, sleep};
 
@@ -35,9 +35,14 @@ impl Error {
     pub(crate) fn cannot(self, what: impl std::fmt::Display) -> Diagnostic {
         match self {
             Self::Refused(refusal) if refusal.code == 401 => {
-                Diagnostic::error("the cluster does not accept the credentials").hint("log in to the cluster again")
+                Diagnostic::error("the cluster does not accept the credentials")
+                    .of_kind(ErrorKind::Denied)
+                    .hint("log in to the cluster again")
             }
-            Self::Refused(refusal) => Diagnostic::error(format!("cannot {what}: {}", refusal.message)),
+            Self::Refused(refusal) => {
+                let error = Diagnostic::error(format!("cannot {what}: {}", refusal.message));
+                if refusal.code == 403 { error.of_kind(ErrorKind::Denied) } else { error }
+            }
             Self::Failed(diagnostic) => diagnostic,
         }
     }

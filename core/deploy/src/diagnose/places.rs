@@ -1,7 +1,7 @@
 //! The lines that set the fields which a diagnosis may blame. They are stored with each revision, so that `status`
 //! can name them without the package.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use pkg_document::{Node, Origin, Sources};
 use pkg_plan::{Manifest, pod_spec_path};
@@ -31,10 +31,18 @@ fn key(id: &ObjectId) -> String {
 }
 
 impl Places {
-    pub fn of(manifest: &Manifest, sources: &Sources) -> Self {
+    /// Of several values that made a field, the one is named whose position ranks highest among the `suspects`.
+    pub fn of(manifest: &Manifest, sources: &Sources, suspects: &HashMap<Origin, u8>) -> Self {
+        let supplier = |origin: Origin| {
+            let mut positions = HashSet::new();
+            sources.add_suppliers(origin, &mut positions);
+            let ranked = positions.into_iter().filter_map(|at| Some((suspects.get(&at)?, sources.locate(at)?)));
+            let likeliest = ranked.max_by_key(|(rank, place)| (*rank, place.file.clone(), place.line));
+            likeliest.map(|(_, place)| place).or_else(|| sources.locate_supplier(origin))
+        };
         let describe = |origin: Origin| {
             let written = sources.locate(origin)?;
-            Some(match sources.locate_supplier(origin).filter(|supplier| *supplier != written) {
+            Some(match supplier(origin).filter(|supplier| *supplier != written) {
                 Some(supplier) => format!("{written}, from {supplier}"),
                 None => written.to_string(),
             })

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use pkg_document::Diagnostic;
+use pkg_document::{Diagnostic, ErrorKind};
 use pkg_plan::Action;
 
 use super::Execution;
@@ -44,7 +44,11 @@ impl Execution<'_> {
                 );
                 let what = if names.is_empty() { "the server".into() } else { names.join(", ") };
                 let limit = jiff::SignedDuration::try_from(self.executor.settings.timeout).unwrap_or_default();
-                (Diagnostic::error(format!("timed out after {limit:#} waiting for {what}")), indices)
+                (
+                    Diagnostic::error(format!("timed out after {limit:#} waiting for {what}"))
+                        .of_kind(ErrorKind::Timeout),
+                    indices,
+                )
             }
         };
         for (index, diagnosis) in

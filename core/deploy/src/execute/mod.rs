@@ -130,7 +130,7 @@ impl<'a> Executor<'a> {
                     Some(sighting) = sightings.recv() => execution.sighted(sighting),
                     _ = ticks.tick() => execution.tick(),
                     () = sleep_until(self.deadline) => Err(Stop::Timeout),
-                    () = self.settings.cancel.cancelled() => Err(Stop::Error(Diagnostic::error("interrupted"))),
+                    () = self.settings.cancel.cancelled() => Err(Stop::Error(Diagnostic::interrupted())),
                 },
             };
             if let Err(stop) = went {
@@ -185,6 +185,7 @@ impl Execution<'_> {
         let pending = match step.action {
             Action::Await => true,
             Action::Delete => object.is_some(),
+            Action::Skip => step.desired.is_some() && object.is_some(),
             _ => step.desired.is_some(),
         };
         let waits =

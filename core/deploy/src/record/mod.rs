@@ -38,6 +38,9 @@ pub struct Revision {
     /// Why it failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// What the run found out about the hook that failed, whose object a delete policy may have removed since.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hook_diagnosis: Option<String>,
     /// The revision that it restored.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub restores: Option<u32>,

@@ -96,6 +96,6 @@ fn a_secret_source_is_never_quoted() {
     let sources = Sources::new();
     let show = |source: pkg_document::Source| Diagnostic::error("bad").at(source.at(6)).report(&sources).to_string();
     assert!(show(sources.add("open.yaml", "word: marmalade")).contains("marmalade"));
-    let said = show(sources.add_secret("secret/login", "word: marmalade"));
+    let said = show(sources.add_unquoted("secret/login", "word: marmalade"));
     assert!(said.contains("secret/login:1") && !said.contains("marmalade"), "{said}");
 }

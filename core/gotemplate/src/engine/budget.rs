@@ -43,24 +43,30 @@ impl Engine<'_> {
     /// The size is that of all the values as indented text.
     pub(super) fn weigh_all(&mut self, values: &[Value]) -> Result<Taint> {
         let (mut items, mut bytes, mut taint) = (0, 0, Taint::NONE);
+        let (has_secrets, mut is_secret) = (self.sources.secrets().exist(), false);
         for value in values {
             visit(value, 0, &mut |value, depth| {
                 items += 1;
                 bytes += 2 * depth;
                 self.note_read(value);
                 taint = self.ledger.join(taint, value.taint);
+                is_secret = is_secret || has_secrets && value.is_secret();
                 match &value.data {
                     Data::Str(text) => {
                         let breaks = if depth == 0 { 0 } else { text.bytes().filter(|&byte| byte == b'\n').count() };
                         bytes += text.len() + 2 * depth * breaks;
                         text.spans().iter().for_each(|span| taint = self.ledger.join(taint, span.taint));
                     }
-                    Data::Map(map) => bytes += map.entries.borrow().keys().map(|key| key.len()).sum::<usize>(),
+                    Data::Map(map) => {
+                        bytes += map.entries.borrow().keys().map(|key| key.len()).sum::<usize>();
+                        is_secret |= self.secret_keys.iter().any(|key| map.entries.borrow().contains_key(key));
+                    }
                     _ => {}
                 }
                 check_items(items).and_then(|()| check_text(bytes))
             })?;
         }
+        self.weighed_secret = is_secret;
         self.take_steps(items / 2 + bytes / ENCODED_PER_STEP).map(|()| taint)
     }
 }

@@ -15,7 +15,8 @@ const COPIED_PER_STEP: usize = 256;
 
 impl Engine<'_> {
     pub(super) fn call(&mut self, function: &Function, given: &[Value]) -> Result<Value> {
-        let taint = if matches!(function.flow, Flow::Derives | Flow::Walks) {
+        let is_weighed = matches!(function.flow, Flow::Derives | Flow::Walks);
+        let taint = if is_weighed {
             self.take_steps(STEPS_TO_MAKE)?;
             self.weigh_all(given)?
         } else {
@@ -23,7 +24,9 @@ impl Engine<'_> {
             self.take_steps(given.iter().map(length).sum::<usize>() / COPIED_PER_STEP)?;
             Taint::NONE
         };
-        let mut value = (function.run)(self, given)?;
+        let holds_secret = is_weighed && self.weighed_secret;
+        let mut value =
+            (function.run)(self, given).map_err(|error| self.conceal(error, function, given, holds_secret))?;
         self.note_read(&value);
         let work = match &value.data {
             Data::Str(text) if !matches!(function.flow, Flow::Passes | Flow::Control) => {
@@ -39,10 +42,14 @@ impl Engine<'_> {
         self.spend(work)?;
         if matches!(function.flow, Flow::Derives) {
             let origin = given.iter().rev().map(supplier).find(|origin| !origin.is_none()).unwrap_or_default();
-            self.stamp(&mut value, origin, taint);
+            let own = value.origin;
+            self.stamp(&mut value, origin.public(), taint);
             if matches!(&value.data, Data::Str(text) if text.spans().is_empty()) {
-                value.origin = self.with_suppliers(value.origin, given)?;
+                value.origin = self.with_suppliers(value.origin, given)?.public().with_secrecy_of(own);
             }
+        }
+        if self.sources.secrets().exist() || value.origin.is_secret() {
+            self.carry_secrecy(function, given, holds_secret, &mut value);
         }
         Ok(value)
     }

@@ -3,6 +3,7 @@
 mod budget;
 mod calls;
 mod output;
+mod secrecy;
 
 use std::mem;
 use std::rc::Rc;
@@ -19,6 +20,7 @@ use crate::text::NO_VALUE;
 use crate::value::Changed;
 use crate::{Buffer, Data, Generated, Host, MAX_CALL_DEPTH, Result, Taint, Value, fail, parse};
 pub(crate) use budget::visit;
+pub(crate) use secrecy::RANDOM;
 
 /// An error lists at most this many callers.
 const CALLERS_SHOWN: usize = 16;
@@ -52,6 +54,10 @@ pub struct Engine<'a> {
     warned: HashSet<Origin>,
     /// The origins of the data that templates have looked at.
     read: HashSet<Origin>,
+    /// The keys of maps that were made of secret values.
+    secret_keys: HashSet<Str>,
+    /// Whether the values that were last weighed hold a secret.
+    weighed_secret: bool,
     depth: usize,
     steps: u64,
     work: usize,
@@ -94,6 +100,8 @@ impl<'a> Engine<'a> {
             warnings: Vec::new(),
             warned: HashSet::default(),
             read: HashSet::default(),
+            secret_keys: HashSet::default(),
+            weighed_secret: false,
             depth: 0,
             steps: 0,
             work: 0,
@@ -269,7 +277,8 @@ impl<'a> Engine<'a> {
             _ => return fail(format!("range can't iterate over a value of type {}", subject.type_name())),
         };
         let mut empty = true;
-        for (key, item) in turns {
+        for (mut key, item) in turns {
+            self.mark_key(&mut key);
             empty = false;
             self.step()?;
             let item = item.stored();
@@ -326,7 +335,8 @@ impl<'a> Engine<'a> {
                 let given = self.arguments(arguments, piped, frame)?;
                 for (index, name) in path.iter().enumerate() {
                     let given: &[Value] = if index + 1 == path.len() { &given } else { &[] };
-                    value = value.member(name, given).map_err(|error| error.or_at(*at))?;
+                    let member = value.member(name, given).map_err(|error| error.or_at(*at))?;
+                    value = Value { origin: member.origin.with_secrecy_of(value.origin), ..member };
                 }
                 // Of `(fromYaml …).name`, only the field stays in memory.
                 if !value.is_container() && arguments.is_empty() && base.as_deref().is_some_and(Expression::decodes) {

@@ -40,7 +40,7 @@ impl Engine<'_> {
             _ => {
                 let taint = self.weigh(value)?;
                 self.warn_of_exponent(value, at);
-                self.out.mark(at, value.origin, taint);
+                self.out.mark(at, if self.weighed_secret { value.origin.secret() } else { value.origin }, taint);
                 format::write_value(&mut self.out.text, value);
             }
         }
@@ -52,6 +52,7 @@ impl Engine<'_> {
         self.out.mark(at, value.origin, value.taint);
         for span in text.spans() {
             let from = if span.at.is_none() { span.from.or(value.origin) } else { span.from };
+            let from = from.with_secrecy_of(value.origin);
             let taint = self.ledger.join(span.taint, value.taint);
             self.out.spans.push(Span { start: base + span.start, at: span.at.or(at), from, taint });
         }

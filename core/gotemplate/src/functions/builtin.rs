@@ -61,7 +61,20 @@ fn required(_: &mut Engine<'_>, a: &[Value]) -> Result<Value> {
 }
 
 fn lookup(engine: &mut Engine<'_>, a: &[Value]) -> Result<Value> {
-    let found = engine.host.lookup(a[0].str()?, a[1].str()?, a[2].str()?, a[3].str()?).map_err(Diagnostic::error)?;
+    let mut found =
+        engine.host.lookup(a[0].str()?, a[1].str()?, a[2].str()?, a[3].str()?).map_err(Diagnostic::error)?;
+    if let Some(found) = found.as_mut().filter(|_| a[1].str().is_ok_and(|kind| kind == "Secret")) {
+        // kubectl keeps a copy of the whole Secret in an annotation.
+        let mark = |secret: &mut pkg_document::Node| {
+            for path in
+                [&["data"][..], &["metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"]]
+            {
+                secret.get_path_mut(path).into_iter().for_each(|part| engine.sources.secrets().mark(part));
+            }
+        };
+        mark(found);
+        found.get_mut("items").and_then(|items| items.as_seq_mut()).into_iter().flatten().for_each(mark);
+    }
     Ok(found.map_or_else(Value::empty_map, |node| Value::from_node(&node, &|_| true)))
 }
 

@@ -15,6 +15,7 @@ use sec1::EcPrivateKey;
 use super::primes::{self, Size};
 use super::secrets::{decode_base64, random};
 use super::{Function, derives, ok};
+use crate::engine::RANDOM;
 use crate::{Engine, Host, Record, Result, Text, Value, fail, foreign};
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -49,7 +50,7 @@ enum Role {
 }
 
 fn certificate(cert: &str, key: &str) -> Value {
-    let fields = vec![("Cert", "Cert", cert.into()), ("Key", "Key", key.into())];
+    let fields = vec![("Cert", "Cert", cert.into()), ("Key", "Key", Value { origin: RANDOM, ..key.into() })];
     Value::object(Record { type_name: "sprig.certificate", fields, text: None })
 }
 
@@ -128,6 +129,7 @@ fn issue(engine: &mut Engine<'_>, function: &str, a: &[Value], role: Role, has_k
     let [cert, key] = &parts[..] else {
         return fail("the release's record of this certificate is damaged; use --regenerate");
     };
+    engine.sources.secrets().note(key);
     Ok(Value { taint, ..certificate(cert, key) })
 }
 

@@ -132,7 +132,7 @@ fn to_node(value: &Value, through_json: bool, marks: &mut Vec<(Origin, Taint)>) 
     }
     let spans = if let Data::Str(text) = &value.data { text.spans() } else { &[] };
     let inner = spans.iter().map(|span| span.taint).find(|taint| *taint != Taint::NONE);
-    marks.push((value.origin, inner.unwrap_or(value.taint)));
+    marks.push((if value.is_secret() { value.origin.secret() } else { value.origin }, inner.unwrap_or(value.taint)));
     Ok(match &value.data {
         Data::Missing | Data::Nil | Data::Object(_) => Node::default(),
         Data::Bool(value) => (*value).into(),

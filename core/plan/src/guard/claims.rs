@@ -1,15 +1,17 @@
 //! Which claims belong to an object, and which the release still uses.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use pkg_document::{Node, Str};
 use pkg_resource::{ObjectId, Path};
 
 use super::survey::{Survey, owner_references, uid};
 use super::{Guard, is_claim};
-use crate::{KeepReason, ReleaseId, Step, pod_spec_path};
+use crate::catalog::is_built_in;
+use crate::{Action, KeepReason, ReleaseId, Step, pod_spec_path};
 
-/// A claim, volume or Namespace that belongs to an object which is about to be deleted.
+/// A claim, volume or Namespace that belongs to an object which is about to be deleted, or a Secret that goes with those.
 #[derive(Clone, Debug)]
 pub struct Dependent {
     pub object: Node,
@@ -24,7 +26,7 @@ pub(super) fn deletes_its_claims(live: &Node) -> bool {
     claim_policy(live, "whenDeleted") == "Delete" && !live["spec"]["volumeClaimTemplates"].items().is_empty()
 }
 
-pub(super) fn claim_policy<'a>(set: &'a Node, event: &str) -> &'a str {
+fn claim_policy<'a>(set: &'a Node, event: &str) -> &'a str {
     set["spec"]["persistentVolumeClaimRetentionPolicy"][event].text()
 }
 
@@ -67,11 +69,14 @@ pub fn mounted_claims(object: &Node) -> Vec<ObjectId> {
 impl Survey {
     pub(super) fn dependents(&self, owner: &Node, release: &ReleaseId) -> Vec<Dependent> {
         let leads_to_it = |reference: &Node| self.ancestry(reference).iter().any(|it| it["uid"].text() == uid(owner));
+        // An operator's StatefulSet goes with its custom resource.
+        let owned_sets = self.sets.iter().filter(|set| owner_references(set).any(leads_to_it));
+        let makers: Vec<&Node> = owned_sets.chain([owner]).collect();
         let dependent = |object: &Node| {
             // The StatefulSet's controller may not have added its reference yet.
             let is_collected = owner_references(object).any(leads_to_it)
-                || deletes_its_claims(owner) && is_claim_of(owner, &ObjectId::of(object));
-            let is_made = was_made_by(owner, object);
+                || makers.iter().any(|set| deletes_its_claims(set) && is_claim_of(set, &ObjectId::of(object)));
+            let is_made = makers.iter().any(|set| was_made_by(set, object));
             let is_made = is_made || is_collected && !is_claim_of(owner, &ObjectId::of(object));
             let is_its_own = is_made
                 && owner_references(object).all(leads_to_it)
@@ -79,7 +84,13 @@ impl Survey {
             (is_collected || is_its_own).then(|| Dependent { object: object.clone(), is_collected, is_its_own })
         };
         let data = self.data_near(&ObjectId::of(owner)).unwrap_or_default();
-        data.iter().filter(|it| !is_ephemeral(it) && uid(it) != uid(owner)).filter_map(dependent).collect()
+        let data = data.iter().filter(|it| !is_ephemeral(it) && uid(it) != uid(owner));
+        let mut dependents: Vec<Dependent> = data.filter_map(dependent).collect();
+        // An operator keeps the password to that data in a Secret.
+        if !dependents.is_empty() && !is_built_in(&ObjectId::of(owner).group) {
+            dependents.extend(self.secrets.iter().filter_map(dependent));
+        }
+        dependents
     }
 }
 
@@ -110,22 +121,59 @@ impl ClaimsInUse {
     }
 }
 
+/// The fields of a StatefulSet that say which Pods it has.
+const SCALE: [&[&str]; 2] = [&["spec", "replicas"], &["spec", "ordinals"]];
+
+fn ordinals(set: &Node) -> Range<i64> {
+    let first = set["spec"]["ordinals"]["start"].as_i64().unwrap_or(0);
+    first..first.saturating_add(set["spec"]["replicas"].as_i64().unwrap_or(1))
+}
+
+impl Step {
+    /// Whether it writes a StatefulSet whose claims Kubernetes may delete with their Pods.
+    pub(super) fn may_lose_claims_to_scaling(&self) -> bool {
+        self.desired.iter().chain(&self.live).any(|set| claim_policy(set, "whenScaled") == "Delete")
+    }
+
+    /// The live object with the step's changes.
+    fn outcome(&self) -> Option<Node> {
+        let mut object = self.live.clone()?;
+        for change in &self.changes {
+            change.field.path.set(&mut object, change.field.after.clone().unwrap_or_default());
+        }
+        Some(object)
+    }
+
+    /// Has the step leave a StatefulSet with the Pods that it has.
+    pub(super) fn keep_scale(&mut self) {
+        let (Some(desired), Some(live)) = (&mut self.desired, &self.live) else { return };
+        for path in SCALE.map(Path::of_keys) {
+            match path.get(live) {
+                Some(value) => _ = path.set(desired, value.clone()),
+                None => _ = path.remove(desired),
+            }
+            self.changes.retain(|change| !change.field.path.0.starts_with(&path.0));
+        }
+        if self.changes.is_empty() {
+            self.action = Action::Skip;
+        }
+    }
+}
+
 impl Guard {
-    /// Why a StatefulSet must not be scaled down as the step says: Kubernetes would delete the claims of its last Pods.
+    /// Why a StatefulSet must not be scaled as the step says: Kubernetes would delete the claims of the Pods that go.
     pub(super) fn reason_not_to_scale(&self, step: &Step, survey: &Survey) -> Option<KeepReason> {
-        let (desired, live) = (step.desired.as_ref()?, step.live.as_ref()?);
-        let change = step.changes.iter().find(|it| it.field.path == Path::of_keys(&["spec", "replicas"]))?;
-        let count = |side: &Option<Node>| side.as_ref().and_then(Node::as_i64).unwrap_or(1);
-        let first: i64 = live["spec"]["ordinals"]["start"].as_i64().unwrap_or(0);
-        let removed = first + count(&change.field.after)..first + count(&change.field.before);
-        if claim_policy(desired, "whenScaled") != "Delete" || removed.is_empty() {
+        let live = step.live.as_ref().filter(|_| step.may_lose_claims_to_scaling())?;
+        let outcome = step.outcome().filter(|set| claim_policy(set, "whenScaled") == "Delete")?;
+        let (had, has) = (ordinals(live), ordinals(&outcome));
+        if had.is_empty() || has.start <= had.start && had.end <= has.end {
             return None;
         }
         let Some(claims) = survey.data_near(&step.id) else {
             return survey.gap(&step.id, false).filter(|_| !self.options.delete_data).map(KeepReason::CannotTell);
         };
         let is_lost = |claim: &&Node| {
-            ordinal(live, &ObjectId::of(claim)).is_some_and(|number| removed.contains(&number))
+            ordinal(live, &ObjectId::of(claim)).is_some_and(|number| had.contains(&number) && !has.contains(&number))
                 && (!self.options.delete_data || crate::policy::is_marked_to_keep(claim))
         };
         let lost: Vec<Str> = claims.iter().filter(is_lost).map(|claim| ObjectId::of(claim).name).collect();

@@ -3,7 +3,7 @@
 use pkg_document::Node;
 use pkg_resource::{ObjectId, split_api_version};
 
-use super::claims::{is_ephemeral, mounted_claims};
+use super::claims::{is_claim_of, is_ephemeral, mounted_claims};
 use super::survey::{Contents, Survey, is_terminating, owner_references};
 use super::{Guard, is_claim};
 use crate::policy::is_marked_to_keep;
@@ -54,16 +54,16 @@ impl Guard {
             };
             !survey.ancestry(reference).iter().any(is_deleted)
         };
-        let is_user = |pod: &&Node| {
-            let has_ended = matches!(pod["status"]["phase"].text(), "Succeeded" | "Failed") || is_terminating(pod);
+        let is_user = |user: &&Node| {
+            let has_ended = matches!(user["status"]["phase"].text(), "Succeeded" | "Failed") || is_terminating(user);
             !has_ended
-                && !self.deletions.contains(&ObjectId::of(pod))
-                && owner_references(pod).all(|it| stays(&it))
-                && mounted_claims(pod).contains(&step.id)
+                && !self.deletions.contains(&ObjectId::of(user))
+                && owner_references(user).all(|it| stays(&it))
+                && (mounted_claims(user).contains(&step.id) || is_claim_of(user, &step.id))
         };
         let owner =
             owner_references(claim).find(stays).map(|it| format!("{}/{}", it["kind"].text(), it["name"].text()));
-        owner.or_else(|| survey.pods.iter().find(is_user).map(|pod| ObjectId::of(pod).to_string()))
+        owner.or_else(|| survey.pods.iter().chain(&survey.sets).find(is_user).map(|it| ObjectId::of(it).to_string()))
     }
 
     /// Whether an object in a Namespace or of a CRD's kind is no reason to keep that `container`.

@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
-use pkg_document::{Diagnostic, Node};
+use pkg_document::{Diagnostic, Node, Remedy};
 use pkg_resource::ObjectId;
 
 use super::survey::is_terminating;
 use super::{Guard, Survey, Verdict};
 use crate::hooks::runs_once;
-use crate::{Action, Hook, KeepReason, ReleaseId, Step, fields, other_tool};
+use crate::{Action, Hook, HookEvent, KeepReason, ReleaseId, Step, fields, other_tool};
 
 /// How a hook goes ahead.
 #[derive(Debug)]
@@ -38,7 +38,7 @@ impl Guard {
         let holder = match ReleaseId::owner_of(live) {
             Some(owner) if owner == self.release => None,
             Some(owner) => Some((owner.to_string(), is_abandoned)),
-            None if self.is_left_by_helm(live, helm_releases) => {
+            None if self.is_left_by_helm(hook, live, helm_releases) => {
                 step.adopted_from = Some("Helm".into());
                 None
             }
@@ -56,7 +56,10 @@ impl Guard {
             Some((holder, may_adopt)) => {
                 let error = Diagnostic::error(format!("the hook {id} already exists; it was made by {holder}"));
                 return refuse(match may_adopt {
-                    true => error.hint("pass --adopt to let the hook replace it"),
+                    true if hook.event == HookEvent::Test => {
+                        error.hint("delete it, or rename the hook with an overlay")
+                    }
+                    true => error.remedy(Remedy::Adopt, "pass --adopt to let the hook replace it"),
                     false => error.hint("an object has one owner: rename the hook with an overlay"),
                 });
             }
@@ -73,15 +76,17 @@ impl Guard {
             }
             _ => Action::Update,
         };
-        if let Some(reason) = self.reason_not_to_narrow(&step, survey) {
+        if let Some(reason) = self.reason_not_to_narrow(&step, survey, false) {
             let warning = Diagnostic::warning(format!("the hook {id} is left as it is: {reason}"));
-            return Admission::Skip(warning.hint("pass --downgrade-crds to write it all the same"));
+            return Admission::Skip(
+                warning.remedy(Remedy::DowngradeCrds, "pass --downgrade-crds to write it all the same"),
+            );
         }
         Admission::Run(step.into())
     }
 
     /// Helm does not mark a hook with its release's name, so this goes by what else is known.
-    fn is_left_by_helm(&self, live: &Node, helm_releases: Option<&HashSet<String>>) -> bool {
+    fn is_left_by_helm(&self, hook: &Hook, live: &Node, helm_releases: Option<&HashSet<String>>) -> bool {
         let (labels, annotations) = (&live["metadata"]["labels"], &live["metadata"]["annotations"]);
         let by_helm = fields::managers(live).any(|manager| manager.name.to_ascii_lowercase().contains("helm"));
         if !by_helm || annotations.get("helm.sh/hook").is_none() {
@@ -93,7 +98,11 @@ impl Guard {
             [&annotations["meta.helm.sh/release-name"], &labels["app.kubernetes.io/instance"], &labels["release"]];
         match names.into_iter().find_map(Node::as_str) {
             Some(name) => name == self.release.name && (is_at_home || had_release),
-            None => had_release || is_at_home && helm_releases.is_some_and(HashSet::is_empty),
+            None if had_release && (hook.changes.is_some() || hook.event == HookEvent::Test) => true,
+            None => {
+                let has_no_rival = helm_releases.is_some_and(|names| names.iter().all(|it| *it == self.release.name));
+                has_no_rival && (is_at_home || had_release)
+            }
         }
     }
 }

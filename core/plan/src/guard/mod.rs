@@ -106,7 +106,8 @@ impl Guard {
             return Err(KeepReason::CannotTell(gap));
         }
         // Kubernetes' garbage collector can be kept away from a claim. An operator that has a finalizer cannot.
-        let at_risk = dependents.iter().filter(|it| it.is_collected && !may_go(it));
+        let at_risk =
+            dependents.iter().filter(|it| it.is_collected && !may_go(it) && !ObjectId::of(&it.object).is_secret());
         let at_risk: Vec<String> = at_risk.map(|it| ObjectId::of(&it.object).seen_from(&step.id.namespace)).collect();
         if is_custom && !live["metadata"]["finalizers"].items().is_empty() && !at_risk.is_empty() {
             return Err(KeepReason::OperatorMayDelete(at_risk));

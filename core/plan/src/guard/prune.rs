@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use pkg_document::{Diagnostic, Node};
+use pkg_document::{Diagnostic, Node, Remedy};
 use pkg_resource::ObjectId;
 
-use super::claims::{ClaimsInUse, claim_policy};
+use super::claims::{ClaimsInUse, mounted_claims};
 use super::{Survey, SurveyScope, Verdict, holds_data, is_anchored, is_claim, is_storage};
 use crate::policy::Policy;
 use crate::{Action, Check, KeepReason, Plan, Step};
@@ -39,8 +39,8 @@ impl Plan {
             step.live.iter().filter(|_| self.options.delete_data || !holds_data(&step.id)).for_each(|it| scope.add(it));
         }
         for step in self.steps.iter().filter(|step| step.action == Action::Update) {
-            let (Some(desired), Some(live)) = (&step.desired, &step.live) else { continue };
-            if claim_policy(desired, "whenScaled") == "Delete" {
+            let Some(live) = &step.live else { continue };
+            if step.may_lose_claims_to_scaling() {
                 scope.namespaces.insert(step.id.namespace.clone());
             }
             let versions = step.narrowed_versions();
@@ -61,15 +61,30 @@ impl Plan {
             if turn_now == 1 {
                 self.add_left_behind(survey, &mut known);
             }
-            let stays = |step: &Step| is_storage(&step.id) && step.desired.is_none() && step.is_kept();
-            self.guard.data_stays |= turn_now == 3
-                && (self.steps.iter().any(stays) || !self.options.delete_data && self.guard.in_use.has_storage());
+            self.guard.data_stays |= turn_now == 3 && self.leaves_data(survey);
             for index in 0..self.steps.len() {
                 if is_undecided(&self.steps[index]) && turn(&self.steps[index]) == turn_now {
                     self.decide(index, survey, &mut known);
                 }
             }
         }
+    }
+
+    /// Whether data stays that a password may be needed for, once the claims and volumes are judged.
+    fn leaves_data(&self, survey: &Survey) -> bool {
+        let mut unwanted = self.steps.iter().filter(|step| step.desired.is_none());
+        if unwanted.clone().any(|step| is_storage(&step.id) && step.is_kept()) {
+            return true;
+        }
+        let uses_storage = self.guard.in_use.has_storage();
+        if self.options.delete_data {
+            // A password goes with the claims that go. If none does, it may be for those that are still in use.
+            return uses_storage && !self.guard.deletions.iter().any(is_storage);
+        }
+        // A workload that goes may have mounted a claim which is not the release's.
+        let exists =
+            |id: &ObjectId| survey.data_near(id).is_none_or(|data| data.iter().any(|it| ObjectId::of(it) == *id));
+        uses_storage || unwanted.any(|step| step.live.iter().flat_map(mounted_claims).any(|id| exists(&id)))
     }
 
     fn decide(&mut self, index: usize, survey: &Survey, known: &mut HashSet<ObjectId>) {
@@ -94,7 +109,7 @@ impl Plan {
                     let error = format!("{} cannot be deleted: {reason}", step.id.seen_from(&self.release.namespace));
                     self.problems.push(
                         Diagnostic::error(error)
-                            .hint("pass --delete-data if its data may go")
+                            .remedy(Remedy::DeleteData, "pass --delete-data if its data may go")
                             .hint("or annotate it with `pkg/keep: \"true\"`, and all else is uninstalled"),
                     );
                 }
@@ -113,11 +128,7 @@ impl Plan {
         for object in &survey.left_behind {
             let id = ObjectId::of(object);
             if self.release.has_left(object) && !self.guard.in_use.includes(&id) && known.insert(id.clone()) {
-                self.steps.push(Step {
-                    left_behind: true,
-                    holds_password: id.is_secret(),
-                    ..unrecorded(object.clone())
-                });
+                self.steps.push(Step { left_behind: true, ..unrecorded(object.clone()) });
             }
         }
     }
@@ -128,19 +139,29 @@ impl Plan {
         for step in self.steps.iter_mut().filter(|step| step.action == Action::Update) {
             let at = step.desired.as_ref().map(|it| it.origin).unwrap_or_default();
             if let Some(reason) = self.guard.reason_not_to_scale(step, survey) {
-                let error = Diagnostic::error(format!("{} cannot be scaled down: {reason}", step.id));
-                let hint = "pass --delete-data if they may go, or set its `whenScaled` to `Retain`";
-                self.problems.push(error.at(at).without_excerpt().hint(hint));
+                let hint = "pass --delete-data if they may go";
+                if is_rollback {
+                    let warning = Diagnostic::warning(format!("{} keeps its replicas: {reason}", step.id));
+                    self.warnings.push(warning.remedy(Remedy::DeleteData, hint));
+                    step.keep_scale();
+                } else {
+                    let error = Diagnostic::error(format!("{} cannot be scaled down: {reason}", step.id)).at(at);
+                    let error = error.without_excerpt().remedy(Remedy::DeleteData, hint);
+                    self.problems.push(error.hint("or set its `whenScaled` to `Retain`"));
+                }
             }
-            let Some(reason) = self.guard.reason_not_to_narrow(step, survey) else { continue };
+            let Some(reason) = self.guard.reason_not_to_narrow(step, survey, is_rollback) else { continue };
             let hint = "pass --downgrade-crds to write it all the same";
             // A newer operator may need its CRD, so an upgrade stops. An older one works with the CRD that is there.
             if is_rollback || step.is_shared() || step.previous == step.desired {
-                self.warnings.push(Diagnostic::warning(format!("{} is left as it is: {reason}", step.id)).hint(hint));
+                self.warnings.push(
+                    Diagnostic::warning(format!("{} is left as it is: {reason}", step.id))
+                        .remedy(Remedy::DowngradeCrds, hint),
+                );
                 (step.action, step.changes) = (Action::Skip, Vec::new());
             } else {
                 let error = Diagnostic::error(format!("{} cannot be changed: {reason}", step.id));
-                self.problems.push(error.at(at).without_excerpt().hint(hint));
+                self.problems.push(error.at(at).without_excerpt().remedy(Remedy::DowngradeCrds, hint));
             }
         }
     }
@@ -150,5 +171,5 @@ impl Plan {
 fn unrecorded(object: Node) -> Step {
     let action = Action::Retain(KeepReason::Undecided);
     let step = Step::new(ObjectId::of(&object), object["apiVersion"].text(), action, Policy::default());
-    Step { live: Some(object), ..step }
+    Step { live: Some(object), holds_password: step.id.is_secret(), ..step }
 }

@@ -37,8 +37,7 @@ fn pruned(value: &Node, (new, old): (&Node, &Node), here: &Path, found: &mut Vec
     }
     let is_object = here.0.is_empty() || new["x-kubernetes-embedded-resource"].as_bool() == Some(true);
     for (key, field) in value.fields() {
-        // An operator writes the status anew.
-        if is_object && matches!(key, "apiVersion" | "kind" | "metadata" | "status") {
+        if is_object && matches!(key, "apiVersion" | "kind" | "metadata") {
             continue;
         }
         let (path, old) = (here.join(Segment::Key(key.into())), of_field(old, key).unwrap_or(&old["properties"][key]));
@@ -63,7 +62,10 @@ impl Step {
 
 impl Guard {
     /// Why a CRD must not be written as the step says: objects store a field that it drops.
-    pub(super) fn reason_not_to_narrow(&self, step: &Step, survey: &Survey) -> Option<KeepReason> {
+    ///
+    /// The operator that comes with a newer CRD no longer has a status field which that drops. After a rollback it may
+    /// come back, and need what the status held.
+    pub(super) fn reason_not_to_narrow(&self, step: &Step, survey: &Survey, is_rollback: bool) -> Option<KeepReason> {
         if self.options.downgrade_crds || step.narrowed_versions().is_empty() {
             return None;
         }
@@ -80,7 +82,8 @@ impl Guard {
                 self.release.owns(object)
                     && fields::managers(object).any(|it| it.is_us() && it.hold(object, path).is_some())
             };
-            let field = lost.into_iter().find(|path| !is_ours(path))?.to_string();
+            let counts = |path: &Path| is_rollback || path.0.first() != Some(&Segment::Key("status".into()));
+            let field = lost.into_iter().find(|path| counts(path) && !is_ours(path))?.to_string();
             Some(KeepReason::StoresField { object: ObjectId::of(object).seen_from(&self.release.namespace), field })
         })
     }

@@ -64,6 +64,10 @@ pub struct Survey {
     pub left_behind: Vec<Node>,
     /// The Pods in the namespaces of those claims.
     pub pods: Vec<Node>,
+    /// The StatefulSets that use one of the claims above.
+    pub sets: Vec<Node>,
+    /// The Secrets that have an owner, where a claim or one of those StatefulSets has one too.
+    pub secrets: Vec<Node>,
 }
 
 pub(super) fn uid(object: &Node) -> &str {

@@ -82,10 +82,9 @@ pub(crate) fn filled_fields(step: &Step, object: &Node, live: &Node) -> Vec<Path
     filled
 }
 
-/// Adds to `object` the items that a platform has added to its lists, and says whether there were any.
-pub(crate) fn keep_items(step: &Step, object: &mut Node, live: &Node) -> bool {
+/// Adds to `object` the items that a platform has added to its lists.
+pub(crate) fn keep_items(step: &Step, object: &mut Node, live: &Node) {
     let rules = rules_for(step, object);
-    let mut has_added = false;
     // `whole` is what the server treats as one value: the list itself, or the selector that holds it.
     for (keep, whole) in &rules {
         let list = match keep {
@@ -116,10 +115,8 @@ pub(crate) fn keep_items(step: &Step, object: &mut Node, live: &Node) -> bool {
         }
         if items.len() > before {
             list.set(object, items.into());
-            has_added = true;
         }
     }
-    has_added
 }
 
 fn is_added(keep: &Keep, item: &Node, by_controller: bool) -> bool {

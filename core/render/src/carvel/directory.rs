@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use pkg_document::{Diagnostic, FileSet};
+use pkg_document::{Diagnostic, FileSet, Sensitivity};
 
 /// A path of an App, without `.` and spare slashes. It is empty for the root.
 pub fn relative_path(path: &str) -> Result<String, Diagnostic> {
@@ -27,7 +27,7 @@ pub(super) fn is_yaml(path: &str) -> bool {
 }
 
 fn empty_like(files: &FileSet) -> FileSet {
-    if files.is_secret() { FileSet::secret(files.label()) } else { FileSet::new(files.label()) }
+    FileSet::with_sensitivity(files.label(), files.sensitivity())
 }
 
 /// The files in the order of their paths, in runs that come from one layer. Of equal paths the later layer's wins.
@@ -67,10 +67,11 @@ pub(super) fn select(layers: &[FileSet], path: &str) -> Result<Vec<FileSet>, Dia
     Ok(found)
 }
 
-/// One set, which is secret if any of them is.
+/// One set, which no message quotes if any of them is secret.
 pub(super) fn joined(sets: &[FileSet]) -> FileSet {
     let label = sets.iter().find(|set| !set.is_secret()).map_or("", FileSet::label);
-    let mut all = if sets.iter().any(FileSet::is_secret) { FileSet::secret(label) } else { FileSet::new(label) };
+    let sensitivity = if sets.iter().any(FileSet::is_secret) { Sensitivity::NoExcerpt } else { Sensitivity::Public };
+    let mut all = FileSet::with_sensitivity(label, sensitivity);
     sets.iter().flat_map(FileSet::iter).for_each(|(path, content)| all.insert(path, content.clone()));
     all
 }

@@ -141,7 +141,7 @@ impl Search<'_> {
         let text = match strategy.fields().next() {
             Some(("none", _)) => return Ok(()),
             Some((format @ ("yaml" | "json"), inner)) => {
-                let source = Sources::new().add_secret(format, node.text());
+                let source = Sources::new().add_unquoted(format, node.text());
                 let invalid = |_| Diagnostic::error(format!("a search rule of kbld expects {format} here"));
                 let parsed = yaml::parse(&source).map_err(invalid);
                 let mut documents = parsed.map_err(|error| error.at(node.origin).without_excerpt())?.documents;

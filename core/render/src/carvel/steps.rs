@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use pkg_document::{Diagnostic, FileSet, Node, Severity, yaml};
+use pkg_document::{Diagnostic, FileSet, Node, Sensitivity, Severity, yaml};
 use pkg_resource::{ObjectId, Schemas, flatten_lists};
 
 use super::directory::{in_order, is_yaml, joined, select};
@@ -97,7 +97,7 @@ impl Pipe<'_> {
         for path in self.paths("ytt", &step.paths)? {
             if path == PIPE {
                 // It may hold values from Secrets.
-                let mut piped = FileSet::secret("");
+                let mut piped = FileSet::with_sensitivity("", Sensitivity::NoExcerpt);
                 piped.insert("stdin.yml", yaml::emit_all(self.piped.iter().flatten()).into_bytes());
                 sets.push(piped);
             } else {

@@ -20,7 +20,7 @@ pub(super) fn layers(
             Values::Path(path) => directory::select(fetched, path)?,
             Values::Downward { items, metadata } => {
                 let text = yaml::emit(&downward(items, metadata, target)?);
-                layers.push(Layer::File { name: "downwardAPI".into(), text, secret: false });
+                layers.push(Layer::File { name: "downwardAPI".into(), text, sensitivity: Default::default() });
                 continue;
             }
         };
@@ -36,7 +36,7 @@ pub(super) fn layers(
                             "annotate the PackageInstall with ext.packaging.carvel.dev/ytt-data-values-overlays",
                         ));
                 }
-                layers.push(Layer::File { name, text, secret: files.is_secret() });
+                layers.push(Layer::File { name, text, sensitivity: files.sensitivity() });
             }
         }
     }

@@ -5,7 +5,7 @@ mod effects;
 mod kinds;
 mod patch;
 
-use pkg_document::{Diagnostic, FileSet, Node, Severity, Source, Sources, yaml};
+use pkg_document::{Diagnostic, ErrorKind, FileSet, Node, Severity, Source, Sources, yaml};
 use pkg_resource::{Schemas, flatten_lists};
 
 use crate::package::is_incidental;
@@ -60,13 +60,16 @@ impl<'a> Overlayer<'a> {
         let paths: Vec<&str> = overlay.files.paths().filter(|path| !is_library(path)).collect();
         self.run(&overlay.name, &overlay.files, &paths)?;
         if self.effects.last().is_some_and(|effect| effect.changes.is_empty()) {
-            self.warnings.push(Diagnostic::warning(format!("the overlay {} changes nothing", overlay.name)));
+            self.warnings.push(
+                Diagnostic::warning(format!("the overlay {} changes nothing", overlay.name))
+                    .of_kind(ErrorKind::NoEffect),
+            );
         }
         Ok(())
     }
 
     fn run(&mut self, name: &str, files: &FileSet, paths: &[&str]) -> Result<(), Diagnostic> {
-        let blame = |error: Diagnostic| error.context(format!("overlay {name}"));
+        let blame = |error: Diagnostic| error.context(format!("overlay {name}")).of_kind(ErrorKind::Overlay);
         self.documents = flatten_lists(std::mem::take(&mut self.documents));
         self.schemas.add_crds(&self.documents);
         let before = self.documents.clone();

@@ -9,7 +9,7 @@ use pkg_document::{Budget, Diagnostic, FileSet, Node, Sources};
 
 use crate::validate::Size;
 use crate::values::{Layered, merge};
-use crate::{Generated, Inputs, Kind, Package, Target};
+use crate::{Generated, Inputs, Kind, Notes, Package, Target};
 
 /// What every source of one render is given.
 pub(crate) struct Job<'a> {
@@ -27,7 +27,7 @@ pub(crate) struct Output {
     /// The values as the renderer settled them.
     pub(crate) values: Node,
     pub(crate) made: Vec<pkg_helm::Made>,
-    pub(crate) notes: Option<String>,
+    pub(crate) notes: Option<Notes>,
     pub(crate) generated: Option<Generated>,
     pub(crate) warnings: Vec<Diagnostic>,
 }
@@ -43,7 +43,10 @@ pub(crate) fn run(job: &Job<'_>, package: &Package) -> Result<Output, Diagnostic
         all.documents.extend(output.documents);
         all.warnings.extend(output.warnings);
         all.made.extend(output.made);
-        all.notes = all.notes.take().into_iter().chain(output.notes).reduce(|first, next| format!("{first}\n{next}"));
+        all.notes = all.notes.take().into_iter().chain(output.notes).reduce(|first, next| Notes {
+            text: format!("{}\n{}", first.text, next.text),
+            masked: format!("{}\n{}", first.masked, next.masked),
+        });
         if let Some(generated) = output.generated {
             all.generated.get_or_insert_default().extend(generated);
         }

@@ -1,6 +1,6 @@
 //! Reads the layers of values, lowest first, and points out a given value that a higher layer hides.
 
-use pkg_document::{Diagnostic, FileSet, Node, Origin, Severity, Source, Sources, yaml};
+use pkg_document::{Diagnostic, FileSet, Node, Origin, Sensitivity, Severity, Source, Sources, yaml};
 
 use super::lossy;
 use super::set::NewList;
@@ -84,6 +84,9 @@ impl Layered {
             shadows.search("", &before, &layered.user);
             layered.warnings.extend(shadows.warnings(layer));
         }
+        let plain =
+            layered.steps.iter_mut().filter_map(|step| if let Step::Plain(it) = step { Some(it) } else { None });
+        plain.chain([&mut layered.user, &mut layered.merged]).for_each(|it| sources.secrets().mark_discovered(it));
         Ok(layered)
     }
 
@@ -110,12 +113,15 @@ impl Layered {
                 let values = setting.apply(sources, &mut self.user)?;
                 self.push(sources, values);
             }
-            Layer::File { name, text, secret: false } if is_ours && is_data_values(text) => {
+            Layer::File { name, text, sensitivity: Sensitivity::Public } if is_ours && is_data_values(text) => {
                 self.steps.push(Step::Computed { name: name.clone(), text: text.clone() });
             }
-            Layer::File { name, text, secret } => {
-                let source = if *secret { sources.add_secret(name, text) } else { sources.add(name, text) };
-                for values in self.read(sources, &source, is_ours)? {
+            Layer::File { name, text, sensitivity } => {
+                let source = sources.add_as(name, text, *sensitivity);
+                for mut values in self.read(sources, &source, is_ours)? {
+                    if *sensitivity == Sensitivity::Secret {
+                        sources.secrets().mark(&mut values);
+                    }
                     merge(sources, &mut self.user, &values);
                     self.push(sources, values);
                 }

@@ -18,7 +18,7 @@ pub(crate) fn spelling(sources: &Sources, node: &Node) -> Option<String> {
 
 /// Whether a node comes from a Secret or a flag, whose content no message may show.
 pub(super) fn is_secret(sources: &Sources, node: &Node) -> bool {
-    sources.resolve(node.origin).is_none_or(|(source, _)| source.is_secret())
+    sources.resolve(node.origin).is_none_or(|(source, _)| !source.is_quotable())
 }
 
 pub(super) fn warn(sources: &Sources, path: &str, node: &Node, warnings: &mut Vec<Diagnostic>) {

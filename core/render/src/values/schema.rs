@@ -2,7 +2,7 @@
 
 use jsonschema::error::ValidationErrorKind;
 use jsonschema::{ValidationError, Validator};
-use pkg_document::{Diagnostic, FileSet, Node, Origin, Sources, yaml};
+use pkg_document::{Diagnostic, ErrorKind, FileSet, Node, Origin, Sources, yaml};
 
 use super::lossy::{is_secret, spelling};
 use super::schema_limits::{check_listable, check_references};
@@ -99,6 +99,7 @@ fn unknown_values(path: &str, map: &Node, keys: &[String], schema: &Node) -> Dia
     let message = |key: &str| format!("unknown value `{}`", child_path(path, key));
     let first = keys.first().map_or("", String::as_str);
     let error = Diagnostic::error(message(first))
+        .of_kind(ErrorKind::UnknownValue)
         .at(origin(first).or(map.origin))
         .without_excerpt()
         .suggest(first, schema["properties"].fields().map(|(name, _)| name));

@@ -118,7 +118,7 @@ impl Setting {
     ///
     /// As in Helm, an index reaches into a list that the user gave, but not into a default one.
     pub(super) fn apply(&self, sources: &Sources, user: &mut Node) -> Result<Node, Diagnostic> {
-        let origin = sources.add_secret(self.name(), "").at(0);
+        let origin = sources.add_unquoted(self.name(), "").at(0);
         let segments = segments(&self.path).map_err(|error| error.context(self.name()))?;
         let value = self.node(origin).map_err(|error| error.context(self.name()))?;
         replace(sources, slot(user, &segments, origin), value.clone());

@@ -35,7 +35,7 @@ fn inputs() -> Inputs {
 }
 
 fn file(name: &str, text: &str) -> Layer {
-    Layer::File { name: name.into(), text: text.into(), secret: false }
+    Layer::File { name: name.into(), text: text.into(), sensitivity: Default::default() }
 }
 
 fn set(kind: SettingKind, text: &str) -> Vec<Layer> {

@@ -51,7 +51,7 @@ fn attribute_names(value: &Value) -> Vec<Str> {
 
 fn find_attribute(value: &Value, name: &str) -> Option<Value> {
     if let Kind::Object(object) = &value.kind {
-        return object.attribute(name);
+        return object.attribute(name).map(|it| Value { origin: it.origin.with_secrecy_of(value.origin), ..it });
     }
     let (method, receiver) = (method(value, name)?, value.clone());
     Some(Value::builtin("", move |thread, args| method.call(thread, &receiver, args)))

@@ -1,7 +1,7 @@
 //! Explains a failed match. Items are shown by kind, name or key, never by content, which may be secret.
 
 use pkg_document::yaml::scalar::key_text;
-use pkg_document::{Diagnostic, Op, Origin, Str, nearest};
+use pkg_document::{Diagnostic, ErrorKind, Op, Origin, Str, nearest};
 use pkg_starlark::{Thread, Value};
 
 use super::Target;
@@ -54,13 +54,11 @@ impl Mismatch<'_> {
 
     fn missing_key(&self, keys: &[String], op: Op) -> Diagnostic {
         let key = &self.new.key.text;
-        let message = match op {
-            Op::Override => format!("unknown value `{key}`"),
-            _ => format!("the overlay matches nothing: there is no key `{key}`"),
+        let error = match op {
+            Op::Override => Diagnostic::error(format!("unknown value `{key}`")).of_kind(ErrorKind::UnknownValue),
+            _ => Diagnostic::error(format!("the overlay matches nothing: there is no key `{key}`")),
         };
-        Diagnostic::error(message)
-            .suggest(key, keys)
-            .hint("to add the key, put `#@overlay/match missing_ok=True` above it")
+        error.suggest(key, keys).hint("to add the key, put `#@overlay/match missing_ok=True` above it")
     }
 
     /// Also sorts `names`, with the nearest first.

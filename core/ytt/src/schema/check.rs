@@ -1,6 +1,6 @@
 //! Checks values against a schema's types, and fills in the defaults that they leave out.
 
-use pkg_document::Diagnostic;
+use pkg_document::{Diagnostic, ErrorKind};
 use pkg_starlark::{Result, Thread};
 
 use super::{Type, TypeKind, child_path, first_of};
@@ -34,7 +34,8 @@ impl Type {
                         field.visit(thread, &mut entry.value, &path, problems)?;
                     } else {
                         let error =
-                            Diagnostic::error(format!("unknown value `{path}`: the schema does not declare it"));
+                            Diagnostic::error(format!("unknown value `{path}`: the schema does not declare it"))
+                                .of_kind(ErrorKind::UnknownValue);
                         problems.push(error.at(entry.at).without_excerpt().suggest(&entry.key.text, fields.keys()));
                     }
                 }

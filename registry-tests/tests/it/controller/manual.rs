@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use super::{Controller, edit, holds, level, publish, reaches, release, settings, tenant};
+use super::{Controller, edit, holds, level, publish, publish_chart, reaches, release, settings, tenant};
+use crate::scene::{annotated, claim};
 
 #[test]
 fn only_the_diff_that_was_shown_is_applied() {
@@ -47,4 +48,28 @@ fn drift_can_be_corrected_while_a_change_waits() {
     edit(&desk, "debug");
     holds(&desk, "settings", json!({"level": "info"}));
     assert_eq!(reaches(&desk, "app", "OutOfSync", &["a change is pending"])["revision"], 1);
+}
+
+#[test]
+fn a_pending_plans_id_follows_a_charts_values() {
+    let desk = tenant();
+    publish_chart(&desk, "app", &[&settings("{{ .Values.level }}")]);
+    let _controller = Controller::start(&desk, "");
+    let [first, second] = ["info", "debug"].map(|level| {
+        release(&desk, "app", json!({"sync": "manual", "values": {"level": level}}));
+        reaches(&desk, "app", "OutOfSync", &[])["pending"]["id"].clone()
+    });
+    assert_ne!(first, second);
+}
+
+#[test]
+fn the_command_lines_diff_has_what_the_release_allows() {
+    let desk = tenant();
+    publish(&desk, "app", "1.0.0", &[settings("info"), annotated(claim("data", "any"), "pkg/wait", "false")]);
+    release(&desk, "app", json!({"sync": "manual", "allow": {"deleteData": true}}));
+    let _controller = Controller::start(&desk, "");
+    reaches(&desk, "app", "OutOfSync", &[]);
+    desk.run("pkg sync app");
+    publish(&desk, "app", "1.1.0", &[settings("info")]);
+    desk.run("pkg diff app").has(&["delete PersistentVolumeClaim/data"]);
 }

@@ -158,3 +158,31 @@ fn a_delete_policy_spares_data_and_what_is_marked() {
     assert_eq!((uids(), desk.names("batch/v1", "jobs")), (first, vec!["report".to_owned()]));
     refused(&desk, "pkg upgrade app --set a=2").has(&["Job/report cannot run again"]);
 }
+
+#[test]
+fn a_hook_of_another_helm_release_is_not_taken_for_the_adopted_ones() {
+    let desk = Desk::new();
+    let shared = with(config_map("shared", json!({"of": "{{ .Release.Name }}"})), "hook", "pre-install,pre-upgrade");
+    let own = config_map("{{ .Release.Name }}", json!({}));
+    chart(&desk, "1.0.0", "", &[&own]);
+    desk.run("helm install app ./app");
+    desk.run("pkg adopt app");
+    chart(&desk, "1.1.0", "", &[&own, &shared]);
+    desk.run("helm install other ./app");
+    refused(&desk, "pkg upgrade app ./app").has(&["the hook ConfigMap/shared already exists"]);
+}
+
+#[test]
+fn a_changed_hook_is_a_change_in_every_format_and_its_failure_is_in_the_status() {
+    let desk = Desk::new();
+    let migrate = job("migrate", "pre-install,pre-upgrade", "{{ .Values.image }}");
+    chart(&desk, "1.0.0", "image: job:one", &[&config_map("settings", json!({})), &migrate]);
+    desk.run("pkg diff app ./app").has(&["run Job/migrate (pre-install hook)", "image: job:one"]);
+    desk.run("pkg install ./app");
+    for format in ["", "-o json", "-o markdown"] {
+        let line = format!("pkg diff app --set image=job:crash --detailed-exitcode {format}");
+        desk.exits(2, &line).has(&["containers[name=run].image", "job:one", "job:crash"]);
+    }
+    desk.fails("pkg upgrade app --set image=job:crash").has(&["log: starting"]);
+    desk.run("pkg status app").has(&["Job/migrate", "log: starting"]);
+}

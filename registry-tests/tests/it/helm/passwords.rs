@@ -1,10 +1,10 @@
 //! A generated password is never replaced unasked.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{chart, showing};
-use crate::desk::Desk;
-use crate::scene::{claim, job, refused};
+use crate::desk::{Desk, deployment};
+use crate::scene::{claim, job, refused, with};
 
 /// Passwords as charts make them: plain, encoded, inside a URL or a file, and through one-way functions.
 const LOGIN: &str = r#"
@@ -23,6 +23,7 @@ const LOGIN: &str = r#"
       twice: {{ randAlphaNum 12 | b64enc }}
       digest: {{ randAlphaNum 12 | sha256sum | quote }}
       pin: {{ randNumeric 4 | quote }}
+      number: {{ randInt 100000 999999 | quote }}
       file: |
         db = {{ .Values.db }}
         first = {{ uuidv4 }}
@@ -65,7 +66,9 @@ fn passwords_and_certificates_outlast_a_renamed_template_a_lost_record_and_an_ad
         assert_eq!(text(&desk, "url"), format!("pg://app:{word}@two/app"), "{event}");
         assert_eq!(text(&desk, "file"), file.replace("db = one", "db = two"), "{event}");
         let second = data(&desk, "login");
-        ["bytes", "twice", "digest", "pin"].iter().for_each(|key| assert_eq!(second[key], first[key], "{event} {key}"));
+        ["bytes", "twice", "digest", "pin", "number"]
+            .iter()
+            .for_each(|key| assert_eq!(second[key], first[key], "{event} {key}"));
         assert_ne!(second["tls.crt"], first["tls.crt"]);
         assert_eq!(second["ca.crt"] == first["ca.crt"], event == "rename", "only the record has the CA's key");
 
@@ -151,4 +154,106 @@ fn a_new_password_beside_claims_that_are_in_use_is_no_reason_to_stop() {
     desk.run("pkg install ./app --no-wait");
     chart(&desk, "1.1.0", "", &[&claim("data", "any"), &WORD]);
     desk.run("pkg upgrade app ./app --no-wait").has(&["create Secret/login"]);
+}
+
+#[test]
+fn a_password_stays_with_a_claim_that_the_user_brought() {
+    let desk = Desk::new();
+    desk.api().create(&desk.namespace().path("v1", "persistentvolumeclaims"), claim("mine", "any"));
+    let volumes = json!([{"name": "data", "persistentVolumeClaim": {"claimName": "mine"}}]);
+    chart(&desk, "1.0.0", "", &[&WORD, &with(deployment("db", "db:1"), "spec.template.spec.volumes", volumes)]);
+    desk.run("pkg install ./app --no-wait");
+    let first = data(&desk, "login");
+    desk.run("pkg uninstall app").has(&["keep Secret/login"]);
+    desk.run("pkg install ./app --no-wait");
+    assert_eq!(data(&desk, "login"), first);
+
+    desk.run("kubectl delete secret --all");
+    refused(&desk, "pkg upgrade app ./app --install").has(&["PersistentVolumeClaim/mine", "--regenerate"]);
+}
+
+#[test]
+fn a_password_under_another_key_is_not_made_anew_beside_its_data() {
+    for lines in [["pkg install ./app --no-wait", "pkg uninstall app"], ["helm install app ./app", "pkg adopt app"]] {
+        let desk = Desk::new();
+        chart(&desk, "1.0.0", "", &[&WORD, &claim("data", "any")]);
+        lines.iter().for_each(|line| _ = desk.run(line));
+        chart(&desk, "1.1.0", "", &[&WORD.replace("word:", "phrase:"), &claim("data", "any")]);
+        refused(&desk, "pkg upgrade app ./app --install").has(&["PersistentVolumeClaim/data", "--regenerate"]);
+    }
+}
+
+#[test]
+fn a_password_that_was_switched_off_or_rolled_back_returns_as_it_was() {
+    let desk = Desk::new();
+    let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: login}\nstringData:\n  user: app\n";
+    chart(
+        &desk,
+        "1.0.0",
+        "",
+        &[&[secret, "{{- if .Values.replica }}\n  word: {{ randAlphaNum 9 }}\n{{- end }}"].concat()],
+    );
+    desk.run("pkg install ./app");
+    desk.run("pkg upgrade app --set replica=true");
+    let first = data(&desk, "login");
+    for line in ["pkg rollback app", "pkg upgrade app --set replica=false"] {
+        desk.run(line);
+        assert!(data(&desk, "login")["word"].is_null());
+        desk.run("pkg upgrade app --set replica=true");
+        assert_eq!(data(&desk, "login"), first, "{line}");
+    }
+}
+
+#[test]
+fn a_password_that_someone_changed_in_the_cluster_is_kept() {
+    let desk = Desk::new();
+    chart(&desk, "1.0.0", "{host: a, db: one}", &[&LOGIN]);
+    desk.run("pkg install ./app");
+    desk.run(r#"kubectl patch secret login -p '{"stringData": {"word": "rotated-by-hand"}}'"#);
+    desk.run("pkg upgrade app").lacks(&["rotated-by-hand"]);
+    assert_eq!([text(&desk, "word"), text(&desk, "url")], ["rotated-by-hand", "pg://app:rotated-by-hand@one/app"]);
+    desk.run("pkg upgrade app").has(&["up to date"]);
+}
+
+#[test]
+fn outside_a_secret_a_password_lasts_and_other_random_text_does_not() {
+    let desk = Desk::new();
+    let objects = r#"
+        apiVersion: v1
+        kind: PodTemplate
+        metadata: {name: db}
+        template:
+          metadata:
+            annotations:
+              checksum/secret: {{ randAlpha 9 }}
+          spec:
+            containers:
+            - name: db
+              image: db:{{ .Values.tag }}
+              args:
+              - --token
+              - {{ randAlpha 9 }}
+              - --url=pg://app:{{ randAlpha 9 }}@db
+              env:
+              - name: DB_PASSWORD
+                value: {{ randAlpha 9 }}
+              - name: RESTART
+                value: {{ randAlpha 9 }}"#;
+    chart(&desk, "1.0.0", "tag: 1", &[&objects]);
+    let deploy = |line: &str| {
+        desk.run(line);
+        desk.get("v1", "podtemplates/db")["template"].clone()
+    };
+    let (first, second) = (deploy("pkg install ./app"), deploy("pkg upgrade app --set tag=2"));
+    let places = ["/spec/containers/0/args", "/spec/containers/0/env/0", "/spec/containers/0/env/1", "/metadata"];
+    assert_eq!(places.map(|it| first.pointer(it).unwrap() == second.pointer(it).unwrap()), [true, true, false, false]);
+}
+
+#[test]
+fn delete_data_leaves_the_password_of_claims_that_stay_in_use() {
+    let desk = Desk::new();
+    chart(&desk, "1.0.0", "", &[&WORD, &claim("data", "any")]);
+    desk.run("pkg install ./app --no-wait");
+    chart(&desk, "1.1.0", "", &[&claim("data", "any")]);
+    desk.run("pkg upgrade app ./app --no-wait --delete-data").has(&["keep Secret/login"]);
 }

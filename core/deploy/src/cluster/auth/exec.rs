@@ -118,7 +118,7 @@ async fn collect(mut child: Child) -> io::Result<(ExitStatus, Vec<u8>)> {
 
 /// No error quotes the answer, which holds credentials. Like client-go, it takes YAML as well as JSON.
 fn read_answer(plugin: &Exec, answer: &[u8]) -> Result<Credentials> {
-    let as_yaml = || yaml::parse_one(&Sources::new().add_secret("", &String::from_utf8_lossy(answer))).ok();
+    let as_yaml = || yaml::parse_one(&Sources::new().add_unquoted("", &String::from_utf8_lossy(answer))).ok();
     let answer = Node::from_json(answer).ok().or_else(as_yaml).unwrap_or_default();
     if answer["kind"].text() != "ExecCredential" {
         return Err(Diagnostic::error("it is not an ExecCredential"));

@@ -124,7 +124,7 @@ fn add_named<T>(
 /// credentials.
 fn with_document<T>(path: &Path, work: impl FnOnce(Node) -> Result<T>) -> Result<T> {
     let (sources, name) = (Sources::new(), path.display().to_string());
-    let source = sources.add_secret(name.as_str(), &decode(&name, &read(path)?)?);
+    let source = sources.add_unquoted(name.as_str(), &decode(&name, &read(path)?)?);
     let document = yaml::parse(&source).map(|parsed| parsed.documents.into_iter().next().unwrap_or_default());
     document.and_then(work).map_err(|error| {
         let line = sources.locate(error.origin()).map_or(1, |at| at.line);

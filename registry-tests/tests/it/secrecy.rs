@@ -1,0 +1,130 @@
+//! What templates make of a secret is as secret as the value itself, and nothing else is hidden with it.
+
+use serde_json::{Value, json};
+
+use crate::desk::{Desk, config_map, deployment};
+use crate::scene::{annotated, deploy, job, secret};
+
+const WORD: &str = "Planted word/2718";
+
+const CHART_CALLS: &str = r#"upper; lower; title; swapcase; b64enc; b32enc; urlquery; html; js; sha1sum; sha256sum; adler32sum
+    snakecase; kebabcase; camelcase; nospace; squote; quote; trunc 9; substr 2 12; abbrev 12; repeat 2; indent 2; wrap 4
+    replace "a" "o"; trimPrefix "P"; trimSuffix "8"; regexFind "[a-z]{6}"; regexQuoteMeta; dir; printf "%x"; printf "%q"
+    list "a" | toJson | b64enc; dict "a" | toYaml | upper; dict "a" | toToml | lower; splitList " " | reverse | join "_"
+    splitList " " | first; b64enc | b64dec | upper; cat "a" | upper; default "a" | upper; list "a" | toString | lower"#;
+
+const YTT_CALLS: &str = r#"it.upper(); it.lower(); it.title(); it[2:12]; it * 2; it.replace("a", "o"); it.split(" ")[0]
+    base64.encode(it); sha256.sum(it); md5.sum(it); url.query_param_value_encode(it); json.encode([it]).upper()
+    yaml.encode({"a": it}).lower(); ("%s!" % it).upper(); "{}!".format(it).lower(); "_".join(reversed(it.split(" ")))"#;
+
+fn calls(list: &str) -> impl Iterator<Item = (usize, &str)> {
+    list.split([';', '\n']).map(str::trim).enumerate()
+}
+
+/// Installs `./app`, whose ConfigMap `made` holds what templates made of the word, and looks for all of that in what the
+/// commands print.
+#[track_caller]
+fn leaves_no_trace(desk: &Desk, flags: &str) {
+    let mut printed = Vec::new();
+    let mut run = |line: String| {
+        let said = desk.run(&format!("pkg {line} -v"));
+        printed.push((line, said.stdout + &said.stderr));
+    };
+    for format in ["", "-o json", "-o markdown"] {
+        run(format!("diff app ./app {flags} {format}"));
+    }
+    run(format!("install ./app {flags}"));
+    let made = desk.get("v1", "configmaps/made")["data"].clone();
+    desk.run("kubectl delete configmap made");
+    for line in ["diff app", "upgrade app", "status app", "explain app configmap/made", "uninstall app"] {
+        run(format!("{line} -o json"));
+    }
+    assert!(printed[0].1.contains("open: plain text"), "{}", printed[0].1);
+    let forms = made.as_object().unwrap().iter().filter(|(key, _)| *key != "open").map(|(_, it)| it.as_str().unwrap());
+    for form in forms.chain([WORD]).map(str::trim) {
+        let escaped = json!(form).to_string();
+        for (line, text) in &printed {
+            assert!(
+                !text.contains(form) && !text.contains(escaped.trim_matches('"')),
+                "`{line}` shows {form}:\n{text}"
+            );
+        }
+    }
+}
+
+fn chart(desk: &Desk, source: &str, rest: &str) {
+    let fields: String =
+        calls(CHART_CALLS).map(|(at, call)| format!("  f{at}: {{{{ $it | {call} | toJson }}}}\n")).collect();
+    let made = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: made}\ndata:\n  open: plain text\n";
+    desk.write("app/Chart.yaml", "apiVersion: v2\nname: app\nversion: 1.0.0");
+    desk.write("app/templates/all.yaml", format!("{{{{ $it := {source} }}}}\n{made}{fields}---\n{rest}"));
+    desk.write("app/templates/NOTES.txt", format!("Log in with {{{{ {source} | b64enc }}}}."));
+}
+
+fn store(desk: &Desk, name: &str, strings: Value) {
+    desk.api().apply(&desk.namespace().path("v1", &format!("secrets/{name}")), "owner", secret(name, strings));
+}
+
+#[test]
+fn a_chart_leaves_no_trace_of_a_values_secret() {
+    let desk = Desk::new();
+    chart(&desk, ".Values.word", "");
+    store(&desk, "private", json!({"values.yaml": format!("word: {WORD}")}));
+    leaves_no_trace(&desk, "--values-secret private");
+}
+
+#[test]
+fn a_chart_leaves_no_trace_of_a_secret_that_it_looks_up() {
+    let desk = Desk::new();
+    chart(&desk, r#"((lookup "v1" "Secret" .Release.Namespace "theirs").data.word | b64dec)"#, "");
+    store(&desk, "theirs", json!({"word": WORD}));
+    leaves_no_trace(&desk, "");
+}
+
+#[test]
+fn a_chart_leaves_no_trace_of_a_value_that_it_puts_in_a_secret() {
+    let desk = Desk::new();
+    chart(&desk, ".Values.word", &secret("login", json!({"url": "db://app:{{ $it }}@db"})).to_string());
+    desk.write("mine.yaml", format!("word: {WORD}"));
+    leaves_no_trace(&desk, "-f mine.yaml");
+}
+
+#[test]
+fn ytt_leaves_no_trace_of_a_values_secret() {
+    let desk = Desk::new();
+    let modules = ["data", "base64", "json", "md5", "sha256", "url", "yaml"];
+    let loads = modules.map(|name| format!("#@ load('@ytt:{name}', '{name}')\n")).concat();
+    let fields: String = calls(YTT_CALLS).map(|(at, call)| format!("  f{at}: #@ {call}\n")).collect();
+    let made = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: made}\ndata:\n  open: plain text\n";
+    desk.package("app", "1.0.0", &[&format!("{loads}#@ it = data.values.word\n---\n{made}{fields}")]);
+    desk.write("app/values.yaml", "word: none");
+    store(&desk, "private", json!({"values.yaml": format!("word: {WORD}")}));
+    leaves_no_trace(&desk, "--values-secret private");
+}
+
+#[test]
+fn the_password_before_a_failed_upgrade_stays_hidden() {
+    let desk = Desk::new();
+    let url = config_map("url", json!({"url": "db://u:{{ .Values.word }}@db"}));
+    let hook = annotated(job("migrate", "job:crash"), "helm.sh/hook", "pre-upgrade");
+    desk.write("app/Chart.yaml", "apiVersion: v2\nname: app\nversion: 1.0.0");
+    for (name, object) in
+        [("login", secret("login", json!({"word": "{{ .Values.word }}"}))), ("url", url), ("hook", hook)]
+    {
+        desk.write(&format!("app/templates/{name}.yaml"), object);
+    }
+    desk.run("pkg install ./app --set word=first-passphrase");
+    desk.fails("pkg upgrade app --set word=second-passphrase");
+    desk.run("pkg diff app").has(&["db://u:(hidden)@db"]).lacks(&["passphrase"]);
+}
+
+#[test]
+fn an_overlay_secret_shows_its_names_and_images_and_no_other_value() {
+    let desk = Desk::new();
+    deploy(&desk, &[deployment("web", "web:1")], "");
+    let sidecar = json!({"name": "shipper", "image": "logs/shipper:2", "env": [{"name": "LICENCE", "value": WORD}]});
+    let spec = json!({"template": {"spec": {"containers": [sidecar]}}});
+    let patch = json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"}, "spec": spec});
+    store(&desk, "extra", json!({"sidecar.yaml": patch.to_string()}));
+    desk.run("pkg diff app --overlay-secret extra").has(&["image: logs/shipper:2", "name: LICENCE"]).lacks(&[WORD]);
+}
