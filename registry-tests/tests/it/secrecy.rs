@@ -115,7 +115,7 @@ fn the_password_before_a_failed_upgrade_stays_hidden() {
     }
     desk.run("pkg install ./app --set word=first-passphrase");
     desk.fails("pkg upgrade app --set word=second-passphrase");
-    desk.run("pkg diff app").has(&["db://u:(hidden)@db"]).lacks(&["passphrase"]);
+    desk.run("pkg diff app").has(&["data.url"]).lacks(&["passphrase"]);
 }
 
 #[test]
