@@ -78,15 +78,22 @@ impl Range {
         })
     }
 
-    /// The version spelled exactly as the range is, build metadata included, else the highest that matches.
+    /// The highest version that matches. An exact version with build metadata takes that build only, and one without
+    /// prefers the version that has none.
     pub fn select<'a>(&self, versions: impl IntoIterator<Item = &'a Version>) -> Option<&'a Version> {
         let matching = versions.into_iter().filter(|version| self.matches(version));
-        matching.max_by_key(|version| (version.original() == self.text && self.exact().is_some(), *version))
+        let Some(exact) = self.exact() else { return matching.max() };
+        let is_same_build = |version: &Version| version.metadata() == exact.metadata();
+        matching
+            .filter(|version| exact.metadata().is_empty() || is_same_build(version))
+            .max_by_key(|version| (is_same_build(version), version.original() == exact.original()))
     }
 
-    /// The one version that this range stands for, if it is written as a whole version.
+    /// The one version that this range stands for, if it is written as a whole version, with or without `=`.
     pub fn exact(&self) -> Option<Version> {
-        Version::parse(&self.text).ok().filter(|_| self.alternatives[0][0].given == 3)
+        Version::parse(self.text.trim_ascii().trim_start_matches('=').trim_ascii())
+            .ok()
+            .filter(|_| self.alternatives[0][0].given == 3)
     }
 
     pub fn as_str(&self) -> &str {

@@ -95,6 +95,15 @@ fn a_signed_package_passes_only_under_its_own_name_and_version() {
         desk.run(&format!("pkg render shop{selector}")).has(&["old"]).lacks(&["warning"]);
     }
 
+    desk.package("built", "2.0.0+b1", &[&config_map("built", json!({}))]);
+    desk.run("pkg push ./built");
+    desk.run("pkg sign built --key ours.key");
+    desk.run(&format!("oras tag --plain-http {registry}/built:2.0.0_b1 2.0.0_b2 2.0.0"));
+    desk.run("pkg render built@2.0.0+b1");
+    for line in ["render built@2.0.0+b2", "render built@2.0.0", "verify built:2.0.0_b2 --key ours.pub"] {
+        desk.fails(&format!("pkg {line}")).has(&["is for built 2.0.0+b1, not for built 2.0.0"]);
+    }
+
     // Other artifacts are held to the version in their files, if they have one.
     desk.run(&format!("oras push --plain-http {registry}/bare:2.0.0 shop/templates/all.yaml"));
     fs::copy(desk.path("shop/package.yaml"), desk.path("package.yaml")).unwrap();

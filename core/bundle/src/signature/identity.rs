@@ -15,7 +15,10 @@ pub(crate) fn check_identity(package: &Package, name: &str, version: Option<&Ver
         // The metadata of these comes from the reference, and their repository need not have their name.
         Artifact::Imgpkg | Artifact::Image | Artifact::Archive => (name, version_in_files(package)),
     };
-    let agrees = |signed: &String| version.is_none_or(|asked| Version::parse(signed).is_ok_and(|it| it == *asked));
+    // Equal versions may still be different builds.
+    let is_same = |signed: Version, asked: &Version| signed == *asked && signed.metadata() == asked.metadata();
+    let agrees =
+        |signed: &String| version.is_none_or(|asked| Version::parse(signed).is_ok_and(|it| is_same(it, asked)));
     if signed_name == name && signed_version.iter().all(agrees) {
         return Ok(signed_version.is_some());
     }

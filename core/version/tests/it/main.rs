@@ -77,6 +77,16 @@ fn selection_takes_the_exact_spelling_or_the_highest() {
     assert_eq!(select("2"), None);
 }
 
+#[test]
+fn an_exact_version_takes_its_own_build_however_it_is_spelled() {
+    let versions = ["v1.1.0", "v1.1.0+up2", "v1.1.0+up3", "1.2.0+up1"].map(version);
+    let select = |range: &str| Range::parse(range).unwrap().select(&versions).map(Version::original);
+    assert_eq!(select("1.1.0"), Some("v1.1.0"));
+    assert_eq!([select("1.1.0+up2"), select("= 1.1.0+up2")], [Some("v1.1.0+up2"); 2]);
+    assert_eq!([select("v1.2.0+up1"), select("1.2.0")], [Some("1.2.0+up1"); 2]);
+    assert_eq!(select("1.1.0+up9"), None);
+}
+
 const VERSION: &str = r"[0-2]\.[0-2]\.[0-2](-(0|1|rc|rc\.1))?(\+b)?";
 
 proptest! {

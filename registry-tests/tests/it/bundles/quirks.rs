@@ -144,3 +144,16 @@ async fn a_refusal_shows_its_detail_and_no_login() {
         fails(machine.client.versions(&team(&proxy.host()).repository("app").unwrap()).await, expected);
     }
 }
+
+#[tokio::test]
+async fn a_build_that_does_not_exist_is_not_replaced_by_another() {
+    let ((_server, registry), machine) = (start(Access::Open), Machine::new());
+    for version in ["1.1.0+up2", "1.1.0+up3"] {
+        machine.client.push(&registry, &bundle(version, "a"), false).await.unwrap();
+    }
+    let app = registry.repository("app").unwrap();
+    let resolve = async |range| machine.client.resolve(&app, &Selector::parse(range).unwrap()).await;
+    assert_eq!(resolve("v1.1.0+up2").await.unwrap().tag.unwrap(), "1.1.0_up2");
+    assert_eq!(resolve("1.1.0").await.unwrap().tag.unwrap(), "1.1.0_up3");
+    fails(resolve("1.1.0+up9").await, "matches `1.1.0+up9`");
+}
