@@ -46,6 +46,24 @@ pub(crate) fn omit(step: &Step, object: &mut Node) {
     }
 }
 
+/// Whether the package gives a field a real value that its previous revision did not give it.
+fn is_changed(step: &Step, object: &Node, path: &Path) -> bool {
+    // OpenShift's templates have a space for an image that a trigger sets.
+    let real = path.get(object).filter(|value| !value.is_null() && !is_placeholder(value) && value.text() != " ");
+    real.is_some() && step.previous.as_ref().is_some_and(|previous| path.get(previous) != real)
+}
+
+/// Whether a trigger in the annotation names the container whose image is at `path`.
+fn is_triggered(annotation: &Node, object: &Node, path: &Path) -> bool {
+    let triggers = Node::from_json(annotation.text().as_bytes()).unwrap_or_default();
+    triggers.items().iter().any(|trigger| {
+        // OpenShift reads no JSONPath but `[?(@.name=="app")]` and `[0]`.
+        let field = trigger["fieldPath"].text().replace("?(@.name==", "name=").replace(")]", "]");
+        let named = Path::parse(&field).and_then(|field| field.get(object));
+        named.zip(path.get(object)).is_some_and(|(named, image)| std::ptr::eq(named, image))
+    })
+}
+
 /// The fields of `object` that keep their live value.
 pub(crate) fn filled_fields(step: &Step, object: &Node, live: &Node) -> Vec<Path> {
     let mut filled = Vec::new();
@@ -70,6 +88,9 @@ pub(crate) fn filled_fields(step: &Step, object: &Node, live: &Node) -> Vec<Path
                 let has = |section: &str| marks.iter().any(|mark| object["metadata"][section].get(mark).is_some());
                 (has("annotations") || has("labels")) && is_filled(&path)
             }
+            Keep::TriggeredBy(mark) => {
+                is_triggered(&object["metadata"]["annotations"][*mark], object, &path) && is_filled(&path)
+            }
             Keep::SetBy(name) => controllers(live, &path).any(|manager| manager.name == *name),
             Keep::AddedKey => {
                 let map = Path(path.0[..path.0.len() - 1].to_vec());
@@ -77,7 +98,7 @@ pub(crate) fn filled_fields(step: &Step, object: &Node, live: &Node) -> Vec<Path
             }
             _ => false,
         };
-        filled.extend(is_kept.then_some(path));
+        filled.extend((is_kept && !is_changed(step, object, &path)).then_some(path));
     }
     filled
 }

@@ -13,6 +13,7 @@ pub(super) struct Rule {
     pub(super) source: &'static str,
 }
 
+/// No rule keeps a field in a revision that gives it a new value, unless that value is a placeholder.
 pub(super) enum Keep {
     /// The field is never sent if the object has the named one.
     OmittedBeside(&'static str),
@@ -24,6 +25,8 @@ pub(super) enum Keep {
     SecretPlaceholder,
     /// What a controller sets is kept if the object has one of these annotations or labels.
     MarkedWith(&'static [&'static str]),
+    /// The image that a controller sets is kept if a trigger in this annotation has the container as its `fieldPath`.
+    TriggeredBy(&'static str),
     /// What the field manager of this name sets is kept.
     SetBy(&'static str),
     /// The key stays in its map, whoever holds the map.
@@ -104,13 +107,13 @@ pub(super) const RULES: &[Rule] = &[
     Rule {
         kinds: WORKLOADS,
         path: "spec.template.spec.containers[*].image",
-        keep: Keep::MarkedWith(&["image.openshift.io/triggers"]),
+        keep: Keep::TriggeredBy("image.openshift.io/triggers"),
         source: IMAGE_TRIGGERS,
     },
     Rule {
         kinds: WORKLOADS,
         path: "spec.template.spec.initContainers[*].image",
-        keep: Keep::MarkedWith(&["image.openshift.io/triggers"]),
+        keep: Keep::TriggeredBy("image.openshift.io/triggers"),
         source: IMAGE_TRIGGERS,
     },
     Rule { kinds: &[("", "PersistentVolumeClaim")], path: "spec.volumeName", keep: Keep::Placeholder, source: KAPP },

@@ -115,10 +115,66 @@ fn a_webhook_keeps_what_clouds_and_its_operator_add() {
 }
 
 #[test]
+fn a_packages_own_new_authority_replaces_the_injected_one() {
+    let desk = Desk::new();
+    let name = format!("validatingwebhookconfiguration/{}", desk.namespace().name());
+    let release = |authority: &str| {
+        let hook = json!({
+            "name": "check.example.com", "admissionReviewVersions": ["v1"], "sideEffects": "None",
+            "clientConfig": {"url": "https://127.0.0.1:1", "caBundle": authority},
+        });
+        let (api, fields) = ("admissionregistration.k8s.io/v1", json!({"webhooks": [hook]}));
+        desk.package(
+            "app",
+            "1.0.0",
+            &[&object(api, "ValidatingWebhookConfiguration", desk.namespace().name(), fields)],
+        );
+        desk.run("pkg upgrade --install app ./app");
+        desk.run(&format!("kubectl get {name} -o json")).json()["webhooks"][0]["clientConfig"]["caBundle"].clone()
+    };
+    release("");
+    fill(&desk, &name, "cainjector", "/webhooks/0/clientConfig/caBundle", &json!("YQ=="));
+    assert_eq!([release(""), release("Yg=="), release("Yg==")], ["YQ==", "Yg==", "Yg=="]);
+    desk.run("pkg uninstall app");
+}
+
+fn trigger(container: &str) -> Value {
+    let field = format!("spec.template.spec.containers[{container}].image");
+    let triggers = json!([{"from": {"kind": "ImageStreamTag", "name": "app:latest"}, "fieldPath": field}]);
+    json!({"image.openshift.io/triggers": triggers.to_string()})
+}
+
+#[test]
+fn a_trigger_keeps_only_its_own_container_and_only_until_the_package_changes_it() {
+    let desk = Desk::new();
+    let release = |app: &str, side: &str| {
+        let mut web = deployment("web", app);
+        web["metadata"]["annotations"] = trigger(r#"?(@.name=="app")"#);
+        web["spec"]["template"]["spec"]["containers"] =
+            json!([{"name": "app", "image": app}, {"name": "side", "image": side}]);
+        desk.package("app", "1.0.0", &[&web]);
+        desk.run("pkg upgrade --install app ./app");
+        let live = desk.run("kubectl get deployment/web -o json").json();
+        [0, 1].map(|index| live["spec"]["template"]["spec"]["containers"][index]["image"].clone())
+    };
+    let patch = |index: usize, image: &str| {
+        let pointer = format!("/spec/template/spec/containers/{index}/image");
+        fill(&desk, "deployment/web", "some-controller", &pointer, &json!(image));
+    };
+    release("app:1", "side:1");
+    patch(0, "app:7");
+    for side in ["side:1", "side:2"] {
+        patch(1, "side:9");
+        assert_eq!(release("app:1", side), ["app:7", side]);
+    }
+    assert_eq!(release("app:2", "side:2"), ["app:2", "side:2"]);
+}
+
+#[test]
 fn a_trigger_keeps_its_image_and_a_rollout_its_selector() {
     let desk = Desk::new();
     let mut web = deployment("web", "web:latest");
-    web["metadata"]["annotations"] = json!({"image.openshift.io/triggers": "[]"});
+    web["metadata"]["annotations"] = trigger("0");
     assert_kept(&desk, web, "openshift-controller-manager", "/spec/template/spec/containers/0/image", json!("web:7"));
     let service =
         object("v1", "Service", "web", json!({"spec": {"selector": {"app": "web"}, "ports": [{"port": 80}]}}));
