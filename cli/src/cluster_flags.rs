@@ -90,13 +90,16 @@ impl ClusterFlags {
     }
 }
 
-/// Whoever types a short `--timeout` does not want to wait longer than that for one request.
+/// Whoever types a short `--timeout` does not want to wait longer than that for one request, or for a plugin.
 pub(crate) fn follow_timeout(matches: &ArgMatches, cluster: &mut ClusterOverrides) {
     let Some((_, arguments)) = matches.subcommand() else { return };
     if let Ok(Some(&timeout)) = arguments.try_get_one::<Duration>("timeout")
         && arguments.value_source("timeout") == Some(ValueSource::CommandLine)
-        && timeout < LONGEST_IMPLIED_TIMEOUT
     {
-        cluster.request_timeout.get_or_insert(timeout.max(SHORTEST_IMPLIED_TIMEOUT));
+        let timeout = timeout.max(SHORTEST_IMPLIED_TIMEOUT);
+        cluster.plugin_timeout = Some(timeout);
+        if timeout < LONGEST_IMPLIED_TIMEOUT {
+            cluster.request_timeout.get_or_insert(timeout);
+        }
     }
 }

@@ -94,7 +94,9 @@ impl Sessions {
             route.server_name = Some(server.tls_server_name.clone().try_into().map_err(invalid)?);
         }
         let impersonation = impersonation_headers(&config.user)?;
-        let credentials = credentials(config, &self.events).await?;
+        let overrides = &self.connection.overrides;
+        let timeouts = [overrides.request_timeout, overrides.plugin_timeout].into_iter().flatten();
+        let credentials = credentials(config, timeouts.filter(|it| !it.is_zero()).min(), &self.events).await?;
         route.identity = credentials.identity;
         let pool = match previous {
             Some(previous) if previous.route == route => previous.pool.clone(),

@@ -51,6 +51,19 @@ fn a_token_file_wins_over_a_token_and_is_read_again_when_refused() {
 }
 
 #[test]
+fn a_hung_plugin_is_announced_again_and_again_and_meets_the_timeout() {
+    let desk = desk();
+    configure(&desk, json!({"server": Front::new(&desk).url()}), plugin(&desk, "exec sleep 60", json!({})));
+    desk.package("app", "1.0.0", &[&config_map("a", json!({}))]);
+    let short = desk.start("pkg install ./app --timeout 1s");
+    let said = desk.fails("pkg list --request-timeout 23s");
+    said.has(&["gave no answer in 23 s"]);
+    assert_eq!(said.all().matches("waiting for the credential plugin").count(), 2, "{}", said.all());
+    crate::desk::finish(short).has(&["gave no answer in 12 s"]);
+    assert_eq!(take_runs(&desk).len(), 2);
+}
+
+#[test]
 fn a_plugin_runs_once_for_a_command_and_only_if_it_is_needed() {
     let desk = desk();
     let front = Front::new(&desk);

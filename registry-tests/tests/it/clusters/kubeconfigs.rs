@@ -47,6 +47,18 @@ fn a_kubeconfig_may_come_from_windows_or_through_a_pipe() {
 }
 
 #[test]
+fn the_faults_that_kubectl_overlooks_are_overlooked() {
+    let desk = desk();
+    let front = Front::new(&desk);
+    let mut config = kubeconfig(&desk, json!({"server": front.url()}), json!({}));
+    config["users"].as_array_mut().unwrap().push(json!({"name": "other", "user": {"client-key-data": "QR=="}}));
+    for (before, after) in [("", "---\n- stray: ["), ("# Mine\n---\n", "--- }"), ("", "...\n]")] {
+        desk.write("kube/config", format!("{before}{config}\n{after}"));
+        desk.run("pkg list");
+    }
+}
+
+#[test]
 fn a_faulty_kubeconfig_is_refused_with_its_line_and_without_its_secrets() {
     let mut desk = Desk::offline();
     desk.set_variable("KUBECONFIG", "config");

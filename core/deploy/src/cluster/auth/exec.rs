@@ -11,7 +11,7 @@ use pkg_net::Identity;
 use serde_json::json;
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, Command};
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::{Credentials, Result, bearer};
 use crate::cluster::config::{Config, Exec, Interactive};
@@ -24,9 +24,16 @@ const TIMEOUT: Duration = Duration::from_secs(300);
 /// How long a plugin runs before the user is told. One that has the terminal may be prompting, so it gets longer.
 const QUIET: Duration = Duration::from_secs(5);
 const QUIET_AT_TERMINAL: Duration = Duration::from_secs(30);
+const REPEAT: Duration = Duration::from_secs(15);
 const MAX_ANSWER_BYTES: u64 = 4 << 20;
 
-pub(super) async fn run(plugin: &Exec, config: &Config, events: &Events) -> Result<Credentials> {
+/// `limit` applies where there is no terminal, and so nobody who may be logging in.
+pub(super) async fn run(
+    plugin: &Exec,
+    config: &Config,
+    limit: Option<Duration>,
+    events: &Events,
+) -> Result<Credentials> {
     check(plugin)?;
     let name = format!("the credential plugin `{}`", plugin.command.display());
     let is_interactive = plugin.interactive != Some(Interactive::Never) && io::stdin().is_terminal();
@@ -41,17 +48,22 @@ pub(super) async fn run(plugin: &Exec, config: &Config, events: &Events) -> Resu
     command.stdin(if is_interactive { Stdio::inherit() } else { Stdio::null() }).stdout(Stdio::piped());
     let child = command.kill_on_drop(true).spawn().map_err(|error| cannot_start(plugin, &name, &error))?;
 
+    let limit = limit.filter(|_| !io::stdin().is_terminal()).map_or(TIMEOUT, |limit| limit.min(TIMEOUT));
     let announce = async {
-        sleep(if is_interactive { QUIET_AT_TERMINAL } else { QUIET }).await;
-        events(Event::Warning(format!("waiting for {name}")));
-        std::future::pending().await
+        let (started, mut pause) = (Instant::now(), if is_interactive { QUIET_AT_TERMINAL } else { QUIET });
+        loop {
+            sleep(pause).await;
+            let waited = started.elapsed().as_secs();
+            events(Event::Warning(format!("waiting for {name} ({waited} s of at most {} s)", limit.as_secs())));
+            pause = pause.max(REPEAT);
+        }
     };
     let outcome = tokio::select! {
-        outcome = timeout(TIMEOUT, collect(child)) => outcome,
+        outcome = timeout(limit, collect(child)) => outcome,
         never = announce => never,
     };
     let outcome =
-        outcome.map_err(|_| Diagnostic::error(format!("{name} gave no answer in {} s", TIMEOUT.as_secs())))?;
+        outcome.map_err(|_| Diagnostic::error(format!("{name} gave no answer in {} s", limit.as_secs_f32())))?;
     let (status, answer) = outcome.map_err(|error| Diagnostic::error(format!("cannot run {name}: {error}")))?;
     if !status.success() {
         return Err(Diagnostic::error(format!("{name} failed ({status})")).hint("log in to the cluster again"));

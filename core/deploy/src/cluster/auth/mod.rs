@@ -31,7 +31,11 @@ pub(super) struct Credentials {
 }
 
 /// Reads the user's files, runs their plugin, or renews their OIDC token.
-pub(super) async fn credentials(config: &Config, events: &Events) -> Result<Credentials> {
+pub(super) async fn credentials(
+    config: &Config,
+    plugin_timeout: Option<Duration>,
+    events: &Events,
+) -> Result<Credentials> {
     let user = &config.user;
     check(user)?;
     // client-go sends no credentials without TLS. On loopback nobody can listen in, and a local proxy may need them.
@@ -43,7 +47,7 @@ pub(super) async fn credentials(config: &Config, events: &Events) -> Result<Cred
     let stated = Credentials { authorization, identity, expires: has_files.then(|| SystemTime::now() + FILE_LIFETIME) };
     match (&user.exec, &user.auth_provider) {
         _ if stated.authorization.is_some() => Ok(stated),
-        (Some(plugin), _) if stated.identity.is_none() => exec::run(plugin, config, events).await,
+        (Some(plugin), _) if stated.identity.is_none() => exec::run(plugin, config, plugin_timeout, events).await,
         (_, Some(provider)) if provider.name == "oidc" => {
             let (token, expires) = oidc::id_token(provider, events).await?;
             Ok(Credentials { authorization: Some(bearer(&token)?), expires: Some(expires), ..stated })

@@ -7,10 +7,14 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use base64::Engine;
-use base64::engine::general_purpose::STANDARD as BASE64;
+use base64::engine::general_purpose::{GeneralPurpose, PAD};
 use pkg_document::{Diagnostic, FileSet, Node, Origin};
 
 use super::Result;
+
+/// Like Go's decoder, it ignores the spare bits of the last character.
+const BASE64: GeneralPurpose =
+    GeneralPurpose::new(&base64::alphabet::STANDARD, PAD.with_decode_allow_trailing_bits(true));
 
 /// The name of the cluster's extension that a credential plugin is given.
 const EXEC_EXTENSION: &str = "client.authentication.k8s.io/exec";

@@ -124,13 +124,28 @@ fn add_named<T>(
 /// credentials.
 fn with_document<T>(path: &Path, work: impl FnOnce(Node) -> Result<T>) -> Result<T> {
     let (sources, name) = (Sources::new(), path.display().to_string());
-    let source = sources.add_unquoted(name.as_str(), &decode(&name, &read(path)?)?);
+    let source = sources.add_unquoted(name.as_str(), first_document(&decode(&name, &read(path)?)?));
     let document = yaml::parse(&source).map(|parsed| parsed.documents.into_iter().next().unwrap_or_default());
     document.and_then(work).map_err(|error| {
         let line = sources.locate(error.origin()).map_or(1, |at| at.line);
         let error = error.at(Origin::NONE).context(format!("cannot read the kubeconfig {name}:{line}"));
         error.hint("correct the file, or name another with --kubeconfig or KUBECONFIG")
     })
+}
+
+/// client-go stops reading at the end of the first document, so what follows need not be YAML.
+fn first_document(text: &str) -> &str {
+    let (mut end, mut has_begun) = (0, false);
+    for line in text.split_inclusive('\n') {
+        let rest = line.strip_prefix("---").or(line.strip_prefix("..."));
+        if has_begun && rest.is_some_and(|rest| rest.chars().next().is_none_or(|it| it.is_ascii_whitespace())) {
+            break;
+        }
+        let content = line.trim_start_matches('\u{feff}').trim();
+        has_begun |= !content.is_empty() && !content.starts_with(['#', '%']);
+        end += line.len();
+    }
+    &text[..end]
 }
 
 /// A pipe, as in `--kubeconfig <(…)`, can be read only once, so its content is kept.

@@ -62,6 +62,9 @@ pub struct ClusterOverrides {
     pub as_groups: Vec<String>,
     /// How long one request may take, with its retries. The default is 90 seconds.
     pub request_timeout: Option<Duration>,
+    /// How long a credential plugin may run where there is no terminal. It gets no more than a `request_timeout` that
+    /// is given, and no more than five minutes.
+    pub plugin_timeout: Option<Duration>,
 }
 
 impl fmt::Debug for ClusterOverrides {
