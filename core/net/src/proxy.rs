@@ -49,11 +49,18 @@ impl Proxies {
     }
 
     /// The variables that give `git` the same proxies for `url`. Its HTTP library reads `http_proxy` in lower case
-    /// only, and knows neither ports in `no_proxy` nor that loopback is exempt.
+    /// only, knows neither ports in `no_proxy` nor that loopback is exempt, and takes `.a.test` to cover `a.test`.
     pub fn for_git(&self, url: &Url) -> [(&'static str, String); 3] {
-        let exceptions = match url.host_str().filter(|_| self.is_exempt(url) && self.exceptions != "*") {
-            Some(host) => format!("{},{}", host.trim_matches(['[', ']']), self.exceptions),
-            None => self.exceptions.clone(),
+        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+        let exceptions = if self.exceptions == "*" {
+            self.exceptions.clone()
+        } else if self.is_exempt(url) {
+            format!("{host},{}", self.exceptions)
+        } else {
+            let dotted = |name: &str| format!(".{}", name.trim_matches('.').to_lowercase());
+            let covers_for_git = |entry: &str| entry.split_whitespace().any(|it| dotted(host).ends_with(&dotted(it)));
+            // The last comma keeps the value from being empty, which would let `NO_PROXY` count.
+            self.exceptions.split(',').filter(|entry| !covers_for_git(entry)).collect::<Vec<_>>().join(",") + ","
         };
         [("http_proxy", self.http.clone()), ("https_proxy", self.https.clone()), ("no_proxy", exceptions)]
     }

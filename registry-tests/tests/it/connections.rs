@@ -132,4 +132,9 @@ fn every_kind_of_source_follows_the_proxy_variables() {
     assert_eq!(requests.try_iter().last().unwrap().0, "git.invalid");
     desk.run(&format!("pkg render git+{}", git.url())).has(&["reached"]);
     assert_eq!(requests.try_iter().count(), 0);
+
+    desk.set_variable("NO_PROXY", ".a.localhost");
+    let host = git.host().replace("127.0.0.1", "a.localhost");
+    desk.fails(&format!("pkg render git+http://{host}/repo.git"));
+    assert_eq!(requests.try_iter().last().unwrap().0, host);
 }

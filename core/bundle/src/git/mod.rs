@@ -28,6 +28,10 @@ use crate::{Client, GitSource, Result, blocking};
 /// and the archive of the files.
 const CACHE: &str = "git-2";
 
+/// Of a full commit, in hex.
+const SHA1_LENGTH: usize = 40;
+const SHA256_LENGTH: usize = 64;
+
 #[derive(Clone, Debug, Default)]
 pub struct Checkout {
     pub commit: String,
@@ -71,11 +75,14 @@ impl Client {
         if let Some(checkout) = source.reference().and_then(|commit| self.cached_checkout(source, commit)) {
             return Ok(checkout);
         }
-        let git = Git::start(self, &url)?;
+        let mut git = Git::start(self, &url)?;
         let (tag, version) = source.range().map(|range| git.highest_tag(remote, range)).transpose()?.unzip();
         let (name, listed) = git.look_up(remote, tag.as_deref().or(source.reference()).unwrap_or("HEAD"))?;
-        if let Some(checkout) = listed.and_then(|commit| self.cached_checkout(source, &commit)) {
+        if let Some(checkout) = listed.as_ref().and_then(|commit| self.cached_checkout(source, commit)) {
             return Ok(Checkout { version, ..checkout });
+        }
+        if git.id_length(remote, listed.as_ref().unwrap_or(&name))? == SHA256_LENGTH {
+            git.use_sha256()?;
         }
         let commit = git.fetch(remote, &name)?;
         let (files, rest) = TreeReader::start(&git, &commit)?.read(source.directory())?;
@@ -133,7 +140,7 @@ impl Git {
 
     /// The name to fetch, and its commit if the repository lists it. As in Git, a tag comes before a branch.
     fn look_up(&self, url: &str, wanted: &str) -> Result<(String, Option<String>)> {
-        if is_hex(wanted) && wanted.len() == 40 {
+        if is_hex(wanted) && matches!(wanted.len(), SHA1_LENGTH | SHA256_LENGTH) {
             return Ok((wanted.into(), None));
         }
         let listing = self.run(&["ls-remote", "--", url, wanted, &format!("{wanted}^{{}}")])?;
@@ -144,6 +151,14 @@ impl Git {
             }
         }
         if is_hex(wanted) { Ok((wanted.into(), None)) } else { Err(no_such(wanted)) }
+    }
+
+    /// How long the repository's full commits are. If `commit` is a short one, its refs tell.
+    fn id_length(&self, url: &str, commit: &str) -> Result<usize> {
+        match commit.len() {
+            length @ (SHA1_LENGTH | SHA256_LENGTH) => Ok(length),
+            _ => Ok(self.run(&["ls-remote", "--", url])?.find('\t').unwrap_or(SHA1_LENGTH)),
+        }
     }
 
     fn fetch(&self, url: &str, name: &str) -> Result<String> {

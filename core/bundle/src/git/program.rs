@@ -86,13 +86,27 @@ impl Git {
             }
             _ => git.log_in(url, client.given_login(url)),
         }
-        git.run(&["init", "--quiet", "--bare", "--template="])?;
+        git.init("sha1")?;
         if is_http {
             let proxies = client.settings().proxies.for_git(url).into_iter().filter(|(_, value)| !value.is_empty());
             git.variables.extend(proxies.map(|(name, value)| (name, value.into())));
             git.use_certificates()?;
         }
         Ok(git)
+    }
+
+    /// The formats are given as variables, which win over the user's defaults, and which an old `git` ignores.
+    fn init(&mut self, hash: &str) -> Result<()> {
+        self.variables.extend([("GIT_DEFAULT_HASH", hash.into()), ("GIT_DEFAULT_REF_FORMAT", "files".into())]);
+        self.run(&["init", "--quiet", "--bare", "--template="]).map(drop)
+    }
+
+    /// Makes the repository, which must still be empty, one that can fetch from a repository of SHA-256 objects.
+    pub(super) fn use_sha256(&mut self) -> Result<()> {
+        for name in ["HEAD", "config"] {
+            fs::remove_file(self.scratch.path().join(name)).map_err(cannot_run)?;
+        }
+        self.init("sha256")
     }
 
     /// Git takes one file of authorities, in place of its own, so the given ones are written after those.

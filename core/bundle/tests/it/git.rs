@@ -145,6 +145,27 @@ async fn a_range_takes_the_highest_tag_in_it() {
         assert_eq!((checkout.version.as_deref(), listing(&checkout.files)), (Some(chosen), vec![("a", chosen)]));
     }
     fails(fetch("3").await, "2.0.0");
+
+    ["v1.9.0+up2", "v1.9.0+up3"].into_iter().for_each(tag);
+    for (range, chosen) in [("1.9.0", "v1.9.0"), ("1.9.0+up2", "v1.9.0+up2"), ("1.9", "v1.9.0+up3")] {
+        assert_eq!(listing(&fetch(range).await.unwrap().files), [("a", chosen)]);
+    }
+    fails(fetch("1.9.0+up9").await, "no version of the repository matches");
+}
+
+#[tokio::test]
+async fn a_repository_may_name_its_objects_by_sha256() {
+    let origin = tempfile::tempdir().unwrap();
+    let (root, url) = (origin.path(), format!("file://{}", origin.path().display()));
+    write_directory(root, &files(&[("app/a", "1")])).unwrap();
+    git(root, "init -b main --object-format=sha256");
+    let id = commit(root);
+    git(root, "tag -a v1 -m v1");
+    for reference in [None, Some("v1"), Some(&id[..]), Some(&id[..8])] {
+        let (cache, source) = (tempfile::tempdir().unwrap(), GitSource::new(&url, "app", reference).unwrap());
+        let checkout = Client::new(Settings::new(cache.path()), drop).fetch_git(&source).await.unwrap();
+        assert_eq!((&checkout.commit, listing(&checkout.files)), (&id, vec![("a", "1")]));
+    }
 }
 
 #[tokio::test]

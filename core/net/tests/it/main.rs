@@ -63,3 +63,17 @@ fn each_scheme_has_its_variable_and_an_empty_one_is_unset() {
     }
     fails(proxy_for(&[("HTTPS_PROXY", "ftp://p.test")], "https://a.test"), "HTTPS_PROXY is not the URL");
 }
+
+#[test]
+fn git_gets_no_exception_that_only_it_would_apply_to_the_host() {
+    for (exceptions, expected) in [
+        (".a.test", ","),
+        ("b.test,.A.test,.x.a.test", "b.test,.x.a.test,"),
+        ("b.test a.test", ","),
+        ("a.test:443", "a.test,a.test:443"),
+        ("*", "*"),
+    ] {
+        let proxies = Proxies::read(|name| (name == "NO_PROXY").then(|| exceptions.to_owned()));
+        assert_eq!(proxies.for_git(&"https://a.test".parse().unwrap())[2], ("no_proxy", expected.to_owned()));
+    }
+}
