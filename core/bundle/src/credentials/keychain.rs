@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use base64::Engine;
-use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
+use base64::engine::general_purpose::{GeneralPurpose, NO_PAD, STANDARD};
 use pkg_document::Diagnostic;
 use serde_json::{Value, json};
 
@@ -157,7 +157,9 @@ fn login_of(entry: &Value) -> std::result::Result<Option<Login>, ()> {
         return Ok(spelled_out.map(|(username, password)| Login::password(username, password)));
     };
     // Go's decoder skips line breaks, which `base64` puts into long tokens, and the kubelet needs no padding.
-    let decoded = STANDARD_NO_PAD.decode(encoded.replace(['\r', '\n', '='], "")).ok();
+    // It also ignores the spare bits of the last character.
+    let decoder = GeneralPurpose::new(&base64::alphabet::STANDARD, NO_PAD.with_decode_allow_trailing_bits(true));
+    let decoded = decoder.decode(encoded.replace(['\r', '\n', '='], "")).ok();
     let decoded = decoded.and_then(|bytes| String::from_utf8(bytes).ok()).unwrap_or_default();
     let (username, password) = decoded.split_once(':').or(spelled_out).ok_or(())?;
     Ok(Some(Login::password(username, password.trim_matches('\0'))))

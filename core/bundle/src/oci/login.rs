@@ -17,11 +17,12 @@ impl Client {
         self.with_deadline().check_and_store(host, &scope, login).await
     }
 
-    /// As [`Client::login`], but for the whole host, unless that would replace another user's login.
+    /// As [`Client::login`], but for the whole host, unless that would replace another login. One user may have
+    /// a token for each path.
     pub async fn login_for_source(&self, registry: &Registry, login: Login) -> Result<String> {
         let ((host, scope), client) = (scope_of(registry)?, self.with_deadline());
         let scope = match Keychain::open(&client, self.docker_config()?)?.get(&scope).await? {
-            Some((known, other)) if !known.is_whole_host() || other.username() != login.username() => scope,
+            Some((known, other)) if !known.is_whole_host() || other != login => scope,
             _ => scope.whole_host(),
         };
         client.check_and_store(host, &scope, login).await

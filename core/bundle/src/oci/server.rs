@@ -35,16 +35,21 @@ struct Attempt {
 }
 
 impl Attempt {
-    /// A login that is known and lacks a right is a better choice than one that is not known.
+    /// A login that is known and lacks a right is a better choice than one that is not known. Some registries answer
+    /// 404 for what a login may not see, so that does not show that it was let in.
     fn merit(&self) -> u8 {
         match self.response.status {
-            StatusCode::UNAUTHORIZED => 0,
-            StatusCode::FORBIDDEN => 1,
+            StatusCode::UNAUTHORIZED => Self::UNKNOWN,
+            StatusCode::FORBIDDEN => Self::FORBIDDEN,
+            StatusCode::NOT_FOUND => Self::NOT_FOUND,
             _ => Self::LET_IN,
         }
     }
 
-    const LET_IN: u8 = 2;
+    const UNKNOWN: u8 = 0;
+    const FORBIDDEN: u8 = 1;
+    const NOT_FOUND: u8 = 2;
+    const LET_IN: u8 = 3;
 }
 
 impl Client {
@@ -125,6 +130,7 @@ impl Server {
 
     /// Tries the logins for `path` until one is let in, so that a stale login in one tool's file does not hide a good
     /// one in another's. A file is read only if the logins before it have failed, since its helper may prompt.
+    /// If all are refused, a pull is tried without one.
     async fn authenticate(
         &self,
         client: &Client,
@@ -141,6 +147,8 @@ impl Server {
         };
         let mut files = if given.is_empty() { settings.auth_files() } else { Vec::new() }.into_iter();
         let (mut given, mut tried, mut best) = (given.into_iter(), Vec::new(), None::<Attempt>);
+        // How many ways of asking the registry has accepted, whatever it then answered.
+        let mut known = 0;
         while best.as_ref().is_none_or(|best| best.merit() < Attempt::LET_IN) {
             let login = match (given.next(), files.next()) {
                 (None, None) => break,
@@ -152,17 +160,33 @@ impl Server {
             };
             let attempt = self.attempt(client, scope, request, challenge, Some(&login)).await?;
             tried.push((key, login));
+            known += usize::from(attempt.merit() > Attempt::UNKNOWN);
             if best.as_ref().is_none_or(|best| best.merit() < attempt.merit()) {
                 best = Some(attempt);
             }
         }
-        let Attempt { mut response, authorization } = match best {
+        let mut best = match best {
             Some(best) => best,
             None => self.attempt(client, scope, request, challenge, None).await?,
         };
+        // Where several logins may be the right one, the next request has to choose again.
+        let mut is_settled = best.merit() == Attempt::LET_IN || known <= 1;
+        let is_pull = self.candidate.is_none() && !scope.contains(",push");
+        if let Some((key, _)) = tried.first().filter(|_| is_pull && best.merit() <= Attempt::FORBIDDEN)
+            && let Ok(anonymous) = self.attempt(client, scope, request, challenge, None).await
+        {
+            // A public repository may lack a tag. One that lacks its list of tags may be private.
+            let may_be_absent = best.merit() == Attempt::UNKNOWN && !request.url.path().ends_with("/tags/list");
+            let status = anonymous.response.status;
+            if status.is_success() || status == StatusCode::NOT_FOUND && may_be_absent {
+                client.warn(format!("going on without the stored login for {}, which was refused", key.on(&self.host)));
+                (best, is_settled) = (anonymous, status.is_success());
+            }
+        }
+        let Attempt { mut response, authorization } = best;
         if response.status == StatusCode::UNAUTHORIZED {
             response.explanation = Some(response.as_cause_of(self.denial(tried.first().map(|(key, _)| key))));
-        } else if let Some(authorization) = authorization {
+        } else if let Some(authorization) = authorization.filter(|_| is_settled) {
             self.authorizations.lock().unwrap_or_else(PoisonError::into_inner).insert(scope.into(), authorization);
         }
         Ok(response)

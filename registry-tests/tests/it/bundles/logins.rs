@@ -131,6 +131,53 @@ async fn tokens_are_fetched_and_renewed() {
 }
 
 #[tokio::test]
+async fn a_stale_login_does_not_block_a_public_package() {
+    let ((server, registry), machine) = (start(Access::Open), Machine::new());
+    machine.client.push(&registry, &bundle("1.0.0", "a"), false).await.unwrap();
+    let front = Proxy::new(server.host(), |seen| match (seen.path.as_str(), seen.header("authorization")) {
+        ("/token", "") => answer(200, r#"{"token": "anyone"}"#),
+        (path, "Bearer anyone") if !seen.is_write && !path.contains("/private/") => Fault::Pass,
+        _ => {
+            let challenge = format!("Bearer realm=\"http://{}/token\"", seen.header("host"));
+            Fault::Answer(401, vec![("www-authenticate", challenge)], Vec::new())
+        }
+    });
+    configure(&machine, &json!({"auths": {front.host(): {"auth": "YTpi"}}}));
+    let (client, registry) = (&machine.client, team(&front.host()));
+    // The first request is for a tag that does not exist.
+    let selector = Selector::parse("v1.0.0").unwrap();
+    client.pull(&registry.repository("app").unwrap(), &selector).await.unwrap();
+    assert!(machine.events.try_iter().any(|it| matches!(it, Event::Warning(text) if text.contains("was refused"))));
+    for name in ["private", "hidden"] {
+        fails(client.pull(&registry.repository(name).unwrap(), &selector).await, "refused the stored login");
+    }
+    fails(client.push(&registry, &bundle("2.0.0", "a"), false).await, "refused the stored login");
+    fails(client.login(&registry, Login::password("a", "b")).await, "refused the login");
+}
+
+#[tokio::test]
+async fn a_login_that_is_shown_nothing_does_not_hide_the_next() {
+    let server = start(Access::Open).0;
+    let front = Proxy::new(server.host(), |seen| match seen.header("authorization") {
+        "Basic YTpi" => answer(404, ""),
+        "Basic Yzpk" => Fault::Pass,
+        _ => Fault::Answer(401, vec![("www-authenticate", "Basic realm=a".into())], Vec::new()),
+    });
+    let machine = || {
+        let machine =
+            Machine::with(|it| it.other_auth_files = vec![it.docker_config.clone().unwrap().with_extension("helm")]);
+        configure(&machine, &json!({"auths": {front.host(): {"auth": "YTpi"}}}));
+        fs::write(machine.path("config.helm"), json!({"auths": {front.host(): {"auth": "Yzpk"}}}).to_string()).unwrap();
+        machine
+    };
+    let app = machine().client.push(&team(&front.host()), &bundle("1.0.0", "a"), false).await.unwrap().repository;
+    // Both logins get 404 for the tag `v1.0.0`.
+    for range in ["1", "1.0.0", "v1.0.0"] {
+        machine().client.pull(&app, &Selector::parse(range).unwrap()).await.unwrap();
+    }
+}
+
+#[tokio::test]
 async fn a_login_is_gone_for_good_once_a_redirect_leaves_its_host() {
     let ((open, registry), (closed, _)) = (start(Access::Open), start(Access::Password));
     Machine::new().client.push(&registry, &bundle("1.0.0", "a"), false).await.unwrap();
