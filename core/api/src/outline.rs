@@ -48,7 +48,7 @@ pub(crate) fn components(sources: &Sources, files: &FileSet, kind: Kind) -> Resu
                     kind => Component::new(&listed.directory, kind, components(sources, &files, kind)?),
                 };
                 if let Some(Remote::Reference(from) | Remote::Chart { repository: from, .. }) = listed.remote {
-                    component.from = pkg_document::without_userinfo(&from);
+                    component.from = pkg_bundle::without_secrets(&from);
                 }
                 all.push(component);
             }
@@ -77,7 +77,7 @@ fn of_chart(chart: &Chart) -> Component {
     let subchart = |subchart: &Chart| {
         let declared = chart.dependencies().iter().find(|dependency| dependency.name == subchart.name());
         Component {
-            from: declared.map(|dependency| dependency.repository.clone()).unwrap_or_default(),
+            from: declared.map(|dependency| pkg_bundle::without_secrets(&dependency.repository)).unwrap_or_default(),
             ..of_chart(subchart)
         }
     };

@@ -218,7 +218,7 @@ impl Pkg {
         let locked_by = self.live_holder(&record.release).await;
         Ok(Status {
             latest: RevisionInfo::of(&record.release, latest, locked_by.is_some()),
-            source: pkg_document::without_userinfo(&details.request.package),
+            source: pkg_bundle::without_secrets(&details.request.package),
             locked_by,
             managed,
             hook_failure: latest.hook_diagnosis.clone().filter(|text| !text.is_empty()),

@@ -35,7 +35,7 @@ pub use http::{ClientCertificate, TlsFiles};
 pub use location::{Registry, Repository};
 pub use oci::{Copied, Pinned, PushOutcome, Pushed, Shipment};
 pub use pkg_net::Proxies;
-pub use reference::{GitSource, Reference, Selector};
+pub use reference::{GitSource, Reference, Selector, without_secrets};
 pub use select::{IgnoreFiles, select_files};
 pub use signature::{PrivateKey, SignatureFormat, Signed, Signer, Trust, verify_provenance};
 

@@ -1,5 +1,5 @@
 //! What a user writes to name a package. Every reference prints in a form that parses to the same reference,
-//! except that the user of an HTTP URL is left out: it may be a token, and what is printed is also recorded.
+//! except for the user and the query of an HTTP URL: they may be tokens, and what is printed is also recorded.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -61,7 +61,7 @@ impl Reference {
             Some(("http" | "https", _)) => check_url(text).map(|()| Self::Url(text.into())),
             Some((scheme, _)) if scheme.starts_with("git+") => GitSource::parse(&text[4..]).map(Self::Git),
             Some(("chart+http" | "chart+https" | "carvel+oci", rest)) => {
-                if rest.split('/').next().is_some_and(|host| host.contains('@')) {
+                if rest.split(['/', '?']).next().is_some_and(|host| host.contains('@')) {
                     return Err(Diagnostic::error("a repository's URL cannot hold a user or password"));
                 }
                 let (place, selector) = split_selector(text)?;
@@ -87,6 +87,12 @@ impl Reference {
     }
 
     fn parse_plain(text: &str) -> Result<Self> {
+        let is_url = text.split_once('/').is_some_and(|(host, path)| host.contains('@') || path.contains('?'));
+        if is_url && !text.starts_with(['.', '/']) {
+            // Its user or query may be a token, so it is not quoted.
+            let error = Diagnostic::error("the package's reference looks like a URL, but has no scheme");
+            return Err(error.hint("begin it with https://, git+https:// or git+ssh://, or a path with ./"));
+        }
         let is_archive = text.ends_with(".tgz") || text.ends_with(".tar.gz");
         if is_archive || text.starts_with(['.', '/']) || text.ends_with('/') {
             return Ok(Self::path(text));
@@ -191,6 +197,31 @@ fn check_url(text: &str) -> Result<()> {
     Ok(())
 }
 
+/// What stands for a query that was left out. Without its query, a URL may name other content.
+pub(crate) const HIDDEN_QUERY: &str = "***";
+
+/// A reference or an HTTP URL as it may be printed and recorded: without its user, and with `***` for its query.
+pub fn without_secrets(text: &str) -> String {
+    if let Some((source, package)) = text.rsplit_once('/').filter(|_| text.starts_with("chart+")) {
+        // A chart repository's query is part of its login, which is looked up by the rest of the URL.
+        let source = source.split('?').next().unwrap_or(source);
+        return without_userinfo(&format!("{source}/{}", package.split('?').next().unwrap_or(package)));
+    }
+    let is_http = |scheme: &str| scheme.eq_ignore_ascii_case("http") || scheme.eq_ignore_ascii_case("https");
+    if !text.split_once("://").is_some_and(|(scheme, _)| is_http(scheme)) {
+        return without_userinfo(text);
+    }
+    let (place, query) = match text.split_once('?') {
+        None => (text, String::new()),
+        // A lock file has more words after a URL.
+        Some((place, query)) if query.split(' ').next() == Some(HIDDEN_QUERY) => (place, format!("?{query}")),
+        Some((place, _)) => (place, format!("?{HIDDEN_QUERY}")),
+    };
+    // A second URL in the path is part of the address, and stays as it is.
+    let path = place.match_indices('/').nth(2).map_or(place.len(), |(at, _)| at);
+    format!("{}{}{query}", without_userinfo(&place[..path]), &place[path..])
+}
+
 impl GitSource {
     /// `url` has no `git+`. `directory` is empty for the root. `reference` is a branch, tag or commit.
     pub fn new(url: &str, directory: &str, reference: Option<&str>) -> Result<Self> {
@@ -287,13 +318,11 @@ impl fmt::Display for Reference {
         match self {
             Self::Name { name, selector } => write!(f, "{name}{selector}"),
             Self::Oci { repository, selector } => write!(f, "{repository}{selector}"),
-            Self::Source { source, name, selector } => write!(f, "{source}/{name}{selector}"),
-            Self::Path(path) => path.display().fmt(f),
-            Self::Url(url) => {
-                // A second URL in the path or the query is part of the address, and stays as it is.
-                let path = url.match_indices('/').nth(2).map_or(url.len(), |(at, _)| at);
-                write!(f, "{}{}", without_userinfo(&url[..path]), &url[path..])
+            Self::Source { source, name, selector } => {
+                write!(f, "{}{selector}", without_secrets(&format!("{source}/{name}")))
             }
+            Self::Path(path) => path.display().fmt(f),
+            Self::Url(url) => f.write_str(&without_secrets(url)),
             Self::Git(source) => source.fmt(f),
         }
     }

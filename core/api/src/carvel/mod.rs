@@ -64,7 +64,7 @@ impl Carvel {
         mentions(&self.document["spec"], secret) || mentions(&self.document["metadata"]["annotations"], secret)
     }
 
-    /// The user in a fetch step's URL may be a token, which must not be recorded.
+    /// The user or query in a fetch step's URL may be a token, which must not be recorded.
     fn forget_url_users(&mut self) {
         const STEPS: [&[&str]; 2] = [&["spec", "fetch"], &["spec", "template", "spec", "fetch"]];
         const URLS: [&[&str]; 3] = [&["git", "url"], &["http", "url"], &["helmChart", "repository", "url"]];
@@ -72,8 +72,8 @@ impl Carvel {
             for path in STEPS {
                 for step in document.get_path_mut(path).and_then(Node::as_seq_mut).into_iter().flatten() {
                     for path in URLS {
-                        if let Some(url) = step.get_path_mut(path).filter(|url| url.text().contains('@')) {
-                            *url = pkg_document::without_userinfo(url.text()).into();
+                        if let Some(url) = step.get_path_mut(path).filter(|url| url.text().contains(['@', '?'])) {
+                            *url = pkg_bundle::without_secrets(url.text()).into();
                         }
                     }
                 }

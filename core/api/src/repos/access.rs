@@ -2,11 +2,12 @@
 
 use std::path::{self, PathBuf};
 
+use percent_encoding::percent_decode_str;
 use pkg_bundle::{ChartRepository, ClientCertificate, Login, TlsFiles};
 use pkg_document::{Diagnostic, FileSet, Node, Sources, yaml};
 use serde::{Deserialize, Serialize};
 
-use super::chart_url;
+use super::{ChartUrl, with_query};
 use crate::{Config, Event, Pkg};
 
 /// It is stored in `repo-logins.json`: fields may be added, never renamed.
@@ -15,6 +16,9 @@ use crate::{Config, Event, Pkg};
 pub(super) struct Access {
     username: String,
     password: String,
+    /// Of the repository's URL, where it may hold an access key.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    query: String,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pass_credentials: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -43,7 +47,22 @@ impl Access {
         self
     }
 
+    /// With the login and the query of a URL, where it has them.
+    pub(super) fn with_url(mut self, url: &ChartUrl) -> Self {
+        if !url.userinfo.is_empty() {
+            let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+            let (username, password) = url.userinfo.split_once(':').unwrap_or((&url.userinfo, ""));
+            (self.username, self.password, self.pass_credentials) = (decode(username), decode(password), false);
+        }
+        self.with_query(&url.query)
+    }
+
+    pub(super) fn with_query(self, query: &str) -> Self {
+        if query.is_empty() { self } else { Self { query: query.into(), ..self } }
+    }
+
     pub(super) fn open(self, url: &str) -> Result<ChartRepository, Diagnostic> {
+        let url = &with_query(url, &self.query);
         let has_login = !self.username.is_empty() || !self.password.is_empty();
         let login = has_login.then(|| Login::password(self.username, self.password));
         let client_certificate = client_certificate(self.cert_file, self.key_file);
@@ -51,17 +70,22 @@ impl Access {
         Ok(repository.with_tls(TlsFiles { ca_files: self.ca_files, client_certificate }))
     }
 
-    /// An entry of Helm's `repositories.yaml`.
-    fn of_helm(entry: &Node) -> Self {
+    /// An entry of Helm's `repositories.yaml`, with its plain URL. Its own login comes before the one in its URL.
+    fn of_helm(entry: &Node) -> Option<(String, Self)> {
+        let url = ChartUrl::parse(entry["url"].text()).ok()?;
+        let mut access = Self::default().with_url(&url);
+        if !entry["username"].text().is_empty() || url.userinfo.is_empty() {
+            (access.username, access.password) = (entry["username"].text().into(), entry["password"].text().into());
+        }
         let file = |key: &str| entry[key].as_str().filter(|path| !path.is_empty()).map(PathBuf::from);
-        Self {
-            username: entry["username"].text().into(),
-            password: entry["password"].text().into(),
+        let access = Self {
             pass_credentials: entry["pass_credentials_all"].as_bool().unwrap_or_default(),
             ca_files: file("caFile").into_iter().collect(),
             cert_file: file("certFile"),
             key_file: file("keyFile"),
-        }
+            ..access
+        };
+        Some((url.plain, access))
     }
 }
 
@@ -71,31 +95,44 @@ pub(crate) fn client_certificate(cert_file: Option<PathBuf>, key_file: Option<Pa
 }
 
 impl Pkg {
-    /// With what was given when it was added, to `pkg` or else to Helm.
+    /// With what its URL holds, and what was given when it was added, to `pkg` or else to Helm.
     pub(crate) fn chart_repository(&self, url: &str) -> Result<ChartRepository, Diagnostic> {
-        let url = chart_url(url)?;
+        let url = ChartUrl::parse(url)?;
         if self.is_confined() {
-            return ChartRepository::new(&url, None);
+            return Access::default().with_url(&url).open(&url.plain);
         }
-        let mut access = self.stored_access(&url)?;
-        access.pass_credentials |= self.config.pass_credentials;
-        access.open(&url)
+        self.open_charts(&url.plain, self.stored_access(&url.plain, &url.query)?.with_url(&url))
     }
 
-    pub(super) fn stored_access(&self, url: &str) -> Result<Access, Diagnostic> {
+    /// The repository that Helm has under this name, unless `pkg` has a source of that name.
+    pub(crate) fn helms_repository(&self, name: &str) -> Result<Option<ChartRepository>, Diagnostic> {
+        if self.is_confined() || self.added_sources()?.iter().any(|repo| repo.name == name) {
+            return Ok(None);
+        }
+        let entry = self.helms_entries().into_iter().find(|entry| entry["name"].text() == name);
+        entry.as_ref().and_then(Access::of_helm).map(|(url, access)| self.open_charts(&url, access)).transpose()
+    }
+
+    fn open_charts(&self, url: &str, mut access: Access) -> Result<ChartRepository, Diagnostic> {
+        access.pass_credentials |= self.config.pass_credentials;
+        access.open(url)
+    }
+
+    /// `url` is plain. Of Helm's entries for it, one with this `query` comes first.
+    pub(super) fn stored_access(&self, url: &str, query: &str) -> Result<Access, Diagnostic> {
         let own = self.config.access_for(url)?;
         if own.as_ref().is_some_and(|own| !own.username.is_empty()) {
             return Ok(own.unwrap_or_default());
         }
-        // Public repositories need no login, so a broken file of Helm's stops nothing.
-        let helms = self.helms_access(url).unwrap_or_else(|error| {
-            self.emit(Event::Warning(Diagnostic::warning(format!("going on without Helm's logins: {error}")).into()));
-            Access::default()
-        });
+        let entries = self.helms_entries();
+        let found =
+            entries.iter().filter_map(Access::of_helm).filter(|(its, it)| its == url && *it != Access::default());
+        let helms = found.map(|(_, access)| access).min_by_key(|access| access.query != query).unwrap_or_default();
         Ok(match own {
             Some(own) => Access {
                 username: helms.username,
                 password: helms.password,
+                query: if own.query.is_empty() { helms.query } else { own.query },
                 pass_credentials: own.pass_credentials || helms.pass_credentials,
                 ..own
             },
@@ -103,19 +140,22 @@ impl Pkg {
         })
     }
 
-    fn helms_access(&self, url: &str) -> Result<Access, Diagnostic> {
+    /// Public repositories need no login, so a broken file of Helm's stops nothing.
+    fn helms_entries(&self) -> Vec<Node> {
         let Some(path) = self.config.helm_repositories.as_ref().filter(|path| path.is_file()) else {
-            return Ok(Access::default());
+            return Vec::new();
         };
         let (sources, name) = (Sources::new(), path.display().to_string());
-        // The parser's own message may quote a password.
-        let file =
+        let read = || {
+            // The parser's own message may quote a password.
             yaml::parse_one(&sources.add_bytes(name.as_str(), &FileSet::read_file(path)?)?).map_err(|error| {
                 let line = sources.locate(error.origin()).map_or(1, |at| at.line);
                 Diagnostic::error(format!("{name}:{line} is not valid YAML"))
-            })?;
-        let is_it = |entry: &&Node| chart_url(entry["url"].text()).is_ok_and(|its| its == url);
-        let mut entries = file["repositories"].items().iter().filter(is_it).map(Access::of_helm);
-        Ok(entries.find(|access| *access != Access::default()).unwrap_or_default())
+            })
+        };
+        read().map(|file| file["repositories"].items().to_vec()).unwrap_or_else(|error| {
+            self.emit(Event::Warning(Diagnostic::warning(format!("going on without Helm's logins: {error}")).into()));
+            Vec::new()
+        })
     }
 }

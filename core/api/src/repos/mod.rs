@@ -42,6 +42,18 @@ pub struct Repo {
     /// How it is read.
     #[serde(rename = "type")]
     pub kind: RepoKind,
+    #[serde(skip)]
+    query: Query,
+}
+
+/// The query that a chart repository's URL was given with. It may hold an access key, so it is stored with the login.
+#[derive(Clone, Default, PartialEq, Eq)]
+struct Query(String);
+
+impl fmt::Debug for Query {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("hidden")
+    }
 }
 
 impl fmt::Display for RepoKind {
@@ -85,34 +97,59 @@ impl Repo {
             Ok((_, selector)) if selector != Selector::Stable => RepoKind::Carvel,
             _ => RepoKind::Oci,
         });
+        let mut query = Query::default();
         let url = match kind {
-            RepoKind::Chart => chart_url(url)?,
+            RepoKind::Chart => {
+                let parts = ChartUrl::parse(url)?;
+                if !parts.userinfo.is_empty() || url.contains('#') {
+                    let error = Diagnostic::error("a repository's URL cannot hold a user, a password or a fragment");
+                    return Err(error.hint("give `pkg repo add` a login with --username and --password-stdin"));
+                }
+                query = Query(parts.query);
+                parts.plain
+            }
             RepoKind::Oci => Registry::parse(url)?.to_string(),
             RepoKind::Carvel => {
                 bundle_reference(url).map(|(repository, selector)| format!("{repository}{selector}"))?
             }
         };
-        Ok(Self { name: name.to_owned(), url, kind })
+        Ok(Self { name: name.to_owned(), url, kind, query })
     }
 
     /// What stands before `/NAME` in a reference that needs no added source.
     fn prefix(&self) -> String {
         match self.kind {
-            RepoKind::Chart => format!("{CHART}{}", self.url),
+            RepoKind::Chart => format!("{CHART}{}", with_query(&self.url, &self.query.0)),
             RepoKind::Carvel => format!("{CARVEL}{}", self.url),
             RepoKind::Oci => format!("oci://{}", self.url.trim_start_matches("oci://")),
         }
     }
 }
 
-/// The URL is printed and kept in release records, so it may hold nothing that grants access.
-fn chart_url(url: &str) -> Result<String, Diagnostic> {
-    ChartRepository::new(url, None)?;
-    if url.contains(['?', '#']) || url.split('/').nth(2).is_some_and(|host| host.contains('@')) {
-        let error = Diagnostic::error("a repository's URL cannot hold a user, a query or a fragment");
-        return Err(error.hint("give `pkg repo add` a login with --username and --password-stdin"));
+/// A chart repository's URL, with what may grant access set apart.
+struct ChartUrl {
+    /// What is printed and kept in release records, and what logins are stored under.
+    plain: String,
+    /// `user:password`, percent-encoded.
+    userinfo: String,
+    query: String,
+}
+
+impl ChartUrl {
+    fn parse(url: &str) -> Result<Self, Diagnostic> {
+        let url = url.split('#').next().unwrap_or(url);
+        let (place, query) = url.split_once('?').unwrap_or((url, ""));
+        let (scheme, rest) = place.split_once("://").unwrap_or(("", place));
+        let authority = rest.split('/').next().unwrap_or(rest);
+        let (userinfo, rest) = authority.rfind('@').map_or(("", rest), |at| (&rest[..at], &rest[at + 1..]));
+        let plain = format!("{scheme}://{}", rest.trim_end_matches("/index.yaml").trim_end_matches('/'));
+        ChartRepository::new(&plain, None)?;
+        Ok(Self { plain, userinfo: userinfo.into(), query: query.into() })
     }
-    Ok(url.trim_end_matches("/index.yaml").trim_end_matches('/').to_owned())
+}
+
+fn with_query(url: &str, query: &str) -> String {
+    if query.is_empty() { url.to_owned() } else { format!("{url}?{query}") }
 }
 
 /// Reads a registry's reference, with or without `oci://`.
@@ -139,6 +176,7 @@ impl Pkg {
     /// A chart repository also keeps the [`Config`](crate::Config)'s certificates and `pass_credentials`.
     /// Only `replace` gives a name to another source. Returns whether the file changed.
     pub async fn add_repo(&self, repo: &Repo, login: Option<(&str, &str)>, replace: bool) -> Result<bool> {
+        let (Query(query), repo) = (&repo.query, &Repo { query: Query::default(), ..repo.clone() });
         let check_name = |repos: &[Repo]| match repos.iter().find(|other| other.name == repo.name) {
             Some(other) if other != repo && !replace => {
                 let error = Diagnostic::error(format!("the source `{}` is already {}", other.name, other.url));
@@ -150,10 +188,10 @@ impl Pkg {
         let mut access = None;
         if repo.kind == RepoKind::Chart {
             // What Helm stored serves for the check, and is not copied.
-            let checked = self.stored_access(&repo.url)?.updated(&self.config, login);
+            let checked = self.stored_access(&repo.url, query)?.with_query(query).updated(&self.config, login);
             self.client.chart_index(&checked.open(&repo.url)?).await?;
             let own = self.config.access_for(&repo.url)?.unwrap_or_default();
-            access = Some((repo.url.as_str(), own.updated(&self.config, login)));
+            access = Some((repo.url.as_str(), own.with_query(query).updated(&self.config, login)));
         } else {
             if let Some((username, password)) = login {
                 let place = match repo.kind {

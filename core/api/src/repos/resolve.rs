@@ -55,7 +55,7 @@ impl Pkg {
         }
     }
 
-    fn added_sources(&self) -> Result<Vec<Repo>, Diagnostic> {
+    pub(super) fn added_sources(&self) -> Result<Vec<Repo>, Diagnostic> {
         let sources = Sources::new();
         // These positions would mean nothing to the caller, so the file is named in words.
         self.config.repos(&sources).map_err(|error| {

@@ -22,7 +22,12 @@ fn repos_of(file: &Node) -> Result<Vec<Repo>, Diagnostic> {
         check_keys(entry, "an entry of `repos`", &[("name", "string"), ("url", "string"), ("type", "string")])?;
         let kind = entry["type"].to_serde().map_err(|_| Diagnostic::error("`type` must be chart, oci or carvel"))?;
         let url = entry["url"].as_str().ok_or_else(|| Diagnostic::error("an entry of `repos` needs a `url`"))?;
-        Repo::checked(entry["name"].text(), url, kind)
+        let repo = Repo::checked(entry["name"].text(), url, kind)?;
+        if !repo.query.0.is_empty() {
+            let error = Diagnostic::error("a `url` in this file cannot hold a query");
+            return Err(error.hint("remove the entry, and give the whole URL to `pkg repo add`"));
+        }
+        Ok(repo)
     };
     let placed = |entry: &Node| read(entry).map_err(|error: Diagnostic| error.or_at(entry.origin).without_excerpt());
     file["repos"].items().iter().map(placed).collect()

@@ -208,9 +208,10 @@ impl Request {
         };
         let inline = |file: &File| json!({"name": file.name, "inline": file.text});
         let overlays = request.overlay_secrets.iter().map(secret).chain(request.overlay_files.iter().map(inline));
-        let chart = request.package.strip_prefix(crate::repos::CHART).and_then(|rest| rest.rsplit_once('/'));
+        let package = pkg_bundle::without_secrets(&request.package);
+        let chart = package.strip_prefix(crate::repos::CHART).and_then(|rest| rest.rsplit_once('/'));
         let mut spec = Node::from(json!({
-            "package": pkg_document::without_userinfo(chart.map_or(&request.package, |(_, package)| package)),
+            "package": chart.map_or(package.as_str(), |(_, package)| package),
             "repository": chart.map(|(url, _)| url),
             "credentialsFrom": request.credentials,
             "profile": request.profile,

@@ -286,6 +286,11 @@ async fn within<T>(
 pub(crate) fn parse_url(text: &str) -> Result<Url> {
     let url = Url::parse(text).map_err(|error| Diagnostic::error(format!("invalid URL: {error}")))?;
     match url.scheme() {
+        "http" | "https" if url.query() == Some(crate::reference::HIDDEN_QUERY) => {
+            let error =
+                Diagnostic::error(format!("the query of {} was not recorded, since it may hold a token", shown(&url)));
+            Err(error.hint("give the whole URL again"))
+        }
         "http" | "https" => Ok(url),
         _ => Err(Diagnostic::error("the URL must begin with https:// or http://")),
     }

@@ -70,6 +70,9 @@ fn slips_are_explained_without_repeating_a_password() {
         ("oci://me:hunter2@host/app", "pkg login"),
         ("https://me:hunter2@host/a.tgz", "cannot hold a password"),
         ("git+https://me:hunter2@host/r", "cannot hold a password"),
+        ("hunter2@host/r.git", "has no scheme"),
+        ("me:hunter2@host:8080/a.tgz", "has no scheme"),
+        ("host/a.tgz?token=hunter2", "has no scheme"),
         ("git+ftp://host/r", "must begin with"),
         ("git+ssh://-v/r", "invalid Git URL"),
         ("git+https://host/r?ref=--help", "not a branch"),
@@ -109,8 +112,8 @@ proptest! {
         text in r"(oci://|oci:///|git\+https://|git\+file:///|https://|\./|)(a|b1|h\.io|:5|/|//|@|@1\.2|:v1|\?ref=|\.|\.tgz|[ é+-]){0,7}"
     ) {
         if let Ok(reference) = Reference::parse(&text) {
-            // All but the user of an HTTP URL is printed.
-            prop_assert_eq!(parse(&reference.to_string()), parse(&pkg_document::without_userinfo(&text)));
+            // All but the user and the query of an HTTP URL is printed.
+            prop_assert_eq!(parse(&reference.to_string()), parse(&pkg_bundle::without_secrets(&text)));
         }
     }
 }
