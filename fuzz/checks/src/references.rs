@@ -9,8 +9,8 @@ pub fn reference(text: &str) -> bool {
 fn one(text: &str) -> bool {
     let Ok(reference) = Reference::parse(text) else { return false };
     let printed = reference.to_string();
-    // The user of an HTTP URL is not printed.
-    if pkg_document::without_userinfo(text) == text {
+    // The user and the query of an HTTP URL are not printed.
+    if pkg_bundle::without_secrets(text) == text {
         assert_eq!(Reference::parse(&printed).ok().as_ref(), Some(&reference), "{text:?} prints as {printed:?}");
     }
     if let Reference::Git(source) = &reference {
