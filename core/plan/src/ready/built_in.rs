@@ -8,11 +8,14 @@ pub(super) fn judge(kind: &str, object: &Node) -> Readiness {
     let (spec, status) = (&object["spec"], &object["status"]);
     let is_workload =
         matches!(kind, "Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet" | "ReplicationController");
+    let is_on_delete = spec["updateStrategy"]["type"].text() == "OnDelete";
     match kind {
         _ if is_workload && status["observedGeneration"].is_null() => waiting("its controller has not seen it"),
         "Deployment" => deployment(object),
+        "StatefulSet" if is_on_delete => on_delete(stateful_set(spec, status)),
         "StatefulSet" => stateful_set(spec, status),
-        "DaemonSet" => daemon_set(spec, status),
+        "DaemonSet" if is_on_delete => on_delete(daemon_set(status)),
+        "DaemonSet" => daemon_set(status),
         "ReplicaSet" | "ReplicationController" => {
             counted(replicas(spec), status, &[("availableReplicas", "available")])
         }
@@ -71,32 +74,25 @@ fn deployment(object: &Node) -> Readiness {
     }
 }
 
+/// Its Pods may need a person before they are ready, as Vault's do until they are unsealed.
+fn on_delete(rolled_out: Readiness) -> Readiness {
+    if rolled_out.is_done() { rolled_out } else { settled("its Pods update when you delete them") }
+}
+
 fn stateful_set(spec: &Node, status: &Node) -> Readiness {
-    let (wanted, strategy) = (replicas(spec), &spec["updateStrategy"]);
-    let on_delete = strategy["type"].text() == "OnDelete";
-    let held_back = if on_delete { wanted } else { count(&strategy["rollingUpdate"], "partition") };
+    let wanted = replicas(spec);
+    let held_back = count(&spec["updateStrategy"]["rollingUpdate"], "partition");
     let updated = counted(wanted - held_back, status, &[("updatedReplicas", "updated")]);
     match counted(wanted, status, &[("readyReplicas", "ready"), ("availableReplicas", "available")]) {
         _ if !updated.is_done() => updated,
         Readiness::Ready if count(status, "replicas") > wanted => waiting("it is scaling down"),
-        Readiness::Ready if on_delete && count(status, "updatedReplicas") < wanted => {
-            settled("its Pods update when you delete them")
-        }
         readiness => readiness,
     }
 }
 
-fn daemon_set(spec: &Node, status: &Node) -> Readiness {
-    let wanted = count(status, "desiredNumberScheduled");
-    match counted(wanted, status, &[("updatedNumberScheduled", "updated")]) {
-        Readiness::Ready => counted(wanted, status, &[("numberAvailable", "available")]),
-        _ if spec["updateStrategy"]["type"].text() == "OnDelete"
-            && count(status, "currentNumberScheduled") >= wanted =>
-        {
-            settled("its Pods update when you delete them")
-        }
-        readiness => readiness,
-    }
+fn daemon_set(status: &Node) -> Readiness {
+    let counts = [("updatedNumberScheduled", "updated"), ("numberAvailable", "available")];
+    counted(count(status, "desiredNumberScheduled"), status, &counts)
 }
 
 fn job(object: &Node) -> Readiness {

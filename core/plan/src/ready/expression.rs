@@ -33,11 +33,18 @@ impl Expression {
 
     /// The error says why it has no value, as when a field is not there yet.
     pub(crate) fn holds(&self, object: &Node) -> Result<bool, String> {
+        self.holds_with(object, &[])
+    }
+
+    /// The same, with further variables, which are made of the object's parts.
+    pub(super) fn holds_with(&self, object: &Node, variables: &[(&str, &Node)]) -> Result<bool, String> {
         if crate::cel_steps(self.program.expression(), widest(object)) > MAX_STEPS {
             return Err(format!("it may take more than the limit of {MAX_STEPS} steps on this object"));
         }
         let mut context = Context::with_env(ENVIRONMENT.clone());
-        context.add_variable("self", object).map_err(|error| error.to_string())?;
+        for (name, value) in [("self", object)].iter().chain(variables) {
+            context.add_variable(*name, *value).map_err(|error| error.to_string())?;
+        }
         match self.program.execute(&context).map_err(|error| error.to_string())? {
             cel::Value::Bool(holds) => Ok(holds),
             _ => Err("it is not a boolean".into()),

@@ -1,8 +1,9 @@
 //! Whether an object has become what it was asked to be: a pure function of the object.
 
 mod built_in;
-mod custom;
+mod conventions;
 mod expression;
+mod operators;
 
 use pkg_document::Node;
 use pkg_resource::ObjectId;
@@ -11,6 +12,7 @@ pub(crate) use expression::Expression;
 
 use crate::catalog::is_built_in;
 use crate::policy::Policy;
+use operators::Rule;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Readiness {
@@ -48,6 +50,14 @@ pub(crate) fn judge(id: &ObjectId, object: &Node, policy: &Policy, has_status: b
     if let Some(rule) = &policy.wait_rule {
         return rule.judge(object);
     }
+    let is_custom = !is_built_in(&id.group);
+    let rule = is_custom.then(|| Rule::of(id)).flatten();
+    if is_custom
+        && policy.ready_when.is_none()
+        && let Some(exempt) = conventions::judge_spec(object).or_else(|| rule?.judge_spec(object))
+    {
+        return exempt;
+    }
     if is_behind(object, &object["status"]) {
         return waiting("its controller has not seen the change");
     }
@@ -60,8 +70,10 @@ pub(crate) fn judge(id: &ObjectId, object: &Node, policy: &Policy, has_status: b
             Ok(false) => waiting(format!("`{ready}` does not hold")),
             Err(why) => waiting(format!("`{ready}` does not hold: {why}")),
         },
-        None if is_built_in(&id.group) => built_in::judge(&id.kind, object),
-        None => custom::judge(id, object, has_status),
+        None if is_custom => conventions::stalled(object)
+            .or_else(|| rule?.judge_status(object))
+            .unwrap_or_else(|| conventions::judge_status(object, has_status)),
+        None => built_in::judge(&id.kind, object),
     }
 }
 
@@ -85,14 +97,19 @@ pub fn condition<'a>(object: &'a Node, name: &str) -> Option<&'a Node> {
     object["status"]["conditions"].items().iter().find(|condition| condition["type"].text() == name)
 }
 
+/// A condition's status. Some operators write a boolean.
+fn state(condition: &Node) -> &str {
+    condition["status"].as_bool().map_or(condition["status"].text(), |holds| if holds { "True" } else { "False" })
+}
+
 /// The condition, if it is true of the present generation.
 fn holding<'a>(object: &'a Node, name: &str) -> Option<&'a Node> {
-    condition(object, name).filter(|condition| condition["status"].text() == "True" && !is_behind(object, condition))
+    condition(object, name).filter(|condition| state(condition) == "True" && !is_behind(object, condition))
 }
 
 pub(crate) fn describe(condition: &Node) -> String {
     match (condition["reason"].text(), condition["message"].text()) {
-        ("", "") => format!("{} is {}", condition["type"].text(), condition["status"].text()),
+        ("", "") => format!("{} is {}", condition["type"].text(), state(condition)),
         (text, "") | ("", text) => text.to_owned(),
         (reason, message) => format!("{reason}: {message}"),
     }

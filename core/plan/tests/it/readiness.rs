@@ -1,3 +1,4 @@
+use pkg_document::{Sources, yaml};
 use pkg_plan::Readiness;
 use serde_json::{Value, json};
 
@@ -15,6 +16,10 @@ fn judge(api_version: &str, kind: &str, spec: Value, status: Value) -> &'static 
         Readiness::Silent => "silent",
         Readiness::Failed(_) => "failed",
     }
+}
+
+fn read(text: &str) -> Value {
+    yaml::parse_one(&Sources::new().add("cases", text)).unwrap().to_serde().unwrap()
 }
 
 fn holds(condition: &str) -> Value {
@@ -45,6 +50,38 @@ fn a_workload_that_is_held_back_is_not_waited_for() {
     );
     assert_eq!(judge("apps/v1", "Deployment", json!({"paused": true}), half), "settled");
     assert_eq!(judge("batch/v1", "Job", json!({"suspend": true}), json!({})), "settled");
+}
+
+#[test]
+fn pods_that_update_on_delete_need_not_be_ready() {
+    let spec = json!({"updateStrategy": {"type": "OnDelete"}});
+    let status = json!({"observedGeneration": 2, "updatedReplicas": 1, "desiredNumberScheduled": 1, "updatedNumberScheduled": 1});
+    for kind in ["StatefulSet", "DaemonSet"] {
+        assert_eq!(judge("apps/v1", kind, spec.clone(), status.clone()), "settled");
+    }
+}
+
+#[test]
+fn custom_resources_are_judged_as_their_cases_say() {
+    for case in read(include_str!("readiness.yaml")).as_array().unwrap() {
+        let (kind, group) = case["kind"].as_str().unwrap_or("Gear.example.com").split_once('.').unwrap();
+        let mut status = case.get("status").cloned().unwrap_or(json!({}));
+        if let Some(conditions) = case["conditions"].as_object() {
+            status["conditions"] = conditions.iter().map(|(name, it)| json!({"type": name, "status": it})).collect();
+        }
+        assert_eq!(judge(&format!("{group}/v1"), kind, case["spec"].clone(), status), case["is"], "{case}");
+    }
+}
+
+#[test]
+fn every_rule_of_the_table_compiles_and_is_not_a_failure_without_a_status() {
+    for rule in read(include_str!("../../src/ready/operators.yaml")).as_array().unwrap() {
+        for name in rule["kinds"].as_array().unwrap() {
+            let name = name.as_str().unwrap().replace('*', "Any");
+            let (kind, group) = name.split_once('.').unwrap();
+            assert_ne!(judge(&format!("{group}/v1"), kind, json!({}), json!({})), "failed", "{name}");
+        }
+    }
 }
 
 #[test]
