@@ -136,7 +136,7 @@ impl Setter<'_> {
         let new = if text.trim_start().starts_with(['{', '[']) {
             spelling::go_json(&inner, text.contains('\n') && text.contains("  "))
         } else {
-            yaml::emit(&inner).trim().to_owned()
+            yaml::restyle(&inner, text, Dialect::Kustomize).unwrap_or_else(|| yaml::emit(&inner)).trim().to_owned()
         };
         self.cx.count_bytes(new.len())?;
         self.cx.overwrite(string, new, self.at);

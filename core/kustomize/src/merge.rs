@@ -9,7 +9,7 @@ use pkg_resource::{ListKeys, ListMerge, Shape};
 
 use crate::context::Context;
 use crate::openapi::Schema;
-use crate::resource::Resource;
+use crate::resource::{Gvk, Resource};
 use crate::{Merge, Result, loss, pods, spelling};
 
 const DIRECTIVE: &str = "$patch";
@@ -17,8 +17,12 @@ const DIRECTIVE: &str = "$patch";
 /// Applies a patch. The object becomes null if the patch deletes it.
 pub(crate) fn patch_object(cx: &Context, resource: &mut Resource, patch: &Node) -> Result<()> {
     let schemas = cx.schemas.borrow();
-    let place =
-        Place { schema: Schema::of(cx, &resource.id.gvk), shape: schemas.shape_of(&resource.node), in_pod: false };
+    // Kustomize gives a patch the object's `apiVersion` but leaves it its kind, whose schema serves if the object has none.
+    let schema = match Schema::of(cx, &resource.id.gvk) {
+        Schema::Unknown => Schema::of(cx, &Gvk { kind: patch["kind"].text().into(), ..resource.id.gvk.clone() }),
+        known => known,
+    };
+    let place = Place { schema, shape: schemas.shape_of(&resource.node), in_pod: false };
     let subject = resource.id.to_string();
     let mut merger =
         Merger { cx, subject, merges: cx.options.merge, keeps_blanks: resource.history.json_patched, path: Vec::new() };

@@ -5,6 +5,7 @@ mod format;
 mod parse;
 pub mod quick;
 mod quoting;
+mod restyle;
 pub mod scalar;
 
 pub use emit::{Style, emit, emit_all, emit_commented, emit_marked, emit_with};
@@ -13,6 +14,7 @@ pub use parse::{
     MAX_ALIAS_NODES, MAX_DEPTH, MAX_NODES, Parsed, count_node, parse, parse_one, parse_with, parser_options,
     syntax_error,
 };
+pub use restyle::restyle;
 
 /// The rules by which a tool gives meaning to YAML.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -6,7 +6,7 @@ use jsonschema::Draft;
 use pkg_document::{Diagnostic, FileSet, Node, Sources};
 use serde_json::Value;
 
-use super::schema::{FILE, ValuesSchema, count_json, to_json};
+use super::schema::{FILE, ValuesSchema, count_json, each_map, escape_references, to_json};
 use super::schema_limits::check_references;
 
 /// Gives the warnings.
@@ -24,6 +24,7 @@ pub(crate) fn check_chart_values(
     };
     let draft = take_draft(&mut schema);
     let foreign = drop_foreign_references(&mut schema);
+    escape_references(&mut schema);
     check_references(&schema)?;
     let unchecked = |what: String| Diagnostic::warning(format!("{}: {what}", files.display(FILE)));
     let validator = match jsonschema::options().with_draft(draft).build(&schema) {
@@ -65,15 +66,4 @@ fn drop_foreign_references(schema: &mut Value) -> BTreeSet<String> {
         }
     });
     foreign
-}
-
-fn each_map(value: &mut Value, visit: &mut impl FnMut(&mut serde_json::Map<String, Value>)) {
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| each_map(item, visit)),
-        Value::Object(map) => {
-            visit(map);
-            map.values_mut().for_each(|item| each_map(item, visit));
-        }
-        _ => {}
-    }
 }

@@ -2,6 +2,7 @@
 
 use jsonschema::error::ValidationErrorKind;
 use jsonschema::{ValidationError, Validator};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use pkg_document::{Diagnostic, ErrorKind, FileSet, Node, Origin, Sources, yaml};
 
 use super::lossy::{is_secret, spelling};
@@ -44,7 +45,8 @@ impl ValuesSchema {
     }
 
     pub(crate) fn check(&self, sources: &Sources, values: &Node) -> Result<(), Diagnostic> {
-        let schema = to_json(&self.root)?;
+        let mut schema = to_json(&self.root)?;
+        escape_references(&mut schema);
         check_references(&schema)?;
         let validator = jsonschema::validator_for(&schema).map_err(|error| {
             let at = follow(&self.root, error.instance_path().as_str()).1.origin;
@@ -125,3 +127,44 @@ pub(super) fn follow<'a>(root: &'a Node, pointer: &str) -> (String, &'a Node) {
     }
     (path, node)
 }
+
+/// Generators put names such as `port^v1` or `List<Port>` in a `$ref` as they are. Go takes that for a URL, and the
+/// checker does not.
+pub(super) fn escape_references(schema: &mut serde_json::Value) {
+    each_map(schema, &mut |map| {
+        if let Some(serde_json::Value::String(reference)) = map.get_mut("$ref")
+            && let Some((file, fragment)) = reference.split_once('#')
+        {
+            *reference = format!("{file}#{}", utf8_percent_encode(fragment, NOT_IN_FRAGMENT));
+        }
+    });
+}
+
+pub(super) fn each_map(
+    value: &mut serde_json::Value,
+    visit: &mut impl FnMut(&mut serde_json::Map<String, serde_json::Value>),
+) {
+    match value {
+        serde_json::Value::Array(items) => items.iter_mut().for_each(|item| each_map(item, visit)),
+        serde_json::Value::Object(map) => {
+            visit(map);
+            map.values_mut().for_each(|item| each_map(item, visit));
+        }
+        _ => {}
+    }
+}
+
+const NOT_IN_FRAGMENT: &AsciiSet = &CONTROLS
+    .add(b' ')
+    .add(b'"')
+    .add(b'#')
+    .add(b'<')
+    .add(b'>')
+    .add(b'[')
+    .add(b'\\')
+    .add(b']')
+    .add(b'^')
+    .add(b'`')
+    .add(b'{')
+    .add(b'|')
+    .add(b'}');

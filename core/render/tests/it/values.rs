@@ -74,6 +74,14 @@ fn schema_errors_suggest_names_and_hide_strings() {
 }
 
 #[test]
+fn a_reference_with_unescaped_characters_is_followed() {
+    let schema = r##"{"$defs": {"Größe <a|b>^1": {"type": "integer"}}, "properties": {"size": {"$ref": "#/$defs/Größe <a|b>^1"}}}"##;
+    let files = || package(&[DEFAULTS, ("values.schema.json", schema)]);
+    attempt(files(), &with(vec![file("mine.yaml", "size: 2")])).unwrap();
+    assert_says(&failure(files(), &with(vec![file("mine.yaml", "size: big")])), &["mine.yaml:1", "integer"]);
+}
+
+#[test]
 fn values_are_described_by_comments_and_schema() {
     let sources = Sources::new();
     let package = Package::open(&sources, package(&[DEFAULTS, SCHEMA])).unwrap();
