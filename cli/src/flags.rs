@@ -9,6 +9,8 @@ use pkg_core::{Config, HelmVersion, Inputs, Intent, Reuse, RunOptions, SetKind};
 use crate::cluster_flags::ClusterFlags;
 use crate::output::Format;
 
+const UNRESTRICTED: &str = "LoadRestrictionsNone";
+
 #[derive(Args)]
 #[command(next_help_heading = "Global options", next_display_order = 100)]
 pub(crate) struct Global {
@@ -43,6 +45,9 @@ pub(crate) struct Global {
     /// How long fetching a package, a push or a copy may take [default: 10m]
     #[arg(long, value_parser = duration, value_name = "DURATION", global = true, hide_short_help = true)]
     timeout: Option<Duration>,
+    /// With LoadRestrictionsNone, a kustomization on your disk may read files outside its directory
+    #[arg(long, value_name = "RULE", value_parser = ["LoadRestrictionsRootOnly", UNRESTRICTED], global = true, hide_short_help = true)]
+    load_restrictor: Option<String>,
     /// Evaluate KCL that is not from your own disk; it can read your files
     #[arg(long, global = true)]
     allow_kcl: bool,
@@ -70,6 +75,7 @@ impl Global {
         config.ca_files = self.ca_file;
         (config.cert_file, config.key_file) = (self.cert_file, self.key_file);
         (config.pass_credentials, config.fetch_timeout) = (self.pass_credentials, self.timeout);
+        config.allow_outside_files = self.load_restrictor.as_deref() == Some(UNRESTRICTED);
         (config.allow_kcl, config.kcl_timeout) = (self.allow_kcl, self.kcl_timeout);
     }
 }

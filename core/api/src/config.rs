@@ -34,6 +34,8 @@ pub struct Config {
     /// How long fetching one package, with all that it refers to, or a push or a copy may take. It counts as at least
     /// five seconds. The default is ten minutes, which a push or a copy has for each request.
     pub fetch_timeout: Option<std::time::Duration>,
+    /// Lets a kustomization on disk read files outside its directory. A fetched one never may.
+    pub allow_outside_files: bool,
     /// Evaluates KCL that is not from the user's own disk. It can read files and the environment.
     pub allow_kcl: bool,
     /// How long a KCL module may run. The default is a minute.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use pkg_bundle::{Digest, Reference, Repository, Selector};
 use pkg_deploy::PackageInfo;
-use pkg_document::{Diagnostic, FileSet, Sources};
+use pkg_document::{Diagnostic, FileSet, Links, Sources};
 use pkg_render::Package;
 use pkg_version::Version;
 
@@ -29,12 +29,11 @@ pub(crate) struct Fetched {
 
 /// The files of a directory that are part of its package.
 pub(crate) fn read_directory(directory: &Path) -> Result<FileSet, Diagnostic> {
-    let select = || pkg_bundle::select_files(directory, &DOTFILES);
     let has = |name: &str| directory.join(name).is_file();
     if has("Chart.yaml") && !has("package.yaml") && !has("package.yml") {
-        read_chart(directory, select)
+        read_chart(directory, || pkg_bundle::select_files_with(directory, Links::InWorkTree, &DOTFILES))
     } else {
-        select()
+        pkg_bundle::select_files(directory, &DOTFILES)
     }
 }
 

@@ -36,7 +36,7 @@ pub use location::{Registry, Repository};
 pub use oci::{Copied, Pinned, PushOutcome, Pushed, Shipment};
 pub use pkg_net::Proxies;
 pub use reference::{GitSource, Reference, Selector, without_secrets};
-pub use select::{IgnoreFiles, select_files};
+pub use select::{IgnoreFiles, select_files, select_files_with};
 pub use signature::{PrivateKey, SignatureFormat, Signed, Signer, Trust, verify_provenance};
 
 /// Editors on Windows put it at the start of a text file.

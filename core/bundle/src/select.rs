@@ -4,7 +4,7 @@ use std::path::Path;
 
 use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use pkg_document::{Diagnostic, FileSet, Source};
+use pkg_document::{Diagnostic, FileSet, Links, Source};
 
 use crate::Result;
 
@@ -16,13 +16,18 @@ const IGNORE_FILE: &str = ".pkgignore";
 /// A line such as `!.env` in a `.pkgignore` keeps one too. A symbolic link is read as a copy of its target,
 /// which must be inside `root`.
 pub fn select_files(root: &Path, dotfiles: &[&str]) -> Result<FileSet> {
+    select_files_with(root, Links::Inside, dotfiles)
+}
+
+/// As [`select_files`], with a choice of where links may lead.
+pub fn select_files_with(root: &Path, links: Links, dotfiles: &[&str]) -> Result<FileSet> {
     if !root.is_dir() {
         return Err(Diagnostic::error(format!("{} is not a directory", root.display())));
     }
     let mut rules = Rules { root, dotfiles, open: Vec::new() };
     rules.enter("")?;
     let mut failure = None;
-    let files = FileSet::load(root, |path, is_directory| {
+    let files = FileSet::load_with(root, links, |path, is_directory| {
         let keep = failure.is_none() && rules.keeps(path, is_directory);
         if keep && is_directory {
             failure = rules.enter(&format!("{path}/")).err();

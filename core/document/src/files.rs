@@ -17,6 +17,15 @@ pub struct FileSet {
     files: BTreeMap<String, Arc<[u8]>>,
 }
 
+/// Where the symbolic links in a directory may lead.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Links {
+    /// Within the directory.
+    Inside,
+    /// Also within the Git work tree that holds it, except to what is hidden there, such as `.git` or `.env`.
+    InWorkTree,
+}
+
 impl FileSet {
     /// The most files that a package may hold.
     pub const MAX_FILES: usize = 50_000;
@@ -45,11 +54,16 @@ impl FileSet {
     ///
     /// A symbolic link is followed if it stays inside `root`, and is an error otherwise.
     pub fn load(root: &Path, keep: impl FnMut(&str, bool) -> bool) -> Result<Self, Diagnostic> {
+        Self::load_with(root, Links::Inside, keep)
+    }
+
+    /// As [`FileSet::load`], with a choice of where links may lead.
+    pub fn load_with(root: &Path, links: Links, keep: impl FnMut(&str, bool) -> bool) -> Result<Self, Diagnostic> {
         let label = root.to_string_lossy();
         let label = label.strip_prefix("./").unwrap_or(&label).trim_end_matches('/');
         let real_root = fs::canonicalize(root).map_err(|error| unreadable(root, &error))?;
         let set = Self::new(if label == "." { "" } else { label });
-        let mut loader = Loader { set, keep, open: vec![real_root], entries: 0, bytes: 0, buffer: Vec::new() };
+        let mut loader = Loader { set, keep, links, open: vec![real_root], entries: 0, bytes: 0, buffer: Vec::new() };
         loader.directory(root, "")?;
         Ok(loader.set)
     }
@@ -149,6 +163,7 @@ impl FileSet {
 struct Loader<F> {
     set: FileSet,
     keep: F,
+    links: Links,
     /// Real paths of the root and of the linked directories now being read.
     open: Vec<PathBuf>,
     entries: usize,
@@ -191,8 +206,8 @@ impl<F: FnMut(&str, bool) -> bool> Loader<F> {
 
     fn follow(&mut self, link: &Path) -> Result<(), Diagnostic> {
         let target = fs::canonicalize(link).map_err(|error| unreadable(link, &error))?;
-        if !target.starts_with(&self.open[0]) {
-            let message = format!("{} is a link to {}, outside the package", link.display(), target.display());
+        if let Some(why) = self.out_of_reach(&target) {
+            let message = format!("{} is a link to {}, {why}", link.display(), target.display());
             return Err(Diagnostic::error(message).hint("copy it into the package, or list it in .pkgignore"));
         }
         if self.open.contains(&target) {
@@ -200,6 +215,26 @@ impl<F: FnMut(&str, bool) -> bool> Loader<F> {
         }
         self.open.push(target);
         Ok(())
+    }
+
+    /// Why a link may not lead to this real path.
+    fn out_of_reach(&self, target: &Path) -> Option<&'static str> {
+        let root = &self.open[0];
+        if target.starts_with(root) {
+            return None;
+        }
+        if self.links == Links::Inside {
+            return Some("outside the package");
+        }
+        let Some(work_tree) = root.ancestors().find(|directory| directory.join(".git").exists()) else {
+            return Some("outside the package, which is in no Git work tree");
+        };
+        if !target.starts_with(work_tree) {
+            return Some("outside the package and its Git work tree");
+        }
+        let shared = root.iter().zip(target).take_while(|(ours, theirs)| ours == theirs).count();
+        let is_hidden = target.iter().skip(shared).any(|step| step.as_encoded_bytes().starts_with(b"."));
+        is_hidden.then_some("which is hidden and outside the package")
     }
 
     fn file(&mut self, path: &Path, relative: String) -> Result<(), Diagnostic> {

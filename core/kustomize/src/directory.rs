@@ -69,9 +69,11 @@ impl Directory {
             None => Err(Diagnostic::error(format!("`{file}` does not exist"))),
             Some(EntryKind::Directory) => Err(Diagnostic::error(format!("`{file}` is a directory, not a file"))),
             Some(EntryKind::File) if contains(&self.path, &path) => Ok(path),
+            Some(EntryKind::File) if self.checkout.is_none() && cx.host.allows_outside_files() => Ok(path),
             Some(EntryKind::File) => {
                 Err(Diagnostic::error(format!("the file `{file}` is not in or below the kustomization's directory"))
-                    .hint("move it there, or give its own directory a kustomization and refer to that directory"))
+                    .hint("move it there, or give its own directory a kustomization and refer to that directory")
+                    .note("`--load-restrictor LoadRestrictionsNone` allows it for a kustomization on your own disk"))
             }
         }
     }

@@ -18,6 +18,12 @@ pub trait Host {
     /// A file's name for messages, and its content. No symbolic link may lead out of the directory `within`.
     fn read(&self, path: &str, within: &str) -> Result<(String, Arc<[u8]>), Diagnostic>;
 
+    /// Whether a kustomization may read files outside its directory. It is asked only when one tries to, and never
+    /// for a fetched one.
+    fn allows_outside_files(&self) -> bool {
+        false
+    }
+
     /// Fetches a file or a whole repository, and returns a path under which `kind` and `read` now serve it.
     fn fetch(&self, remote: &Remote) -> Result<String, Diagnostic>;
 

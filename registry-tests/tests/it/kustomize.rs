@@ -215,3 +215,24 @@ fn a_package_from_git_records_its_commit_and_rolls_back_without_git() {
     desk.run("pkg rollback app");
     assert_eq!(level(), "one");
 }
+
+#[test]
+fn files_outside_the_directory_are_read_only_from_disk_and_when_allowed() {
+    const ALLOW: &str = "--load-restrictor LoadRestrictionsNone";
+    let desk = Desk::offline();
+    desk.write("repo/common/app.env", "LEVEL=info");
+    desk.write("repo/prod/kustomization.yaml", "configMapGenerator: [{name: env, envs: [../common/app.env]}]");
+    desk.fails("pkg render ./repo/prod").has(&["not in or below", "--load-restrictor"]);
+    let theirs = desk.run(&format!("kustomize build repo/prod {ALLOW}")).documents();
+    assert_eq!(desk.run(&format!("pkg render ./repo/prod --raw {ALLOW}")).documents(), theirs);
+
+    commit(&desk, "repo", "v1");
+    let url = format!("file://{}//prod?ref=v1", desk.path("repo").display());
+    desk.write("user/kustomization.yaml", format!("resources: ['{url}']"));
+    desk.fails(&format!("pkg render ./user {ALLOW}")).has(&["not in or below"]);
+    desk.fails(&format!("pkg render git+{url} {ALLOW}")).has(&["not in or below"]);
+
+    desk.run(&format!("pkg push repo/prod --package-name app --version 1.0.0 {ALLOW}"));
+    fs::remove_dir_all(desk.path("repo")).unwrap();
+    assert_eq!(desk.run("pkg render app@1 --raw").documents(), theirs);
+}

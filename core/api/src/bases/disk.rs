@@ -9,17 +9,20 @@ use pkg_render::{EntryKind, RemoteBase, Surroundings};
 
 use super::Result;
 use super::remote::Network;
+use crate::Pkg;
 use crate::fetch::read_directory;
 
 pub(super) struct Disk {
     /// A real path. So is each base's directory, when joined to it.
     root: PathBuf,
     network: Network,
+    allows_outside_files: bool,
 }
 
 impl Disk {
-    pub(super) fn new(directory: &Path, network: Network) -> Result<Self> {
-        Ok(Self { root: real(directory)?, network })
+    pub(super) fn new(pkg: &Pkg, directory: &Path) -> Result<Self> {
+        let allows_outside_files = pkg.config.allow_outside_files && !pkg.is_confined();
+        Ok(Self { root: real(directory)?, network: Network::new(pkg), allows_outside_files })
     }
 
     /// Whether `path` is a regular file below `within` with no link on the way, which spares resolving both.
@@ -57,7 +60,7 @@ impl Surroundings for Disk {
             return FileSet::read_file(&self.root.join(path)).map(Arc::from);
         }
         let file = real(&self.root.join(path))?;
-        if !file.starts_with(real(&self.root.join(within))?) {
+        if !self.allows_outside_files && !file.starts_with(real(&self.root.join(within))?) {
             let message = format!("`{path}` leads to {}, outside its kustomization's directory", file.display());
             return Err(Diagnostic::error(message).hint("put a copy in place of the symbolic link"));
         }
@@ -65,6 +68,10 @@ impl Surroundings for Disk {
             return Err(Diagnostic::error(format!("`{path}` is not a regular file")));
         }
         FileSet::read_file(&file).map(Arc::from)
+    }
+
+    fn allows_outside_files(&self) -> bool {
+        self.allows_outside_files
     }
 
     fn read_chart(&self, directory: &str) -> Result<FileSet> {

@@ -32,7 +32,7 @@ impl Pkg {
             _ => return self.fetch(sources, reference).await,
         };
         let label = FileSet::load(path, |_, _| false)?.label().to_owned();
-        let package = Package::of_kustomization(sources, &label, Arc::new(Disk::new(path, Network::new(self))?))?;
+        let package = Package::of_kustomization(sources, &label, Arc::new(Disk::new(self, path)?))?;
         let info = PackageInfo { name: base_name(path), ..PackageInfo::default() };
         Ok(Fetched { package, info, reference: reference.to_string(), is_local: true, is_stored: false })
     }
@@ -73,7 +73,7 @@ impl Pkg {
             // It was pulled, and has all that it needs.
             Home::Disk(path) if path.join(CARRIED).is_dir() => return read_pulled(&path),
             Home::Git(_) if own.files.under(CARRIED).next().is_some() => return Ok(own.files),
-            Home::Disk(path) => Box::new(Disk::new(&path, Network::new(self))?),
+            Home::Disk(path) => Box::new(Disk::new(self, &path)?),
             Home::Git(source) => Box::new(Repository::new(source, own, Network::new(self))),
         };
         let inputs = Inputs {

@@ -27,6 +27,11 @@ pub trait Surroundings: Send + Sync {
     /// No symbolic link may lead out of the directory `within`.
     fn read(&self, path: &str, within: &str) -> Result<Arc<[u8]>, Diagnostic>;
 
+    /// Whether a kustomization may read files outside its directory, by path or through a link.
+    fn allows_outside_files(&self) -> bool {
+        false
+    }
+
     fn read_chart(&self, directory: &str) -> Result<FileSet, Diagnostic>;
 
     /// The files, and the commit or digest that pins them. A URL gives a set of one file.

@@ -30,6 +30,9 @@ struct Index {
     links: BTreeMap<String, String>,
     /// Those of the package's own that the kustomization reads.
     dotfiles: Vec<String>,
+    /// Whether a kustomization was allowed a file outside its directory. The package holds that file too.
+    #[serde(rename = "outsideFiles", skip_serializing_if = "std::ops::Not::not")]
+    outside_files: bool,
 }
 
 impl Index {
@@ -88,7 +91,7 @@ impl<'a> Shelf<'a> {
         index.remotes.iter_mut().for_each(|pinned| pinned.remote = pinned.remote.without_user());
         let is_hidden = |path: &&str| !path.starts_with(CARRIED) && path.split('/').any(|step| step.starts_with('.'));
         index.dotfiles = files.paths().filter(is_hidden).map(str::to_owned).collect();
-        if files.under(CARRIED).next().is_some() || !index.links.is_empty() {
+        if files.under(CARRIED).next().is_some() || !index.links.is_empty() || index.outside_files {
             files.insert(INDEX, format!("{:#}\n", serde_json::json!(index)).into_bytes());
         }
         files
@@ -207,6 +210,12 @@ impl Host for Shelf<'_> {
         };
         self.files.borrow_mut().insert(stored(path), content.clone());
         Ok((name, content))
+    }
+
+    fn allows_outside_files(&self) -> bool {
+        let allowed = &mut self.index.borrow_mut().outside_files;
+        *allowed = self.around.map_or(*allowed, |around| around.allows_outside_files());
+        *allowed
     }
 
     fn fetch(&self, remote: &pkg_kustomize::Remote) -> Result<String, Diagnostic> {
