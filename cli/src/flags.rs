@@ -242,14 +242,14 @@ pub(crate) struct RunFlags {
     /// Show the plan, checked by the server, and stop
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "server", value_parser = ["server", "client"], hide_possible_values = true, value_name = "HOW")]
     pub(crate) dry_run: Option<String>,
-    /// How long to wait for the package to be fetched, again for the lock, and again for the objects
+    /// How long to wait for the package to be fetched, again for the lock, for each hook, and for the objects
     #[arg(long, default_value = "5m", value_parser = duration, value_name = "DURATION")]
     timeout: Duration,
     /// Do not wait for objects to be ready
     #[arg(long, conflicts_with_all = ["wait", "rollback_on_failure"])]
     no_wait: bool,
-    /// Wait for objects to be ready, which is the default
-    #[arg(long, alias = "wait-for-jobs", hide = true, overrides_with = "wait")]
+    /// Start a chart's `post-` hooks only once the objects are ready, as Helm does with this flag
+    #[arg(long, alias = "wait-for-jobs", overrides_with = "wait")]
     wait: bool,
     /// On failure, go back to the last good revision; if there is none, uninstall
     #[arg(long, alias = "atomic")]
@@ -269,6 +269,7 @@ impl RunFlags {
         let mut options = RunOptions::default();
         options.timeout = self.timeout;
         options.wait = !self.no_wait;
+        options.hooks_wait = self.wait;
         options.rollback_on_failure = self.rollback_on_failure;
         options.history = self.history_max.into();
         options.lock_duration = self.lock_duration;

@@ -27,6 +27,9 @@ pub(crate) struct Adopt {
     /// Show what would be taken over, and stop
     #[arg(long)]
     dry_run: bool,
+    /// Give the release to Helm, with its present revision and values
+    #[arg(long, conflicts_with = "dry_run")]
+    undo: bool,
     /// How long to wait for the lock
     #[arg(long, default_value = "5m", value_parser = duration, value_name = "DURATION")]
     timeout: Duration,
@@ -50,6 +53,15 @@ impl Adopt {
         }
         options.interactive = !self.yes && stdin().is_terminal() && stderr().is_terminal();
         stop_on_signals(&options);
+        if self.undo {
+            let name = &self.name;
+            let answer =
+                || terminal.ask(&format!("Give {name} to Helm, and delete pkg's history of it? [y/N] ")).to_lowercase();
+            let review = || !options.interactive || matches!(answer().as_str(), "y" | "yes");
+            let revision = pkg.give_back(name, &options, review).await?;
+            let result = serde_json::json!({"name": name, "revision": revision});
+            return terminal.result(&result, || format!("Gave {name} to Helm (revision {revision}).\n"));
+        }
         let review = |adoption: &Adoption| {
             let answer = || terminal.ask(&format!("{}Go on? [y/N] ", describe(adoption))).to_lowercase();
             !options.interactive || matches!(answer().as_str(), "y" | "yes")

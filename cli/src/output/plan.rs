@@ -164,10 +164,10 @@ fn body(object: &ObjectChange, detail: Detail) -> Vec<Line> {
     }
 }
 
-/// The heading and the lines of each hook that has changed, or that is new and is shown whole.
+/// The heading and the lines of each hook that has changed, or that is shown whole since no plan has shown it yet.
 fn changed_hooks(summary: &Summary, detail: Detail) -> Vec<(String, Vec<Line>)> {
     let describe = |hook: &HookRun| {
-        let is_whole = hook.new && detail == Detail::Full;
+        let is_whole = (hook.new || summary.operation == "uninstall") && detail == Detail::Full;
         let lines: Vec<Line> =
             if is_whole { signed('+', "", &hook.content) } else { hook.fields.iter().flat_map(field).collect() };
         let heading = format!("{} ({} hook)", hook.object.seen_from(&summary.namespace), hook.hook);

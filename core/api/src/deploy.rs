@@ -1,6 +1,7 @@
 //! Carries a plan out, under the release's lock.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use pkg_deploy::{Lock, Record, Run, Settings};
@@ -20,10 +21,12 @@ use crate::{Event, Intent, Pkg, Plan, Summary};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct RunOptions {
-    /// For taking the lock, and again for applying and waiting.
+    /// For taking the lock, again for each hook, and again for applying and waiting.
     pub timeout: Duration,
     /// Whether to wait until every object is ready.
     pub wait: bool,
+    /// Whether a chart's `post-` hooks start only once the objects are ready, as with Helm's `--wait`.
+    pub hooks_wait: bool,
     /// On failure, go back to the last good revision; if there is none, uninstall.
     pub rollback_on_failure: bool,
     /// Whether a person decides in the review. Then it comes before the lock is taken, and the run is refused if the
@@ -34,6 +37,7 @@ pub struct RunOptions {
     /// How long the lock outlives a holder that dies.
     pub lock_duration: Duration,
     cancel: CancellationToken,
+    is_terminated: Arc<AtomicBool>,
 }
 
 impl Default for RunOptions {
@@ -41,11 +45,13 @@ impl Default for RunOptions {
         Self {
             timeout: Duration::from_secs(300),
             wait: true,
+            hooks_wait: false,
             rollback_on_failure: false,
             interactive: false,
             history: 10,
             lock_duration: Duration::from_secs(15),
             cancel: CancellationToken::new(),
+            is_terminated: Arc::default(),
         }
     }
 }
@@ -56,11 +62,18 @@ impl RunOptions {
         self.cancel.cancel();
     }
 
+    /// Like [`RunOptions::interrupt`], but it counts as a failure for `rollback_on_failure`.
+    pub fn terminate(&self) {
+        self.is_terminated.store(true, Ordering::Relaxed);
+        self.interrupt();
+    }
+
     pub(crate) fn settings(&self) -> Settings {
         Settings {
             // Clocks cannot add more than some years.
             timeout: self.timeout.min(Duration::from_secs(365 * 24 * 3600)),
             wait: self.wait || self.rollback_on_failure,
+            hooks_wait: self.hooks_wait || self.rollback_on_failure,
             lock_duration: Duration::from_secs(self.lock_duration.as_secs().clamp(1, 3600)),
             history: self.history.max(1),
             cancel: self.cancel.clone(),
@@ -132,9 +145,23 @@ impl Pkg {
             if !options.interactive {
                 approve(&plan, &mut review)?;
             }
+            let is_upgrade = plan.goal.operation == Operation::Upgrade;
             match self.carry_out(plan, &lock, &settings).await {
-                Err(error) if options.rollback_on_failure && !options.cancel.is_cancelled() && !lock.is_lost() => {
+                Err(error) if lock.is_lost() => Err(error),
+                Err(error) if options.rollback_on_failure && !options.cancel.is_cancelled() => {
                     Err(self.roll_back(error, intent, &release, &lock, &settings).await)
+                }
+                Err(error) if options.rollback_on_failure && options.is_terminated.load(Ordering::Relaxed) => {
+                    let settings = Settings { cancel: CancellationToken::new(), ..settings.clone() };
+                    Err(self.roll_back(error, intent, &release, &lock, &settings).await)
+                }
+                Err(error) if options.cancel.is_cancelled() => {
+                    let undo = if is_upgrade {
+                        format!(", or `pkg rollback {}` to go back", release.name)
+                    } else {
+                        String::new()
+                    };
+                    Err(error.note(format!("run the same command again to finish{undo}")))
                 }
                 outcome => outcome,
             }

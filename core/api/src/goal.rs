@@ -39,6 +39,9 @@ pub(crate) struct Details {
     pub(crate) secrets: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) circumstances: Option<Circumstances>,
+    /// Whether Helm installed the release.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) was_adopted: bool,
 }
 
 impl Details {
@@ -73,6 +76,8 @@ pub(crate) struct Standing {
     pub(crate) secrets: Vec<String>,
     /// The values of the last good revision; null if there is none.
     pub(crate) good_values: Node,
+    /// Its hooks, and no objects.
+    pub(crate) good_hooks: Manifest,
 }
 
 /// The revision to arrive at.
@@ -163,6 +168,7 @@ impl Pkg {
         let record = Record::load(cluster, release).await?;
         let good = record.last_good_before(u32::MAX).map_or(0, |revision| revision.number);
         let (mut newest, mut damage, mut secrets, mut good_values) = (None, None, Vec::new(), Node::default());
+        let mut good_hooks = Manifest::default();
         for revision in record.revisions.iter().rev() {
             match record.content(cluster, revision).await {
                 Err(ReadError::Damaged(error)) => damage = damage.or(newest.is_none().then_some(error)),
@@ -174,7 +180,7 @@ impl Pkg {
                         secrets.extend(Redactor::data_of(&content.manifest));
                     }
                     if revision.number == good {
-                        good_values = details.values.clone();
+                        (good_values, good_hooks.hooks) = (details.values.clone(), content.manifest.hooks.clone());
                     }
                     newest.get_or_insert((content, details));
                 }
@@ -187,7 +193,7 @@ impl Pkg {
         if damage.is_some() {
             content.manifest.hooks.clear();
         }
-        Ok(Standing { record, content, details, damage, secrets, good_values })
+        Ok(Standing { record, content, details, damage, secrets, good_values, good_hooks })
     }
 
     pub(crate) async fn standing_of(&self, name: &str) -> Result<Standing, Diagnostic> {
@@ -261,6 +267,9 @@ impl Pkg {
             }
         };
         self.warn(&request.amend(&amendment, sources)?, sources);
+        if matches!(aim, Aim::Upgrade { package: Some(_), .. } | Aim::Upgrade { install: true, .. }) {
+            self.warn(request.not_given_by(&amendment).as_slice(), sources);
+        }
         let goal = self.render_goal(sources, &standing, fetched, request, &amendment.inputs).await?;
         if is_repeated
             && !(standing.has_manifest_of(&goal) && standing.details.has_request_of(&Details::of(&goal.content)?))
@@ -422,6 +431,9 @@ impl Pkg {
         let Settled { rendered, manifest, circumstances } = settler.settle(given.regenerate).await?;
         self.warn(&rendered.warnings, sources);
         surprises::refuse_empty(&standing.record, &manifest, sources)?;
+        if manifest.objects.is_empty() && manifest.hooks.is_empty() {
+            self.warn(&[Diagnostic::warning("the package renders no objects")], sources);
+        }
         self.warn(surprises::rolled_back_from(&standing.record, &fetched.info).as_slice(), sources);
 
         let secrets = secret_values(sources, &rendered);
@@ -430,8 +442,18 @@ impl Pkg {
         let pkg_render::Rendered { user_values, values, effects, notes, .. } = rendered;
         let masked_notes = notes.as_ref().filter(|it| it.masked != it.text).map(|it| it.masked.clone());
         let notes = notes.map(|it| it.text);
-        let details =
-            Details { request, label, user_values, values, effects, notes, masked_notes, secrets, circumstances };
+        let details = Details {
+            request,
+            label,
+            user_values,
+            values,
+            effects,
+            notes,
+            masked_notes,
+            secrets,
+            circumstances,
+            was_adopted: standing.details.was_adopted,
+        };
         let details = serde_json::to_value(details)
             .map_err(|error| Diagnostic::error(format!("cannot record the values: {error}")))?;
         Ok(Goal {
@@ -493,7 +515,14 @@ impl Pkg {
             }
             _ => {
                 if !record.exists() && !has_remains(cluster, &record.release, delete_data).await? {
-                    standing.latest()?;
+                    let remains = pkg_deploy::cluster_wide_remains(cluster, &record.release).await;
+                    let remains: Vec<String> = remains.iter().map(ToString::to_string).collect();
+                    standing.latest().map_err(|error| match remains.is_empty() {
+                        true => error,
+                        false => error
+                            .note(format!("a release of that name has left {}", pkg_document::some_of(&remains, 20)))
+                            .hint("install it again, which reclaims them, and then uninstall it"),
+                    })?;
                 }
                 if let Some(damage) = standing.damage.clone() {
                     let note = "the latest revision's hooks are lost with it, so none runs";

@@ -90,8 +90,7 @@ impl Plan {
         if mode != Mode::NoOp && !self.options.no_hooks && !(keeps_manifest && (is_managed || changes_hands)) {
             let events = [HookEvent::Before(goal.operation), HookEvent::After(goal.operation)];
             let due = events.into_iter().filter(|event| !standing.record.has_run(*event));
-            self.steps.hooks =
-                due.flat_map(|it| goal.content.manifest.hooks_since(&standing.content.manifest, it)).collect();
+            self.steps.hooks = due.flat_map(|it| goal.content.manifest.hooks_since(&standing.good_hooks, it)).collect();
         }
         self.mode = mode;
     }
@@ -171,6 +170,7 @@ impl Pkg {
             history,
             options,
             secrets: &[details.secrets.as_slice(), &standing.secrets].concat(),
+            is_lenient: details.was_adopted || details.request.helm_version == crate::HelmVersion::Three,
         };
         let steps = Box::pin(pkg_deploy::plan(cluster, manifest, &basis)).await?;
         let mut plan = Plan {

@@ -32,6 +32,8 @@ fn collect(sources: &Sources, id: &ObjectId, key: &str, node: &Node, found: &mut
         "list" => node.items().iter().for_each(|item| collect(sources, id, key, item, found)),
         "map" => node.fields().for_each(|(key, child)| collect(sources, id, key, child, found)),
         _ if !is_hidden(sources, key, node) || node.is_null() => {}
+        // The rest of a configuration file must stay open to review.
+        "string" if node.text().trim().contains('\n') && sources.secrets().are_all_found_in(node.text()) => {}
         "string" => _ = found.insert(node.text().to_owned()),
         _ => _ = found.insert(Redactor::field(id, key)),
     }

@@ -96,10 +96,17 @@ impl Settler<'_> {
         }
         let before = Before { cluster, release, manifest, generated: &generated, pins: &pins, has_rotated };
         let render = |generated, pins| self.render_next(generated, pins).map_ok(|settled| settled.draw()).boxed();
-        match passwords::keep(&before, &settled.draw(), &render).await? {
-            Some((generated, pins)) => self.render_next(generated, pins).await,
-            None => Ok(settled),
+        if let Some((generated, pins)) = passwords::keep(&before, &settled.draw(), &render).await? {
+            settled = self.render_next(generated, pins).await?;
         }
+        if last.is_none() {
+            let draw = settled.draw();
+            let checksums = passwords::pin_checksums(manifest, &draw, &render).await?;
+            if !checksums.is_empty() {
+                settled = self.render_next(draw.generated, [draw.pins, checksums].concat()).await?;
+            }
+        }
+        Ok(settled)
     }
 
     /// `now`, with the passwords that the `last` revision lacks taken from the newest one that has them: a feature was

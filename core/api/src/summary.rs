@@ -136,9 +136,9 @@ pub struct HookRun {
     pub hook: String,
     /// The whole object.
     pub content: serde_json::Value,
-    /// Whether the latest revision had no such hook.
+    /// Whether the last good revision had no such hook.
     pub new: bool,
-    /// The fields in which it differs from the latest revision's.
+    /// The fields in which it differs from the last good revision's.
     pub fields: Vec<FieldChange>,
 }
 

@@ -32,7 +32,7 @@ pub(crate) fn refuse_downgrade(
         .hint(format!("to go down, ask for that very version, as in `{}@{new}`", record.release.name)))
 }
 
-/// An error if the manifest is empty, or would leave the release with nothing but hooks and a chart's `crds/`.
+/// An error if the manifest would prune all that the release has, but for hooks and a chart's `crds/`.
 pub(crate) fn refuse_empty(record: &Record, manifest: &Manifest, sources: &Sources) -> Result<(), Diagnostic> {
     let is_of_crds = |object: &Resource| {
         let file = sources.resolve(object.origin()).map(|(source, _)| source.name().to_owned()).unwrap_or_default();
@@ -43,7 +43,7 @@ pub(crate) fn refuse_empty(record: &Record, manifest: &Manifest, sources: &Sourc
         record.inventory.entries().any(|it| !is_rendered(&it.id) && (!it.id.is_crd() || manifest.objects.is_empty()));
     let is_empty = manifest.objects.is_empty() && manifest.hooks.is_empty();
     let leaves_only_crds = prunes && manifest.objects.iter().all(is_of_crds);
-    if !is_empty && !leaves_only_crds {
+    if !leaves_only_crds {
         return Ok(());
     }
     let but = if is_empty { "" } else { " besides hooks and a chart's crds/" };
@@ -53,7 +53,8 @@ pub(crate) fn refuse_empty(record: &Record, manifest: &Manifest, sources: &Sourc
 
 /// Whether a run would put a package in the place of another: one of another name, or with none of its objects.
 pub(crate) fn is_another_package(record: &Record, next: &PackageInfo, manifest: &Manifest) -> bool {
-    let shares_objects = manifest.objects.iter().any(|it| record.inventory.get(it.id()).is_some());
+    let shares_objects = record.inventory.entries().next().is_none()
+        || manifest.objects.iter().any(|it| record.inventory.get(it.id()).is_some());
     record.latest().is_some_and(|latest| latest.package.name != next.name || !shares_objects)
 }
 

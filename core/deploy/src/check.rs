@@ -1,21 +1,46 @@
 //! Asks the server what each step would do, by dry runs.
 
+use std::time::Duration;
+
 use futures::{StreamExt, TryStreamExt, stream};
 use pkg_document::{Diagnostic, Node};
-use pkg_plan::{Action, Check, Refusal, Step, Write};
+use pkg_plan::{Action, Check, Kind, Plan, Refusal, Step, Write};
+use tokio::time::sleep;
 
 use crate::Cluster;
 use crate::cluster::{Address, CONCURRENCY, Call, Error};
 
 /// How often to start over when the live object moves between reading it and the dry run.
 const ATTEMPTS: usize = 4;
+const SCHEMA_ATTEMPTS: usize = 15;
 
-/// Checks the steps at `indices`, leaving out any whose kind is not served.
+/// Checks the steps at `indices`, and each again for as long as it [drops a slip](Step::drop_slips).
+/// `redefined` are the kinds whose CRD is about to change, so that nothing can be told to be a slip.
 pub(crate) async fn check_all(
     cluster: &Cluster,
-    steps: &[Step],
-    indices: Vec<usize>,
+    plan: &mut Plan,
+    mut indices: Vec<usize>,
+    redefined: &[Kind],
 ) -> Result<Vec<(usize, Check)>, Diagnostic> {
+    let mut settled = Vec::new();
+    while !indices.is_empty() {
+        for (index, check) in check_once(cluster, &plan.steps, std::mem::take(&mut indices)).await? {
+            let is_redefined = redefined.iter().any(|kind| plan.steps[index].id.is(&kind.group, &kind.kind));
+            let refusal = check.answer.as_ref().err().filter(|_| !is_redefined);
+            let dropped = refusal.map(|it| plan.steps[index].drop_slips(it, plan.is_lenient)).unwrap_or_default();
+            if dropped.is_empty() {
+                settled.push((index, check))
+            } else {
+                indices.push(index)
+            }
+            plan.warnings.extend(dropped);
+        }
+    }
+    Ok(settled)
+}
+
+/// Leaves out any step whose kind is not served.
+async fn check_once(cluster: &Cluster, steps: &[Step], indices: Vec<usize>) -> Result<Vec<(usize, Check)>, Diagnostic> {
     let one = |index: usize| async move {
         let step = &steps[index];
         let Some(address) = cluster.address(&step.id, &step.api_version) else { return Ok(None) };
@@ -88,14 +113,27 @@ pub(crate) async fn as_new(cluster: &Cluster, address: &Address, step: &Step) ->
 }
 
 /// An error if the server finds a step invalid that it could not check when the plan was made.
-pub(crate) async fn check_again(cluster: &Cluster, steps: &[Step]) -> Result<(), Diagnostic> {
+pub(crate) async fn check_again(cluster: &Cluster, plan: &mut Plan) -> Result<(), Diagnostic> {
     let unchecked = |step: &Step| step.unverified.is_some() && matches!(step.action, Action::Create | Action::Update);
-    let mut checks =
-        check_all(cluster, steps, (0..steps.len()).filter(|&index| unchecked(&steps[index])).collect()).await?;
+    let indices: Vec<usize> = (0..plan.steps.len()).filter(|&index| unchecked(&plan.steps[index])).collect();
+    // The server takes a moment to go by a CRD that has just changed.
+    let mut refused = indices;
+    for _ in 0..SCHEMA_ATTEMPTS {
+        let checks = check_once(cluster, &plan.steps, refused).await?.into_iter();
+        refused =
+            checks.filter(|(_, it)| it.answer.as_ref().is_err_and(Refusal::is_invalid)).map(|(at, _)| at).collect();
+        if refused.iter().all(|&at| !plan.steps[at].id.group.contains('.')) {
+            break;
+        }
+        sleep(Duration::from_millis(200)).await;
+    }
+    let known = plan.warnings.len();
+    let mut checks = check_all(cluster, plan, refused, &[]).await?;
+    plan.warnings[known..].iter().for_each(|warning| cluster.warn(warning.message()));
     checks.sort_by_key(|(index, _)| *index);
     for (index, check) in checks.into_iter().filter(|(_, check)| !check.tripped_over_leftovers()) {
-        if let Some(refusal) = check.answer.err().filter(Refusal::is_invalid) {
-            let step = &steps[index];
+        if let Some(refusal) = check.answer.err().filter(|it| it.is_invalid() && !it.is_clash_with_predecessor()) {
+            let step = &plan.steps[index];
             return Err(refusal.explain(&step.id, &step.desired.clone().unwrap_or_default(), &cluster.redactor()));
         }
     }

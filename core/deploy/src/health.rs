@@ -26,7 +26,8 @@ pub async fn health(
     let Record { release, inventory, .. } = record;
     let is_unfinished = record.latest().is_some_and(|latest| latest.state != State::Deployed);
     let (previous, history) = (&content.manifest, History { is_unfinished, ..History::NONE });
-    let basis = Basis { release, inventory, previous, history, options: Options::default(), secrets };
+    let basis =
+        Basis { release, inventory, previous, history, options: Options::default(), secrets, is_lenient: false };
     let plan = draft(cluster, &content.manifest, &basis).await?;
 
     let mut report = Vec::new();

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use futures::TryFutureExt;
 use pkg_document::{Diagnostic, ErrorKind};
-use pkg_plan::{Action, Admission, Guard, Hook, Plan, Refusal, ReleaseId, SurveyScope};
+use pkg_plan::{Action, Admission, Guard, Hook, Plan, ReleaseId, SurveyScope};
 use tokio::time::{Instant, timeout_at};
 
 use crate::execute::{Executor, Removals, Writer};
@@ -36,21 +37,30 @@ async fn admit(cluster: &Cluster, guard: &Guard, hook: &Hook) -> Result<Admissio
 /// Adds to the plan's problems each hook that may not run, or that is invalid. A hook may need what the steps before
 /// it make, so no other refusal of the server's counts.
 pub async fn check_hooks(cluster: &Cluster, plan: &mut Plan) -> Result<(), Diagnostic> {
-    for hook in &plan.hooks {
-        let step = &hook.step;
-        let Some(address) = cluster.address(&step.id, &step.api_version) else { continue };
-        let as_new = async {
-            check::as_new(cluster, &address, step)
-                .await
-                .map_err(|error| error.cannot(format_args!("check {}", step.id)))
+    for index in 0..plan.hooks.len() {
+        let Some(address) = cluster.address(&plan.hooks[index].step.id, &plan.hooks[index].step.api_version) else {
+            continue;
         };
-        let (admission, answer) = tokio::try_join!(admit(cluster, &plan.guard, hook), as_new)?;
+        let is_redefined = plan.redefines_kind_of_hook(index);
+        let (admission, answer) = loop {
+            let hook = &plan.hooks[index];
+            let as_new = check::as_new(cluster, &address, &hook.step);
+            let as_new = as_new.map_err(|error| error.cannot(format_args!("check {}", hook.step.id)));
+            let (admission, answer) = tokio::try_join!(admit(cluster, &plan.guard, hook), as_new)?;
+            let refusal = answer.err().filter(|it| it.is_invalid() && !is_redefined);
+            let dropped = refusal.as_ref().map(|it| plan.hooks[index].step.drop_slips(it, plan.is_lenient));
+            match dropped.filter(|warnings| !warnings.is_empty()) {
+                Some(warnings) => plan.warnings.extend(warnings),
+                None => break (admission, refusal),
+            }
+        };
         match admission {
             Admission::Run(_) => {}
             Admission::Skip(warning) => plan.warnings.push(warning),
             Admission::Refuse(problem) => plan.problems.push(problem),
         }
-        if let Some(refusal) = answer.err().filter(Refusal::is_invalid) {
+        if let Some(refusal) = answer {
+            let step = &plan.hooks[index].step;
             plan.problems.push(refusal.explain(&step.id, &step.desired.clone().unwrap_or_default(), &plan.redactor));
         }
     }
@@ -68,6 +78,7 @@ pub(crate) async fn run_hooks(executor: Executor<'_>, hooks: &[Hook]) -> Result<
             Admission::Skip(_) => continue,
             Admission::Refuse(problem) => return Err(problem),
         };
+        executor.deadline.restart();
         cluster.emit(Event::Hook { id: hook.step.id.clone(), event: hook.event });
         let writer = Writer { removals: &Removals::of(guard, &step), ..executor.writer };
         let ran = Executor { settings, writer, ..executor }.run_unordered(&step, &mut |_, _| {}).await;
@@ -76,6 +87,7 @@ pub(crate) async fn run_hooks(executor: Executor<'_>, hooks: &[Hook]) -> Result<
             outcome = Err(error.context(format_args!("{} hook", hook.event)).of_kind(ErrorKind::Hook));
             break;
         }
+        executor.deadline.restart();
     }
     // A later hook may need an earlier one's object, so none goes before all have run.
     for hook in finished.into_iter().rev() {
@@ -92,7 +104,8 @@ async fn delete_hook(executor: Executor<'_>, hook: &Hook) -> Result<(), Diagnost
     let Some(live) = live.filter(|live| writer.release.owns(live)) else { return Ok(()) };
     let step = [hook.step.with(Action::Delete, &live)];
     let writer = Writer { removals: &Removals::of(writer.removals.guard(), &step), ..writer };
-    match timeout_at(executor.deadline.max(Instant::now() + DELETING_A_HOOK), writer.clear(&step[0], &live)).await {
+    match timeout_at(executor.deadline.end().max(Instant::now() + DELETING_A_HOOK), writer.clear(&step[0], &live)).await
+    {
         Ok(Ok(None)) => Ok(()),
         Ok(Ok(Some(reason))) => {
             writer.cluster.warn(&format!("the hook {id} is not deleted: {reason}"));

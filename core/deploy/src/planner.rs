@@ -2,10 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
+use futures::future::join_all;
 use pkg_document::{Diagnostic, Node};
-use pkg_plan::{History, Inventory, Manifest, Observed, Options, Plan, ReleaseId, Situation};
+use pkg_plan::{History, Inventory, Kind, Manifest, Observed, Options, Plan, ReleaseId, Situation};
 use pkg_resource::ObjectId;
 
+use crate::cluster::{Address, Query};
 use crate::{Cluster, Record, check, observe, survey};
 
 /// What a plan starts from, besides the cluster.
@@ -18,6 +20,8 @@ pub struct Basis<'a> {
     pub options: Options,
     /// Secret values besides those in the objects.
     pub secrets: &'a [String],
+    /// See [`Plan::is_lenient`].
+    pub is_lenient: bool,
 }
 
 /// Plans the way to `manifest`, whose versioned objects get their names.
@@ -38,19 +42,23 @@ pub async fn plan(cluster: &Cluster, manifest: &mut Manifest, basis: &Basis<'_>)
 
     plan.skip_checks_in_new_namespaces();
     let indices = (0..plan.steps.len()).filter(|&index| plan.steps[index].needs_check()).collect();
-    let checks = check::check_all(cluster, &plan.steps, indices).await?;
+    let written = plan.steps.iter().filter(|step| step.action.is_change()).filter_map(|step| step.desired.as_ref());
+    let crds = written.chain(manifest.hooks.iter().map(|hook| hook.node())).filter(|it| ObjectId::of(it).is_crd());
+    let redefined: Vec<Kind> = crds.map(Kind::of_crd).collect();
+    let checks = check::check_all(cluster, &mut plan, indices, &redefined).await?;
     let survey = survey::survey(cluster, basis.release, &plan.survey_scope(&checks)).await?;
     plan.conclude(checks, &manifest.hooks, &survey);
     Ok(plan)
 }
 
 pub(crate) async fn draft(cluster: &Cluster, manifest: &Manifest, basis: &Basis<'_>) -> Result<Plan, Diagnostic> {
-    let Basis { release, inventory, previous, history, options, secrets } = *basis;
+    let Basis { release, inventory, previous, history, options, secrets, is_lenient } = *basis;
     let live = observe::live_objects(cluster, release, manifest, inventory).await?;
     let abandoned = abandoned(cluster, release, &live).await;
     let (catalog, observed) = (&cluster.catalog(), &Observed { live, abandoned });
     let situation = Situation { release, manifest, previous, inventory, catalog, observed, history, options, secrets };
-    let plan = Plan::draft(&situation)?;
+    let mut plan = Plan::draft(&situation)?;
+    plan.is_lenient = is_lenient;
     cluster.redact_with(plan.redactor.clone());
     Ok(plan)
 }
@@ -75,4 +83,17 @@ async fn abandoned(cluster: &Cluster, release: &ReleaseId, live: &HashMap<Object
 /// Whether an uninstalled release has left anything that `--delete-data` would look at.
 pub async fn has_left_data(cluster: &Cluster, release: &ReleaseId) -> Result<bool, Diagnostic> {
     Ok(survey::left_behind(cluster, release, &Default::default()).await?.iter().any(|it| release.has_left(it)))
+}
+
+/// The objects outside namespaces that a release wrote. They outlive a record that was deleted with its namespace.
+pub async fn cluster_wide_remains(cluster: &Cluster, release: &ReleaseId) -> Vec<ObjectId> {
+    let (catalog, labels) = (cluster.catalog(), &release.selector());
+    let addresses: Vec<_> =
+        catalog.kinds().filter(|it| !it.namespaced && it.stored).map(|it| Address::of(it, "", "")).collect();
+    let query = Query { labels, fields: "", metadata_only: true };
+    let lists = join_all(addresses.iter().map(|address| cluster.list(address, query))).await;
+    let mut found: Vec<_> =
+        lists.iter().flatten().flatten().filter(|it| release.has_left(it)).map(ObjectId::of).collect();
+    found.sort();
+    found
 }

@@ -9,7 +9,7 @@ use pkg_document::Diagnostic;
 use pkg_plan::{Action, Entry, History, Inventory, Manifest, Options, Plan, ReleaseId, Step};
 
 use crate::cluster::CONCURRENCY;
-use crate::execute::{Executor, Removals, Writer};
+use crate::execute::{Deadline, Executor, Removals, Writer};
 use crate::{Basis, Cluster, Lock, Places, Record, Settings, State, observe};
 
 /// Makes the server refuse what an interrupted run may still have on its way to the plan's objects.
@@ -55,11 +55,19 @@ pub(crate) async fn take_back(
     let delete = async {
         let (cluster, previous) = (&lock.cluster(), &Manifest::default());
         let inventory = &strays(cluster, release, created).await?;
-        let basis =
-            Basis { release, inventory, previous, history: History::NONE, options: Options::default(), secrets: &[] };
+        let basis = Basis {
+            release,
+            inventory,
+            previous,
+            history: History::NONE,
+            options: Options::default(),
+            secrets: &[],
+            is_lenient: false,
+        };
         let plan = crate::plan(cluster, &mut Manifest::default(), &basis).await?;
         let writer = Writer { cluster, release, removals: &Removals::of(&plan.guard, &plan.steps) };
-        Executor::new(writer, &Places::default(), settings).run(&plan.steps, &plan.graph, &mut |_, _| {}).await
+        let (places, deadline) = (&Places::default(), &Deadline::after(settings.timeout));
+        Executor { writer, places, settings, deadline }.run(&plan.steps, &plan.graph, &mut |_, _| {}).await
     };
     let outcome = delete.await;
     lock.release().await;

@@ -3,15 +3,16 @@
 use std::time::Duration;
 
 use pkg_document::{Diagnostic, ErrorKind, Node};
-use pkg_plan::{Action, Guard, HookEvent, Inventory, Manifest, Operation, Options, Plan, Redactor, ReleaseId, Step};
+use pkg_plan::{Action, Guard, HookEvent, Manifest, Operation, Options, Plan, Redactor, ReleaseId, Step};
 use pkg_resource::ObjectId;
 use serde_json::json;
 use tokio::time::timeout;
 
 use crate::cluster::Address;
-use crate::execute::{Executor, Removals, WIND_DOWN, Writer};
+use crate::execute::{Deadline, Executor, Removals, WIND_DOWN, Writer};
 use crate::hooks::run_hooks;
-use crate::{Cluster, Content, Event, Lock, PackageInfo, Places, Record, Revision, Settings, State, check, recovery};
+use crate::phases::execute;
+use crate::{Cluster, Content, Event, Lock, PackageInfo, Places, Record, Revision, Settings, State, recovery};
 
 /// How long a failed run tries to record its failure. If it cannot, the revision shows as interrupted.
 const RECORDING_A_FAILURE: Duration = Duration::from_secs(10);
@@ -71,7 +72,8 @@ impl Run<'_> {
             deletion
         });
         let release = &plan.release.clone();
-        let executor = Executor::new(Writer { cluster, release, removals }, &self.content.places, self.settings);
+        let (writer, deadline) = (Writer { cluster, release, removals }, &Deadline::after(self.settings.timeout));
+        let executor = Executor { writer, places: &self.content.places, settings: self.settings, deadline };
 
         if let Err(error) = while_held(lock, execute(executor, &mut plan, record)).await {
             self.conclude(record, Some(&error));
@@ -154,31 +156,6 @@ impl Run<'_> {
     }
 }
 
-/// Carries out the plan's hooks and steps, and keeps the record's inventory up to date in memory.
-async fn execute(executor: Executor<'_>, plan: &mut Plan, record: &mut Record) -> Result<(), Diagnostic> {
-    let cluster = executor.writer.cluster;
-    recovery::fence_off(cluster, &plan.steps).await?;
-    let (before, after): (Vec<_>, Vec<_>) =
-        plan.hooks.iter().cloned().partition(|it| matches!(it.event, HookEvent::Before(_)));
-    if !before.is_empty() {
-        // As in Helm, a hook can count on the chart's `crds/`.
-        write_first(executor, plan, &mut record.inventory, Step::is_shared).await?;
-        run_hooks(executor, &before).await.inspect_err(|_| record.inventory.withdraw(plan))?;
-        if let Some(latest) = record.revisions.last_mut().filter(|_| plan.operation == Operation::Uninstall) {
-            latest.pre_delete_hooks_done = true;
-            record.save(cluster).await?;
-        }
-    }
-    let inventory = &mut record.inventory;
-    define_first(executor, plan, inventory).await?;
-
-    let steps = &plan.steps;
-    cluster.emit(Event::Started { steps: steps.len() });
-    executor.run(steps, &plan.graph, &mut |index, live| inventory.confirm(&steps[index], live)).await?;
-    executor.writer.remove_anchors(&plan.anchored).await?;
-    run_hooks(executor, &after).await
-}
-
 async fn save(cluster: &Cluster, record: &mut Record) -> Result<(), Diagnostic> {
     record.save(cluster).await?;
     if let Err(error) = record.collect_garbage(cluster).await {
@@ -191,37 +168,6 @@ fn is_going(object: &Node) -> bool {
     !object["metadata"]["deletionTimestamp"].is_null()
 }
 
-/// If steps could not be checked for want of a CRD or a Namespace, makes those and checks the steps before going on.
-async fn define_first(executor: Executor<'_>, plan: &mut Plan, inventory: &mut Inventory) -> Result<(), Diagnostic> {
-    if plan.steps.iter().all(|step| step.unverified.is_none()) {
-        return Ok(());
-    }
-    write_first(executor, plan, inventory, |step| step.id.is_crd() || step.id.is("", "Namespace")).await?;
-    check::check_again(executor.writer.cluster, &plan.steps).await
-}
-
-/// Carries out the chosen steps that wait for nothing, ahead of the rest.
-async fn write_first(
-    executor: Executor<'_>,
-    plan: &mut Plan,
-    inventory: &mut Inventory,
-    chosen: fn(&Step) -> bool,
-) -> Result<(), Diagnostic> {
-    let is_due = |step: &Step| step.is_ours() && step.action.is_change() && chosen(step);
-    let indices: Vec<usize> =
-        (0..plan.steps.len()).filter(|&it| is_due(&plan.steps[it]) && plan.graph.before[it].is_empty()).collect();
-    let first: Vec<Step> = indices.iter().map(|&index| plan.steps[index].clone()).collect();
-    let mut confirm = |at: usize, live: Option<&Node>| inventory.confirm(&first[at], live);
-    let settings = &Settings { wait: true, ..executor.settings.clone() };
-    Executor { settings, ..executor }.run_unordered(&first, &mut confirm).await?;
-    for index in indices {
-        let step = &mut plan.steps[index];
-        step.live = executor.writer.cluster.lookup(&step.api_version, &step.id).await?;
-        step.action = Action::Unchanged;
-    }
-    Ok(())
-}
-
 /// Waits until the objects of a plan without work are ready. It writes nothing, so it needs no lock.
 pub async fn await_ready(
     cluster: &Cluster,
@@ -231,7 +177,9 @@ pub async fn await_ready(
 ) -> Result<(), Diagnostic> {
     let writer = Writer { cluster, release: &plan.release, removals: &Removals::of(&plan.guard, &[]) };
     cluster.emit(Event::Started { steps: plan.steps.len() });
-    Executor::new(writer, places, settings).run_unordered(&plan.steps, &mut |_, _| {}).await
+    Executor { writer, places, settings, deadline: &Deadline::after(settings.timeout) }
+        .run_unordered(&plan.steps, &mut |_, _| {})
+        .await
 }
 
 /// Puts the latest revision's objects back as it has them. It makes no revision.
@@ -249,7 +197,8 @@ pub async fn repair(
         record.save(cluster).await?;
     }
     let removals = &Removals::of(&plan.guard, &plan.steps);
-    let executor = Executor::new(Writer { cluster, release, removals }, &content.places, settings);
+    let (writer, deadline) = (Writer { cluster, release, removals }, &Deadline::after(settings.timeout));
+    let executor = Executor { writer, places: &content.places, settings, deadline };
     let announced = record.inventory.clone();
     let outcome = while_held(lock, execute(executor, &mut plan, record)).await;
     if record.inventory != announced {
@@ -269,7 +218,9 @@ pub async fn run_tests(
     let (cluster, manifest) = (&lock.cluster(), &content.manifest);
     cluster.redact_with(Redactor::of_manifests(&[manifest], secrets)?.into());
     let writer = Writer { cluster, release, removals: &Removals::of(&Guard::new(release, Options::default()), &[]) };
-    run_hooks(Executor::new(writer, &content.places, settings), &manifest.hooks_at(HookEvent::Test)).await
+    let deadline = &Deadline::after(settings.timeout);
+    run_hooks(Executor { writer, places: &content.places, settings, deadline }, &manifest.hooks_at(HookEvent::Test))
+        .await
 }
 
 /// Makes the release's namespace, in which its lock and record live: the package's own, or if `asked` a bare one.

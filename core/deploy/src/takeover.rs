@@ -1,4 +1,4 @@
-//! Takes a release over from Helm: first its objects, then its history, and last Helm's record.
+//! Takes a release over from Helm: first its objects, then its history, and last Helm's record. Also gives it back.
 //!
 //! Until the last write Helm still sees its latest revision, and every write can be made twice. So an adoption that is
 //! cut short is finished by running it again.
@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use futures::{StreamExt, TryStreamExt, stream};
 use pkg_document::{Diagnostic, Node};
-use pkg_plan::{Entry, Handover, Inventory, Manifest, Operation, ReleaseId};
+use pkg_plan::{Entry, Handover, Inventory, Manifest, Operation, ReleaseId, Return};
 use pkg_resource::ObjectId;
 use serde_json::json;
 
@@ -186,26 +186,59 @@ fn claims_of(revisions: &[Imported]) -> Vec<Claim> {
 }
 
 async fn take(cluster: &Cluster, release: &ReleaseId, claim: Claim) -> Result<Entry, Diagnostic> {
-    let Claim { mut entry, sent, mut live } = claim;
+    let Claim { mut entry, sent, live } = claim;
     let Some(address) = cluster.address(&entry.id, &entry.api_version) else { return Ok(entry) };
     let handover = Handover { release, sent: &sent };
-    for _ in 0..ATTEMPTS {
-        let Some(object) = live else { return Ok(entry) };
-        if let Some(owner) = handover.other_owner(&object) {
-            return Err(
-                Diagnostic::error(format!("{owner} took {} during this run", entry.id)).hint("run the command again")
-            );
+    let patch = |object: &Node| match handover.other_owner(object) {
+        Some(owner) => {
+            Err(Diagnostic::error(format!("{owner} took {} during this run", entry.id)).hint("run the command again"))
         }
-        let Some(patch) = handover.marks(&object).or_else(|| handover.fields(&object)) else {
-            entry.uid = object["metadata"]["uid"].text().into();
-            return Ok(entry);
-        };
-        let answer = match cluster.find(address.merge(&entry.id.name, &patch)).await {
-            Err(error) if error.code() == 409 => cluster.find(address.get(&entry.id.name)).await,
+        None => Ok(handover.marks(object).or_else(|| handover.fields(object))),
+    };
+    if let Some(object) = patch_until_done(cluster, &address, live, patch).await? {
+        entry.uid = object["metadata"]["uid"].text().into();
+    }
+    Ok(entry)
+}
+
+/// Sends each conditional patch that `patch` makes of the object, and returns the object unless it is gone.
+async fn patch_until_done(
+    cluster: &Cluster,
+    address: &Address,
+    mut live: Option<Node>,
+    patch: impl Fn(&Node) -> Result<Option<Node>, Diagnostic>,
+) -> Result<Option<Node>, Diagnostic> {
+    let id = ObjectId::of(live.as_ref().unwrap_or(&Node::default()));
+    for _ in 0..ATTEMPTS {
+        let Some(patch) = live.as_ref().map(&patch).transpose()?.flatten() else { return Ok(live) };
+        let answer = match cluster.find(address.merge(&id.name, &patch)).await {
+            Err(error) if error.code() == 409 => cluster.find(address.get(&id.name)).await,
             answer => answer,
         };
-        live = answer.map_err(|error| error.cannot(format_args!("adopt {}", entry.id)))?;
+        live = answer.map_err(|error| error.cannot(format_args!("hand over {id}")))?;
     }
-    Err(Diagnostic::error(format!("cannot adopt {}: something keeps changing its metadata", entry.id))
+    Err(Diagnostic::error(format!("cannot hand over {id}: something keeps changing its metadata"))
         .hint("stop whatever manages it besides Helm, and run the command again"))
+}
+
+/// Gives a release to Helm: first the Secrets of Helm's record, then the objects. Our record goes last, so a run that is
+/// cut short is finished by running it again.
+pub async fn give_back(lock: &Lock, record: &mut Record, secrets: &[Node], applies: bool) -> Result<(), Diagnostic> {
+    let (cluster, release) = (&lock.cluster(), &record.release.clone());
+    let address = Address::secrets(&release.namespace);
+    for secret in secrets {
+        let call =
+            if secret["metadata"].get("uid").is_some() { address.replace(secret) } else { address.create(secret) };
+        cluster.call(call).await.map_err(|error| error.cannot("write Helm's record"))?;
+    }
+    let live = observe::live_objects(cluster, release, &Manifest::default(), &record.inventory).await?;
+    let give = |(id, object): (ObjectId, Node)| async move {
+        let Some(address) = cluster.address(&id, object["apiVersion"].text()) else { return Ok(()) };
+        let step = Return { release, applies };
+        patch_until_done(cluster, &address, Some(object), |it| Ok(step.marks(it).or_else(|| step.fields(it))))
+            .await
+            .map(drop)
+    };
+    stream::iter(live).map(give).buffer_unordered(CONCURRENCY).try_collect::<()>().await?;
+    record.erase(cluster).await
 }

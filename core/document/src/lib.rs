@@ -27,6 +27,6 @@ pub use node::{Node, Str, Value};
 pub use origin::{Op, Origin, Step};
 pub use parallel::parse_in_parallel;
 pub use report::Report;
-pub use secrecy::{HIDDEN, LONGEST_PATTERN, SHORTEST_SECRET, Secrets, Sensitivity, names_something};
+pub use secrecy::{HIDDEN, LONGEST_PATTERN, SHORTEST_SECRET, Secrets, Sensitivity, is_plain_word, names_something};
 pub use sources::{Location, Source, Sources};
 pub use userinfo::without_userinfo;

@@ -78,8 +78,9 @@ impl Report {
     /// The same for a reader without a command line. `word` gives the hint for a remedy, or none if there is no such way.
     pub fn reworded(&self, word: impl Fn(Remedy) -> Option<&'static str>) -> Self {
         let remedies = self.remedies.iter().chain(std::iter::repeat(&None));
-        let hint = |(hint, remedy): (&String, &Option<Remedy>)| {
-            remedy.map_or(Some(hint.as_str()), |it| word(it)).map(str::to_owned)
+        let hint = |(hint, remedy): (&String, &Option<Remedy>)| match remedy {
+            Some(remedy) => word(*remedy).map(str::to_owned),
+            None => Some(hint.clone()),
         };
         Self { hints: self.hints.iter().zip(remedies).filter_map(hint).collect(), remedies: Vec::new(), ..self.clone() }
     }

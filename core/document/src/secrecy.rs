@@ -42,6 +42,8 @@ struct Texts {
     quoted: BTreeSet<Str>,
     /// The user's values that turned out to be secret once a render had shown where they go.
     discovered: BTreeSet<Str>,
+    /// Whether a search could miss one: it is short, or has lines that a template may have indented.
+    has_elusive: bool,
 }
 
 fn pattern(text: &str) -> Str {
@@ -58,7 +60,9 @@ impl Secrets {
     /// Notes a secret value, or a text that was made of one.
     pub fn note(&self, text: &str) {
         self.exist.store(true, Ordering::Relaxed);
-        self.texts().values.extend(Some(pattern(text)).filter(|it| it.len() >= SHORTEST_SECRET));
+        let (mut texts, pattern) = (self.texts(), pattern(text));
+        texts.has_elusive |= (1..SHORTEST_SECRET).contains(&pattern.len()) || text.trim().contains('\n');
+        texts.values.extend(Some(pattern).filter(|it| it.len() >= SHORTEST_SECRET));
     }
 
     /// Notes a secret text that a message is about to quote.
@@ -77,6 +81,12 @@ impl Secrets {
         self.texts().values.iter().any(|value| text.contains(value.as_str()))
     }
 
+    /// Whether a search finds every secret part of a text that has some.
+    pub fn are_all_found_in(&self, text: &str) -> bool {
+        let has_elusive = self.texts().has_elusive;
+        !has_elusive && self.are_in(text)
+    }
+
     /// All the values that were noted.
     pub fn values(&self) -> Vec<String> {
         self.texts().values.iter().map(Str::to_string).collect()
@@ -87,11 +97,15 @@ impl Secrets {
         self.mark_where(node, &|_| true);
     }
 
-    /// Marks the strings of a tree that [were discovered](Secrets::discover) to be secret.
+    /// Marks the values of a tree that [were discovered](Secrets::discover) to be secret.
     pub fn mark_discovered(&self, node: &mut Node) {
         let discovered = self.texts().discovered.clone();
         if !discovered.is_empty() {
-            self.mark_where(node, &|scalar| scalar.origin.is_secret() || discovered.contains(scalar.text()));
+            let is_discovered = |scalar: &Node| match scalar.as_i64() {
+                Some(number) => discovered.contains(number.to_string().as_str()),
+                None => discovered.contains(scalar.text()),
+            };
+            self.mark_where(node, &|scalar| scalar.origin.is_secret() || is_discovered(scalar));
         }
     }
 
@@ -152,4 +166,9 @@ impl Secrets {
 /// Whether a field of this name identifies an object, a part of one or an image, and so holds no password.
 pub fn names_something(key: &str) -> bool {
     matches!(key, "apiVersion" | "kind" | "name" | "namespace" | "image") || key.ends_with("Name") && key != "userName"
+}
+
+/// Whether a value is a word such as `rabbit`. Hiding that inside a name would give it away, and garble the name.
+pub fn is_plain_word(value: &str) -> bool {
+    (SHORTEST_SECRET..=12).contains(&value.len()) && value.bytes().all(|byte| byte.is_ascii_lowercase())
 }

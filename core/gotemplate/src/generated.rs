@@ -42,6 +42,8 @@ pub enum GeneratedKind {
     Password,
     /// A certificate and its key.
     Certificate,
+    /// A password's hash, with a random salt.
+    Hash,
 }
 
 /// What one call gave.
@@ -58,6 +60,7 @@ fn kind_of(call: &str) -> Option<GeneratedKind> {
 
 fn kind_of_function(function: &str) -> Option<GeneratedKind> {
     match function {
+        "bcrypt" | "htpasswd" => Some(GeneratedKind::Hash),
         "genPrivateKey" | "shuffle" | "uuidv4" => Some(GeneratedKind::Password),
         function if function.starts_with("rand") => Some(GeneratedKind::Password),
         function => function.starts_with("gen").then_some(GeneratedKind::Certificate),
@@ -166,7 +169,28 @@ enum Cause {
     Both(Taint, Taint),
 }
 
+/// A template file that another includes whole. Its calls are known as they are when it is rendered itself.
+pub(crate) struct FileCopy {
+    name: String,
+    /// How many callers and loops lie outside it.
+    outside: (usize, usize),
+    calls: HashMap<String, usize>,
+}
+
+impl FileCopy {
+    pub(crate) fn new(name: &str, callers: usize, turns: usize) -> Self {
+        Self { name: name.to_owned(), outside: (callers, turns), calls: HashMap::default() }
+    }
+}
+
+fn numbered(calls: &mut HashMap<String, usize>, site: String) -> String {
+    let count = calls.entry(site.clone()).or_default();
+    *count += 1;
+    format!("{site} {count}")
+}
+
 pub(crate) struct Ledger<'a> {
+    pub(crate) copy: Option<FileCopy>,
     earlier: &'a Generated,
     now: Generated,
     calls: HashMap<String, usize>,
@@ -179,7 +203,7 @@ pub(crate) struct Ledger<'a> {
 impl<'a> Ledger<'a> {
     pub(crate) fn new(earlier: &'a Generated) -> Self {
         let (now, calls, causes, joined, kept) = Default::default();
-        Ledger { earlier, now, calls, causes, joined, kept }
+        Ledger { copy: None, earlier, now, calls, causes, joined, kept }
     }
 
     pub(crate) fn join(&mut self, a: Taint, b: Taint) -> Taint {
@@ -228,16 +252,34 @@ impl Engine<'_> {
         life: Option<u64>,
         make: impl FnOnce(&Self) -> Result<Vec<String>>,
     ) -> Result<(Vec<String>, Taint)> {
-        let site = self.site(function);
-        let count = self.ledger.calls.entry(site.clone()).or_default();
-        *count += 1;
-        let key = format!("{site} {count}");
+        self.generate_unless(function, arguments, life, |_| true, make)
+    }
+
+    /// `fits` tells whether a value that was read back from the cluster is one that these arguments can give.
+    pub(crate) fn generate_unless(
+        &mut self,
+        function: &str,
+        arguments: &[Value],
+        life: Option<u64>,
+        fits: impl Fn(&[String]) -> bool,
+        make: impl FnOnce(&Self) -> Result<Vec<String>>,
+    ) -> Result<(Vec<String>, Taint)> {
+        let key = self.key(function);
         let arguments = fingerprint(&format::display(&arguments.to_vec().into()));
         let now = self.seconds_now();
         let valid = |entry: &&Entry| {
-            (entry.arguments == arguments || entry.arguments.is_empty()) && entry.renew_at.is_none_or(|at| now < at)
+            (entry.arguments == arguments || entry.arguments.is_empty() && fits(&entry.parts))
+                && entry.renew_at.is_none_or(|at| now < at)
         };
-        let entry = match self.ledger.earlier.0.get(&key).filter(valid).cloned() {
+        let entry = match self
+            .ledger
+            .now
+            .0
+            .get(&key)
+            .filter(valid)
+            .or(self.ledger.earlier.0.get(&key).filter(valid))
+            .cloned()
+        {
             Some(entry) => Entry { lasting: false, arguments, ..entry },
             None => {
                 let renew_at = life.map(|life| now.saturating_add(life / 3 * 2));
@@ -263,15 +305,24 @@ impl Engine<'_> {
         Ok(Value { taint, origin: if is_password { RANDOM } else { Origin::NONE }, ..Value::from(parts.concat()) })
     }
 
-    fn site(&self, function: &str) -> String {
-        let mut site = self.current.to_string();
-        for (source, offset) in self.callers.iter().filter_map(|&at| self.sources.resolve(at)) {
+    fn key(&mut self, function: &str) -> String {
+        let site = self.site(&self.current, (0, 0), function);
+        let key = numbered(&mut self.ledger.calls, site);
+        // A stored revision may have a value for the copy itself.
+        let site = (self.ledger.copy.as_ref().filter(|_| !self.ledger.earlier.0.contains_key(&key)))
+            .map(|copy| self.site(&copy.name, copy.outside, function));
+        site.zip(self.ledger.copy.as_mut()).map_or(key, |(site, copy)| numbered(&mut copy.calls, site))
+    }
+
+    fn site(&self, file: &str, (callers, turns): (usize, usize), function: &str) -> String {
+        let mut site = file.to_owned();
+        for (source, offset) in self.callers[callers..].iter().filter_map(|&at| self.sources.resolve(at)) {
             let line = source.text()[..offset].rsplit('\n').next().unwrap_or_default();
             let head = line.split_once([':', '=']).map_or("", |(head, _)| head);
             site.push('>');
             site.extend(head.chars().filter(|&c| c.is_alphanumeric() || "$._".contains(c)).take(64));
         }
-        let names = self.turns.iter().map(|turn| match &turn.data {
+        let names = self.turns[turns..].iter().map(|turn| match &turn.data {
             Data::Map(map) => map.get("name").unwrap_or_default(),
             _ => turn.clone(),
         });

@@ -52,8 +52,39 @@ impl List {
 }
 
 pub struct Dict {
-    pub entries: RefCell<BTreeMap<Str, Value>>,
+    pub entries: Entries,
     pub shape: Shape,
+}
+
+pub enum Entries {
+    Own(RefCell<BTreeMap<Str, Value>>),
+    /// Go can give one map two types.
+    Of(Rc<Dict>),
+}
+
+impl Entries {
+    /// `None` if they are another map's.
+    pub(crate) fn own(&mut self) -> Option<&mut BTreeMap<Str, Value>> {
+        match self {
+            Self::Own(entries) => Some(entries.get_mut()),
+            Self::Of(_) => None,
+        }
+    }
+
+    fn drain(&mut self) -> impl Iterator<Item = Value> + use<> {
+        self.own().map(std::mem::take).unwrap_or_default().into_values()
+    }
+}
+
+impl std::ops::Deref for Entries {
+    type Target = RefCell<BTreeMap<Str, Value>>;
+
+    fn deref(&self) -> &Self::Target {
+        match self {
+            Self::Own(entries) => entries,
+            Self::Of(map) => &map.entries,
+        }
+    }
 }
 
 impl Drop for List {
@@ -66,7 +97,7 @@ impl Drop for List {
 
 impl Drop for Dict {
     fn drop(&mut self) {
-        release(self.entries.take().into_values().filter(Value::is_container).collect());
+        release(self.entries.drain().filter(Value::is_container).collect());
     }
 }
 
@@ -77,9 +108,7 @@ fn release(mut pending: Vec<Value>) {
             Data::List(list) => {
                 pending.extend(Rc::into_inner(list).into_iter().flat_map(|mut it| std::mem::take(&mut it.items)))
             }
-            Data::Map(map) => {
-                pending.extend(Rc::into_inner(map).into_iter().flat_map(|it| it.entries.take().into_values()))
-            }
+            Data::Map(map) => pending.extend(Rc::into_inner(map).into_iter().flat_map(|mut it| it.entries.drain())),
             _ => {}
         }
     }
@@ -152,6 +181,11 @@ impl Dict {
         self.entries.borrow_mut().insert(key.into(), value);
     }
 
+    /// Helm never makes an empty map of strings: it leaves that nil.
+    pub(crate) fn is_nil(&self) -> bool {
+        self.shape == Shape::Strings && self.entries.borrow().is_empty()
+    }
+
     /// The entry, or what Go gives for an absent one.
     pub(crate) fn get_or_zero(&self, key: &str) -> Value {
         match self.get(key) {
@@ -193,7 +227,12 @@ impl Value {
 
     pub fn shaped<K: Into<Str>>(shape: Shape, pairs: impl IntoIterator<Item = (K, Value)>) -> Value {
         let entries = RefCell::new(pairs.into_iter().map(|(key, value)| (key.into(), value)).collect());
-        Data::Map(Rc::new(Dict { entries, shape })).into()
+        Data::Map(Rc::new(Dict { entries: Entries::Own(entries), shape })).into()
+    }
+
+    /// The same map under another type: a change to either is a change to both.
+    pub fn retyped(&self, shape: Shape) -> Result<Value> {
+        Ok(Data::Map(Rc::new(Dict { entries: Entries::Of(self.dict()?), shape })).into())
     }
 
     pub fn empty_map() -> Value {

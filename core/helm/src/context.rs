@@ -19,8 +19,8 @@ pub(crate) fn release(release: &Release) -> Value {
     ])
 }
 
-/// Also checks that the chart allows this version of Kubernetes.
-pub(crate) fn capabilities(chart: &Chart, input: &Input<'_>) -> Result<Value> {
+/// `crds` are installed before the templates' objects. Also checks that the chart allows this version of Kubernetes.
+pub(crate) fn capabilities(chart: &Chart, input: &Input<'_>, crds: &[Node]) -> Result<Value> {
     let (helm, built_for, type_name) = match input.version {
         HelmVersion::Three => ("v3.19.0", "v1.34.0", "*chartutil.Capabilities"),
         HelmVersion::Four => ("v4.2.0", "v1.36.0", "*common.Capabilities"),
@@ -56,7 +56,15 @@ pub(crate) fn capabilities(chart: &Chart, input: &Input<'_>) -> Result<Value> {
     if input.version == HelmVersion::Four {
         build.push(("KubeClientVersion", "kube_client_version", "v1.36".into()));
     }
-    let apis = if input.api_versions.is_empty() { builtin_api_versions() } else { input.api_versions.to_vec() };
+    let mut apis = if input.api_versions.is_empty() { builtin_api_versions() } else { input.api_versions.to_vec() };
+    for spec in crds.iter().map(|crd| &crd["spec"]) {
+        for version in spec["versions"].items().iter().filter(|it| it["served"].as_bool() == Some(true)) {
+            let api = format!("{}/{}", spec["group"].text(), version["name"].text());
+            let new =
+                [format!("{api}/{}", spec["names"]["kind"].text()), api].map(|it| (!apis.contains(&it)).then_some(it));
+            apis.extend(new.into_iter().flatten());
+        }
+    }
     let record = |type_name, fields, text| Value::object(Record { type_name, fields, text });
     let fields = vec![
         ("KubeVersion", "KubeVersion", record("common.KubeVersion", kube, Some(printed))),
@@ -104,6 +112,14 @@ fn list(node: &Node) -> Value {
     node.items().iter().map(text).collect::<Vec<_>>().into()
 }
 
+/// Helm spells out an import that is given by name.
+fn import(entry: &Node) -> Value {
+    match entry.as_str() {
+        Some(name) => Value::map([("child", Value::from(format!("exports.{name}"))), ("parent", ".".into())]),
+        None => Value::from_node(entry, &|_| false),
+    }
+}
+
 pub(crate) fn chart(instance: &Instance<'_>, is_root: bool) -> Value {
     let metadata = instance.chart.metadata();
     let maintainers =
@@ -114,7 +130,7 @@ pub(crate) fn chart(instance: &Instance<'_>, is_root: bool) -> Value {
             ("Name", dependency.key().into()),
             ("Enabled", true.into()),
             ("Tags", list(&dependency.entry["tags"])),
-            ("ImportValues", Value::from_node(&dependency.entry["import-values"].items().to_vec().into(), &|_| false)),
+            ("ImportValues", dependency.entry["import-values"].items().iter().map(import).collect::<Vec<_>>().into()),
         ]);
         Value::map(fields)
     });

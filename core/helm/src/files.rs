@@ -14,20 +14,22 @@ pub(crate) struct Files(FileSet);
 impl Files {
     pub(crate) fn of(chart: &Chart) -> Value {
         let mut files = chart.files.clone();
+        let is_v1 = chart.metadata()["apiVersion"].text() == "v1";
         files.retain(|path| {
             !path.starts_with("templates/")
+                && (is_v1 || !matches!(path, "requirements.yaml" | "requirements.lock"))
                 && !matches!(path, "Chart.yaml" | "Chart.lock" | "values.yaml" | "values.schema.json")
         });
         Value::object(Files(files))
     }
 
     fn bytes(&self, path: &str) -> Arc<[u8]> {
-        self.0.get(path).cloned().unwrap_or_default()
+        let bytes = self.0.get(path).cloned().unwrap_or_default();
+        bytes.strip_prefix(b"\xEF\xBB\xBF").map(Arc::from).unwrap_or(bytes)
     }
 
     fn text(&self, path: &str) -> Text {
-        let bytes = self.bytes(path);
-        Text::from_bytes(bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&bytes))
+        Text::from_bytes(&self.bytes(path))
     }
 
     fn lines(&self, path: &str) -> Value {
@@ -69,6 +71,6 @@ impl Object for Files {
     }
 
     fn plain(&self) -> Value {
-        Value::map(self.0.iter().map(|(path, bytes)| (path, Value::from(Data::Bytes(bytes.clone())))))
+        Value::map(self.0.paths().map(|path| (path, Value::from(Data::Bytes(self.bytes(path))))))
     }
 }

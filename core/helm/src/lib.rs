@@ -58,6 +58,8 @@ pub struct Input<'a> {
     pub host: &'a dyn Host,
     /// Whether to read `crds/`, which often outweighs all the rest.
     pub with_crds: bool,
+    /// Whether those count as served, as they do when Helm installs and not when it only renders.
+    pub sees_crds: bool,
 }
 
 pub struct Output {

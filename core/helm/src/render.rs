@@ -57,8 +57,9 @@ pub fn render(sources: &Sources, chart: &Chart, input: &Input<'_>) -> Result<Out
             .stack_size(READER_STACK)
             .spawn_scoped(scope, || budget.enter(read));
         let reading = reading.map_err(|error| Diagnostic::error(format!("cannot start a thread: {error}")))?;
-        let notes = run_templates(sources, &mut engine, &root, &values, input, sender);
         let crds_read = if input.with_crds { read_crds(sources, &root, &mut crds) } else { Ok(()) };
+        let installed = if input.sees_crds { crds.as_slice() } else { &[] };
+        let notes = run_templates(sources, &mut engine, &root, (&values, installed), input, sender);
         // As in Helm, wrong values are reported first, then a template that fails, then wrong output.
         let checked: Result<Result<Reader>> = reading.join().unwrap_or_else(|panic| resume_unwind(panic));
         let reader = checked?;
@@ -86,13 +87,13 @@ fn run_templates(
     sources: &Sources,
     engine: &mut Engine<'_>,
     root: &Instance<'_>,
-    values: &Node,
+    (values, crds): (&Node, &[Node]),
     input: &Input<'_>,
     outputs: mpsc::Sender<Printed>,
 ) -> Result<Option<Notes>> {
     let mut collector = Collector {
         release: context::release(&input.release),
-        capabilities: context::capabilities(root.chart, input)?,
+        capabilities: context::capabilities(root.chart, input, crds)?,
         shape: Shape::Values(if input.version == HelmVersion::Three { "chartutil.Values" } else { "common.Values" }),
         templates: BTreeMap::new(),
     };
@@ -177,13 +178,11 @@ impl<'c> Collector<'c> {
     /// Gathers the templates of a chart and its subcharts, and gives the chart's `.`.
     fn collect(&mut self, instance: &Instance<'c>, prefix: &str, values: &Value) -> Result<Value> {
         let chart = instance.chart;
-        let (own, mut subcharts) = (values.dict()?.pairs(), Vec::new());
-        let values = Value::shaped(self.shape, own);
+        // The parent and the subchart see one map, and so each other's changes.
+        let (values, mut subcharts) = (values.retyped(self.shape)?, Vec::new());
         for child in &instance.children {
             let inner = values.dict()?.get(&child.name).unwrap_or_default();
             let dot = self.collect(child, &format!("{prefix}/charts/{}", child.name), &inner)?;
-            // The parent and the subchart see one map, and so each other's changes.
-            values.dict()?.insert(child.name.as_str(), dot.dict()?.get("Values").unwrap_or_default());
             subcharts.push((child.name.as_str(), dot));
         }
         let dot = Value::map([

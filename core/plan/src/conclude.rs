@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use pkg_document::{Diagnostic, Node, Remedy, Str};
-use pkg_resource::{FieldChange, Path, Resource, diff};
+use pkg_document::{Diagnostic, Node, Remedy, Severity, Str};
+use pkg_resource::{FieldChange, Path, Resource, Segment, diff};
 
 use crate::policy::Handling;
-use crate::{Action, Change, Graph, KeepReason, Kind, Plan, Refusal, Step, Survey, Verdict, Write, fields};
+use crate::{Action, Change, Graph, KeepReason, Kind, Operation, Plan, Refusal, Step, Survey, Verdict, Write, fields};
 
 /// The server's opinion of one step.
 #[derive(Debug)]
@@ -52,6 +52,10 @@ impl Check {
 struct Upcoming {
     names: HashSet<Str>,
     changed_kinds: HashSet<(Str, Str)>,
+    /// The namespaces in which a quota changes.
+    changed_quotas: HashSet<Str>,
+    /// The steps that need what an unwanted object holds.
+    successors: HashSet<usize>,
 }
 
 impl Plan {
@@ -70,13 +74,27 @@ impl Plan {
         let created = self.steps.iter().filter(|step| step.action == Action::Create).map(|step| &step.id);
         let mut names: HashSet<Str> = created.chain(hooks.iter().map(Resource::id)).map(|id| id.name.clone()).collect();
         names.extend(self.options.create_namespace.then(|| self.release.namespace.as_str().into()));
-        let mut upcoming = Upcoming { names, changed_kinds: HashSet::new() };
+        let crds = hooks.iter().filter(|hook| hook.id().is_crd()).map(|crd| Kind::of_crd(crd.node()));
+        let changed_kinds = crds.map(|kind| (kind.group, kind.kind)).collect();
+        let successors = crate::order::rivalries(&self.steps).iter().map(|it| it.new).collect();
+        let mut upcoming = Upcoming { names, changed_kinds, changed_quotas: HashSet::new(), successors };
+        let silent: HashSet<String> = (checks.iter())
+            .filter_map(|(_, check)| Some(check.answer.as_ref().err()?.silent_webhook()?.to_owned()))
+            .collect();
 
-        // CRDs go first: a refusal of a custom resource means nothing if its definition is about to change.
-        checks.sort_by_key(|(index, _)| (!self.steps[*index].id.is_crd(), *index));
+        // CRDs and quotas go first: a refusal means nothing if its cause is about to change.
+        let is_quota = |step: &Step| step.id.is("", "ResourceQuota");
+        checks.sort_by_key(|(index, _)| (!self.steps[*index].id.is_crd() && !is_quota(&self.steps[*index]), *index));
         for (index, check) in checks {
+            let problems = self.problems.len();
             self.settle(index, check, &upcoming, survey);
+            if self.operation == Operation::Rollback && self.problems.len() > problems {
+                self.leave_as_it_is(index);
+            }
             let step = &self.steps[index];
+            upcoming
+                .changed_quotas
+                .extend((is_quota(step) && step.action.is_change()).then(|| step.id.namespace.clone()));
             if let Some(crd) = step.desired.as_ref().filter(|_| step.id.is_crd() && step.action.is_change()) {
                 let kind = Kind::of_crd(crd);
                 upcoming.changed_kinds.insert((kind.group, kind.kind));
@@ -87,9 +105,26 @@ impl Plan {
         }
         self.hold_back_lossy_updates(survey);
         self.prune(survey);
+        for step in self.steps.iter_mut().filter(|step| step.id.group == "admissionregistration.k8s.io") {
+            let mut webhooks = step.live.iter().flat_map(|live| live["webhooks"].items());
+            let is_mended = step.action == Action::Delete
+                || step.action == Action::Update
+                    && step.changes.iter().any(|it| it.field.path.starts_with_keys(&["webhooks"]));
+            step.unblocks = is_mended && webhooks.any(|webhook| silent.contains(webhook["name"].text()));
+        }
         match Graph::of(&self.steps, &self.release.namespace) {
             Ok(graph) => self.graph = graph,
             Err(problem) => self.problems.push(problem),
+        }
+    }
+
+    /// One object that cannot go back must not keep a rollback from restoring the rest. Its problem is the last one.
+    fn leave_as_it_is(&mut self, index: usize) {
+        let step = &mut self.steps[index];
+        if let Some(problem) = self.problems.pop_if(|_| step.action == Action::Update) {
+            (step.action, step.changes, step.unverified) = (Action::Skip, Vec::new(), None);
+            let warning = problem.with_severity(Severity::Warning);
+            self.warnings.push(warning.context(format_args!("{} cannot go back, and is left as it is", step.id)));
         }
     }
 
@@ -105,6 +140,9 @@ impl Plan {
         let refusal = match (check.answer, &step.live) {
             (Ok(stored), Some(live)) if step.action == Action::Update => {
                 step.changes = attribute(step, diff(&comparable(live), &comparable(&stored)));
+                // Marking a CRD that Helm installed as shared is bookkeeping.
+                let mark = Path::of_keys(&["metadata", "annotations", crate::shared::MARK]);
+                step.changes.retain(|change| change.field.path != mark || change.field.before.is_some());
                 let same_claim = fields::our_fields(live) == fields::our_fields(&stored);
                 let is_settled = same_claim && !step.needs_fence;
                 let is_replaced = step.policy.handling == Handling::RecreateAlways
@@ -170,6 +208,10 @@ impl Plan {
             "you may not write it"
         } else if upcoming.changed_kinds.contains(&(step.id.group.clone(), step.id.kind.clone())) {
             "this plan changes its kind's definition"
+        } else if refusal.message.contains("exceeded quota") && upcoming.changed_quotas.contains(&step.id.namespace) {
+            "this plan changes a quota"
+        } else if refusal.is_clash_with_predecessor() && upcoming.successors.contains(&index) {
+            "this plan deletes what holds its port or address"
         } else if refusal.is_webhook_down() {
             "a webhook does not answer"
         } else if refusal.message.contains("does not support dry run") {
@@ -221,8 +263,33 @@ fn estimate(step: &Step) -> Vec<Change> {
     let wanted = comparable(&write.object);
     let was_sent = |path: &Path| step.previous.as_ref().is_some_and(|previous| path.get(previous).is_some());
     let mut changes = diff(&comparable(live), &wanted);
+    // The server stores what was sent in its own way: it drops what is empty, and rewrites a quantity.
+    let is_as_sent = |change: &FieldChange| {
+        let is_held = fields::managers(live).any(|it| it.is_us() && it.hold(live, &change.path).is_some());
+        let (sent, after) =
+            (step.previous.as_ref().and_then(|previous| change.path.get(previous)), change.after.as_ref());
+        after.is_some()
+            && sent == after
+            && if change.before.is_some() { is_held && is_quantity(change) } else { after.is_some_and(is_empty) }
+    };
+    changes.retain(|change| !is_as_sent(change));
     changes.retain(|change| change.after.is_some() || was_sent(&change.path) || write.removes(&change.path, live));
     attribute(step, changes)
+}
+
+fn is_quantity(change: &FieldChange) -> bool {
+    change
+        .path
+        .0
+        .iter()
+        .any(|it| matches!(it, Segment::Key(key) if matches!(key.as_str(), "limits" | "requests" | "hard")))
+}
+
+fn is_empty(node: &Node) -> bool {
+    match node.as_map() {
+        Some(_) => node.fields().all(|(_, field)| is_empty(field)),
+        None => matches!(node.to_json().as_str(), "null" | "false" | "0" | "\"\"" | "[]"),
+    }
 }
 
 /// A change is drift if we sent the field before, and someone has since taken or removed it.

@@ -126,6 +126,7 @@ impl Plan {
             options: *options,
             guard: Guard::new(situation.release, *options),
             anchored: Vec::new(),
+            is_lenient: false,
             baseline: history.baseline,
             searches_for_data: options.delete_data
                 || history.is_unfinished

@@ -1,4 +1,4 @@
-//! Moves a live object from Helm to a release by changing its metadata alone, so that nothing restarts.
+//! Moves a live object from Helm to a release, or back, by changing its metadata alone, so that nothing restarts.
 //!
 //! Both steps are merge patches, and each gives `None` once it is done, so an adoption can be run again at any point.
 
@@ -6,7 +6,7 @@ use pkg_document::Node;
 use serde_json::json;
 
 use crate::fields::{self, Manager, Member};
-use crate::guard::conditional_patch;
+use crate::guard::{conditional_patch, disown};
 use crate::{FIELD_MANAGER, ReleaseId, other_tool};
 
 const HELM_NAME: &str = "meta.helm.sh/release-name";
@@ -69,6 +69,45 @@ impl Handover<'_> {
         let entry = json!({
             "manager": FIELD_MANAGER, "operation": "Apply", "apiVersion": live["apiVersion"],
             "fieldsType": "FieldsV1", "fieldsV1": ours,
+        });
+        entries.push(entry.into());
+        let mut patch = conditional_patch(live);
+        patch.set(&["metadata", "managedFields"], entries);
+        Some(patch)
+    }
+}
+
+/// One object that goes back to Helm.
+pub struct Return<'a> {
+    pub release: &'a ReleaseId,
+    /// Whether Helm applies this release on the server, as Helm 4 does with its own.
+    pub applies: bool,
+}
+
+impl Return<'_> {
+    /// The first step: Helm's marks in place of our labels.
+    pub fn marks(&self, live: &Node) -> Option<Node> {
+        let mut patch = disown(live, self.release)?;
+        patch.set(&["metadata", "labels", MANAGED_BY], "Helm");
+        patch.set(&["metadata", "annotations", HELM_NAME], self.release.name.as_str());
+        patch.set(&["metadata", "annotations", HELM_NAMESPACE], self.release.namespace.as_str());
+        Some(patch)
+    }
+
+    /// The second step: our fields become Helm's, so that it can change and remove them.
+    pub fn fields(&self, live: &Node) -> Option<Node> {
+        let is_helms = live["metadata"]["annotations"][HELM_NAME].text() == self.release.name;
+        if !is_helms || !fields::managers(live).any(|it| it.name == FIELD_MANAGER) {
+            return None;
+        }
+        let is_replaced = |it: &Manager| it.name == FIELD_MANAGER || it.name == "helm" && it.subresource.is_empty();
+        let helms =
+            fields::field_set(fields::managers(live).filter(is_replaced).flat_map(|it| fields::members(it.fields)));
+        let all = live["metadata"]["managedFields"].items();
+        let mut entries: Vec<Node> = all.iter().filter(|entry| !is_replaced(&Manager::of(entry))).cloned().collect();
+        let entry = json!({
+            "manager": "helm", "operation": if self.applies { "Apply" } else { "Update" },
+            "apiVersion": live["apiVersion"], "fieldsType": "FieldsV1", "fieldsV1": helms,
         });
         entries.push(entry.into());
         let mut patch = conditional_patch(live);

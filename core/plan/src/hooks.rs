@@ -60,8 +60,20 @@ pub struct Hook {
     pub delete_before: bool,
     pub delete_on_success: bool,
     pub delete_on_failure: bool,
-    /// How it differs from the hook of the latest revision. `None` if that had no such hook for the event.
+    /// How it differs from the hook of the last good revision. `None` if that had no such hook for the event.
     pub changes: Option<Vec<FieldChange>>,
+}
+
+impl crate::Plan {
+    /// Whether a step or a hook writes the CRD of a hook's kind before that hook runs.
+    pub fn redefines_kind_of_hook(&self, index: usize) -> bool {
+        let Hook { step: hook, event, .. } = &self.hooks[index];
+        let is_first =
+            |step: &&Step| step.action.is_change() && (step.is_shared() || matches!(event, HookEvent::After(_)));
+        let earlier = self.hooks[..index].iter().map(|hook| &hook.step).chain(self.steps.iter().filter(is_first));
+        let crds = earlier.filter(|step| step.id.is_crd()).filter_map(|step| step.desired.as_ref());
+        crds.map(crate::Kind::of_crd).any(|kind| hook.id.is(&kind.group, &kind.kind))
+    }
 }
 
 impl Hook {

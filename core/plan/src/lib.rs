@@ -26,6 +26,7 @@ mod redact;
 mod refusal;
 mod release;
 mod shared;
+mod slips;
 mod step;
 mod summary;
 mod write;
@@ -35,10 +36,10 @@ pub use conclude::Check;
 pub use cost::cel_steps;
 pub use draft::{History, Observed, Situation, scale_target};
 pub use guard::{
-    Admission, Contents, Dependent, Guard, Survey, SurveyScope, Verdict, disown, is_anchored, is_claim_of,
+    Admission, Contents, Dependent, Guard, Survey, SurveyScope, Verdict, disown, is_anchored, is_claim_of, is_stuck,
     mounted_claims, touch,
 };
-pub use handover::Handover;
+pub use handover::{Handover, Return};
 pub use hooks::{Hook, HookEvent, Operation};
 pub use inventory::{Entry, Inventory};
 pub use keep::KeepReason;

@@ -134,6 +134,7 @@ fn tidy(object: &mut Node, id: &ObjectId, warnings: &mut Vec<Diagnostic>) -> Res
     }
     if let Some(spec) = pod_spec_path(object).and_then(|keys| object.get_path_mut(keys)) {
         keep_last_of_repeats(spec, id, warnings);
+        join_host_aliases(spec);
     }
     Ok(())
 }
@@ -204,5 +205,21 @@ fn keep_last_of_repeats(pod_spec: &mut Node, id: &ObjectId, warnings: &mut Vec<D
             keep_last(container, "env", name);
             keep_last(container, "ports", port);
         }
+    }
+}
+
+/// Creating a Pod may repeat an address with other names; applying it may not.
+fn join_host_aliases(pod_spec: &mut Node) {
+    let mut joined: Vec<Node> = Vec::new();
+    for alias in pod_spec["hostAliases"].items() {
+        match joined.iter_mut().find(|earlier| earlier["ip"] == alias["ip"]) {
+            Some(earlier) => {
+                earlier.set(&["hostnames"], [earlier["hostnames"].items(), alias["hostnames"].items()].concat())
+            }
+            None => joined.push(alias.clone()),
+        }
+    }
+    if joined.len() < pod_spec["hostAliases"].items().len() {
+        pod_spec.set(&["hostAliases"], joined);
     }
 }

@@ -10,7 +10,7 @@ use std::collections::HashSet;
 use aho_corasick::{AhoCorasick, MatchKind};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use pkg_document::{Diagnostic, HIDDEN, LONGEST_PATTERN, Map, Node, SHORTEST_SECRET, Value};
+use pkg_document::{Diagnostic, HIDDEN, LONGEST_PATTERN, Map, Node, SHORTEST_SECRET, Value, is_plain_word};
 use pkg_resource::{FieldChange, ObjectId, Path, Resource, Segment};
 
 use crate::Manifest;
@@ -74,7 +74,9 @@ impl Redactor {
         values.extend(more.iter().cloned());
         values.extend(other_forms(&values));
         // What names an object is shown anyway.
-        let telling = |value: &&str| value.len() >= SHORTEST_SECRET && !names.contains(*value);
+        let is_in_a_name =
+            |value: &str| names.contains(value) || is_plain_word(value) && names.iter().any(|it| it.contains(value));
+        let telling = |value: &&str| value.len() >= SHORTEST_SECRET && !is_in_a_name(value);
         let patterns: Vec<&str> = values.iter().map(|value| value.trim()).filter(telling).map(pattern).collect();
         let build = || AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&patterns).ok();
         let is_short = |value: &&str| (1..SHORTEST_SECRET).contains(&value.len()) && !names.contains(*value);
@@ -84,6 +86,19 @@ impl Redactor {
     }
 
     pub fn text(&self, text: &str) -> String {
+        let text = self.without_patterns(text);
+        // A revision that Helm made does not list what its templates encoded.
+        let is_base64 = |char: char| char.is_ascii_alphanumeric() || "+/=".contains(char);
+        let holds_secret = |word: &&str| {
+            let matcher =
+                self.matcher.as_ref().filter(|_| word.len() > SHORTEST_SECRET && word.len().is_multiple_of(4));
+            matcher.is_some_and(|matcher| BASE64.decode(word).is_ok_and(|bytes| matcher.is_match(&bytes)))
+        };
+        let encoded: HashSet<&str> = text.split(|char| !is_base64(char)).filter(holds_secret).collect();
+        encoded.into_iter().fold(text.clone(), |text, word| text.replace(word, HIDDEN))
+    }
+
+    fn without_patterns(&self, text: &str) -> String {
         let mut out = String::with_capacity(text.len());
         let mut shown_from = 0;
         for found in self.matcher.iter().flat_map(|matcher| matcher.find_iter(text)) {
@@ -162,12 +177,14 @@ impl Redactor {
     }
 
     fn mask_keys(&self, map: &mut Map) {
-        if !self.matcher.as_ref().is_some_and(|matcher| map.keys().any(|key| matcher.is_match(key))) {
+        // A short secret that is all of a key is hidden only if it could not be a field's name.
+        let is_short = |key: &str| self.short.contains(key) && !key.bytes().all(|byte| byte.is_ascii_lowercase());
+        if !map.keys().any(|key| is_short(key) || self.matcher.as_ref().is_some_and(|matcher| matcher.is_match(key))) {
             return;
         }
         let mut masked = Map::with_capacity(map.len());
         for (index, (key, child)) in map.iter().enumerate() {
-            let shown = self.text(key);
+            let shown = if is_short(key) { HIDDEN.to_owned() } else { self.text(key) };
             // Two keys may differ only in what is hidden.
             let shown = if masked.contains_key(&shown) { format!("{shown} {index}") } else { shown };
             masked.insert(shown, child.clone());
@@ -193,7 +210,7 @@ fn last_key(path: &Path) -> &str {
     key.unwrap_or_default()
 }
 
-/// What templates make of values: a quoted string with escapes, and lines that are indented one by one.
+/// What templates make of values: a quoted string with escapes, another case, and lines that are indented one by one.
 fn other_forms(values: &HashSet<String>) -> Vec<String> {
     let escaped = values.iter().filter_map(|value| {
         let quoted = serde_json::Value::from(pattern(value.trim())).to_string();
@@ -209,7 +226,12 @@ fn other_forms(values: &HashSet<String>) -> Vec<String> {
     texts.sort_by_key(|text| (text.len(), *text));
     let lines = texts.into_iter().flat_map(|text| text.lines()).map(str::trim);
     let lines = lines.filter(|line| line.len() >= SHORTEST_LINE && !line.contains(' ')).take(MOST_LINES);
-    escaped.into_iter().chain(by_go).chain(lines.map(|line| pattern(line).to_owned())).collect()
+    let mixed = values
+        .iter()
+        .map(|it| pattern(it.trim()))
+        .filter(|it| it.len() < 64 && it.contains(|char: char| char.is_ascii_digit()));
+    let cased = mixed.flat_map(|text| [text.to_uppercase(), text.to_lowercase()]);
+    escaped.into_iter().chain(by_go).chain(cased).chain(lines.map(|line| pattern(line).to_owned())).collect()
 }
 
 fn pattern(value: &str) -> &str {

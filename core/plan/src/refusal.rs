@@ -86,6 +86,11 @@ impl Refusal {
         self.message.contains("failed calling webhook") || self.message.contains("conversion webhook for")
     }
 
+    /// The name of the admission webhook that does not answer.
+    pub(crate) fn silent_webhook(&self) -> Option<&str> {
+        Some(self.message.split_once("failed calling webhook \"")?.1.split_once('"')?.0)
+    }
+
     /// Whether the object does not fit its kind's schema, which servers report as an internal error.
     pub fn is_schema_error(&self) -> bool {
         self.message.contains("failed to create typed patch object")
@@ -127,7 +132,7 @@ impl Refusal {
 }
 
 /// Splits `…: .spec.replcas: field not declared in schema`, which may hold several lines.
-fn schema_causes(message: &str) -> Vec<Cause> {
+pub(crate) fn schema_causes(message: &str) -> Vec<Cause> {
     let cause = |line: &str| {
         let start = line.find(" .")? + 2;
         let (field, message) = line[start..].split_once(": ")?;

@@ -41,6 +41,8 @@ pub struct Plan {
     pub guard: Guard,
     /// Data that an interrupted run anchored, and did not get to release.
     pub anchored: Vec<Node>,
+    /// Whether a field that its kind does not have is left out, as with Helm 3, and not refused.
+    pub is_lenient: bool,
     pub(crate) searches_for_data: bool,
     /// The revision that the run builds on, or goes back to.
     pub(crate) baseline: u32,
@@ -87,6 +89,8 @@ pub struct Step {
     pub vanished: bool,
     /// Whether an interrupted run's write to the object may still be on its way.
     pub needs_fence: bool,
+    /// Whether it changes or deletes a webhook that does not answer, and so blocks other steps.
+    pub unblocks: bool,
     pub(crate) is_hook: bool,
     /// Whether it was adopted after the revision that the run builds on or goes back to.
     pub(crate) newly_adopted: bool,
@@ -142,6 +146,37 @@ pub struct Change {
 }
 
 impl Step {
+    /// Whether it keeps or changes an object of the release that exists.
+    pub fn expects_its_object(&self) -> bool {
+        matches!(self.action, Action::Unchanged | Action::Claim | Action::Update)
+            && self.is_ours()
+            && !self.is_shared()
+            && self.live.is_some()
+    }
+
+    /// Adapts to what has become of the object since the plan was made. Returns whether that makes it another write.
+    pub fn follow(&mut self, live: Option<Node>, release: &ReleaseId) -> bool {
+        // The generation, where there is one, does not change with the status.
+        let version = |object: &Node| {
+            let metadata = &object["metadata"];
+            [&metadata["uid"], metadata.get("generation").unwrap_or(&metadata["resourceVersion"])].map(Node::clone)
+        };
+        let is_unchanged = self.action == Action::Unchanged;
+        match live {
+            None if is_unchanged && crate::hooks::runs_once(&self.id) => {
+                (self.action, self.live) = (Action::Skip, None)
+            }
+            None => (self.action, self.live) = (Action::Create, None),
+            Some(live)
+                if is_unchanged && release.owns(&live) && Some(version(&live)) != self.live.as_ref().map(version) =>
+            {
+                (self.action, self.live) = (Action::Update, Some(live));
+            }
+            Some(_) => return false,
+        }
+        self.writes()
+    }
+
     pub(crate) fn new(id: ObjectId, api_version: &str, action: Action, policy: Policy) -> Self {
         Self {
             id,
@@ -154,6 +189,7 @@ impl Step {
             adopted_from: None,
             vanished: false,
             needs_fence: false,
+            unblocks: false,
             is_hook: false,
             newly_adopted: false,
             holds_password: false,

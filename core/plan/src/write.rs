@@ -79,7 +79,8 @@ impl Write {
     /// Whether the field stands beside one that the probe leaves and the real apply removes, as `valueFrom` does
     /// beside `value`.
     pub(crate) fn has_leftover_beside(&self, field: &str, live: &Node) -> bool {
-        self.leftovers.iter().any(|member| is_beside(member, field, live))
+        let is_port = |member: &Member| field.contains("ports") && is_renumbered_port(member, &self.object, live);
+        self.leftovers.iter().any(|member| is_beside(member, field, live) || is_port(member))
     }
 
     /// Whether the apply removes the field at `path` only thanks to the claim.
@@ -119,7 +120,8 @@ impl Write {
             let was_sent = step.previous.as_ref().is_some_and(|previous| fields::locate(previous, member).is_some())
                 || is_ours(live, member);
             let is_in_the_way = step.contested.iter().any(|field| is_beside(member, field, live));
-            (was_sent || is_in_the_way) && fields::locate(&self.object, member).is_none()
+            (was_sent || is_in_the_way || is_renumbered_port(member, &self.object, live))
+                && fields::locate(&self.object, member).is_none()
         };
         let mut claimed: HashSet<Member> = HashSet::new();
         for manager in fields::managers(live).filter(|manager| manager.is_tool() && manager.subresource.is_empty()) {
@@ -198,6 +200,20 @@ fn is_beside(member: &[Str], field: &str, live: &Node) -> bool {
     let holder = field.rsplit_once('.').map_or(field, |(holder, _)| holder);
     holder.contains('.')
         && fields::locate(live, member).is_some_and(|path| path.to_string().starts_with(&format!("{holder}.")))
+}
+
+/// Whether the member lies in a port that has the name of a wanted one, and another number. A port is known by its
+/// number, so someone who edits that has replaced the item, and two ports cannot have one name.
+fn is_renumbered_port(member: &[Str], object: &Node, live: &Node) -> bool {
+    let Some(item) = member.iter().position(|key| key == "f:ports").and_then(|at| member.get(..at + 2)) else {
+        return false;
+    };
+    let Some(port) = fields::locate(live, item).and_then(|path| path.get(live)) else { return false };
+    let wanted = fields::locate(object, &item[..item.len() - 1]).and_then(|path| path.get(object));
+    let needs_name = port.get("name").is_some() || object["kind"].text() == "Service";
+    needs_name
+        && fields::locate(object, item).is_none()
+        && wanted.is_some_and(|ports| ports.items().iter().any(|it| it["name"].text() == port["name"].text()))
 }
 
 /// Whether our last write set the member. The latest revision does not tell, if its run stopped short of the object.

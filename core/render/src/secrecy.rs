@@ -7,7 +7,7 @@ use std::collections::HashSet;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use pkg_document::{Node, Origin, SHORTEST_SECRET, Sources, names_something};
+use pkg_document::{Node, Origin, SHORTEST_SECRET, Sources, is_plain_word, names_something};
 use pkg_resource::ObjectId;
 
 use crate::Rendered;
@@ -21,10 +21,23 @@ fn strings<'n>(key: &'n str, node: &'n Node, each: &mut impl FnMut(&'n str, &'n 
     node.fields().for_each(|(key, child)| strings(key, child, each));
 }
 
+/// A value of the user's that could be a password, as text and with its origin.
+struct Candidate(String, Origin);
+
+/// A number counts only by its key, since most that reach a Secret are ports.
+fn candidates(key: &str, node: &Node, found: &mut Vec<Candidate>) {
+    let names_password = || ["pass", "pin", "secret", "token", "key"].iter().any(|it| key.to_lowercase().contains(it));
+    let number = node.as_i64().filter(|_| names_password()).map(|number| number.to_string());
+    let text = number.or(node.as_str().map(str::to_owned)).filter(|it| !it.is_empty() && !node.origin.is_secret());
+    found.extend(text.map(|text| Candidate(text, node.origin)));
+    node.items().iter().for_each(|item| candidates(key, item, found));
+    node.fields().for_each(|(key, child)| candidates(key, child, found));
+}
+
 /// Returns whether any was found that templates have read and that was not known.
 pub(crate) fn discover(sources: &Sources, rendered: &Rendered) -> bool {
     let mut given = Vec::new();
-    strings("", &rendered.user_values, &mut |_, node| given.extend((!node.origin.is_secret()).then_some(node)));
+    candidates("", &rendered.user_values, &mut given);
     let (mut data, mut suppliers) = (Vec::<String>::new(), HashSet::<Origin>::new());
     for secret in rendered.documents.iter().filter(|it| !given.is_empty() && ObjectId::of(it).is_secret()) {
         for (section, (_, field)) in
@@ -36,12 +49,10 @@ pub(crate) fn discover(sources: &Sources, rendered: &Rendered) -> bool {
             sources.add_suppliers(field.origin, &mut suppliers);
         }
     }
-    given.retain(|value| {
-        let is_in = |text: &String| {
-            text == value.text() || value.text().len() >= SHORTEST_SECRET && text.contains(value.text())
-        };
-        !matches!(value.text(), "true" | "false")
-            && (suppliers.contains(&sources.written_at(value.origin)) || data.iter().any(is_in))
+    given.retain(|Candidate(value, origin)| {
+        let is_in = |text: &String| text == value || value.len() >= SHORTEST_SECRET && text.contains(value);
+        !matches!(value.as_str(), "true" | "false")
+            && (suppliers.contains(&sources.written_at(*origin)) || data.iter().any(is_in))
     });
     if given.is_empty() {
         return false;
@@ -58,8 +69,8 @@ pub(crate) fn discover(sources: &Sources, rendered: &Rendered) -> bool {
         let is_word = |name: &&str, (at, _): (usize, &str)| {
             !name[..at].ends_with(char::is_alphanumeric) && !name[at + value.len()..].starts_with(char::is_alphanumeric)
         };
-        open.iter().any(|name| name.match_indices(value).any(|found| is_word(name, found)))
+        open.iter().any(|name| name.match_indices(value).any(|found| is_plain_word(value) || is_word(name, found)))
     };
-    given.retain(|value| !is_open(value.text()) && sources.secrets().discover(value.text()));
-    given.iter().any(|value| rendered.read.contains(&sources.written_at(value.origin)))
+    given.retain(|Candidate(value, _)| !is_open(value) && sources.secrets().discover(value));
+    given.iter().any(|Candidate(_, origin)| rendered.read.contains(&sources.written_at(*origin)))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use pkg_document::{Diagnostic, NODE_BYTES, Node, Origin};
+use pkg_document::{Diagnostic, NODE_BYTES, Node};
 use pkg_resource::{ObjectId, Resource, Schemas, flatten_lists};
 
 /// How large the documents may be together, written out or in memory.
@@ -49,17 +49,22 @@ pub(crate) fn resources(documents: &[Node], namespace: &str) -> Result<Vec<Resou
     let objects = flatten_lists(documents.iter().cloned());
     let mut schemas = Schemas::new();
     schemas.add_crds(&objects);
-    let mut seen: HashMap<ObjectId, Origin> = HashMap::with_capacity(objects.len());
+    let mut seen: HashMap<ObjectId, Node> = HashMap::with_capacity(objects.len());
     let mut resources = Vec::with_capacity(objects.len());
     for object in objects {
         let resource = Resource::new(object)?;
         // A hook is made anew at its event, so it may share a name with another, or with an ordinary object.
         if !crate::source::helm::is_hook(resource.node())
-            && let Some(first) = seen.insert(placed(resource.id().clone(), &schemas, namespace), resource.origin())
+            && let Some(first) =
+                seen.insert(placed(resource.id().clone(), &schemas, namespace), resource.node().clone())
         {
+            // Two subcharts may each bring the same object.
+            if first == *resource.node() {
+                continue;
+            }
             return Err(Diagnostic::error(format!("{} is rendered twice", resource.id().seen_from(namespace)))
                 .at(resource.origin())
-                .label(first, "the first is here")
+                .label(first.origin, "the first is here")
                 .hint("rename one of them; to change an object, use an overlay"));
         }
         resources.push(resource);

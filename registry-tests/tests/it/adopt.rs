@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::charts::desk;
 use crate::desk::{Desk, config_map, deployment, finish};
+use crate::scene::{annotated, secret, with};
 
 const SETTINGS: &str = "
     apiVersion: v1
@@ -118,13 +119,58 @@ fn an_adoption_that_stops_at_any_write_is_finished_by_another() {
 }
 
 #[test]
-fn the_way_back_in_the_manual_works() {
-    let desk = installed("");
-    desk.run("pkg adopt app");
-    desk.run("kubectl label secret -l owner=pkg-archive,name=app owner=helm --overwrite");
-    desk.run("kubectl delete secret -l pkg/record-of=app");
-    desk.run("helm upgrade app ./app --set size=5 --take-ownership --force-conflicts");
-    assert_eq!(settings(&desk)["size"], "5");
-    desk.run("helm uninstall app");
-    assert!(desk.names("v1", "configmaps").is_empty());
+fn a_release_goes_wholly_back_to_helm_however_that_applied() {
+    for flags in ["--server-side=true", "--server-side=false"] {
+        let desk = installed(flags);
+        desk.run("pkg adopt app");
+        desk.run("pkg upgrade app ./app --set size=4");
+        let spec = web(&desk)["spec"].clone();
+        desk.run("pkg adopt app --undo").has(&["revision 2"]);
+        assert!(!web(&desk)["metadata"].to_string().contains("pkg"), "{}", web(&desk));
+        assert_eq!(desk.run("helm get values app -o json").json(), json!({"size": 4}));
+        desk.fails("pkg status app");
+
+        chart(&desk, 2);
+        desk.run("helm upgrade app ./app --set size=5");
+        assert_eq!((settings(&desk), &web(&desk)["spec"]), (json!({"size": "5"}), &spec));
+        desk.run("helm rollback app 2");
+        desk.run("helm uninstall app");
+        assert!(desk.names("v1", "configmaps").is_empty() && desk.names("v1", "secrets").is_empty());
+    }
+}
+
+#[test]
+fn a_checksum_of_a_generated_password_holds_still_after_an_adoption_and_after_a_change() {
+    for lines in [&["helm install app ./app", "pkg adopt app"][..], &["pkg install ./app"]] {
+        let desk = desk();
+        chart(&desk, 1);
+        let sum = json!({"checksum": "{{ include (print .Template.BasePath `/login.yaml`) . | sha256sum }}"});
+        desk.write(
+            "app/templates/web.yaml",
+            with(deployment("web", "web:1"), "spec.template.metadata.annotations", sum),
+        );
+        desk.write("app/templates/login.yaml", secret("login", json!({"word": "{{ randAlpha 12 }}"})));
+        lines.iter().for_each(|line| _ = desk.run(line));
+        let first = web(&desk)["spec"].clone();
+        desk.run("pkg upgrade app ./app");
+        desk.run("pkg upgrade app --set size=2");
+        assert_eq!(web(&desk)["spec"], first, "{lines:?}");
+        desk.run("pkg upgrade app --regenerate");
+        assert_ne!(web(&desk)["spec"], first);
+    }
+}
+
+#[test]
+fn slips_that_helm_3_lets_pass_are_left_out_with_a_warning() {
+    let desk = desk();
+    chart(&desk, 1);
+    let aliases = ["db", "cache"].map(|name| json!({"ip": "192.0.2.7", "hostnames": [name]}));
+    let slipped = with(deployment("web", "web:1"), "spec.template.spec.hostAliases", json!(aliases));
+    desk.write("app/templates/web.yaml", with(slipped, "spec.template.spec.containers.0.privileged", json!(false)));
+    let hook = annotated(with(config_map("hook", json!({})), "colour", json!("red")), "helm.sh/hook", "pre-install");
+    desk.write("app/templates/hook.yaml", hook);
+    desk.fails("pkg install ./app").has(&["privileged", "nothing was changed"]);
+    desk.run("pkg install ./app --helm-version 3").has(&["privileged` of Deployment/web is left out", "`colour`"]);
+    assert_eq!(web(&desk)["spec"]["template"]["spec"]["hostAliases"][0]["hostnames"], json!(["db", "cache"]));
+    desk.run("pkg upgrade app").has(&["up to date"]);
 }

@@ -1,6 +1,9 @@
 //! A failure is traced to the line that most likely caused it.
 
+use serde_json::json;
+
 use crate::desk::{Desk, deployment};
+use crate::scene::with;
 
 #[test]
 fn a_bad_image_is_blamed_on_the_value_that_changed() {
@@ -14,4 +17,17 @@ fn a_bad_image_is_blamed_on_the_value_that_changed() {
     desk.fails("pkg upgrade app -f next.yaml --timeout 3s")
         .has(&["next.yaml:1"])
         .lacks(&["values.yaml:", "mine.yaml:"]);
+}
+
+#[test]
+fn a_crash_is_blamed_on_the_field_that_changed_also_inside_a_list() {
+    let desk = Desk::new();
+    let container =
+        json!({"name": "app", "image": "web:{{ .Values.tag }}", "args": ["--level", "{{ .Values.level }}"]});
+    desk.write("app/Chart.yaml", "apiVersion: v2\nname: app\nversion: 1.0.0");
+    desk.write("app/templates/web.yaml", with(deployment("web", ""), "spec.template.spec.containers.0", container));
+    desk.run("pkg install ./app --set tag=one,level=info");
+    desk.fails("pkg upgrade app --set tag=crash --timeout 3s").has(&["image is set at", "--set tag"]);
+    desk.run("pkg upgrade app --no-wait");
+    desk.fails("pkg upgrade app --set level=debug --timeout 3s").has(&["args is set at", "--set level"]);
 }

@@ -1,5 +1,6 @@
 //! Helm charts, rendered and deployed.
 
+mod corners;
 mod crds;
 mod expressions;
 mod generated;

@@ -14,6 +14,7 @@ mod controller;
 mod copy;
 mod damage;
 mod data;
+mod deadlocks;
 mod desk;
 mod diff;
 mod embed;

@@ -128,3 +128,39 @@ fn an_overlay_secret_shows_its_names_and_images_and_no_other_value() {
     store(&desk, "extra", json!({"sidecar.yaml": patch.to_string()}));
     desk.run("pkg diff app --overlay-secret extra").has(&["image: logs/shipper:2", "name: LICENCE"]).lacks(&[WORD]);
 }
+
+/// A chart that puts the value `word` in a Secret, and these fields in a ConfigMap.
+fn login_chart(desk: &Desk, fields: &str) {
+    desk.write("app/Chart.yaml", "apiVersion: v2\nname: app\nversion: 1.0.0");
+    desk.write("app/templates/login.yaml", secret("login", json!({"word": "{{ .Values.password }}"})));
+    desk.write(
+        "app/templates/seen.yaml",
+        format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: rabbitmq}}\ndata:\n{fields}"),
+    );
+}
+
+#[test]
+fn a_password_of_digits_is_hidden_and_a_plain_word_in_a_name_is_not() {
+    let desk = Desk::new();
+    login_chart(&desk, "  pin: 'is {{ .Values.password }}'\n  host: rabbitmq.local");
+    desk.run("pkg diff app ./app --set password=4821").has(&["pin: (hidden)"]).lacks(&["is 4821"]);
+    desk.run("pkg diff app ./app --set password=rabbit").has(&["ConfigMap/rabbitmq", "host: rabbitmq.local"]);
+}
+
+#[test]
+fn only_the_password_in_a_configuration_file_is_hidden() {
+    let desk = Desk::new();
+    login_chart(&desk, "  file: |\n    workers: 10\n    auth: {{ .Values.password | upper }}");
+    desk.run("pkg diff app ./app --set password=long-enough").has(&["workers: 10", "auth: (hidden)"]);
+}
+
+#[test]
+fn what_helm_made_of_a_password_stays_hidden() {
+    let desk = Desk::new();
+    let fields =
+        "  {{- with .Values.password }}\n  loud: {{ upper . }}\n  basic: {{ print \"app:\" . | b64enc }}\n  {{- end }}";
+    login_chart(&desk, fields);
+    desk.run("helm install app ./app --set password=oldhunter2");
+    desk.run("pkg adopt app");
+    desk.run("pkg diff app ./app --set password=").has(&["rabbitmq"]).lacks(&["OLDHUNTER2", "YXBwOm9sZGh1bnRlcjI="]);
+}

@@ -1,6 +1,7 @@
 //! Takes over a release that Helm installed, from Helm's record. It renders nothing, and changes only metadata.
 
 mod record;
+mod undo;
 
 use pkg_deploy::{HelmSecrets, Imported, Lock, Record, Takeover};
 use pkg_document::{Diagnostic, Sources};

@@ -70,7 +70,7 @@ fn check_at_rest(release: &ReleaseId, status: &str) -> Result<(), Diagnostic> {
 }
 
 /// The JSON is compressed, and then in base64 twice: once by Helm and once as a Secret's data.
-fn decode(secret: &Node) -> Result<Node, Diagnostic> {
+pub(super) fn decode(secret: &Node) -> Result<Node, Diagnostic> {
     let damaged = || Diagnostic::error("it is not a record of Helm 3 or 4");
     let packed = BASE64.decode(secret["data"]["release"].text()).and_then(|once| BASE64.decode(once));
     let (packed, mut json) = (packed.map_err(|_| damaged())?, Vec::new());
@@ -153,6 +153,7 @@ fn details(sources: &Sources, record: &Node) -> Result<Details, Diagnostic> {
         user_values: if given.is_some() { record["config"].clone() } else { Node::empty_map() },
         values: pkg_render::merge_layers(sources, &layers)?,
         notes: record["info"]["notes"].as_str().map(str::to_owned),
+        was_adopted: true,
         ..Details::default()
     })
 }

@@ -8,7 +8,7 @@ const QUANTITIES: [&str; 7] = ["resources", "limits", "hard", "capacity", "sizeL
 
 pub(super) fn is_same(path: &Path, sent: &Node, live: Option<&Node>) -> bool {
     let is_empty_collection = sent.as_map().is_some() || sent.as_seq().is_some();
-    match live {
+    match live.filter(|live| !live.is_null()) {
         // The server drops what is empty.
         None => is_empty_collection || matches!(sent.to_json().as_str(), "null" | "false" | "0" | "\"\""),
         // It also fills in defaults, and an empty map claims none of them.

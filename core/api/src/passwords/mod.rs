@@ -7,6 +7,7 @@
 
 mod align;
 mod certificates;
+mod checksums;
 mod fields;
 
 use std::collections::BTreeSet;
@@ -20,12 +21,13 @@ use pkg_render::{Generated, GeneratedKind, GeneratedValue};
 use pkg_resource::ObjectId;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use checksums::pin_checksums;
 use fields::{FieldId, Fields};
 
-/// A field of a Secret that keeps its value for as long as the chart renders it as it did. It is stored in records.
+/// A key of a Secret, or an annotation of a workload's Pods, that keeps its value for as long as the chart renders it as it did. It is stored in records.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Pin {
-    secret: ObjectId,
+    object: ObjectId,
     key: String,
     /// The calls whose values went into it.
     calls: Vec<String>,
@@ -37,9 +39,12 @@ pub(crate) struct Pin {
 pub(crate) fn apply_pins(manifest: &mut Manifest, pins: &mut Vec<Pin>) {
     pins.retain(|pin| {
         let mut fitted = false;
-        for secret in manifest.objects.iter_mut().chain(&mut manifest.hooks).filter(|it| *it.id() == pin.secret) {
-            secret.edit(|node| {
-                if let Some(field) = node.get_path_mut(&["data", &pin.key]).filter(|it| it.text() == pin.rendered) {
+        let place: &[&str] = if pin.object.is_secret() { &["data"] } else { &checksums::ANNOTATIONS };
+        for object in manifest.objects.iter_mut().chain(&mut manifest.hooks).filter(|it| *it.id() == pin.object) {
+            object.edit(|node| {
+                if let Some(field) =
+                    node.get_path_mut(&[place, &[pin.key.as_str()]].concat()).filter(|it| it.text() == pin.rendered)
+                {
                     (field.value, fitted) = (pin.value.as_str().into(), true);
                 }
             });
@@ -173,7 +178,12 @@ pub(crate) async fn keep(
         false => older.is_fresh(value) || unpinned(value.call),
     };
     let has_new_certificate = draw.generated.of_kind(GeneratedKind::Certificate).any(|it| older.is_fresh(&it));
-    if !before.has_rotated && !has_new_certificate && !passwords(&draw.generated).any(|it| in_doubt(&older, &it)) {
+    let new_hashes: Vec<_> = draw.generated.of_kind(GeneratedKind::Hash).filter(|it| older.is_fresh(it)).collect();
+    if !before.has_rotated
+        && !has_new_certificate
+        && new_hashes.is_empty()
+        && !passwords(&draw.generated).any(|it| in_doubt(&older, &it))
+    {
         return Ok(None);
     }
     let secrets: BTreeSet<&ObjectId> = rendered.keys().chain(older.recorded.keys()).map(|(id, _)| id).collect();
@@ -187,6 +197,13 @@ pub(crate) async fn keep(
         keyless.for_each(|it| renewed.remove(it.call));
         renewed
     });
+    // The render takes a hash only if it is one of the right password.
+    for hash in new_hashes {
+        older
+            .read_back(&hash.parts.concat(), &[], &rendered)
+            .into_iter()
+            .for_each(|old| kept.take_password(hash.call, old));
+    }
     let doubted: Vec<_> = passwords(&draw.generated).filter(|it| in_doubt(&older, it)).collect();
     let mut unresolved = Vec::new();
     for (value, password) in &doubted {
@@ -255,12 +272,12 @@ async fn pin(
                     .hint("give the chart the present password as a value")
                     .remedy(Remedy::Regenerate, "or pass --regenerate to replace all generated passwords")
                 })?;
-            match new_pins.iter_mut().find(|pin| (&pin.secret, &pin.key) == (&id.0, &id.1)) {
+            match new_pins.iter_mut().find(|pin| (&pin.object, &pin.key) == (&id.0, &id.1)) {
                 Some(pin) => pin.calls.push((*call).to_owned()),
                 None => {
-                    let (secret, key) = (*id).clone();
+                    let (object, key) = (*id).clone();
                     let calls = vec![(*call).to_owned()];
-                    new_pins.push(Pin { secret, key, calls, rendered: rendered[id].clone(), value });
+                    new_pins.push(Pin { object, key, calls, rendered: rendered[id].clone(), value });
                 }
             }
         }
@@ -323,7 +340,7 @@ pub(crate) fn dropped_with(
         let Some((generated, pins, looked_up)) = &known else { return true };
         // A chart looks its own Secret up to keep a password. One that went through a one-way function may be anywhere.
         looked_up.contains(&&id.0)
-            || pins.iter().any(|pin| pin.secret == id.0)
+            || pins.iter().any(|pin| pin.object == id.0)
             || passwords(generated).any(|(_, it)| !is_in(&had, it) || fields::holds(field, it) && !is_in(&has, it))
     };
     let dropped = had.iter().filter(|(id, field)| !has.values().any(|it| it == *field) && is_dropped(id, field));

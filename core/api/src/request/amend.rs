@@ -82,13 +82,30 @@ impl File {
         } else if bytes.len() as u64 > FileSet::MAX_BYTES {
             return Err(Diagnostic::error(format!("{name} is past the limit of {} MiB", FileSet::MAX_BYTES >> 20)));
         }
+        // PowerShell redirects output as UTF-16, with a byte order mark.
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+        if is_malformed {
+            Source::decode(&name, &bytes)?;
+        }
         // A pipe, as from `-f <(…)`, has nothing to read a second time.
-        Ok(Self { text: Source::decode(&name, &bytes)?.to_owned(), name, on_disk: on_disk && path.is_file() })
+        Ok(Self { text: text.into_owned(), name, on_disk: on_disk && path.is_file() })
+    }
+
+    /// Whether `new`, one of the `given` files, is this one. Each job of a pipeline may have a workspace of its own.
+    fn is_replaced_by(&self, new: &File, given: &[File]) -> bool {
+        let (old_path, new_path) = (Path::new(&self.name), Path::new(&new.name));
+        let is_moved = self.text == new.text
+            || old_path.file_name() == new_path.file_name() && old_path.is_absolute() && new_path.is_absolute()
+            || old_path.canonicalize().is_ok_and(|old| new_path.canonicalize().is_ok_and(|new| old == new));
+        is_same_path(&self.name, &new.name) || is_moved && !given.iter().any(|it| is_same_path(&it.name, &self.name))
     }
 
     fn was_edited(&self) -> bool {
         let path = Path::new(&self.name);
-        self.on_disk && path.is_file() && FileSet::read_file(path).is_ok_and(|bytes| bytes != self.text.as_bytes())
+        self.on_disk
+            && path.is_file()
+            && FileSet::read_file(path)
+                .is_ok_and(|bytes| encoding_rs::UTF_8.decode(&bytes).0 != self.text.trim_start_matches('\u{feff}'))
     }
 }
 
@@ -165,7 +182,8 @@ impl Request {
         attach(&mut self.values_secrets, &inputs.values_secrets);
         attach(&mut self.overlay_secrets, &inputs.overlay_secrets);
         for file in &amendment.overlay_files {
-            match self.overlay_files.iter_mut().find(|attached| is_same_path(&attached.name, &file.name)) {
+            match self.overlay_files.iter_mut().find(|attached| attached.is_replaced_by(file, &amendment.overlay_files))
+            {
                 Some(attached) => *attached = file.clone(),
                 None => self.overlay_files.push(file.clone()),
             }
@@ -189,6 +207,24 @@ impl Request {
             .hint(format!("pass `{flag} {}` to use it as it is now", file.name))
         };
         Ok(files.filter(|(file, _)| file.was_edited()).map(warn).collect())
+    }
+
+    /// A warning that names the values which are only remembered. With Helm, a script drops a value by dropping its flag.
+    pub(crate) fn not_given_by(&self, amendment: &Amendment) -> Option<Diagnostic> {
+        let files = self.values_files.iter().filter(|_| amendment.values_files.is_empty()).map(|it| it.name.clone());
+        let settings = self.settings.iter().filter(|old| amendment.settings.iter().all(|new| new.path != old.path));
+        let secrets = self.values_secrets.iter().filter(|name| !amendment.inputs.values_secrets.contains(name));
+        let kept: Vec<String> = files
+            .chain(secrets.map(|name| format!("secret/{name}")))
+            .chain(settings.map(|it| format!("`{}`", it.path)))
+            .collect();
+        (!kept.is_empty() && amendment.inputs.reuse == Reuse::Amend).then(|| {
+            Diagnostic::warning(format!(
+                "the release keeps values that this command does not give: {}",
+                pkg_document::some_of(&kept, 20)
+            ))
+            .hint("--reset-values drops them all, and --unset one")
+        })
     }
 
     /// The previous revision's values lie over the defaults and the profile, so they would undo these flags.

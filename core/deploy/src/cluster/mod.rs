@@ -120,6 +120,11 @@ impl Cluster {
         Self { shared: self.shared.clone(), fence: Some(fence) }
     }
 
+    /// Whether its writes are made under a release's lock.
+    pub(crate) fn is_fenced(&self) -> bool {
+        self.fence.is_some()
+    }
+
     pub(crate) fn emit(&self, event: Event) {
         (self.shared.events)(event);
     }

@@ -94,6 +94,8 @@ pub(crate) struct Diagnosis {
     pub(crate) pods: Vec<PodState>,
     /// Why the object is as far as it will get, though it does not look ready.
     pub(crate) settled: Option<String>,
+    /// The Pods that keep a StatefulSet from going on.
+    pub(crate) stuck: Vec<Node>,
 }
 
 /// One diagnosis for each object, in order.
@@ -136,6 +138,9 @@ impl Examiner<'_> {
         let mut diagnosis =
             Diagnosis { pods: pods.iter().map(|(pod, _)| pod_state(pod)).collect(), ..Diagnosis::default() };
 
+        diagnosis.stuck =
+            pods.iter().filter(|(pod, _)| pkg_plan::is_stuck(object, pod)).map(|(pod, _)| (*pod).clone()).collect();
+
         // Pods of an earlier template are blamed only if no present one is unready, and never end the wait.
         let mut unready: Vec<_> = pods.into_iter().filter(|(pod, _)| !pod_state(pod).ready).collect();
         if unready.iter().any(|(_, current)| *current) {
@@ -176,7 +181,7 @@ impl Examiner<'_> {
 
     async fn finding(&mut self, owner: &ObjectId, subject: &Node, cause: Cause, events: &[&Node]) -> Finding {
         let redactor = self.cluster.redactor();
-        let blamed = cause.fields.iter().find_map(|field| Some((field, self.places.of_field(owner, field)?)));
+        let blamed = self.places.likeliest(owner, &cause.fields);
         let mut texts: Vec<String> = events.iter().map(|event| event["message"].text().trim().to_owned()).collect();
         texts.retain(|text| !text.contains(&cause.message) && !text.starts_with("Error: "));
         texts.dedup();

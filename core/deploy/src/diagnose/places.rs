@@ -23,8 +23,17 @@ const CONTAINER_FIELDS: [&str; 10] = [
 ];
 
 /// By object, then by field: `""` for the object, `FIELD` for its Pod or spec, `CONTAINER/FIELD` for a container.
+/// A field whose value has changed since the last good revision is there a second time, with `!` before it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Places(BTreeMap<String, BTreeMap<String, String>>);
+
+/// The lowest rank of a suspect that has changed since the last good revision.
+const CHANGED: u8 = 2;
+
+fn scalars(node: &Node, origins: &mut Vec<Origin>) {
+    origins.push(node.origin);
+    node.items().iter().chain(node.fields().map(|(_, child)| child)).for_each(|child| scalars(child, origins));
+}
 
 fn key(id: &ObjectId) -> String {
     format!("{}/{}/{}/{}", id.group, id.kind, id.namespace, id.name)
@@ -33,24 +42,28 @@ fn key(id: &ObjectId) -> String {
 impl Places {
     /// Of several values that made a field, the one is named whose position ranks highest among the `suspects`.
     pub fn of(manifest: &Manifest, sources: &Sources, suspects: &HashMap<Origin, u8>) -> Self {
-        let supplier = |origin: Origin| {
-            let mut positions = HashSet::new();
-            sources.add_suppliers(origin, &mut positions);
-            let ranked = positions.into_iter().filter_map(|at| Some((suspects.get(&at)?, sources.locate(at)?)));
-            let likeliest = ranked.max_by_key(|(rank, place)| (*rank, place.file.clone(), place.line));
-            likeliest.map(|(_, place)| place).or_else(|| sources.locate_supplier(origin))
-        };
-        let describe = |origin: Origin| {
+        // A field's place, and the rank of the value that is named there.
+        let describe = |field: &Node| {
+            let mut origins = Vec::new();
+            scalars(field, &mut origins);
+            let ranked = origins.into_iter().filter(|_| !suspects.is_empty()).flat_map(|origin| {
+                let mut positions = HashSet::new();
+                sources.add_suppliers(origin, &mut positions);
+                positions.into_iter().filter_map(move |at| Some((*suspects.get(&at)?, sources.locate(at)?, origin)))
+            });
+            let (rank, supplier, origin) =
+                match ranked.max_by_key(|(rank, place, _)| (*rank, place.file.clone(), place.line)) {
+                    Some((rank, place, origin)) => (rank, Some(place), origin),
+                    None => (0, sources.locate_supplier(field.origin), field.origin),
+                };
             let written = sources.locate(origin)?;
-            Some(match supplier(origin).filter(|supplier| *supplier != written) {
-                Some(supplier) => format!("{written}, from {supplier}"),
-                None => written.to_string(),
-            })
+            let from = supplier.filter(|supplier| *supplier != written).map(|it| format!(", from {it}"));
+            Some((format!("{written}{}", from.unwrap_or_default()), rank))
         };
         let places = manifest.objects.iter().chain(&manifest.hooks).map(|object| {
-            let mut origins = vec![(String::new(), object.node()["kind"].origin.or(object.origin()))];
+            let mut origins = vec![(String::new(), Node::new("", object.node()["kind"].origin.or(object.origin())))];
             let mut add = |prefix: &str, holder: &Node, fields: &[&str]| {
-                origins.extend(fields.iter().map(|field| (format!("{prefix}{field}"), holder[*field].origin)));
+                origins.extend(fields.iter().map(|field| (format!("{prefix}{field}"), holder[*field].clone())));
             };
             add("", &object.node()["spec"], &["storageClassName"]);
             if let Some(keys) = pod_spec_path(object.node()) {
@@ -60,10 +73,12 @@ impl Places {
                     add(&format!("{}/", container["name"].text()), container, &CONTAINER_FIELDS);
                 }
             }
-            (
-                key(object.id()),
-                origins.into_iter().filter_map(|(field, origin)| Some((field, describe(origin)?))).collect(),
-            )
+            let mut places = BTreeMap::new();
+            for (field, (place, rank)) in origins.iter().filter_map(|(field, node)| Some((field, describe(node)?))) {
+                places.extend((rank >= CHANGED).then(|| (format!("!{field}"), String::new())));
+                places.insert(field.clone(), place);
+            }
+            (key(object.id()), places)
         });
         Self(places.collect())
     }
@@ -73,7 +88,13 @@ impl Places {
         self.of_field(id, "")
     }
 
-    pub(super) fn of_field(&self, id: &ObjectId, field: &str) -> Option<&str> {
+    /// The first of the fields that has changed, or else the first that is set, with its place.
+    pub(super) fn likeliest<'a>(&self, id: &ObjectId, fields: &'a [String]) -> Option<(&'a String, &str)> {
+        let changed = fields.iter().filter(|field| self.of_field(id, &format!("!{field}")).is_some());
+        changed.chain(fields).find_map(|field| Some((field, self.of_field(id, field)?)))
+    }
+
+    fn of_field(&self, id: &ObjectId, field: &str) -> Option<&str> {
         self.0.get(&key(id))?.get(field).map(String::as_str)
     }
 }

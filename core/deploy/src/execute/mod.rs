@@ -11,6 +11,7 @@ mod watch;
 mod write;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use futures::future::BoxFuture;
@@ -43,10 +44,12 @@ pub(crate) const WIND_DOWN: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Debug)]
 pub struct Settings {
-    /// For taking the lock, and again for carrying out the plan.
+    /// For taking the lock, again for each hook, and again for the objects.
     pub timeout: Duration,
     /// Whether to wait for objects that nothing else in the plan waits for.
     pub wait: bool,
+    /// Whether the hooks that follow the objects start only once those are ready.
+    pub hooks_wait: bool,
     pub lock_duration: Duration,
     /// How many revisions to keep.
     pub history: usize,
@@ -58,7 +61,27 @@ pub(crate) struct Executor<'a> {
     pub(crate) writer: Writer<'a>,
     pub(crate) places: &'a Places,
     pub(crate) settings: &'a Settings,
-    pub(crate) deadline: Instant,
+    pub(crate) deadline: &'a Deadline,
+}
+
+/// When a run gives up waiting. The objects and the hooks that run beside them share it.
+pub(crate) struct Deadline {
+    timeout: Duration,
+    start: Mutex<Instant>,
+}
+
+impl Deadline {
+    pub(crate) fn after(timeout: Duration) -> Self {
+        Self { timeout, start: Instant::now().into() }
+    }
+
+    pub(crate) fn restart(&self) {
+        *self.start.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
+    }
+
+    pub(crate) fn end(&self) -> Instant {
+        *self.start.lock().unwrap_or_else(PoisonError::into_inner) + self.timeout
+    }
 }
 
 /// Hears of each step that has taken effect, with its object. A deletion takes effect when the object is gone.
@@ -88,11 +111,6 @@ struct Execution<'a> {
 }
 
 impl<'a> Executor<'a> {
-    /// Its time starts now.
-    pub(crate) fn new(writer: Writer<'a>, places: &'a Places, settings: &'a Settings) -> Self {
-        Self { writer, places, settings, deadline: Instant::now() + settings.timeout }
-    }
-
     /// Carries out steps that wait for nothing.
     pub(crate) async fn run_unordered(self, steps: &'a [Step], confirm: Confirm<'a>) -> Result<(), Diagnostic> {
         self.run(steps, &Graph { before: vec![Vec::new(); steps.len()], prune_gate: None }, confirm).await
@@ -129,7 +147,7 @@ impl<'a> Executor<'a> {
                     Some(outcome) = execution.reads.next() => execution.read(outcome),
                     Some(sighting) = sightings.recv() => execution.sighted(sighting),
                     _ = ticks.tick() => execution.tick(),
-                    () = sleep_until(self.deadline) => Err(Stop::Timeout),
+                    () = sleep_until(self.deadline.end()) => Err(Stop::Timeout),
                     () = self.settings.cancel.cancelled() => Err(Stop::Error(Diagnostic::interrupted())),
                 },
             };
@@ -295,7 +313,15 @@ impl Execution<'_> {
             && !self.awaited.is_empty()
             && self.diagnosis_due.take_if(|due| *due <= Instant::now()).is_some()
         {
-            self.reads.push(self.diagnose(self.awaited.keys().copied().collect()).map(Outcome::Diagnosed).boxed());
+            let (writer, diagnosing) = (self.executor.writer, self.diagnose(self.awaited.keys().copied().collect()));
+            let diagnosed = async move {
+                let diagnoses = diagnosing.await;
+                for pod in diagnoses.iter().flat_map(|(_, diagnosis)| &diagnosis.stuck) {
+                    writer.delete_stuck(pod).await;
+                }
+                Outcome::Diagnosed(diagnoses)
+            };
+            self.reads.push(diagnosed.boxed());
         }
         Ok(())
     }

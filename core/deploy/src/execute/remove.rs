@@ -11,7 +11,7 @@ use tokio::sync::OnceCell;
 use tokio::time::{Instant, sleep};
 
 use super::write::{ATTEMPTS, Writer, Written};
-use crate::cluster::Error;
+use crate::cluster::{Address, Error};
 use crate::survey::{add_owners, survey};
 
 /// How long controllers get to notice that a claim's owner is gone. One that has not could put its reference back.
@@ -46,6 +46,18 @@ fn is_terminating(object: &Node) -> bool {
 }
 
 impl Writer<'_> {
+    /// Deletes a Pod that [is stuck](pkg_plan::is_stuck). A run without the lock only says so.
+    pub(super) async fn delete_stuck(self, pod: &Node) {
+        let id = ObjectId::of(pod);
+        let stuck = format!("{id} has an earlier template and is not ready, so its StatefulSet does not replace it");
+        let call =
+            Address::new("v1", "Pod", "pods", &id.namespace).delete(&id.name, json!({"uid": pod["metadata"]["uid"]}));
+        match self.cluster.is_fenced() && self.cluster.find(call).await.is_ok() {
+            true => self.cluster.warn(&format!("{stuck}; it is deleted")),
+            false => self.cluster.warn(&format!("{stuck}; delete it")),
+        }
+    }
+
     /// Asks the server to delete the step's object, unless the guard now keeps it.
     pub(super) async fn delete(&self, step: &Step, planned: &Node) -> Result<Written, Error> {
         let (cluster, removals) = (self.cluster, self.removals);

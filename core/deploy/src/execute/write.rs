@@ -90,7 +90,7 @@ impl Writer<'_> {
                 Err(Error::Refused(refusal)) if attempt == 1 && refusal.message.contains("resourceVersion") => {
                     object = Write::create(step, step.live.as_ref()).object;
                 }
-                // The server takes a moment to serve a new kind, and to admit what refers to a new object.
+                // The server takes a moment to serve a new kind, to raise a quota, and to admit what refers to a new object.
                 Err(error) if step.unverified.is_some() && matches!(error.code(), 403 | 404) && attempt < ATTEMPTS => {
                     sleep(Duration::from_millis(50) * attempt).await;
                 }
@@ -122,6 +122,9 @@ impl Writer<'_> {
                     if live["metadata"]["uid"] != uid || ReleaseId::owner_of(&live) != owner {
                         self.check_newcomer(step, &live)?;
                     }
+                }
+                Err(error) if step.unverified.is_some() && error.code() == 403 && attempt < ATTEMPTS => {
+                    sleep(Duration::from_millis(50) * attempt).await;
                 }
                 result => return result,
             }

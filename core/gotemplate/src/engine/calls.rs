@@ -89,7 +89,9 @@ impl Engine<'_> {
                 }
             }
             Data::Map(map) => {
-                for item in Rc::get_mut(map).into_iter().flat_map(|map| map.entries.get_mut().values_mut()) {
+                for item in
+                    Rc::get_mut(map).and_then(|map| map.entries.own()).into_iter().flat_map(|it| it.values_mut())
+                {
                     self.stamp(item, origin, taint);
                 }
             }

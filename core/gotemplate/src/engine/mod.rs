@@ -14,7 +14,7 @@ use pkg_document::{Diagnostic, Origin, Sources, Str};
 use regex::Regex;
 
 use crate::functions::Flow;
-use crate::generated::Ledger;
+use crate::generated::{FileCopy, Ledger};
 use crate::syntax::{Block, Code, Expression, File, Pipeline, Statement, Template};
 use crate::text::NO_VALUE;
 use crate::value::Changed;
@@ -38,6 +38,8 @@ pub struct Engine<'a> {
     pub(crate) regexes: HashMap<Str, Rc<Regex>>,
     /// The template that [`Engine::render`] was asked for.
     pub(crate) current: Str,
+    /// Its `.`.
+    current_dot: Value,
     /// Where the calls now running were made, outermost first.
     pub(crate) callers: Vec<Origin>,
     /// What the loops now running have reached: a key, or an item of a list.
@@ -89,6 +91,7 @@ impl<'a> Engine<'a> {
             changed: Changed::default(),
             regexes: HashMap::default(),
             current: Str::default(),
+            current_dot: Value::default(),
             callers: Vec::new(),
             turns: Vec::new(),
             templates: HashMap::default(),
@@ -120,8 +123,9 @@ impl<'a> Engine<'a> {
 
     /// Runs a template. As in Helm, a missing value prints nothing.
     pub fn render(&mut self, name: &str, dot: &Value) -> Result<Buffer> {
-        self.current = name.into();
-        let output = self.include(name, dot)?;
+        (self.current, self.current_dot) = (name.into(), dot.clone());
+        let template = self.find(name)?;
+        let output = self.capture(&template, dot)?;
         self.spend(output.text.len() * 2)?;
         Ok(output.without_no_value())
     }
@@ -147,7 +151,15 @@ impl<'a> Engine<'a> {
 
     pub(crate) fn include(&mut self, name: &str, dot: &Value) -> Result<Buffer> {
         let template = self.find(name)?;
-        self.capture(&template, dot)
+        // A chart includes one of its own files to take its checksum, which must be that of the file's own output.
+        let is_whole = matches!((&dot.data, &self.current_dot.data), (Data::Map(a), Data::Map(b)) if Rc::ptr_eq(a, b));
+        if !is_whole || !name.contains("/templates/") || name.contains("/_") {
+            return self.capture(&template, dot);
+        }
+        let outer = self.ledger.copy.replace(FileCopy::new(name, self.callers.len(), self.turns.len()));
+        let output = self.capture(&template, dot);
+        self.ledger.copy = outer;
+        output
     }
 
     pub(crate) fn tpl(&mut self, text: &Value, dot: &Value) -> Result<Value> {

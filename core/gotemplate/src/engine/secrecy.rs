@@ -184,7 +184,7 @@ impl Engine<'_> {
                 items.for_each(|item| self.mark_contents(item, public));
             }
             Data::Map(map) => {
-                for (key, item) in Rc::get_mut(map).into_iter().flat_map(|map| map.entries.get_mut()) {
+                for (key, item) in Rc::get_mut(map).and_then(|map| map.entries.own()).into_iter().flatten() {
                     // The keys of a text that is secret as a whole are its shape, like those of a values Secret.
                     self.secret_keys.extend((!public.words.is_empty() && !public.has(key)).then(|| key.clone()));
                     self.mark_contents(item, public);
@@ -225,7 +225,8 @@ impl<'a> PublicText<'a> {
         for value in given.iter().filter(|value| !value.origin.is_secret()) {
             let Data::Str(Text::Traced(buffer)) = &value.data else { continue };
             let mut start = 0;
-            for range in buffer.secret_ranges().into_iter().chain([buffer.text.len()..buffer.text.len()]) {
+            for range in buffer.secret_ranges().into_iter().chain(std::iter::once(buffer.text.len()..buffer.text.len()))
+            {
                 public.extend(words(&buffer.text[start..range.start]));
                 start = range.end;
             }

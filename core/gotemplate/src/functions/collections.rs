@@ -177,7 +177,10 @@ fn deep_copy(engine: &mut Engine<'_>, value: &Value, depth: usize) -> Result<Val
             for item in entries.values_mut().filter(|item| matches!(item.data, Data::Map(_) | Data::List(_))) {
                 *item = copy(item)?;
             }
-            value.with(Data::Map(Rc::new(Dict { entries: entries.into(), shape: map.shape })))
+            value.with(Data::Map(Rc::new(Dict {
+                entries: crate::value::Entries::Own(entries.into()),
+                shape: map.shape,
+            })))
         }
         _ => value.clone(),
     })

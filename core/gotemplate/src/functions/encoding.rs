@@ -146,6 +146,7 @@ fn to_node(value: &Value, through_json: bool, marks: &mut Vec<(Origin, Taint)>) 
         Data::Str(text) => text.key().into(),
         Data::Bytes(bytes) => STANDARD.encode(bytes).into(),
         Data::List(list) if list.is_nil() && through_json => Node::default(),
+        Data::Map(map) if map.is_nil() && through_json => Node::default(),
         Data::List(list) => {
             list.items.iter().map(|item| to_node(item, through_json, marks)).collect::<Result<Vec<_>>>()?.into()
         }
@@ -248,6 +249,7 @@ impl Json {
             Data::Str(text) => self.string(text),
             Data::Bytes(bytes) => self.string(&STANDARD.encode(bytes)),
             Data::List(list) if list.is_nil() => self.out.push_str("null"),
+            Data::Map(map) if map.is_nil() => self.out.push_str("null"),
             Data::List(list) => self.group(['[', ']'], list.items.iter().map(|item| (None, item)), depth)?,
             Data::Map(map) => {
                 self.group(

@@ -124,10 +124,15 @@ fn hash_password(engine: &mut Engine<'_>, function: &str, a: &[Value], lead: &st
         return fail("bcrypt takes a password of at most 72 bytes");
     }
     engine.count_slow_call()?;
-    engine.generate_text(function, a, |engine| {
+    let fits = |parts: &[String]| {
+        let hash = parts.first().and_then(|text| text.strip_prefix(lead)).filter(|hash| hash.starts_with("$2a$10$"));
+        hash.is_some_and(|hash| bcrypt::verify(&password, hash).unwrap_or(false))
+    };
+    let (parts, taint) = engine.generate_unless(function, a, None, fits, |engine| {
         let hash = bcrypt::hash_with_salt(&password, 10, random(engine.host)).map_err(foreign)?;
-        Ok(format!("{lead}{}", hash.format_for_version(bcrypt::Version::TwoA)))
-    })
+        Ok(vec![format!("{lead}{}", hash.format_for_version(bcrypt::Version::TwoA))])
+    })?;
+    Ok(Value { taint, ..Value::from(parts.concat()) })
 }
 
 fn aes_key(password: &Value) -> Result<[u8; 32]> {

@@ -45,6 +45,7 @@ impl World {
             values: yaml::parse_one(&self.sources.add("mine.yaml", values))?,
             defaults: None,
             with_crds: true,
+            sees_crds: false,
             check: &|_, _| Ok(Vec::new()),
             from_set: &|_| false,
             release: Release { name: "demo".into(), namespace: "default".into(), revision: 1, is_upgrade: false },

@@ -149,7 +149,7 @@ impl Step {
         let (Some(desired), Some(live)) = (&mut self.desired, &self.live) else { return };
         for path in SCALE.map(Path::of_keys) {
             match path.get(live) {
-                Some(value) => _ = path.set(desired, value.clone()),
+                Some(value) => path.set(desired, value.clone()),
                 None => _ = path.remove(desired),
             }
             self.changes.retain(|change| !change.field.path.0.starts_with(&path.0));

@@ -8,6 +8,7 @@ mod claims;
 mod contents;
 mod hooks;
 mod marks;
+mod pods;
 mod prune;
 mod stored_fields;
 mod survey;
@@ -22,6 +23,7 @@ pub use claims::{Dependent, is_claim_of, mounted_claims};
 pub use hooks::Admission;
 pub(crate) use marks::conditional_patch;
 pub use marks::{disown, is_anchored, touch};
+pub use pods::is_stuck;
 pub use survey::{Contents, Survey, SurveyScope};
 
 use crate::catalog::is_built_in;

@@ -8,14 +8,16 @@
 
 mod declared;
 mod implied;
+mod scarce;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use pkg_document::Diagnostic;
 use pkg_resource::ObjectId;
 
 use crate::catalog::is_built_in;
 use crate::{Action, Step};
+pub(crate) use scarce::rivalries;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Milestone {
@@ -79,6 +81,13 @@ impl Graph {
         let mut graph = Self { before: vec![Vec::new(); steps.len()], prune_gate: None };
         declared::add(&mut graph, steps, home)?;
 
+        // A declared order comes first. Other deletions that make way leave the order of deletions.
+        let after = graph.after();
+        let mut rivalries = rivalries(steps);
+        rivalries
+            .retain(|it| is_deletion(&steps[it.old]) && graph.before[it.old].is_empty() && after[it.old].is_empty());
+        let early: HashSet<usize> = rivalries.iter().map(|it| it.old).collect();
+
         // An implied edge from an object that has left the built-in order takes its target along.
         let mut in_order = Vec::new();
         for (edge, targets) in implied::edges(steps) {
@@ -90,7 +99,9 @@ impl Graph {
             }
         }
         let mut cohorts: BTreeMap<(bool, Vec<Edge>), Vec<usize>> = BTreeMap::new();
-        for (index, step) in steps.iter().enumerate().filter(|(_, step)| step.desired.is_some() || is_deletion(step)) {
+        let is_ordered =
+            |&(index, step): &(usize, &Step)| step.desired.is_some() || is_deletion(step) && !early.contains(&index);
+        for (index, step) in steps.iter().enumerate().filter(is_ordered) {
             graph.before[index].sort();
             cohorts.entry((is_deletion(step), graph.before[index].clone())).or_default().push(index);
         }
@@ -110,7 +121,15 @@ impl Graph {
                 }
             }
         }
-        graph.add_prune_gate(steps);
+        graph.add_prune_gate(steps, &early);
+        let exclusive: HashSet<usize> = rivalries.iter().filter(|it| it.is_exclusive).map(|it| it.old).collect();
+        for rivalry in rivalries {
+            if rivalry.is_exclusive {
+                graph.before[rivalry.new].push(Edge { from: rivalry.old, needs: Milestone::Ready });
+            } else if !exclusive.contains(&rivalry.old) {
+                graph.before[rivalry.old].push(Edge { from: rivalry.new, needs: Milestone::Written });
+            }
+        }
         Ok(graph)
     }
 
@@ -136,8 +155,9 @@ impl Graph {
     }
 
     /// Deletions wait until everything is ready, except what is declared to wait for a deletion.
-    fn add_prune_gate(&mut self, steps: &[Step]) {
-        let deletions: Vec<usize> = (0..steps.len()).filter(|&index| is_deletion(&steps[index])).collect();
+    fn add_prune_gate(&mut self, steps: &[Step], early: &HashSet<usize>) {
+        let deletions: Vec<usize> =
+            (0..steps.len()).filter(|index| is_deletion(&steps[*index]) && !early.contains(index)).collect();
         if deletions.is_empty() {
             return;
         }

@@ -40,6 +40,7 @@ pub(super) fn render(job: &Job<'_>, files: &FileSet) -> Result<Output, Diagnosti
         generated: &inputs.chart.generated,
         host,
         with_crds: !inputs.raw || inputs.chart.include_crds,
+        sees_crds: !inputs.raw,
     };
     let output = pkg_helm::render(sources, &chart, &input)?;
 

@@ -167,6 +167,10 @@ impl Layered {
                 let error = Diagnostic::error(message).at(document.origin).without_excerpt();
                 return Err(error.hint("write `key: value`, with a space after the colon"));
             }
+            if let Some(mac) = document["sops"].get("mac").filter(|mac| mac.text().starts_with("ENC[")) {
+                let error = Diagnostic::error("these values are encrypted with SOPS, which pkg does not decrypt");
+                return Err(error.at(mac.origin).without_excerpt().hint("decrypt them first: `-f <(sops -d FILE)`"));
+            }
             lossy::warn(sources, "", document, &mut self.warnings);
         }
         Ok(parsed.documents)

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{chart, seen, showing};
-use crate::desk::{Desk, config_map};
+use crate::desk::{Desk, config_map, deployment};
 use crate::scene::{annotated, claim, refused, uid};
 
 fn job(name: &str, events: &str, image: &str) -> Value {
@@ -185,4 +185,45 @@ fn a_changed_hook_is_a_change_in_every_format_and_its_failure_is_in_the_status()
     }
     desk.fails("pkg upgrade app --set image=job:crash").has(&["log: starting"]);
     desk.run("pkg status app").has(&["Job/migrate", "log: starting"]);
+    desk.exits(2, "pkg diff app --detailed-exitcode").has(&["job:one", "job:crash"]);
+}
+
+#[test]
+fn what_a_hook_scales_down_or_deletes_is_put_back() {
+    let desk = Desk::new();
+    let gate = with(config_map("gate", json!({})), "hook", "pre-upgrade");
+    chart(
+        &desk,
+        "1.0.0",
+        "",
+        &[&deployment("web", "web:1"), &config_map("fixed", json!({})), &showing(".Values"), &gate],
+    );
+    desk.run("pkg install ./app");
+    // The hook's work is done as its object is written, since no container runs.
+    let (api, web) = (desk.api().clone(), desk.namespace().path("apps/v1", "deployments/web"));
+    let fixed = desk.namespace().path("v1", "configmaps/fixed");
+    let proxy = desk.namespace().proxy(move |seen| {
+        if seen.method == "PATCH" && seen.path.ends_with("/configmaps/gate") {
+            api.patch(
+                &web,
+                json!({"spec": {"template": {"spec": {"containers": [{"name": "app", "image": "web:0"}]}}}}),
+            );
+            api.delete(&fixed);
+        }
+        pkg_registry_tests::Fault::Pass
+    });
+    desk.run(&format!("pkg upgrade app --set a=1 --kubeconfig {}", proxy.kubeconfig().display()));
+    assert_eq!(desk.get("apps/v1", "deployments/web")["spec"]["template"]["spec"]["containers"][0]["image"], "web:1");
+    assert_eq!(desk.names("v1", "configmaps"), ["fixed", "gate", "seen"]);
+}
+
+#[test]
+fn a_post_hook_starts_before_the_pods_are_ready_unless_asked_to_wait() {
+    let desk = Desk::new();
+    let from = json!([{"configMapRef": {"name": "migrated"}}]);
+    let web = crate::scene::with(deployment("web", "web:1"), "spec.template.spec.containers.0.envFrom", from);
+    chart(&desk, "1.0.0", "", &[&web, &with(config_map("migrated", json!({})), "hook", "post-install")]);
+    desk.fails("pkg install ./app --wait --timeout 2s").has(&["timed out"]);
+    assert!(desk.names("v1", "configmaps").is_empty());
+    desk.run("pkg install ./app");
 }

@@ -23,6 +23,7 @@ const LOGIN: &str = r#"
       twice: {{ randAlphaNum 12 | b64enc }}
       digest: {{ randAlphaNum 12 | sha256sum | quote }}
       pin: {{ randNumeric 4 | quote }}
+      hash: {{ htpasswd "app" $word | quote }}
       number: {{ randInt 100000 999999 | quote }}
       file: |
         db = {{ .Values.db }}

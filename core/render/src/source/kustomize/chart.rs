@@ -38,6 +38,7 @@ pub(super) fn render(
         generated: &inputs.chart.generated.out_of(&scope),
         host,
         with_crds: entry.include_crds,
+        sees_crds: false,
     };
     // `sources` keeps a copy of the chart's texts for each entry that uses the chart.
     let texts = files.iter().filter(|(path, _)| path.contains("templates/") || path.ends_with(".yaml"));

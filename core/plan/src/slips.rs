@@ -1,0 +1,41 @@
+//! Leaves out the fields that the server drops when an object is created, and refuses when it is applied.
+
+use pkg_document::{Diagnostic, Node};
+use pkg_resource::Path;
+
+use crate::refusal::schema_causes;
+use crate::{Refusal, Step};
+
+impl Refusal {
+    fn unknown_fields(&self) -> Vec<String> {
+        if self.is_schema_error() {
+            let causes = schema_causes(&self.message).into_iter();
+            return causes.filter(|it| it.message.contains("field not declared")).map(|it| it.field).collect();
+        }
+        let quoted = self.message.split("unknown field \"").skip(1);
+        quoted.filter_map(|rest| Some(rest.split_once('"')?.0.to_owned())).collect()
+    }
+}
+
+impl Step {
+    /// Takes what the server has refused out of the desired object, if it is a null or, with `is_lenient`, a field that
+    /// its kind does not have. Returns a warning for each.
+    pub fn drop_slips(&mut self, refusal: &Refusal, is_lenient: bool) -> Vec<Diagnostic> {
+        let Some(object) = &mut self.desired else { return Vec::new() };
+        let nulls = refusal.causes.iter().filter_map(|cause| Path::parse(&cause.field));
+        let mut slips: Vec<(Path, &str)> =
+            nulls.filter(|path| path.get(object).is_some_and(Node::is_null)).map(|path| (path, "it is null")).collect();
+        let unknown = refusal.unknown_fields().into_iter().filter_map(|field| Path::parse(&field));
+        slips.extend(unknown.filter(|_| is_lenient).map(|path| (path, "its kind has no such field")));
+        let mut warnings = Vec::new();
+        for (path, why) in slips {
+            let at = path.origin_in(object);
+            if path.get(object).is_some() {
+                path.remove(object);
+                let warning = Diagnostic::warning(format!("`{path}` of {} is left out: {why}", self.id));
+                warnings.push(warning.at(at).without_excerpt());
+            }
+        }
+        warnings
+    }
+}
