@@ -122,6 +122,12 @@ pub(crate) struct InputFlags {
     /// Have a kustomization's patches merge all keyed lists of custom resources, or none, and not only those of Pod templates; a release remembers it
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     merge_crds: Option<bool>,
+    /// Leave out a chart's crds/; a release remembers it
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    skip_crds: Option<bool>,
+    /// Do not check values against a chart's values.schema.json; a release remembers it until an upgrade names the chart
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    skip_schema_validation: Option<bool>,
 }
 
 impl InputFlags {
@@ -149,6 +155,7 @@ impl InputFlags {
         inputs.overlay_secrets = self.overlay_secret;
         inputs.profile = self.profile;
         inputs.merge_crds = self.merge_crds;
+        (inputs.skip_crds, inputs.skip_schema_validation) = (self.skip_crds, self.skip_schema_validation);
         inputs.helm_version =
             self.helm_version.map(|it| if it == "3" { HelmVersion::Three } else { HelmVersion::Four });
         inputs
@@ -196,6 +203,27 @@ impl AmendFlags {
         ];
         inputs.reuse = flags.into_iter().find(|(given, _)| *given).map(|(_, reuse)| reuse).unwrap_or_default();
     }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "What the revision says")]
+pub(crate) struct RemarkFlags {
+    /// A description of the revision, for `pkg history`
+    #[arg(long, value_name = "TEXT")]
+    description: Option<String>,
+    /// Label the release, for `pkg list -l`; labels stay until KEY=null removes one
+    #[arg(short, long, value_name = "KEY=VALUE", value_delimiter = ',', value_parser = label)]
+    labels: Vec<(String, String)>,
+}
+
+impl RemarkFlags {
+    pub(crate) fn apply_to(self, inputs: &mut Inputs) {
+        (inputs.description, inputs.labels) = (self.description, self.labels);
+    }
+}
+
+fn label(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(key, value)| (key.to_owned(), value.to_owned())).ok_or("write KEY=VALUE")
 }
 
 #[derive(Args, Clone, Copy)]
@@ -254,9 +282,14 @@ pub(crate) struct RunFlags {
     /// On failure, go back to the last good revision; if there is none, uninstall
     #[arg(long, alias = "atomic")]
     rollback_on_failure: bool,
-    /// How many revisions to keep
-    #[arg(long, default_value_t = 10, value_name = "COUNT", value_parser = clap::value_parser!(u16).range(1..=500))]
+    /// Do not print a chart's notes
+    #[arg(long)]
+    pub(crate) hide_notes: bool,
+    /// How many revisions to keep; 0 keeps all
+    #[arg(long, default_value_t = 10, value_name = "COUNT")]
     history_max: u16,
+    #[arg(skip)]
+    pub(crate) keep_history: bool,
     /// How long the release's lock outlives this process, should it die
     #[arg(long, default_value = "15s", env = "PKG_LOCK_DURATION", value_parser = duration, value_name = "DURATION")]
     lock_duration: Duration,
@@ -272,6 +305,7 @@ impl RunFlags {
         options.hooks_wait = self.wait;
         options.rollback_on_failure = self.rollback_on_failure;
         options.history = self.history_max.into();
+        options.keep_history = self.keep_history;
         options.lock_duration = self.lock_duration;
         options
     }

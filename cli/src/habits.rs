@@ -47,19 +47,14 @@ const FLAGS: &[(&str, &str, &str)] = &[
     (DEPLOYS, "--wait", "a run waits unless you pass --no-wait"),
     (DEPLOYS, "--prune", "leave it out: what the package no longer renders is always pruned"),
     (DEPLOYS, "--diff-changes --diff-run -c", "a run always shows its plan; --dry-run stops there"),
-    (DEPLOYS, "--description --labels", "a revision keeps no description or labels; an --overlay can label objects"),
     (
-        DEPLOYS,
-        "--hide-notes --render-subchart-notes",
-        "leave it out: a run prints the top chart's notes, as does `pkg get notes`",
+        "apply rollback uninstall",
+        "--description --labels",
+        "only `install` and `upgrade` describe and label a revision",
     ),
+    (DEPLOYS, "--render-subchart-notes", "leave it out: a run prints the top chart's notes, as does `pkg get notes`"),
     ("install upgrade diff uninstall status", "-a --app", "the release's name is the first argument"),
     ("install", "-g --generate-name", "a release is named after its package, unless you give a name first"),
-    (
-        "uninstall",
-        "--keep-history",
-        "the history goes with the release; `pkg get request NAME` saves what installs it again",
-    ),
     (
         "render install upgrade diff apply",
         "-k --kustomize",
@@ -67,12 +62,7 @@ const FLAGS: &[(&str, &str, &str)] = &[
     ),
     ("render install", "-f", "the package, such as ./DIRECTORY, is an argument; -f gives it values"),
     (RENDERS, "--post-renderer --post-renderer-args", "change the rendered objects with --overlay FILE"),
-    (
-        RENDERS,
-        "--skip-crds",
-        "leave it out: a chart's CRD that is newer in the cluster, or another's, is left as it is",
-    ),
-    (RENDERS, "--skip-schema-validation --disable-openapi-validation", "values and objects are always checked"),
+    (RENDERS, "--disable-openapi-validation", "objects are always checked"),
     (RENDERS, "--data-value", "write --set-string PATH=VALUE"),
     (RENDERS, "--data-value-yaml", "write --set PATH=VALUE or --set-json PATH=JSON"),
     (RENDERS, "--data-value-file", "write --set-file PATH=FILE"),
@@ -133,7 +123,6 @@ const FLAGS: &[(&str, &str, &str)] = &[
         "every release is listed, with its status; filter -q or -o json",
     ),
     ("status", "--revision", "write `pkg get all NAME --revision N`"),
-    ("test", "--logs", "leave it out: the log of a test that fails is shown"),
 ];
 
 /// What to say in place of the parser's error, if a habit explains it.

@@ -33,8 +33,8 @@ pub(crate) struct Adopt {
     /// How long to wait for the lock
     #[arg(long, default_value = "5m", value_parser = duration, value_name = "DURATION")]
     timeout: Duration,
-    /// How many revisions to import
-    #[arg(long, default_value_t = 10, value_name = "COUNT", value_parser = clap::value_parser!(u16).range(1..=500))]
+    /// How many revisions to import; 0 imports all
+    #[arg(long, default_value_t = 10, value_name = "COUNT")]
     history_max: u16,
     /// How long the release's lock outlives this process, should it die
     #[arg(long, default_value = "15s", env = "PKG_LOCK_DURATION", value_parser = duration, value_name = "DURATION")]

@@ -49,6 +49,9 @@ pub(crate) struct Render {
     /// With --raw, print a chart's crds/ too
     #[arg(long)]
     include_crds: bool,
+    /// Have a chart see .Release.IsUpgrade in place of .Release.IsInstall
+    #[arg(long)]
+    is_upgrade: bool,
     /// Leave out a chart's hooks and tests
     #[arg(long)]
     no_hooks: bool,
@@ -114,7 +117,7 @@ impl Render {
         (options.api_versions, options.include_crds) = (self.api_versions, self.include_crds);
         (options.no_hooks, options.skip_tests, options.only) = (self.no_hooks, self.skip_tests, self.only);
         let inputs = self.inputs.into_inputs(arguments);
-        options.only_files = self.show_only;
+        (options.only_files, options.is_upgrade) = (self.show_only, self.is_upgrade);
         if let Some(directory) = self.output_dir {
             let paths = pkg.render_into(&directory, &package, &inputs, &options).await?;
             return terminal
@@ -138,6 +141,9 @@ pub(crate) struct Source {
     /// The version, in place of the package's own
     #[arg(long)]
     version: Option<String>,
+    /// A chart's appVersion, in place of its own
+    #[arg(long, value_name = "VERSION")]
+    app_version: Option<String>,
     /// The name, in place of the package's own
     #[arg(long, value_name = "NAME")]
     package_name: Option<String>,
@@ -164,6 +170,7 @@ impl Source {
         let mut naming = Naming::default();
         (naming.name, naming.version) = (self.package_name.clone(), self.version.clone());
         (naming.lock_images, naming.lock_values) = (self.lock_images, self.values.clone());
+        naming.app_version = self.app_version.clone();
         naming
     }
 }

@@ -10,7 +10,7 @@ use pkg_document::Diagnostic;
 
 use super::author::Named;
 use super::{Context, Result, exit_code};
-use crate::flags::{AllowFlags, AmendFlags, InputFlags, RunFlags, versioned};
+use crate::flags::{AllowFlags, AmendFlags, InputFlags, RemarkFlags, RunFlags, versioned};
 use crate::output::Detail;
 use crate::signals::stop_on_signals;
 
@@ -33,6 +33,8 @@ pub(crate) struct Install {
     #[arg(long)]
     regenerate: bool,
     #[command(flatten)]
+    remarks: RemarkFlags,
+    #[command(flatten)]
     run: RunFlags,
 }
 
@@ -41,6 +43,7 @@ impl Install {
         let (package, name) = self.named.split()?;
         let mut inputs = self.inputs.into_inputs(context.arguments);
         inputs.regenerate = self.regenerate;
+        self.remarks.apply_to(&mut inputs);
         deploy(context, Intent::install(&package, name.as_deref(), inputs), &self.run).await
     }
 }
@@ -66,6 +69,8 @@ struct Amendment {
     inputs: InputFlags,
     #[command(flatten)]
     amend: AmendFlags,
+    #[command(flatten)]
+    remarks: RemarkFlags,
 }
 
 impl Amendment {
@@ -76,6 +81,7 @@ impl Amendment {
         }
         let mut inputs = self.inputs.into_inputs(context.arguments);
         self.amend.apply_to(&mut inputs);
+        self.remarks.apply_to(&mut inputs);
         let package = match (self.repo, self.package) {
             (Some(url), Some(package)) => Some(pkg_core::Repo::reference(&url, &package)?),
             (_, package) => package,
@@ -94,7 +100,7 @@ Examples:
   pkg upgrade logging --overlay extra-volume.yaml --overlay-secret log-overlay")]
 pub(crate) struct Upgrade {
     /// Carry out exactly what `pkg diff --save-plan` wrote, or refuse if the cluster has moved
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["package", "version", "InputFlags", "AmendFlags", "AllowFlags"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["package", "version", "InputFlags", "AmendFlags", "RemarkFlags", "AllowFlags"])]
     plan: Option<PathBuf>,
     #[command(flatten)]
     amendment: Amendment,
@@ -199,12 +205,16 @@ pub(crate) struct Uninstall {
     /// Pass over a release that does not exist
     #[arg(long)]
     ignore_not_found: bool,
+    /// Keep the revisions, with their secret values, for `pkg history` and `pkg rollback`
+    #[arg(long)]
+    keep_history: bool,
     #[command(flatten)]
     run: RunFlags,
 }
 
 impl Uninstall {
-    pub(super) async fn run(self, context: &Context<'_>) -> Result {
+    pub(super) async fn run(mut self, context: &Context<'_>) -> Result {
+        self.run.keep_history = self.keep_history;
         let mut exists = Vec::new();
         for name in &self.names {
             let is_asked = self.ignore_not_found || self.names.len() > 1;
@@ -242,11 +252,11 @@ pub(super) async fn deploy(Context { pkg, terminal, .. }: &Context<'_>, intent: 
     };
     let outcome = pkg.deploy(&intent, &options, review).await?;
     terminal.clear_progress();
-    terminal.outcome(&outcome, || conclusion(&outcome));
+    terminal.outcome(&outcome, || conclusion(&outcome, flags.hide_notes));
     Ok(())
 }
 
-fn conclusion(outcome: &Outcome) -> String {
+fn conclusion(outcome: &Outcome, hide_notes: bool) -> String {
     let (plan, revision) = (&outcome.plan, outcome.revision.unwrap_or_default());
     let release = format!("{} in namespace {}", plan.name, plan.namespace);
     let line = match (plan.operation.as_str(), plan.restores) {
@@ -256,5 +266,6 @@ fn conclusion(outcome: &Outcome) -> String {
         ("install", _) => format!("Installed {release} (revision {revision})."),
         _ => format!("Upgraded {release} (revision {revision})."),
     };
-    format!("{line}\n{}", outcome.notes.as_deref().map(|notes| format!("\n{}\n", notes.trim())).unwrap_or_default())
+    let notes = outcome.notes.as_deref().filter(|_| !hide_notes);
+    format!("{line}\n{}", notes.map(|notes| format!("\n{}\n", notes.trim())).unwrap_or_default())
 }

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use clap::Args;
-use pkg_core::{Owner, RevisionInfo};
+use pkg_core::{ListOptions, Owner, RevisionInfo};
 
 use super::{Context, Result};
 use crate::output::{status, table};
@@ -17,14 +17,24 @@ pub(crate) struct List {
     /// Print only the names
     #[arg(short = 'q', long)]
     short: bool,
-    /// List releases of every status, which is the default
-    #[arg(short = 'a', long = "all", hide = true)]
-    _all: bool,
+    /// List only the releases whose labels match: a=b, a!=b, a in (b,c), a or !a, with commas between
+    #[arg(short = 'l', long)]
+    selector: Option<String>,
+    /// Also list the releases that were uninstalled with --keep-history
+    #[arg(short, long)]
+    all: bool,
+    /// List only those
+    #[arg(long)]
+    uninstalled: bool,
 }
 
 impl List {
     pub(super) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
-        let releases = pkg.list(self.all_namespaces).await?;
+        let mut options = ListOptions::default();
+        (options.all_namespaces, options.uninstalled) = (self.all_namespaces, self.all || self.uninstalled);
+        options.selector = self.selector;
+        let mut releases = pkg.list_with(&options).await?;
+        releases.retain(|it| self.all || !self.uninstalled || it.status == "uninstalled");
         let row = |it: &RevisionInfo| {
             [
                 it.name.clone(),
@@ -33,13 +43,25 @@ impl List {
                 it.status.clone(),
                 it.package.to_string(),
                 it.updated.clone(),
+                app_version(it),
             ]
         };
         terminal.result(&releases, || match self.short {
             true => releases.iter().map(|release| format!("{}\n", release.name)).collect(),
-            false => table(["NAME", "NAMESPACE", "REVISION", "STATUS", "PACKAGE", "UPDATED"], releases.iter().map(row)),
+            false => table(
+                ["NAME", "NAMESPACE", "REVISION", "STATUS", "PACKAGE", "UPDATED", "APP VERSION"],
+                releases.iter().map(row),
+            ),
         })
     }
+}
+
+fn one_line(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+fn app_version(revision: &RevisionInfo) -> String {
+    revision.app_version.as_deref().map(one_line).unwrap_or_default()
 }
 
 #[derive(Args)]
@@ -87,11 +109,19 @@ impl History {
         revisions.drain(..older);
         let row = |it: &RevisionInfo| {
             let what = it.restores.map_or(it.operation.clone(), |restored| format!("rollback to {restored}"));
+            let what = it.description.as_deref().map_or(what, one_line);
             let what = it.error.as_ref().map_or(what.clone(), |error| format!("{what}: {error}"));
-            [it.revision.to_string(), it.updated.clone(), it.status.clone(), it.package.to_string(), what]
+            [
+                it.revision.to_string(),
+                it.updated.clone(),
+                it.status.clone(),
+                it.package.to_string(),
+                app_version(it),
+                what,
+            ]
         };
         terminal.result(&revisions, || {
-            table(["REVISION", "UPDATED", "STATUS", "PACKAGE", "DESCRIPTION"], revisions.iter().map(row))
+            table(["REVISION", "UPDATED", "STATUS", "PACKAGE", "APP VERSION", "DESCRIPTION"], revisions.iter().map(row))
         })
     }
 }

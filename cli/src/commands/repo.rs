@@ -1,5 +1,7 @@
 //! Commands for added sources.
 
+use std::path::PathBuf;
+
 use clap::{Args, Subcommand, ValueEnum};
 use pkg_core::RepoKind;
 use serde_json::json;
@@ -38,6 +40,17 @@ enum Action {
     Remove {
         #[arg(required = true)]
         names: Vec<String>,
+    },
+    /// Write the index.yaml of a directory of packaged charts
+    Index {
+        /// The directory; charts one level below it count too
+        directory: PathBuf,
+        /// The repository's URL [default: the charts' URLs are relative]
+        #[arg(long)]
+        url: Option<String>,
+        /// Also list the other versions of this index
+        #[arg(long, value_name = "FILE")]
+        merge: Option<PathBuf>,
     },
 }
 
@@ -79,6 +92,10 @@ impl Repo {
                 terminal.result(&repos, || table(["NAME", "TYPE", "URL"], repos.iter().map(row)))
             }
             Action::Update { names } => update(context, names).await,
+            Action::Index { directory, url, merge } => {
+                let index = pkg.index_repo(&directory, url.as_deref(), merge.as_deref())?;
+                terminal.result(&index, || format!("Wrote {}; versions: {}\n", index.file.display(), index.versions))
+            }
             Action::Remove { names } => {
                 pkg.remove_repos(&names)?;
                 terminal.result(&json!({"removed": names}), || format!("Removed {}\n", names.join(", ")))

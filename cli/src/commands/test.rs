@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use clap::Args;
-use pkg_core::RunOptions;
+use pkg_core::{RunOptions, TestLog};
 use serde_json::json;
 
 use super::{Context, Result};
@@ -18,6 +18,9 @@ pub(crate) struct Test {
     /// How long to wait for the lock, and again for the tests
     #[arg(long, default_value = "5m", value_parser = duration, value_name = "DURATION")]
     timeout: Duration,
+    /// Print the logs of the tests that are Pods, also of those that pass
+    #[arg(long)]
+    logs: bool,
 }
 
 impl Test {
@@ -25,12 +28,29 @@ impl Test {
         let mut options = RunOptions::default();
         options.timeout = self.timeout;
         stop_on_signals(&options);
-        let passed = pkg.test(&self.name, &options).await?;
+        let (outcome, logs) = match self.logs {
+            true => pkg.test_with_logs(&self.name, &options).await,
+            false => (pkg.test(&self.name, &options).await, Vec::new()),
+        };
         terminal.clear_progress();
-        terminal.result(&json!({"name": self.name, "passed": passed}), || match passed {
+        let mut result = json!({"name": self.name});
+        if self.logs {
+            result["logs"] = json!(logs);
+        }
+        let logs: String = logs.iter().map(log_text).collect();
+        if outcome.is_err() && !logs.is_empty() {
+            terminal.result(&result, || logs.clone())?;
+        }
+        let passed = outcome?;
+        result["passed"] = passed.into();
+        terminal.result(&result, || match passed {
             0 => format!("{} has no tests.\n", self.name),
-            1 => format!("The test of {} passed.\n", self.name),
-            _ => format!("All {passed} tests of {} passed.\n", self.name),
+            1 => format!("{logs}The test of {} passed.\n", self.name),
+            _ => format!("{logs}All {passed} tests of {} passed.\n", self.name),
         })
     }
+}
+
+fn log_text(log: &TestLog) -> String {
+    format!("POD LOGS: {} ({})\n{}\n\n", log.pod, log.container, log.text.trim_end())
 }

@@ -32,6 +32,8 @@ pub struct Naming {
     pub name: Option<String>,
     /// The version, in place of the package's own.
     pub version: Option<String>,
+    /// A chart's `appVersion`, in place of its own.
+    pub app_version: Option<String>,
     /// Pins to digests the images that the package renders.
     pub lock_images: bool,
     /// Files of values for those renders. They do not go into the package.
@@ -117,6 +119,26 @@ fn assemble_chart(sources: &Sources, mut files: FileSet, name: &str, version: &s
     Bundle::build_chart(&files)
 }
 
+fn with_app_version(sources: &Sources, mut files: FileSet, naming: &Naming) -> Result<FileSet, Diagnostic> {
+    let Some(app_version) = naming.app_version.as_deref().filter(|it| !it.is_empty()) else { return Ok(files) };
+    if Kind::of(&files) != Kind::Helm {
+        return Err(Diagnostic::error("only a chart has an app's version").hint("leave --app-version out"));
+    }
+    if naming.lock_images {
+        let error = Diagnostic::error("--lock-images would pin the images of the chart's own `appVersion`");
+        return Err(error.hint("build with --app-version first, and pass that archive with --lock-images"));
+    }
+    let parsed = pkg_document::yaml::parse(&files.source(sources, "Chart.yaml")?)?;
+    let mut metadata = parsed.documents.into_iter().next().unwrap_or_default();
+    // Written anew as a number, `1.10` would be `1.1`.
+    if let Some(version) = &Package::open(sources, files.clone())?.metadata().version {
+        metadata.set(&["version"], version.as_str());
+    }
+    metadata.set(&["appVersion"], app_version);
+    files.insert("Chart.yaml", pkg_document::yaml::emit(&metadata).into_bytes());
+    Ok(files)
+}
+
 fn write_locks(locks: Vec<(PathBuf, String)>) -> Result<Vec<PathBuf>> {
     locks.iter().try_for_each(|(path, text)| pkg_bundle::write_file(path, text.as_bytes()))?;
     Ok(locks.into_iter().map(|(path, _)| path).collect())
@@ -177,12 +199,14 @@ impl Pkg {
         if path.is_file() {
             let archive = pkg_bundle::Package::from_archive(&FileSet::read_file(path)?, &path.display().to_string())?;
             self.check_syntax(&sources, &archive.files).await.located(&sources)?;
-            let files = self.lock_images(&sources, path, archive.files, naming).await?;
+            let files = with_app_version(&sources, archive.files, naming).located(&sources)?;
+            let files = self.lock_images(&sources, path, files, naming).await?;
             return assemble(&sources, path, files, &archive.metadata, naming, &Provenance::Archive).located(&sources);
         }
         let completed = self.complete(&sources, read_directory(path)?, Home::Disk(path.to_owned()), Locking::Create);
         let Completed { files, locks, parts } = completed.await.located(&sources)?;
         self.check_syntax(&sources, &files).await.located(&sources)?;
+        let files = with_app_version(&sources, files, naming).located(&sources)?;
         let files = self.lock_images(&sources, path, files, naming).await?;
         let provenance = Provenance::Directory(path, &parts);
         let bundle = assemble(&sources, path, files, &Metadata::default(), naming, &provenance).located(&sources)?;

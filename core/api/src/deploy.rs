@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
-use pkg_deploy::{Lock, Record, Run, Settings};
+use pkg_deploy::{Lock, PodLog, Record, Run, Settings};
 use pkg_document::{Diagnostic, some_of};
 use pkg_plan::{Action, HookEvent, KeepReason, Operation};
 use serde::Serialize;
@@ -32,8 +32,10 @@ pub struct RunOptions {
     /// Whether a person decides in the review. Then it comes before the lock is taken, and the run is refused if the
     /// cluster moves in the meantime.
     pub interactive: bool,
-    /// How many revisions to keep.
+    /// How many revisions to keep. With 0, all that fit in the record.
     pub history: usize,
+    /// Whether an uninstall leaves the revisions, which a rollback can then restore.
+    pub keep_history: bool,
     /// How long the lock outlives a holder that dies.
     pub lock_duration: Duration,
     cancel: CancellationToken,
@@ -49,6 +51,7 @@ impl Default for RunOptions {
             rollback_on_failure: false,
             interactive: false,
             history: 10,
+            keep_history: false,
             lock_duration: Duration::from_secs(15),
             cancel: CancellationToken::new(),
             is_terminated: Arc::default(),
@@ -68,6 +71,10 @@ impl RunOptions {
         self.interrupt();
     }
 
+    pub(crate) fn kept_revisions(&self) -> usize {
+        if self.history == 0 { usize::MAX } else { self.history }
+    }
+
     pub(crate) fn settings(&self) -> Settings {
         Settings {
             // Clocks cannot add more than some years.
@@ -75,7 +82,8 @@ impl RunOptions {
             wait: self.wait || self.rollback_on_failure,
             hooks_wait: self.hooks_wait || self.rollback_on_failure,
             lock_duration: Duration::from_secs(self.lock_duration.as_secs().clamp(1, 3600)),
-            history: self.history.max(1),
+            history: self.kept_revisions(),
+            keep_history: self.keep_history,
             cancel: self.cancel.clone(),
         }
     }
@@ -100,6 +108,18 @@ pub struct Outcome {
     /// What the package has to say to its user, without secret values.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub notes: Option<String>,
+}
+
+/// What a container of a test has printed.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct TestLog {
+    /// The Pod's name.
+    pub pod: String,
+    /// The container's name.
+    pub container: String,
+    /// The log, without secret values.
+    pub text: String,
 }
 
 /// Who holds the lock, as other writers are told. It differs for each run.
@@ -236,6 +256,7 @@ impl Pkg {
             operation: goal.operation,
             content: &goal.content,
             package: goal.package,
+            remarks: goal.remarks,
             bundle: goal.bundle.as_deref(),
             restores: goal.restores,
             settings,
@@ -279,7 +300,8 @@ impl Pkg {
             approve(&plan, &mut |_| true)?;
             let kept = plan.steps.steps.iter().filter(|step| step.is_kept());
             let kept: Vec<String> = kept.map(|step| step.id.seen_from(&release.namespace)).collect();
-            pkg.carry_out(plan, lock, settings).await?;
+            let settings = Settings { keep_history: !record.past.is_empty(), ..settings.clone() };
+            pkg.carry_out(plan, lock, &settings).await?;
             let done = good.map_or("uninstalled".into(), |good| format!("rolled back to revision {good}"));
             let kept = if kept.is_empty() { String::new() } else { format!(", and has kept {}", some_of(&kept, 10)) };
             Ok::<_, Error>(format!("the release was {done}{kept}"))
@@ -292,12 +314,24 @@ impl Pkg {
 
     /// Runs a release's test hooks, and returns how many there were.
     pub async fn test(&self, name: &str, options: &RunOptions) -> Result<usize> {
+        self.run_tests(name, options, None).await
+    }
+
+    /// As [`Pkg::test`], with the logs of the tests that are Pods, whether they pass or not.
+    pub async fn test_with_logs(&self, name: &str, options: &RunOptions) -> (Result<usize>, Vec<TestLog>) {
+        let mut logs = Vec::new();
+        let outcome = self.run_tests(name, options, Some(&mut logs)).await;
+        (outcome, logs.into_iter().map(|PodLog { pod, container, text }| TestLog { pod, container, text }).collect())
+    }
+
+    async fn run_tests(&self, name: &str, options: &RunOptions, logs: Option<&mut Vec<PodLog>>) -> Result<usize> {
         let (standing, settings) = (self.standing_of(name).await?, options.settings());
         standing.latest()?;
         let (cluster, release) = (self.cluster().await?, &standing.record.release);
         cluster.discover().await?;
         let lock = Lock::acquire(cluster, release, &holder(), &settings).await?;
-        let outcome = pkg_deploy::run_tests(&lock, release, &standing.content, &standing.secrets, &settings).await;
+        let outcome =
+            pkg_deploy::run_tests(&lock, release, &standing.content, &standing.secrets, &settings, logs).await;
         lock.release().await;
         outcome?;
         Ok(standing.content.manifest.hooks_at(HookEvent::Test).len())

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pkg_bundle::Selector;
-use pkg_deploy::{Cluster, Content, Lock, PackageInfo, Places, ReadError, Record, Revision, State};
+use pkg_deploy::{Cluster, Content, Lock, PackageInfo, Places, ReadError, Record, Remarks, Revision, State};
 use pkg_document::{Diagnostic, Node, Severity, Sources};
 use pkg_plan::{Manifest, Operation, Redactor, ReleaseId};
 use pkg_render::{OverlayEffect, Target};
@@ -87,6 +87,8 @@ pub(crate) struct Goal {
     pub(crate) operation: Operation,
     pub(crate) content: Content,
     pub(crate) package: PackageInfo,
+    #[serde(default)]
+    pub(crate) remarks: Remarks,
     /// The archive of a package that came from disk.
     #[serde(with = "crate::saved::base64_bytes")]
     pub(crate) bundle: Option<Vec<u8>>,
@@ -99,10 +101,21 @@ pub(crate) struct Goal {
 impl Standing {
     pub(crate) fn latest(&self) -> Result<&Revision, Diagnostic> {
         self.record.latest().ok_or_else(|| {
+            let name = &self.record.release.name;
+            if self.record.is_uninstalled() {
+                return Diagnostic::error(format!("{} is uninstalled", self.record.release)).hint(format!(
+                    "`pkg history {name}` shows the revisions that `pkg rollback {name} REVISION` can restore"
+                ));
+            }
             Diagnostic::error(format!("there is no {}", self.record.release))
                 .hint("`pkg list -A` shows the releases in all namespaces")
                 .hint(format!("if Helm installed it, `pkg adopt {}` takes it over", self.record.release.name))
         })
+    }
+
+    /// The latest revision, also of a release of which only the history is left.
+    pub(crate) fn newest(&self) -> Result<&Revision, Diagnostic> {
+        self.record.history().next_back().map_or_else(|| self.latest(), Ok)
     }
 
     /// An error unless the latest revision can be read.
@@ -148,8 +161,8 @@ impl Standing {
     }
 
     pub(crate) fn revision(&self, number: u32) -> Result<&Revision, Diagnostic> {
-        self.record.revisions.iter().find(|revision| revision.number == number).ok_or_else(|| {
-            let kept: Vec<String> = self.record.revisions.iter().map(|revision| revision.number.to_string()).collect();
+        self.record.history().find(|revision| revision.number == number).ok_or_else(|| {
+            let kept: Vec<String> = self.record.history().map(|revision| revision.number.to_string()).collect();
             Diagnostic::error(format!("{} has no revision {number}", self.record.release))
                 .note(format!("it keeps {}", kept.join(", ")))
         })
@@ -240,6 +253,8 @@ impl Pkg {
                     request = Request::default();
                 }
                 request.managed_by = None;
+                // A command in Helm's form says itself whether to check.
+                request.skip_schema_validation &= package.is_none();
                 let fetcher = self.with_credentials(&request, &standing.record.release, &amendment.inputs).await?;
                 let fetched = match &mut request.carvel {
                     Some(it) => {
@@ -399,9 +414,11 @@ impl Pkg {
             namespace: release.namespace.clone(),
             kube_version: cluster.version().await?,
             api_versions: catalog.api_versions(),
-            revision: standing.record.latest().map_or(1, |latest| latest.number + 1),
+            revision: standing.record.next_number(),
             is_upgrade,
         };
+        let app_version = fetched.package.metadata().app_version.as_deref();
+        let remarks = crate::remarks::next(standing.record.latest(), given, app_version)?;
         let bundle = fetched.pack()?;
         let label = fetched.package.files().label().to_owned();
         let kcl = self.kcl_for(&fetched);
@@ -460,6 +477,7 @@ impl Pkg {
             operation: if is_upgrade { Operation::Upgrade } else { Operation::Install },
             content: Content { places: Places::of(&manifest, sources, &suspects), manifest, details },
             package: fetched.info,
+            remarks,
             bundle,
             restores: None,
             inputs: texts,
@@ -477,10 +495,11 @@ impl Pkg {
         let (cluster, record) = (self.cluster().await?, &standing.record);
         match aim {
             Aim::Rollback { revision, .. } => {
-                let (latest, name) = (standing.latest()?, &record.release.name);
+                let (latest, name) = (standing.newest()?, &record.release.name);
                 let target = match revision.filter(|number| *number > 0) {
                     Some(number) => standing.revision(number)?,
                     None => {
+                        standing.latest()?;
                         if let Some(restored) = latest.restores.filter(|_| latest.state == State::Deployed) {
                             let warning = format!("{name} has already been rolled back to revision {restored}");
                             let hint = format!("to go to another, name it: `pkg history {name}` lists them");
@@ -508,6 +527,7 @@ impl Pkg {
                     operation: Operation::Rollback,
                     content,
                     package: target.package.clone(),
+                    remarks: Remarks { description: None, ..target.remarks.clone() },
                     bundle,
                     restores: latest.restores.filter(|_| target == latest).or(Some(target.number)),
                     inputs: Vec::new(),
@@ -533,6 +553,7 @@ impl Pkg {
                     operation: Operation::Uninstall,
                     content: standing.content.clone(),
                     package,
+                    remarks: Remarks::default(),
                     bundle: None,
                     restores: None,
                     inputs: Vec::new(),

@@ -1,9 +1,11 @@
 //! Reads what releases have recorded, and whose an object is.
 
+use std::collections::BTreeMap;
+
 use pkg_deploy::{Content, Lock, Record, Revision, State};
 use pkg_document::{Diagnostic, Node, Sources};
 use pkg_plan::{ReleaseId, other_tool};
-use pkg_resource::{ObjectId, Resource};
+use pkg_resource::{LabelSelector, ObjectId, Resource};
 use serde::Serialize;
 
 use crate::error::{Located, Result};
@@ -21,7 +23,7 @@ pub struct RevisionInfo {
     pub namespace: String,
     /// The revision's number, counted from 1.
     pub revision: u32,
-    /// `deployed`, `superseded`, `failed`, `applying`, `uninstalling`, `interrupted` or `damaged`.
+    /// `deployed`, `superseded`, `failed`, `applying`, `uninstalling`, `uninstalled`, `interrupted` or `damaged`.
     pub status: String,
     /// `install`, `upgrade` or `rollback`.
     pub operation: String,
@@ -29,12 +31,33 @@ pub struct RevisionInfo {
     pub updated: String,
     /// The package that the revision was rendered from.
     pub package: PackageVersion,
+    /// A chart's `appVersion`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub app_version: Option<String>,
+    /// What the user said of the revision.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    /// The labels that the user gave the release.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub labels: BTreeMap<String, String>,
     /// The revision that a rollback restored.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restores: Option<u32>,
     /// Why the revision failed, if it did.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+}
+
+/// Which releases to list. The default is those that are installed in the namespace.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ListOptions {
+    /// Those of every namespace.
+    pub all_namespaces: bool,
+    /// Also those of which only the history is left.
+    pub uninstalled: bool,
+    /// Only those that this label selector matches. It also sees `name`, `status` and `version`, the revision.
+    pub selector: Option<String>,
 }
 
 /// What a revision keeps.
@@ -87,9 +110,27 @@ impl RevisionInfo {
             operation: revision.operation.to_string(),
             updated: revision.time.clone(),
             package: PackageVersion::of(&revision.package),
+            app_version: revision.remarks.app_version.clone(),
+            description: revision.remarks.description.clone(),
+            labels: revision.remarks.labels.clone(),
             restores: revision.restores,
             error: revision.error.clone(),
         }
+    }
+
+    /// For a revision from before an uninstall that was completed.
+    fn of_past(release: &ReleaseId, revision: &Revision) -> Self {
+        let info = Self::of(release, revision, false);
+        if revision.state == State::Uninstalling { Self { status: "uninstalled".into(), ..info } } else { info }
+    }
+
+    /// Whether a label selector matches its labels, with `name`, `status` and `version`, which is the revision.
+    fn is_selected_by(&self, selector: &LabelSelector) -> bool {
+        let mut labels = self.labels.clone();
+        let own =
+            [("name", self.name.clone()), ("status", self.status.clone()), ("version", self.revision.to_string())];
+        labels.extend(own.map(|(key, value)| (key.to_owned(), value)));
+        selector.matches(&serde_json::json!(labels).into())
     }
 
     /// A revision of which a part is missing cannot be read or restored.
@@ -111,6 +152,13 @@ impl Pkg {
         )
     }
 
+    async fn info_in(&self, record: &Record, revision: &Revision) -> RevisionInfo {
+        match record.past.last().is_some_and(|last| revision.number <= last.number) {
+            true => RevisionInfo::of_past(&record.release, revision),
+            false => self.revision_info(&record.release, revision).await,
+        }
+    }
+
     /// The latest revision of each release.
     pub async fn list(&self, all_namespaces: bool) -> Result<Vec<RevisionInfo>> {
         let cluster = self.cluster().await?;
@@ -122,15 +170,29 @@ impl Pkg {
         Ok(releases)
     }
 
+    /// As [`Pkg::list`], for the releases that the options ask for.
+    pub async fn list_with(&self, options: &ListOptions) -> Result<Vec<RevisionInfo>> {
+        let selector = LabelSelector::parse(&serde_json::json!(options.selector).into())?;
+        let mut releases = self.list(options.all_namespaces).await?;
+        if options.uninstalled {
+            let namespace = if options.all_namespaces { String::new() } else { self.namespace().await };
+            let uninstalled = Record::list_uninstalled(self.cluster().await?, &namespace).await?;
+            releases.extend(uninstalled.iter().map(|(release, last, _)| RevisionInfo::of_past(release, last)));
+            releases.sort_by_key(|it| (it.namespace.clone(), it.name.clone()));
+        }
+        releases.retain(|it| it.is_selected_by(&selector));
+        Ok(releases)
+    }
+
     /// The revisions that a release keeps, the oldest first.
     pub async fn history(&self, name: &str) -> Result<Vec<RevisionInfo>> {
         let standing = self.standing_of_despite_damage(name).await?;
         let mut damaged = standing.record.incomplete_revisions(self.cluster().await?).await?;
-        let latest = standing.latest()?.number;
+        let latest = standing.newest()?.number;
         damaged.extend(standing.damage.as_ref().map(|_| latest));
         let mut revisions = Vec::new();
-        for revision in &standing.record.revisions {
-            let info = self.revision_info(&standing.record.release, revision).await;
+        for revision in standing.record.history() {
+            let info = self.info_in(&standing.record, revision).await;
             revisions.push(info.unless_damaged(!damaged.contains(&revision.number)));
         }
         Ok(revisions)
@@ -151,13 +213,13 @@ impl Pkg {
     /// One revision, by default the latest.
     pub async fn revision(&self, name: &str, revision: Option<u32>) -> Result<RevisionInfo> {
         let standing = self.standing_of_despite_damage(name).await?;
-        let number = revision.unwrap_or(standing.latest()?.number);
-        Ok(self.revision_info(&standing.record.release, standing.revision(number)?).await)
+        let number = revision.unwrap_or(standing.newest()?.number);
+        Ok(self.info_in(&standing.record, standing.revision(number)?).await)
     }
 
     async fn content_at(&self, standing: &Standing, revision: Option<u32>) -> Result<Content, Diagnostic> {
-        let latest = standing.latest()?.number;
-        match revision.filter(|number| *number != latest) {
+        let number = revision.unwrap_or(standing.newest()?.number);
+        match Some(number).filter(|_| standing.record.latest().is_none_or(|latest| latest.number != number)) {
             Some(number) => Ok(standing.record.content(self.cluster().await?, standing.revision(number)?).await?),
             None => standing.check_whole().map(|()| standing.content.clone()),
         }

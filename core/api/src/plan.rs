@@ -66,7 +66,9 @@ impl Plan {
     /// Whether the goal is the latest revision, and that was deployed.
     pub(crate) fn is_recorded(&self) -> bool {
         self.standing.has_manifest_of(&self.goal)
-            && self.standing.record.latest().is_some_and(|it| it.package == self.goal.package)
+            && self.standing.record.latest().is_some_and(|it| {
+                it.package == self.goal.package && crate::remarks::are_recorded(&self.goal.remarks, &it.remarks)
+            })
             && self.standing.details.has_request_of(&self.details)
     }
 

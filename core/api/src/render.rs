@@ -29,8 +29,10 @@ pub struct RenderOptions {
     pub raw: bool,
     /// What a chart's `.Capabilities.APIVersions` has besides the built-in APIs.
     pub api_versions: Vec<String>,
-    /// Whether a raw render has a chart's `crds/`. Any other always does.
+    /// Whether a raw render has a chart's `crds/`. Any other does, unless its inputs skip them.
     pub include_crds: bool,
+    /// Whether a chart sees `.Release.IsUpgrade` in place of `.Release.IsInstall`.
+    pub is_upgrade: bool,
     /// Leaves out a chart's hooks, of which its tests are some.
     pub no_hooks: bool,
     /// Leaves out a chart's tests.
@@ -124,7 +126,7 @@ impl Pkg {
             kube_version: options.kube_version.as_deref().unwrap_or(DEFAULT_KUBE_VERSION).to_owned(),
             api_versions: [pkg_render::builtin_api_versions(), options.api_versions.clone()].concat(),
             revision: 1,
-            ..Target::default()
+            is_upgrade: options.is_upgrade,
         };
         let (name, namespace) = (target.name.clone(), target.namespace.clone());
         let job = Job { target, raw: options.raw, old_defaults: None, kcl: self.kcl_for(&fetched) };
@@ -199,7 +201,13 @@ impl Pkg {
             overlays,
             raw,
             merge_crds: request.merge_crds,
-            chart: ChartInputs { host: Some(Host::new(None)), version, ..ChartInputs::default() },
+            chart: ChartInputs {
+                host: Some(Host::new(None)),
+                version,
+                skip_crds: request.skip_crds,
+                skip_schema_validation: request.skip_schema_validation,
+                ..ChartInputs::default()
+            },
             kcl: Some(kcl),
             ..Default::default()
         })

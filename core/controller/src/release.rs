@@ -33,6 +33,10 @@ pub(crate) struct Spec {
     helm_version: Option<i32>,
     /// Whether a kustomization's patches merge the lists of custom resources.
     merge_crds: Option<bool>,
+    /// Whether a chart's crds/ are left out.
+    skip_crds: Option<bool>,
+    /// Whether a chart's values.schema.json is ignored.
+    skip_schema_validation: Option<bool>,
     /// Secrets and ConfigMaps whose keys are files of values. Later ones win.
     pub(crate) values_from: Option<Vec<Attached>>,
     /// Files of values, above `valuesFrom`.

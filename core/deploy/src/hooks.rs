@@ -7,12 +7,24 @@ use pkg_document::{Diagnostic, ErrorKind};
 use pkg_plan::{Action, Admission, Guard, Hook, Plan, ReleaseId, SurveyScope};
 use tokio::time::{Instant, timeout_at};
 
+use crate::cluster::{Address, Call};
 use crate::execute::{Executor, Removals, Writer};
 use crate::survey::survey;
 use crate::{Cluster, Event, Record, Settings, check, takeover};
 
 /// A hook that used up the run's time still gets this long to be deleted.
 const DELETING_A_HOOK: Duration = Duration::from_secs(10);
+
+/// How much of a container's log is read, and how long that may take.
+const LOG_BYTES: usize = 4 << 20;
+const READING_A_LOG: Duration = Duration::from_secs(30);
+
+/// What a container of a hook has printed, without secret values.
+pub struct PodLog {
+    pub pod: String,
+    pub container: String,
+    pub text: String,
+}
 
 /// Looks at what has the hook's name, and asks the guard what to do about it.
 async fn admit(cluster: &Cluster, guard: &Guard, hook: &Hook) -> Result<Admission, Diagnostic> {
@@ -22,7 +34,10 @@ async fn admit(cluster: &Cluster, guard: &Guard, hook: &Hook) -> Result<Admissio
         match ReleaseId::owner_of(live) {
             None => helm_releases = takeover::helm_releases(cluster, &guard.release.namespace).await.ok(),
             Some(owner) if owner == guard.release => {}
-            Some(owner) => is_abandoned = Record::load(cluster, &owner).await.is_ok_and(|record| !record.exists()),
+            Some(owner) => {
+                is_abandoned =
+                    Record::load(cluster, &owner).await.is_ok_and(|record| !record.exists() || record.is_uninstalled())
+            }
         }
         if hook.delete_before {
             scope.add(live);
@@ -67,7 +82,44 @@ pub async fn check_hooks(cluster: &Cluster, plan: &mut Plan) -> Result<(), Diagn
     Ok(())
 }
 
+/// The logs of a hook that is a Pod. One that cannot be read is a warning.
+async fn logs_of(cluster: &Cluster, hook: &Hook) -> Vec<PodLog> {
+    let id = &hook.step.id;
+    let Some(pod) = hook.step.desired.as_ref().filter(|_| id.is("", "Pod")) else { return Vec::new() };
+    let path = format!("{}/log", Address::new("v1", "Pod", "pods", &id.namespace).path_of(&id.name));
+    let mut logs = Vec::new();
+    for container in [pod["spec"]["initContainers"].items(), pod["spec"]["containers"].items()].concat() {
+        let container = container["name"].text().to_owned();
+        let call = Call::get(path.clone()).query("container", &container).query("limitBytes", &LOG_BYTES.to_string());
+        let read = timeout_at(Instant::now() + READING_A_LOG, cluster.bytes(&call.accept("*/*").once())).await;
+        let what = format!("read the log of `{container}` in {id}");
+        match read {
+            Ok(Ok(bytes)) => {
+                if bytes.len() >= LOG_BYTES {
+                    cluster.warn(&format!("the log of `{container}` in {id} is cut at {} MiB", LOG_BYTES >> 20));
+                }
+                // A container's output must not steer the terminal.
+                let steers = |it: char| it.is_control() && !matches!(it, '\n' | '\t');
+                let text = cluster.redactor().text(&String::from_utf8_lossy(&bytes)).replace(steers, " ");
+                logs.push(PodLog { pod: id.name.to_string(), container, text });
+            }
+            Ok(Err(error)) => cluster.warn(error.cannot(&what).message()),
+            Err(_) => cluster.warn(&format!("cannot {what} in time")),
+        }
+    }
+    logs
+}
+
 pub(crate) async fn run_hooks(executor: Executor<'_>, hooks: &[Hook]) -> Result<(), Diagnostic> {
+    run_hooks_with_logs(executor, hooks, None).await
+}
+
+/// The logs are read before a delete policy takes their Pods away.
+pub(crate) async fn run_hooks_with_logs(
+    executor: Executor<'_>,
+    hooks: &[Hook],
+    mut logs: Option<&mut Vec<PodLog>>,
+) -> Result<(), Diagnostic> {
     let settings = &Settings { wait: true, ..executor.settings.clone() };
     let (cluster, guard) = (executor.writer.cluster, executor.writer.removals.guard());
     let mut outcome = Ok(());
@@ -82,6 +134,9 @@ pub(crate) async fn run_hooks(executor: Executor<'_>, hooks: &[Hook]) -> Result<
         cluster.emit(Event::Hook { id: hook.step.id.clone(), event: hook.event });
         let writer = Writer { removals: &Removals::of(guard, &step), ..executor.writer };
         let ran = Executor { settings, writer, ..executor }.run_unordered(&step, &mut |_, _| {}).await;
+        if let Some(logs) = &mut logs {
+            logs.extend(Box::pin(logs_of(cluster, hook)).await);
+        }
         finished.extend(if ran.is_ok() { hook.delete_on_success } else { hook.delete_on_failure }.then_some(hook));
         if let Err(error) = ran {
             outcome = Err(error.context(format_args!("{} hook", hook.event)).of_kind(ErrorKind::Hook));

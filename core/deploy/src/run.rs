@@ -10,9 +10,11 @@ use tokio::time::timeout;
 
 use crate::cluster::Address;
 use crate::execute::{Deadline, Executor, Removals, WIND_DOWN, Writer};
-use crate::hooks::run_hooks;
+use crate::hooks::run_hooks_with_logs;
 use crate::phases::execute;
-use crate::{Cluster, Content, Event, Lock, PackageInfo, Places, Record, Revision, Settings, State, recovery};
+use crate::{
+    Cluster, Content, Event, Lock, PackageInfo, Places, PodLog, Record, Remarks, Revision, Settings, State, recovery,
+};
 
 /// How long a failed run tries to record its failure. If it cannot, the revision shows as interrupted.
 const RECORDING_A_FAILURE: Duration = Duration::from_secs(10);
@@ -22,6 +24,7 @@ pub struct Run<'a> {
     /// For an uninstall, that of the latest revision.
     pub content: &'a Content,
     pub package: PackageInfo,
+    pub remarks: Remarks,
     /// The archive of a package that came from disk.
     pub bundle: Option<&'a [u8]>,
     pub restores: Option<u32>,
@@ -76,12 +79,12 @@ impl Run<'_> {
         let executor = Executor { writer, places: &self.content.places, settings: self.settings, deadline };
 
         if let Err(error) = while_held(lock, execute(executor, &mut plan, record)).await {
-            self.conclude(record, Some(&error));
+            self.conclude(cluster, record, Some(&error));
             _ = timeout(RECORDING_A_FAILURE, save(cluster, record)).await;
             return Err(error);
         }
         if self.operation != Operation::Uninstall {
-            self.conclude(record, None);
+            self.conclude(cluster, record, None);
             return save(cluster, record).await;
         }
         if let Some(home) = home {
@@ -99,7 +102,7 @@ impl Run<'_> {
             return Err(Diagnostic::error("some objects cannot be deleted, because their API group does not answer")
                 .hint("the release is kept for their sake; uninstall it again once the group is back"));
         }
-        record.erase(cluster).await
+        if self.settings.keep_history { record.retire(cluster).await } else { record.erase(cluster).await }
     }
 
     async fn begin(&self, cluster: &Cluster, record: &mut Record, plan: &Plan) -> Result<(), Diagnostic> {
@@ -114,7 +117,7 @@ impl Run<'_> {
             Some(bytes) => Some(record.put(cluster, bytes).await?),
             None => None,
         };
-        let mut number = record.latest().map_or(1, |latest| latest.number + 1);
+        let mut number = record.next_number();
         if let Some(latest) = record.revisions.last_mut().filter(|latest| latest.state != State::Deployed) {
             if latest.content == content && latest.restores == self.restores {
                 // The same again is another try at that revision.
@@ -131,6 +134,7 @@ impl Run<'_> {
             state: State::Applying,
             time: now(),
             package,
+            remarks: self.remarks.clone(),
             error: None,
             restores,
             content,
@@ -142,7 +146,7 @@ impl Run<'_> {
         record.save(cluster).await
     }
 
-    fn conclude(&self, record: &mut Record, error: Option<&Diagnostic>) {
+    fn conclude(&self, cluster: &Cluster, record: &mut Record, error: Option<&Diagnostic>) {
         let Some((latest, earlier)) = record.revisions.split_last_mut() else { return };
         (latest.time, latest.error) = (now(), error.map(|error| error.message().to_owned()));
         latest.hook_diagnosis = error.filter(|it| it.kind() == ErrorKind::Hook).map(|it| it.notes().join("\n"));
@@ -153,6 +157,10 @@ impl Run<'_> {
             latest.state = State::Failed;
         }
         record.trim(self.settings.history);
+        let dropped = record.trim_to_fit();
+        if dropped > 0 {
+            cluster.warn(&format!("the release's record is full, so it drops the oldest revisions: {dropped}"));
+        }
     }
 }
 
@@ -214,13 +222,14 @@ pub async fn run_tests(
     content: &Content,
     secrets: &[String],
     settings: &Settings,
+    logs: Option<&mut Vec<PodLog>>,
 ) -> Result<(), Diagnostic> {
     let (cluster, manifest) = (&lock.cluster(), &content.manifest);
     cluster.redact_with(Redactor::of_manifests(&[manifest], secrets)?.into());
     let writer = Writer { cluster, release, removals: &Removals::of(&Guard::new(release, Options::default()), &[]) };
     let deadline = &Deadline::after(settings.timeout);
-    run_hooks(Executor { writer, places: &content.places, settings, deadline }, &manifest.hooks_at(HookEvent::Test))
-        .await
+    let executor = Executor { writer, places: &content.places, settings, deadline };
+    run_hooks_with_logs(executor, &manifest.hooks_at(HookEvent::Test), logs).await
 }
 
 /// Makes the release's namespace, in which its lock and record live: the package's own, or if `asked` a bare one.

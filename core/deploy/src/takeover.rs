@@ -12,7 +12,7 @@ use pkg_resource::ObjectId;
 use serde_json::json;
 
 use crate::cluster::{Address, CONCURRENCY, Error, Query};
-use crate::{Cluster, Content, Lock, PackageInfo, Record, Revision, State, observe};
+use crate::{Cluster, Content, Lock, PackageInfo, Record, Remarks, Revision, State, observe};
 
 const HELM_TYPE: &str = "type=helm.sh/release.v1";
 /// Helm finds its Secrets by the label `owner=helm`. With this value it no longer does.
@@ -27,6 +27,7 @@ pub struct Imported {
     pub state: State,
     pub time: String,
     pub package: PackageInfo,
+    pub remarks: Remarks,
     pub error: Option<String>,
     pub restores: Option<u32>,
     pub content: Content,
@@ -151,7 +152,7 @@ impl Takeover {
         let entries: Vec<Entry> = stream::iter(takes).buffer_unordered(CONCURRENCY).try_collect().await?;
 
         let mut revisions = Vec::new();
-        for Imported { number, operation, state, time, package, error, restores, content } in self.revisions {
+        for Imported { number, operation, state, time, package, remarks, error, restores, content } in self.revisions {
             let content = record.put_content(cluster, &content).await?;
             revisions.push(Revision {
                 number,
@@ -159,6 +160,7 @@ impl Takeover {
                 state,
                 time,
                 package,
+                remarks,
                 error,
                 restores,
                 content,
@@ -167,7 +169,7 @@ impl Takeover {
                 hook_diagnosis: None,
             });
         }
-        (record.revisions, record.inventory) = (revisions, entries.into());
+        (record.revisions, record.past, record.inventory) = (revisions, Vec::new(), entries.into());
         record.save(cluster).await
     }
 }

@@ -51,8 +51,11 @@ pub struct ChartInputs {
     pub version: HelmVersion,
     /// What an earlier render generated, to be used again.
     pub generated: Generated,
-    /// Whether a raw render has `crds/`. Any other always does.
+    /// Whether the render has `crds/` although it is raw, or skips them.
     pub include_crds: bool,
+    pub skip_crds: bool,
+    /// Leaves `values.schema.json` unread, also that of a subchart.
+    pub skip_schema_validation: bool,
 }
 
 /// The release and cluster that the objects are for.

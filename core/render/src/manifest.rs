@@ -62,7 +62,8 @@ impl Manifest {
     pub(crate) fn read(sources: &Sources, files: &FileSet, path: &str) -> Result<Self, Diagnostic> {
         let root = read_root(sources, files, path)?;
         let description = optional(&root, "description")?.map(str::to_owned);
-        let metadata = Metadata { name: Some(name(&root)?), version: Some(version(&root)?), description };
+        let metadata =
+            Metadata { name: Some(name(&root)?), version: Some(version(&root)?), description, app_version: None };
         let at = root["kubeVersion"].origin;
         let range = optional(&root, "kubeVersion")?.map(Range::parse).transpose();
         let range = range.map_err(|error| Diagnostic::error(error.to_string()).at(at))?;

@@ -51,6 +51,9 @@ pub struct Metadata {
     pub name: Option<String>,
     pub version: Option<String>,
     pub description: Option<String>,
+    /// A chart's `appVersion`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub app_version: Option<String>,
 }
 
 #[derive(Clone)]
@@ -172,5 +175,10 @@ fn chart_metadata(sources: &Sources, files: &FileSet) -> Result<Metadata, Diagno
     let documents = yaml::parse(&files.source(sources, "Chart.yaml")?)?.documents;
     let chart: Node = documents.into_iter().next().unwrap_or_default();
     let text = |key: &str| chart[key].as_str().map(str::to_owned).or_else(|| spelling(sources, &chart[key]));
-    Ok(Metadata { name: text("name"), version: text("version"), description: text("description") })
+    Ok(Metadata {
+        name: text("name"),
+        version: text("version"),
+        description: text("description"),
+        app_version: text("appVersion"),
+    })
 }

@@ -82,6 +82,12 @@ spec:
               mergeCrds:
                 type: boolean
                 description: Whether a kustomization's patches merge the lists of custom resources.
+              skipCrds:
+                type: boolean
+                description: Whether a chart's crds/ are left out.
+              skipSchemaValidation:
+                type: boolean
+                description: Whether a chart's values.schema.json is ignored.
               valuesFrom:
                 type: array
                 items:

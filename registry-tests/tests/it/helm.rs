@@ -3,6 +3,7 @@
 mod corners;
 mod crds;
 mod expressions;
+mod flags;
 mod generated;
 mod hooks;
 mod passwords;

@@ -59,7 +59,7 @@ impl Pkg {
     /// Tells what [`Pkg::adopt`] would do. It writes nothing, and takes no lock.
     pub async fn preview_adoption(&self, name: &str, options: &RunOptions) -> Result<Adoption> {
         self.cluster().await?.discover().await?;
-        let survey = self.survey(&self.release_id(name).await?, options.history).await?;
+        let survey = self.survey(&self.release_id(name).await?, options.kept_revisions()).await?;
         self.warn(&survey.warnings, &Sources::new());
         Ok(survey.adoption)
     }
@@ -82,7 +82,8 @@ impl Pkg {
         }
         let lock = Lock::acquire(cluster, &release, &crate::deploy::holder(), &options.settings()).await?;
         let locked = async {
-            let Survey { adoption, mut record, secrets, takeover, .. } = self.survey(&release, options.history).await?;
+            let Survey { adoption, mut record, secrets, takeover, .. } =
+                self.survey(&release, options.kept_revisions()).await?;
             if options.interactive && adoption.has_changes() && adoption != reviewed {
                 let error = Diagnostic::error(format!("{release} has changed since you were asked"));
                 return Err(Error::from(error.hint("run the command again")));

@@ -6,7 +6,7 @@ use std::io::Read;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use flate2::read::GzDecoder;
-use pkg_deploy::{Content, Imported, PackageInfo, State};
+use pkg_deploy::{Content, Imported, PackageInfo, Remarks, State};
 use pkg_document::{Diagnostic, FileSet, Node, Sensitivity, Severity, Sources, yaml};
 use pkg_plan::{Catalog, Manifest, Operation, ReleaseId};
 use pkg_render::Layer;
@@ -39,7 +39,7 @@ pub(super) fn import(
             false => State::Failed,
         };
         let name = secret["metadata"]["name"].text();
-        match decode(secret).and_then(|record| revision(release, &record, state, catalog)) {
+        match decode(secret).and_then(|record| revision(release, secret, &record, state, catalog)) {
             Ok(revision) => revisions.push(revision),
             Err(error) if index >= needed => return Err(error.context(format_args!("cannot import `{name}`"))),
             Err(error) => {
@@ -81,7 +81,28 @@ pub(super) fn decode(secret: &Node) -> Result<Node, Diagnostic> {
     Node::from_json(&json).map_err(|_| damaged())
 }
 
-fn revision(release: &ReleaseId, record: &Node, state: State, catalog: &Catalog) -> Result<Imported, Diagnostic> {
+/// Of the descriptions, only one that the user gave is kept.
+fn remarks(secret: &Node, record: &Node) -> Remarks {
+    let is_helms =
+        |text: &str| matches!(text, "Install complete" | "Upgrade complete") || text.starts_with("Rollback ");
+    let description = Some(record["info"]["description"].text()).filter(|text| is_good(secret) && !is_helms(text));
+    let labels = secret["metadata"]["labels"].fields().map(|(key, value)| (key.to_string(), value.text().to_owned()));
+    Remarks {
+        app_version: crate::remarks::clipped(record["chart"]["metadata"]["appVersion"].text()),
+        description: description.and_then(crate::remarks::clipped),
+        labels: labels
+            .filter(|(key, _)| !crate::remarks::RESERVED_LABELS.contains(&key.as_str()) && !key.starts_with("pkg/"))
+            .collect(),
+    }
+}
+
+fn revision(
+    release: &ReleaseId,
+    secret: &Node,
+    record: &Node,
+    state: State,
+    catalog: &Catalog,
+) -> Result<Imported, Diagnostic> {
     let number = record["version"].as_i64().and_then(|number| u32::try_from(number).ok());
     let number = number.ok_or_else(|| Diagnostic::error("it has no revision number"))?;
     let (info, chart) = (&record["info"], &record["chart"]["metadata"]);
@@ -105,6 +126,7 @@ fn revision(release: &ReleaseId, record: &Node, state: State, catalog: &Catalog)
             version: chart["version"].text().to_owned(),
             digest: String::new(),
         },
+        remarks: remarks(secret, record),
         // Helm's description of a failure quotes the server, which may quote a secret.
         error: (state == State::Failed).then(|| "it did not succeed under Helm".to_owned()),
         restores,

@@ -70,7 +70,8 @@ fn helms_record(standing: &Standing, helms: HelmSecrets) -> Result<(Vec<Node>, b
         .as_ref()
         .map_or(standing.details.request.helm_version == HelmVersion::Four, |it| it["apply_method"].text() == "ssa");
     if secrets.last().is_none_or(|it| number(it) < latest.number) {
-        let labels = json!({"name": release.name, "version": latest.number.to_string()});
+        let mut labels = latest.remarks.labels.clone();
+        labels.extend([("name".into(), release.name.clone()), ("version".into(), latest.number.to_string())]);
         let metadata =
             json!({"name": format!("sh.helm.release.v1.{}.v{}", release.name, latest.number), "labels": labels});
         let mut secret =
@@ -118,7 +119,8 @@ fn revision(standing: &Standing, latest: &Revision, earlier: Node, applies: bool
     let objects = content.manifest.objects.iter().filter(|object| object.annotation("pkg/shared").is_none());
     let info = json!({
         "first_deployed": earlier["info"]["first_deployed"].as_str().unwrap_or(&latest.time),
-        "last_deployed": latest.time, "description": "Given back by pkg", "notes": details.notes,
+        "last_deployed": latest.time, "notes": details.notes,
+        "description": latest.remarks.description.as_deref().unwrap_or("Given back by pkg"),
     });
     let mut revision: Node = json!({
         "name": record.release.name, "namespace": record.release.namespace, "version": latest.number,
@@ -127,6 +129,9 @@ fn revision(standing: &Standing, latest: &Revision, earlier: Node, applies: bool
         "hooks": content.manifest.hooks.iter().map(hook).collect::<Vec<_>>(),
     })
     .into();
+    if let Some(app_version) = &latest.remarks.app_version {
+        revision.set(&["chart", "metadata", "appVersion"], app_version.as_str());
+    }
     if applies || earlier.get("apply_method").is_some() {
         revision.set(&["apply_method"], if applies { "ssa" } else { "csa" });
     }

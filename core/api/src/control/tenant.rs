@@ -55,8 +55,15 @@ impl Tenant {
             return Ok(None);
         };
         let (content, package) = (standing.content.clone(), latest.package.clone());
-        let goal =
-            Goal { operation: Operation::Upgrade, content, package, bundle: None, restores: None, inputs: Vec::new() };
+        let goal = Goal {
+            operation: Operation::Upgrade,
+            content,
+            package,
+            remarks: latest.remarks.clone(),
+            bundle: None,
+            restores: None,
+            inputs: Vec::new(),
+        };
         self.pkg.cluster().await?.discover().await?;
         let sources = Arc::new(Sources::new());
         let plan = self.pkg.plan_goal(&sources, standing, goal, self.allow.options()).await.located(&sources)?;

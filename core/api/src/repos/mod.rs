@@ -1,6 +1,7 @@
 //! Added sources: chart repositories, prefixes in registries and Carvel package repositories, each under a short name.
 
 mod access;
+mod index;
 mod resolve;
 mod search;
 mod store;
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::Pkg;
 use crate::error::Result;
 pub(crate) use access::client_certificate;
+pub use index::Indexed;
 use resolve::CARVEL;
 pub(crate) use resolve::CHART;
 pub use search::Found;

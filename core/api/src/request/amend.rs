@@ -37,6 +37,15 @@ pub struct Inputs {
     pub helm_version: Option<crate::HelmVersion>,
     /// Makes a chart's passwords, certificates and other generated values anew. It is not remembered.
     pub regenerate: bool,
+    /// Whether a chart's `crds/` are left out. `None` keeps what is remembered.
+    pub skip_crds: Option<bool>,
+    /// Whether a chart's `values.schema.json` is ignored. `None` keeps what is remembered, unless an upgrade names the
+    /// package.
+    pub skip_schema_validation: Option<bool>,
+    /// What the history says of the revision.
+    pub description: Option<String>,
+    /// Labels of the release, not of its objects. They add to those that it has, and the value `null` removes one.
+    pub labels: Vec<(String, String)>,
 }
 
 /// How the text of an entry in [`Inputs::set`] is read, by the flag that reads it so.
@@ -190,6 +199,8 @@ impl Request {
         }
         self.helm_version = inputs.helm_version.unwrap_or(self.helm_version);
         self.merge_crds = inputs.merge_crds.or(self.merge_crds);
+        self.skip_crds = inputs.skip_crds.unwrap_or(self.skip_crds);
+        self.skip_schema_validation = inputs.skip_schema_validation.unwrap_or(self.skip_schema_validation);
         if let Some(profile) = &inputs.profile {
             self.profile = Some(profile.clone()).filter(|profile| !profile.is_empty());
         }

@@ -10,12 +10,14 @@ use crate::control::Manager;
 
 const API_VERSION: &str = "packaging.pkg/v1";
 
-const SPEC: [(&str, &str); 10] = [
+const SPEC: [(&str, &str); 12] = [
     ("package", "string"),
     ("repository", "string"),
     ("profile", "string"),
     ("helmVersion", "integer"),
     ("mergeCrds", "boolean"),
+    ("skipCrds", "boolean"),
+    ("skipSchemaValidation", "boolean"),
     ("valuesFrom", "list"),
     ("valuesFiles", "list"),
     ("values", "map"),
@@ -102,6 +104,8 @@ impl Requested {
             profile: spec["profile"].as_str().map(str::to_owned),
             helm_version: helm_version(&spec["helmVersion"])?,
             merge_crds: spec["mergeCrds"].as_bool(),
+            skip_crds: spec["skipCrds"].as_bool() == Some(true),
+            skip_schema_validation: spec["skipSchemaValidation"].as_bool() == Some(true),
             ..Request::default()
         };
         if let Some(url) = spec["repository"].as_str() {
@@ -217,6 +221,8 @@ impl Request {
             "profile": request.profile,
             "helmVersion": (request.helm_version == HelmVersion::Three).then_some(3),
             "mergeCrds": request.merge_crds,
+            "skipCrds": request.skip_crds.then_some(true),
+            "skipSchemaValidation": request.skip_schema_validation.then_some(true),
             "valuesFrom": request.values_secrets.iter().map(secret).collect::<Vec<_>>(),
             "valuesFiles": request.values_files.iter().map(inline).collect::<Vec<_>>(),
             "values": null,

@@ -32,6 +32,10 @@ pub(crate) struct Request {
     pub(crate) helm_version: crate::HelmVersion,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) merge_crds: Option<bool>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) skip_crds: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) skip_schema_validation: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) credentials: Vec<Credentials>,
     /// The kind of resource from which the controller took the request.

@@ -53,6 +53,8 @@ pub struct Settings {
     pub lock_duration: Duration,
     /// How many revisions to keep.
     pub history: usize,
+    /// Whether an uninstall leaves the revisions.
+    pub keep_history: bool,
     pub cancel: CancellationToken,
 }
 

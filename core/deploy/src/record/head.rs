@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::blob::{self, CHUNK_BYTES, CHUNK_TYPE};
-use super::{Blob, ReadError, Record, Revision};
+use super::{Blob, ReadError, Record, Revision, State};
 use crate::Cluster;
 use crate::cluster::{Address, CONCURRENCY, Error, Query};
 
@@ -23,6 +23,8 @@ const HEAD_TYPE: &str = "pkg/release";
 struct Head {
     format: u32,
     revisions: Vec<Revision>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    past: Vec<Revision>,
     #[serde(default)]
     inventory: Inventory,
     /// Where the inventory is instead, if it is large.
@@ -54,6 +56,7 @@ impl Record {
         Self {
             release: release.clone(),
             revisions: Vec::new(),
+            past: Vec::new(),
             inventory: Inventory::default(),
             version: None,
             spilled_inventory: None,
@@ -76,9 +79,9 @@ impl Record {
             ))
             .hint("use the version of pkg that wrote it, or a later one"));
         }
-        let Head { revisions, inventory, inventory_blob, .. } = blob::unpack(&bytes, release).map_err(advise)?;
+        let Head { revisions, past, inventory, inventory_blob, .. } = blob::unpack(&bytes, release).map_err(advise)?;
         let version = Some(secret["metadata"]["resourceVersion"].text().to_owned());
-        Ok(Self { release: release.clone(), revisions, inventory, version, spilled_inventory: inventory_blob })
+        Ok(Self { release: release.clone(), revisions, past, inventory, version, spilled_inventory: inventory_blob })
     }
 
     /// A release that does not exist has an empty record.
@@ -124,6 +127,22 @@ impl Record {
 
     /// The latest revision of each release in a namespace, or in all if that is empty, and whether that is whole.
     pub async fn list(cluster: &Cluster, namespace: &str) -> Result<Vec<(ReleaseId, Revision, bool)>, Diagnostic> {
+        Self::list_by(cluster, namespace, |record| record.latest()).await
+    }
+
+    /// As [`Record::list`], for the releases of which only the history is left.
+    pub async fn list_uninstalled(
+        cluster: &Cluster,
+        namespace: &str,
+    ) -> Result<Vec<(ReleaseId, Revision, bool)>, Diagnostic> {
+        Self::list_by(cluster, namespace, |record| record.past.last().filter(|_| record.is_uninstalled())).await
+    }
+
+    async fn list_by(
+        cluster: &Cluster,
+        namespace: &str,
+        pick: fn(&Self) -> Option<&Revision>,
+    ) -> Result<Vec<(ReleaseId, Revision, bool)>, Diagnostic> {
         let query = Query { labels: RECORD_LABEL, fields: &format!("type={HEAD_TYPE}"), ..Query::default() };
         let heads =
             cluster.list(&Address::secrets(namespace), query).await.map_err(|error| error.cannot("list releases"))?;
@@ -136,9 +155,9 @@ impl Record {
             match ReleaseId::new(metadata["labels"][RECORD_LABEL].text(), metadata["namespace"].text())
                 .and_then(|id| Self::decode(&id, head))
             {
-                Ok(Self { release, mut revisions, .. }) => releases.extend(revisions.pop().map(|revision| {
-                    let is_whole = is_stored(&release, &revision.content, &stored);
-                    (release, revision, is_whole)
+                Ok(record) => releases.extend(pick(&record).map(|revision| {
+                    let is_whole = is_stored(&record.release, &revision.content, &stored);
+                    (record.release.clone(), revision.clone(), is_whole)
                 })),
                 Err(error) => cluster.warn(error.message()),
             }
@@ -149,7 +168,7 @@ impl Record {
     /// The numbers of the revisions of which a chunk is missing.
     pub async fn incomplete_revisions(&self, cluster: &Cluster) -> Result<Vec<u32>, Diagnostic> {
         let stored = self.stored_chunks(cluster).await?;
-        let incomplete = self.revisions.iter().filter(|revision| !is_stored(&self.release, &revision.content, &stored));
+        let incomplete = self.history().filter(|revision| !is_stored(&self.release, &revision.content, &stored));
         Ok(incomplete.map(|revision| revision.number).collect())
     }
 
@@ -183,6 +202,7 @@ impl Record {
         let mut head = Head {
             format: FORMAT,
             revisions: self.revisions.clone(),
+            past: self.past.clone(),
             inventory: self.inventory.clone(),
             inventory_blob: None,
         };
@@ -231,11 +251,25 @@ impl Record {
         collect.await.map(drop).map_err(|error| error.cannot("delete old revisions"))
     }
 
+    /// Leaves of the record only its history, if it has one.
+    pub(crate) async fn retire(&mut self, cluster: &Cluster) -> Result<(), Diagnostic> {
+        if self.history().next().is_none() {
+            return self.erase(cluster).await;
+        }
+        crate::takeover::delete_archive(cluster, &self.release).await?;
+        self.revisions.iter_mut().filter(|it| it.state == State::Deployed).for_each(|it| it.state = State::Superseded);
+        self.revisions.last_mut().into_iter().for_each(|latest| (latest.error, latest.hook_diagnosis) = (None, None));
+        self.past.append(&mut self.revisions);
+        self.inventory = Inventory::default();
+        self.save(cluster).await?;
+        self.collect_garbage(cluster).await
+    }
+
     /// Deletes the whole record. The head is emptied first and goes last, so it never refers to what is gone.
     pub(crate) async fn erase(&mut self, cluster: &Cluster) -> Result<(), Diagnostic> {
         crate::takeover::delete_archive(cluster, &self.release).await?;
-        if !self.revisions.is_empty() {
-            (self.revisions, self.inventory) = Default::default();
+        if self.history().next().is_some() {
+            (self.revisions, self.past, self.inventory) = Default::default();
             self.save(cluster).await?;
         }
         self.collect_garbage(cluster).await?;

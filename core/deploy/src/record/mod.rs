@@ -6,6 +6,8 @@
 mod blob;
 mod head;
 
+use std::collections::BTreeMap;
+
 use pkg_document::Diagnostic;
 use pkg_plan::{HookEvent, Inventory, Manifest, Operation, ReleaseId};
 use serde::{Deserialize, Serialize};
@@ -15,11 +17,16 @@ pub use blob::ReadError;
 
 use crate::{Cluster, Places};
 
+/// How much of the head the revisions may take, packed. A Secret holds 1 MiB.
+const MAX_REVISIONS_BYTES: usize = 256 << 10;
+
 #[derive(Clone, Debug)]
 pub struct Record {
     pub release: ReleaseId,
     /// The oldest first. Empty if the release does not exist.
     pub revisions: Vec<Revision>,
+    /// The revisions from before an uninstall that kept the history, the oldest first. Nothing of them is deployed.
+    pub past: Vec<Revision>,
     pub inventory: Inventory,
     /// The head's resource version; `None` if there is no head.
     version: Option<String>,
@@ -35,6 +42,8 @@ pub struct Revision {
     /// When its state was last set, in RFC 3339.
     pub time: String,
     pub package: PackageInfo,
+    #[serde(flatten)]
+    pub remarks: Remarks,
     /// Why it failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
@@ -72,6 +81,18 @@ pub struct PackageInfo {
     pub digest: String,
 }
 
+/// What lists and histories show of a revision, and that has no bearing on its objects.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Remarks {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub app_version: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub labels: BTreeMap<String, String>,
+}
+
 /// What a revision deployed, and all that is needed to deploy it again.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -92,6 +113,20 @@ impl Revision {
 impl Record {
     pub fn latest(&self) -> Option<&Revision> {
         self.revisions.last()
+    }
+
+    /// Every revision that can be read or restored, the oldest first.
+    pub fn history(&self) -> impl DoubleEndedIterator<Item = &Revision> {
+        self.past.iter().chain(&self.revisions)
+    }
+
+    pub fn next_number(&self) -> u32 {
+        self.history().next_back().map_or(1, |newest| newest.number + 1)
+    }
+
+    /// Whether only the history is left.
+    pub fn is_uninstalled(&self) -> bool {
+        self.revisions.is_empty() && !self.past.is_empty()
     }
 
     /// The latest revision before `number` that was deployed in full.
@@ -147,10 +182,23 @@ impl Record {
         self.put(cluster, &blob::pack(content)).await
     }
 
+    /// Drops the oldest revisions until the rest fit in the head, and returns how many went.
+    pub(crate) fn trim_to_fit(&mut self) -> usize {
+        let before = self.history().count();
+        let mut count = before;
+        while count > 2 && blob::pack(&(&self.past, &self.revisions)).len() > MAX_REVISIONS_BYTES {
+            self.trim(count - count.div_ceil(64));
+            count = self.history().count();
+        }
+        before - count
+    }
+
     /// Drops the oldest revisions beyond `kept`, but never the last good one.
     pub(crate) fn trim(&mut self, kept: usize) {
         let good = self.last_good_before(u32::MAX).map(|revision| revision.number);
         let latest = self.latest().map(|revision| revision.number);
+        let of_past = self.history().count().saturating_sub(kept).min(self.past.len());
+        self.past.drain(..of_past);
         let mut excess = self.revisions.len().saturating_sub(kept);
         self.revisions.retain(|revision| {
             let goes = excess > 0 && ![good, latest].contains(&Some(revision.number));
@@ -161,7 +209,7 @@ impl Record {
 
     fn blobs(&self) -> impl Iterator<Item = &Blob> {
         let of_revisions =
-            self.revisions.iter().flat_map(|revision| std::iter::once(&revision.content).chain(&revision.bundle));
+            self.history().flat_map(|revision| std::iter::once(&revision.content).chain(&revision.bundle));
         of_revisions.chain(&self.spilled_inventory)
     }
 }

@@ -27,7 +27,10 @@ pub(super) fn render(job: &Job<'_>, files: &FileSet) -> Result<Output, Diagnosti
         values: if job.strict { values.merged.clone() } else { values.user.clone() },
         defaults: inputs.old_defaults.clone().filter(|_| !job.strict),
         from_set: &from_set,
-        check: &|files, values| check_chart_values(sources, files, values),
+        check: &|files, values| match inputs.chart.skip_schema_validation {
+            true => Ok(Default::default()),
+            false => check_chart_values(sources, files, values),
+        },
         release: Release {
             name: name.clone(),
             namespace: namespace.clone(),
@@ -39,7 +42,7 @@ pub(super) fn render(job: &Job<'_>, files: &FileSet) -> Result<Output, Diagnosti
         version: inputs.chart.version,
         generated: &inputs.chart.generated,
         host,
-        with_crds: !inputs.raw || inputs.chart.include_crds,
+        with_crds: !(inputs.raw || inputs.chart.skip_crds) || inputs.chart.include_crds,
         sees_crds: !inputs.raw,
     };
     let output = pkg_helm::render(sources, &chart, &input)?;

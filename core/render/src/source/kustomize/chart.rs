@@ -29,7 +29,10 @@ pub(super) fn render(
     let input = Input {
         values: entry.values.clone(),
         defaults: None,
-        check: &|files, values| crate::values::check_chart_values(sources, files, values),
+        check: &|files, values| match inputs.chart.skip_schema_validation {
+            true => Ok(Default::default()),
+            false => crate::values::check_chart_values(sources, files, values),
+        },
         from_set: &|_| false,
         release: Release { name: name.to_owned(), namespace: namespace.to_owned(), revision: 1, is_upgrade: false },
         kube_version: entry.kube_version.as_ref().unwrap_or(&inputs.target.kube_version),
@@ -37,7 +40,7 @@ pub(super) fn render(
         version: inputs.chart.version,
         generated: &inputs.chart.generated.out_of(&scope),
         host,
-        with_crds: entry.include_crds,
+        with_crds: entry.include_crds && !inputs.chart.skip_crds,
         sees_crds: false,
     };
     // `sources` keeps a copy of the chart's texts for each entry that uses the chart.
