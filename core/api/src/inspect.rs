@@ -9,7 +9,8 @@ use pkg_resource::{LabelSelector, ObjectId, Resource};
 use serde::Serialize;
 
 use crate::error::{Located, Result};
-use crate::goal::{Details, Standing, has_remains};
+use crate::goal::has_remains;
+use crate::standing::{Details, Standing};
 use crate::{Documents, ObjectName, PackageVersion, Pkg};
 
 /// One entry in a release's history.

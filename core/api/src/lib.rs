@@ -66,6 +66,7 @@ mod schema;
 mod secrets;
 mod selection;
 mod settle;
+mod standing;
 mod status;
 mod summary;
 mod surprises;

@@ -7,10 +7,11 @@ use pkg_document::{Diagnostic, Sources};
 use pkg_plan::{History, HookEvent, Manifest, Operation, Options};
 
 use crate::error::{Error, Located, Result};
-use crate::goal::{Details, Goal, Standing};
+use crate::goal::Goal;
 use crate::intent::Aim;
 use crate::request::Amendment;
 use crate::saved::Saved;
+use crate::standing::{Details, Standing};
 use crate::surprises::is_another_package;
 use crate::{Intent, PackageVersion, Pkg};
 

@@ -4,8 +4,8 @@ use pkg_deploy::{Cluster, Lock, ReadError};
 use pkg_document::Diagnostic;
 use pkg_plan::Operation;
 
-use crate::goal::{Details, Standing};
 use crate::request::Amendment;
+use crate::standing::{Details, Standing};
 
 /// The amendment without each `--detach` and `--unset` that an earlier revision shows to have taken effect. One that
 /// no kept revision has is a slip, and stays to be reported.

@@ -13,9 +13,9 @@ use pkg_render::{Generated, GeneratedKind, Inputs, Notes, Package, Rendered};
 use pkg_resource::ObjectId;
 use serde::{Deserialize, Serialize};
 
-use crate::goal::{Details, Standing};
 use crate::passwords::{self, Before, Draw, Pin};
 use crate::render::{manifest_of, run};
+use crate::standing::{Details, Standing};
 use crate::witness::{Answer, Witness};
 
 /// What a revision's charts saw besides their values. It is stored in release records.
@@ -101,7 +101,8 @@ impl Settler<'_> {
         }
         if last.is_none() {
             let draw = settled.draw();
-            let checksums = passwords::pin_checksums(manifest, &draw, &render).await?;
+            let looks_up = settled.circumstances.as_ref().is_some_and(|it| !it.lookups.is_empty());
+            let checksums = passwords::pin_checksums(manifest, &draw, looks_up, &render).await?;
             if !checksums.is_empty() {
                 settled = self.render_next(draw.generated, [draw.pins, checksums].concat()).await?;
             }

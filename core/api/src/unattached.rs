@@ -8,7 +8,7 @@ use pkg_render::Target;
 use crate::Pkg;
 use crate::attached::files_of;
 use crate::engine::compute;
-use crate::goal::Details;
+use crate::standing::Details;
 
 fn is_attached(details: &Details, secret: &str) -> bool {
     let request = &details.request;

@@ -24,7 +24,17 @@ pub(crate) async fn check_all(
 ) -> Result<Vec<(usize, Check)>, Diagnostic> {
     let mut settled = Vec::new();
     while !indices.is_empty() {
-        for (index, check) in check_once(cluster, &plan.steps, std::mem::take(&mut indices)).await? {
+        for (index, mut check) in check_once(cluster, &plan.steps, std::mem::take(&mut indices)).await? {
+            if check.answer.as_ref().is_err_and(Refusal::is_clash_with_predecessor)
+                && let Some(step) = plan.without_inherited(index)
+                && let Some((_, rest)) = check_once(cluster, &[step], vec![0]).await?.pop()
+            {
+                if rest.answer.is_ok() {
+                    plan.steps[index].unverified = Some("another object first gives up its port or address".into());
+                    continue;
+                }
+                check = rest;
+            }
             let is_redefined = redefined.iter().any(|kind| plan.steps[index].id.is(&kind.group, &kind.kind));
             let refusal = check.answer.as_ref().err().filter(|_| !is_redefined);
             let dropped = refusal.map(|it| plan.steps[index].drop_slips(it, plan.is_lenient)).unwrap_or_default();

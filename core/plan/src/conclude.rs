@@ -54,8 +54,6 @@ struct Upcoming {
     changed_kinds: HashSet<(Str, Str)>,
     /// The namespaces in which a quota changes.
     changed_quotas: HashSet<Str>,
-    /// The steps that need what an unwanted object holds.
-    successors: HashSet<usize>,
 }
 
 impl Plan {
@@ -76,8 +74,7 @@ impl Plan {
         names.extend(self.options.create_namespace.then(|| self.release.namespace.as_str().into()));
         let crds = hooks.iter().filter(|hook| hook.id().is_crd()).map(|crd| Kind::of_crd(crd.node()));
         let changed_kinds = crds.map(|kind| (kind.group, kind.kind)).collect();
-        let successors = crate::order::rivalries(&self.steps).iter().map(|it| it.new).collect();
-        let mut upcoming = Upcoming { names, changed_kinds, changed_quotas: HashSet::new(), successors };
+        let mut upcoming = Upcoming { names, changed_kinds, changed_quotas: HashSet::new() };
         let silent: HashSet<String> = (checks.iter())
             .filter_map(|(_, check)| Some(check.answer.as_ref().err()?.silent_webhook()?.to_owned()))
             .collect();
@@ -105,6 +102,7 @@ impl Plan {
         }
         self.hold_back_lossy_updates(survey);
         self.prune(survey);
+        self.refuse_unmet_rivalries();
         for step in self.steps.iter_mut().filter(|step| step.id.group == "admissionregistration.k8s.io") {
             let mut webhooks = step.live.iter().flat_map(|live| live["webhooks"].items());
             let is_mended = step.action == Action::Delete
@@ -121,10 +119,15 @@ impl Plan {
     /// One object that cannot go back must not keep a rollback from restoring the rest. Its problem is the last one.
     fn leave_as_it_is(&mut self, index: usize) {
         let step = &mut self.steps[index];
-        if let Some(problem) = self.problems.pop_if(|_| step.action == Action::Update) {
+        if let Some(problem) = self.problems.pop_if(|_| step.action.is_change()) {
             (step.action, step.changes, step.unverified) = (Action::Skip, Vec::new(), None);
             let warning = problem.with_severity(Severity::Warning);
             self.warnings.push(warning.context(format_args!("{} cannot go back, and is left as it is", step.id)));
+            if step.live.is_some() && !step.id.is_crd() {
+                let reason = KeepReason::MayBeNeeded(step.id.seen_from(&self.release.namespace));
+                let unwanted = self.steps.iter_mut().filter(|it| it.action == Action::Retain(KeepReason::Undecided));
+                unwanted.for_each(|it| it.action = Action::Retain(reason.clone()));
+            }
         }
     }
 
@@ -210,8 +213,6 @@ impl Plan {
             "this plan changes its kind's definition"
         } else if refusal.message.contains("exceeded quota") && upcoming.changed_quotas.contains(&step.id.namespace) {
             "this plan changes a quota"
-        } else if refusal.is_clash_with_predecessor() && upcoming.successors.contains(&index) {
-            "this plan deletes what holds its port or address"
         } else if refusal.is_webhook_down() {
             "a webhook does not answer"
         } else if refusal.message.contains("does not support dry run") {

@@ -34,6 +34,8 @@ pub enum KeepReason {
     },
     /// What could not be found out.
     CannotTell(String),
+    /// A rollback had to leave this object as it is.
+    MayBeNeeded(String),
     SystemNamespace,
     OtherOwner(ReleaseId),
     Unowned,
@@ -58,6 +60,7 @@ impl fmt::Display for KeepReason {
             Self::OperatorMayDelete(data) => write!(f, "its operator may delete {} with it", some_of(data, LISTED)),
             Self::TakesClaims(names) => write!(f, "Kubernetes would delete the claims {}", some_of(names, LISTED)),
             Self::StoresField { object, field } => write!(f, "{object} stores `{field}`, which the new schema drops"),
+            Self::MayBeNeeded(left) => write!(f, "{left} could not go back, and may need it"),
             Self::CannotTell(gap) => write!(f, "data might be lost with it, and {gap}"),
             Self::SystemNamespace => f.write_str("Kubernetes needs it"),
             Self::OtherOwner(owner) => write!(f, "it belongs to {owner}"),

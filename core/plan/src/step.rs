@@ -159,7 +159,8 @@ impl Step {
         // The generation, where there is one, does not change with the status.
         let version = |object: &Node| {
             let metadata = &object["metadata"];
-            [&metadata["uid"], metadata.get("generation").unwrap_or(&metadata["resourceVersion"])].map(Node::clone)
+            let generation = metadata.get("generation").unwrap_or(&metadata["resourceVersion"]);
+            [&metadata["uid"], generation, &metadata["labels"], &metadata["annotations"]].map(Node::clone)
         };
         let is_unchanged = self.action == Action::Unchanged;
         match live {
@@ -167,6 +168,9 @@ impl Step {
                 (self.action, self.live) = (Action::Skip, None)
             }
             None => (self.action, self.live) = (Action::Create, None),
+            Some(live) if !live["metadata"]["deletionTimestamp"].is_null() => {
+                (self.action, self.live) = (Action::Create, Some(live));
+            }
             Some(live)
                 if is_unchanged && release.owns(&live) && Some(version(&live)) != self.live.as_ref().map(version) =>
             {

@@ -174,3 +174,14 @@ fn slips_that_helm_3_lets_pass_are_left_out_with_a_warning() {
     assert_eq!(web(&desk)["spec"]["template"]["spec"]["hostAliases"][0]["hostnames"], json!(["db", "cache"]));
     desk.run("pkg upgrade app").has(&["up to date"]);
 }
+
+#[test]
+fn a_password_that_changes_in_the_first_upgrade_restarts_the_pods() {
+    let desk = desk();
+    chart(&desk, 1);
+    let sum = json!({"checksum/secret": "{{ .Values.word | sha256sum }}"});
+    desk.write("app/templates/web.yaml", with(deployment("web", "web:1"), "spec.template.metadata.annotations", sum));
+    desk.run("helm install app ./app --set word=first");
+    desk.run("pkg adopt app");
+    desk.run("pkg upgrade app ./app --set word=second").has(&["restarts its Pods"]);
+}

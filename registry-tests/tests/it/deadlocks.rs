@@ -5,7 +5,9 @@ use serde_json::{Value, json};
 
 use crate::desk::{Desk, config_map, deployment, finish};
 use crate::interruptions::signal;
-use crate::scene::{CRDS, Cleanup, UPGRADE, crd, deploy, object, own_group, service, stage, stateful_set, with};
+use crate::scene::{
+    CRDS, Cleanup, UPGRADE, crd, deploy, object, own_group, refused, service, stage, stateful_set, with,
+};
 
 fn image(desk: &Desk, workload: &str) -> Value {
     desk.get("apps/v1", workload)["spec"]["template"]["spec"]["containers"][0]["image"].clone()
@@ -110,4 +112,38 @@ fn sigterm_undoes_an_atomic_upgrade_and_ctrl_c_says_what_to_do() {
         finish(run).has(&[words]);
         assert_eq!(image(&desk, "deployments/web"), left);
     }
+}
+
+#[test]
+fn a_node_port_moves_only_if_all_else_about_its_new_service_is_in_order() {
+    let (desk, stranger) = (Desk::new(), Desk::new());
+    let exposed = |name: &str| with(service(name), "spec.type", json!("NodePort"));
+    let port =
+        |desk: &Desk, name: &str| desk.get("v1", &format!("services/{name}"))["spec"]["ports"][0]["nodePort"].clone();
+    let on = |name: &str, ports: &[&Value]| {
+        let ports =
+            ports.iter().zip(80..).map(|(it, port)| json!({"name": format!("p{port}"), "port": port, "nodePort": it}));
+        with(exposed(name), "spec.ports", ports.collect())
+    };
+    deploy(&stranger, &[exposed("theirs")], "");
+    deploy(&desk, &[exposed("a"), exposed("b"), exposed("c")], "");
+    let [taken, first, second, third] =
+        [port(&stranger, "theirs"), port(&desk, "a"), port(&desk, "b"), port(&desk, "c")];
+    deploy(&desk, &[on("a", &[&first]), on("b", &[&second])], "");
+
+    stage(&desk, &[on("new", &[&first, &taken]), on("b", &[&second])]);
+    refused(&desk, UPGRADE).has(&["already allocated"]);
+    deploy(&desk, &[on("a", &[&third]), on("b", &[&first])], "");
+    assert_eq!([port(&desk, "a"), port(&desk, "b")], [third, first]);
+}
+
+#[test]
+fn a_rollback_deletes_nothing_that_an_object_which_it_leaves_may_need() {
+    let desk = Desk::new();
+    let frozen = |mode: &str| with(config_map("frozen", json!({"mode": mode})), "immutable", json!(true));
+    deploy(&desk, &[frozen("one")], "");
+    deploy(&desk, &[frozen("two"), config_map("new", json!({}))], "--recreate");
+    desk.run("pkg rollback app").has(&["keep ConfigMap/new", "--recreate"]);
+    desk.run("pkg rollback app 1 --recreate");
+    assert_eq!(desk.names("v1", "configmaps"), ["frozen"]);
 }

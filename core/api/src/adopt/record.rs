@@ -13,8 +13,8 @@ use pkg_render::Layer;
 use pkg_resource::{Resource, flatten_lists};
 
 use crate::HelmVersion;
-use crate::goal::Details;
 use crate::request::{File, Request};
+use crate::standing::Details;
 
 /// What the release calls the values that it took from Helm.
 const VALUES_NAME: &str = "the values from Helm";

@@ -14,7 +14,7 @@ use serde_json::json;
 
 use super::record::decode;
 use crate::error::{Error, Result};
-use crate::goal::Standing;
+use crate::standing::Standing;
 use crate::{HelmVersion, Pkg, RunOptions};
 
 impl Pkg {

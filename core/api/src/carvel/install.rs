@@ -12,7 +12,7 @@ use super::listing::{Listing, Selection, rank};
 use super::store::Store;
 use super::{Carvel, EXTENSION, kind, name, shape};
 use crate::fetch::Fetched;
-use crate::goal::Standing;
+use crate::standing::Standing;
 use crate::{Pkg, RepoKind};
 
 /// The annotation that names the repository of a PackageInstall's Package, so that no source need be added.

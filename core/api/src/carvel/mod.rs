@@ -15,8 +15,8 @@ use pkg_plan::ReleaseId;
 use serde::{Deserialize, Serialize};
 
 use crate::fetch::Fetched;
-use crate::goal::Standing;
 use crate::request::Request;
+use crate::standing::Standing;
 use crate::{Inputs, Pkg, Reuse};
 pub(crate) use fetch::{image_reference, relocate};
 pub(crate) use file::{read_requests, read_resource};

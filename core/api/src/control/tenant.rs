@@ -10,9 +10,10 @@ use serde_json::Value;
 use super::{Manager, Verdict};
 use crate::deploy::holder;
 use crate::error::{Located, Result};
-use crate::goal::{Goal, Standing};
+use crate::goal::Goal;
 use crate::intent::Aim;
 use crate::request::{Amendment, Requested};
+use crate::standing::Standing;
 use crate::{Allow, Event, Intent, Pkg, Plan, RunOptions};
 
 pub struct Tenant {

@@ -10,10 +10,10 @@ use pkg_render::{Rendered, Target};
 
 use crate::chart::Host;
 use crate::fetch::Fetched;
-use crate::goal::Standing;
 use crate::render::{Job, run};
 use crate::request::{Amendment, Request};
 use crate::secrets::secret_values;
+use crate::standing::Standing;
 use crate::{ExplainOptions, Inputs, Pkg, RenderOptions};
 
 pub(super) struct Subject {

@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::Pkg;
 use crate::control::{FINALIZER, Manager};
 use crate::error::Result;
-use crate::goal::Standing;
+use crate::standing::Standing;
 
 /// A resource that has the controller keep a release in sync, and what the controller last said of it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

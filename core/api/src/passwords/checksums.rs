@@ -18,15 +18,21 @@ fn annotation<'a>(manifest: &'a Manifest, id: &ObjectId, key: &str) -> Option<&'
 }
 
 fn configuration(manifest: &Manifest) -> Vec<(&ObjectId, &Node)> {
-    let objects = manifest.objects.iter().filter(|it| it.id().is_secret() || it.id().is("", "ConfigMap"));
+    let objects =
+        manifest.objects.iter().chain(&manifest.hooks).filter(|it| it.id().is_secret() || it.id().is("", "ConfigMap"));
     let mut data: Vec<_> = objects.map(|it| (it.id(), &it.node()["data"])).collect();
     data.sort_by_key(|(id, _)| *id);
     data
 }
 
-/// Pins for the Pods' annotations that differ from `helms` while no configuration does, if they are random or are
-/// called the checksum of a Secret. A chart that looks its password up gives another one once the Secret exists.
-pub(crate) async fn pin_checksums(helms: &Manifest, draw: &Draw, render: Render<'_>) -> Result<Vec<Pin>, Diagnostic> {
+/// Pins for the Pods' annotations that differ from `helms` while no configuration does, if they are random. A chart that
+/// `looks_up` its own Secret gives another checksum of it once that exists, so those are pinned too.
+pub(crate) async fn pin_checksums(
+    helms: &Manifest,
+    draw: &Draw,
+    looks_up: bool,
+    render: Render<'_>,
+) -> Result<Vec<Pin>, Diagnostic> {
     let mut pins = Vec::new();
     for object in draw.manifest.objects.iter().chain(&draw.manifest.hooks) {
         for (key, rendered) in Path::of_keys(&ANNOTATIONS).get(object.node()).into_iter().flat_map(Node::fields) {
@@ -43,7 +49,7 @@ pub(crate) async fn pin_checksums(helms: &Manifest, draw: &Draw, render: Render<
         return Ok(Vec::new());
     }
     let again = render(Generated::default(), Vec::new()).await?.manifest;
-    let names_secret = |key: &str| key.contains("checksum") && key.contains("secret");
+    let names_secret = |key: &str| looks_up && key.contains("checksum") && key.contains("secret");
     pins.retain(|pin| names_secret(&pin.key) || annotation(&again, &pin.object, &pin.key) != Some(&pin.rendered));
     Ok(pins)
 }

@@ -109,6 +109,12 @@ impl File {
         is_same_path(&self.name, &new.name) || is_moved && !given.iter().any(|it| is_same_path(&it.name, &self.name))
     }
 
+    /// Of several files that `new` could replace, it replaces the one whose path ends most like its own.
+    fn likeness(&self, new: &File) -> (bool, usize, bool) {
+        let pairs = Path::new(&self.name).components().rev().zip(Path::new(&new.name).components().rev());
+        (is_same_path(&self.name, &new.name), pairs.take_while(|(old, new)| old == new).count(), self.text == new.text)
+    }
+
     fn was_edited(&self) -> bool {
         let path = Path::new(&self.name);
         self.on_disk
@@ -191,8 +197,8 @@ impl Request {
         attach(&mut self.values_secrets, &inputs.values_secrets);
         attach(&mut self.overlay_secrets, &inputs.overlay_secrets);
         for file in &amendment.overlay_files {
-            match self.overlay_files.iter_mut().find(|attached| attached.is_replaced_by(file, &amendment.overlay_files))
-            {
+            let same = self.overlay_files.iter_mut().filter(|old| old.is_replaced_by(file, &amendment.overlay_files));
+            match same.max_by_key(|old| old.likeness(file)) {
                 Some(attached) => *attached = file.clone(),
                 None => self.overlay_files.push(file.clone()),
             }

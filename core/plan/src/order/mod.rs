@@ -17,7 +17,7 @@ use pkg_resource::ObjectId;
 
 use crate::catalog::is_built_in;
 use crate::{Action, Step};
-pub(crate) use scarce::rivalries;
+use scarce::rivalries;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Milestone {
@@ -84,9 +84,10 @@ impl Graph {
         // A declared order comes first. Other deletions that make way leave the order of deletions.
         let after = graph.after();
         let mut rivalries = rivalries(steps);
-        rivalries
-            .retain(|it| is_deletion(&steps[it.old]) && graph.before[it.old].is_empty() && after[it.old].is_empty());
-        let early: HashSet<usize> = rivalries.iter().map(|it| it.old).collect();
+        rivalries.retain(|it| {
+            steps[it.old].action.is_change() && graph.before[it.old].is_empty() && after[it.old].is_empty()
+        });
+        let early: HashSet<usize> = rivalries.iter().map(|it| it.old).filter(|old| is_deletion(&steps[*old])).collect();
 
         // An implied edge from an object that has left the built-in order takes its target along.
         let mut in_order = Vec::new();
@@ -125,8 +126,9 @@ impl Graph {
         let exclusive: HashSet<usize> = rivalries.iter().filter(|it| it.is_exclusive).map(|it| it.old).collect();
         for rivalry in rivalries {
             if rivalry.is_exclusive {
-                graph.before[rivalry.new].push(Edge { from: rivalry.old, needs: Milestone::Ready });
-            } else if !exclusive.contains(&rivalry.old) {
+                let needs = if early.contains(&rivalry.old) { Milestone::Ready } else { Milestone::Written };
+                graph.before[rivalry.new].push(Edge { from: rivalry.old, needs });
+            } else if early.contains(&rivalry.old) && !exclusive.contains(&rivalry.old) {
                 graph.before[rivalry.old].push(Edge { from: rivalry.new, needs: Milestone::Written });
             }
         }

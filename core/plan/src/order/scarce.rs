@@ -2,10 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use pkg_document::Node;
+use pkg_document::{Diagnostic, Node};
 use pkg_resource::{ObjectId, Path};
 
-use crate::{Step, mounted_claims, pod_spec_path};
+use crate::{Plan, Step, mounted_claims, pod_spec_path};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Holding {
@@ -20,7 +20,8 @@ fn holdings(object: &Node, single_claims: &HashSet<&ObjectId>) -> Vec<Holding> {
     let (id, spec) = (ObjectId::of(object), &object["spec"]);
     let port = |port: &Node, key: &str| {
         let number = port[key].as_i64().filter(|number| *number > 0)?;
-        Some(format!("{key} {number}/{}", port["protocol"].as_str().unwrap_or("TCP")))
+        let address = port["hostIP"].as_str().filter(|it| *it != "0.0.0.0").unwrap_or_default();
+        Some(format!("{key} {address}:{number}/{}", port["protocol"].as_str().unwrap_or("TCP")))
     };
     let mut held = Vec::new();
     if id.is("", "Service") {
@@ -39,7 +40,16 @@ fn holdings(object: &Node, single_claims: &HashSet<&ObjectId>) -> Vec<Holding> {
     held
 }
 
-/// An unwanted object, and a wanted one that needs what it holds.
+/// Whether their node selectors keep the Pods of two workloads apart.
+fn are_apart(one: Option<&Node>, other: Option<&Node>) -> bool {
+    let selector =
+        |object: Option<&Node>| Some(Path::of_keys(pod_spec_path(object?)?).get(object?)?["nodeSelector"].clone());
+    let differ =
+        |(one, other): (Node, Node)| one.fields().any(|(key, value)| other.get(key).is_some_and(|it| it != value));
+    selector(one).zip(selector(other)).is_some_and(differ)
+}
+
+/// An object that gives something up, and a wanted one that needs it.
 pub(crate) struct Rivalry {
     pub(crate) old: usize,
     pub(crate) new: usize,
@@ -54,17 +64,56 @@ pub(crate) fn rivalries(steps: &[Step]) -> Vec<Rivalry> {
     };
     let single_claims: HashSet<&ObjectId> = steps.iter().filter(is_single).map(|step| &step.id).collect();
     let mut holders: HashMap<Holding, Vec<usize>> = HashMap::new();
-    for (index, step) in steps.iter().enumerate().filter(|(_, step)| step.desired.is_none()) {
-        for holding in step.live.iter().flat_map(|live| holdings(live, &single_claims)) {
+    let held_by = |object: &Option<Node>| object.as_ref().map(|it| holdings(it, &single_claims)).unwrap_or_default();
+    for (index, step) in steps.iter().enumerate().filter(|(_, it)| it.desired.is_none() || it.id.is("", "Service")) {
+        let is_given_up = |it: &Holding| held_by(&step.previous).contains(it) && !held_by(&step.desired).contains(it);
+        for holding in held_by(&step.live).into_iter().filter(|it| step.desired.is_none() || is_given_up(it)) {
             holders.entry(holding).or_default().push(index);
         }
     }
     let mut found = Vec::new();
     for (new, step) in steps.iter().enumerate().filter(|_| !holders.is_empty()) {
-        for holding in step.desired.iter().flat_map(|desired| holdings(desired, &single_claims)) {
+        for holding in held_by(&step.desired) {
             let is_exclusive = matches!(holding, Holding::Exclusive(_));
-            found.extend(holders.get(&holding).into_iter().flatten().map(|&old| Rivalry { old, new, is_exclusive }));
+            let rivals = holders.get(&holding).into_iter().flatten();
+            let rivals = rivals.filter(|&&old| !are_apart(steps[old].live.as_ref(), step.desired.as_ref()));
+            found.extend(rivals.map(|&old| Rivalry { old, new, is_exclusive }));
         }
     }
+    // Two objects that swap would wait for each other.
+    let successors: HashSet<usize> = found.iter().map(|it| it.new).collect();
+    found.retain(|it| !successors.contains(&it.old));
     found
+}
+
+impl Plan {
+    /// The step without the node ports and the address that another object is to give up, so that the server can check
+    /// the rest. `None` if it takes nothing over.
+    pub fn without_inherited(&self, index: usize) -> Option<Step> {
+        let rivals = rivalries(&self.steps).into_iter().filter(|it| it.new == index && it.is_exclusive);
+        let given_up: Vec<&Node> = rivals.filter_map(|it| Some(&self.steps[it.old].live.as_ref()?["spec"])).collect();
+        let mut step = self.steps[index].clone();
+        let spec = step.desired.as_mut()?.get_mut("spec").filter(|_| !given_up.is_empty())?;
+        if given_up.iter().any(|old| old["clusterIP"] == spec["clusterIP"]) {
+            ["clusterIP", "clusterIPs"].iter().for_each(|key| _ = spec.remove(key));
+        }
+        for port in spec.get_mut("ports").and_then(Node::as_seq_mut).into_iter().flatten() {
+            if given_up.iter().flat_map(|old| old["ports"].items()).any(|old| old["nodePort"] == port["nodePort"]) {
+                port.remove("nodePort");
+            }
+        }
+        Some(step)
+    }
+
+    /// Adds a problem for each object that needs what a kept one holds.
+    pub(crate) fn refuse_unmet_rivalries(&mut self) {
+        for Rivalry { old, new, is_exclusive } in rivalries(&self.steps) {
+            let (old, new) = (&self.steps[old], &self.steps[new]);
+            if is_exclusive && new.action.is_change() && !old.action.is_change() {
+                let error =
+                    Diagnostic::error(format!("{} needs a port or the address of {}, which stays", new.id, old.id));
+                self.problems.push(error.hint("delete that yourself, or choose another"));
+            }
+        }
+    }
 }

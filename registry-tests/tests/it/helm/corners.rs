@@ -86,10 +86,12 @@ fn a_script_is_told_of_the_values_that_it_no_longer_gives() {
 fn an_overlay_from_another_workspace_takes_the_place_of_the_first() {
     let desk = Desk::new();
     chart(&desk, "1.0.0", "", &[&config_map("settings", json!({}))]);
-    for job in ["first", "second"] {
-        let path = format!("{job}/overlay.yaml");
-        desk.write(&path, config_map("settings", json!({job: "set"})));
-        desk.run(&format!("pkg upgrade --install app ./app --overlay {}", desk.path(&path).display()));
-    }
-    assert_eq!(desk.get("v1", "configmaps/settings")["data"], json!({"second": "set"}));
+    let overlay = |job: &str, layer: &str| {
+        let path = format!("{job}/{layer}/overlay.yaml");
+        desk.write(&path, config_map("settings", json!({format!("{layer}.{job}"): "set"})));
+        format!("--overlay {}", desk.path(&path).display())
+    };
+    desk.run(&format!("pkg install ./app {} {}", overlay("first", "base"), overlay("first", "prod")));
+    desk.run(&format!("pkg upgrade app {}", overlay("second", "base")));
+    assert_eq!(desk.get("v1", "configmaps/settings")["data"], json!({"base.second": "set", "prod.first": "set"}));
 }
