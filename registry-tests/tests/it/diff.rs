@@ -122,7 +122,10 @@ fn a_job_that_has_expired_is_no_drift_and_runs_again_only_when_it_changes() {
     let desk = Desk::new();
     let once = |image: &str| with(crate::scene::job("once", image), "spec.ttlSecondsAfterFinished", json!(3600));
     deploy(&desk, &[once("job:one")], "");
-    desk.run("kubectl delete job once");
+    desk.run(r#"kubectl patch job once -p '{"metadata": {"finalizers": ["example.com/linger"]}}'"#);
+    desk.run("kubectl delete job once --wait=false");
+    deploy(&desk, &[once("job:one")], "").has(&["up to date"]);
+    desk.run(r#"kubectl patch job once --type merge -p '{"metadata": {"finalizers": []}}'"#);
     deploy(&desk, &[once("job:one")], "").has(&["up to date"]);
     deploy(&desk, &[once("job:two")], "").has(&["create Job/once"]);
 }
