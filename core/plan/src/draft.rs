@@ -206,7 +206,10 @@ impl Drafter<'_> {
         step.vanished = live.is_none() && entry.is_some_and(|entry| !entry.uid.is_empty());
         step.action = match live.filter(|live| live["metadata"]["deletionTimestamp"].is_null()) {
             // Such a Job lingers for a moment while its Pods are deleted.
-            None if entry.is_some_and(|entry| !entry.uid.is_empty()) && self.has_expired(object) => Action::Skip,
+            None if entry.is_some_and(|entry| !entry.uid.is_empty()) && self.has_expired(object) => {
+                step.live = None;
+                Action::Skip
+            }
             None => Action::Create,
             Some(_) if step.adopted_from.is_some() => Action::Update,
             Some(_) if step.policy.handling == Handling::CreateOnly => Action::Skip,

@@ -272,6 +272,9 @@ proptest! {
         let keeps_a_claim = cases.iter().enumerate().any(|(index, case)| {
             case.shape == Shape::Claim && case.is_recorded && is_dropped(case) && !gone.contains(&name(index))
         });
+        // A rollback that must leave an object as it is keeps all that this may need.
+        let leaves_one = command.operation == Operation::Rollback
+            && cases.iter().enumerate().any(|(index, case)| case.role == Role::Immutable && !gone.contains(&name(index)));
         for (index, case) in cases.iter().enumerate() {
             let (is_gone, is_claim_gone) = (gone.contains(&name(index)), gone.contains(&claim_of(&name(index))));
             let may_take = case.owner == Some("app") || adopt && case.owner.is_none();
@@ -290,7 +293,7 @@ proptest! {
 
             // A guard that kept everything would pass all of the above.
             let is_plain = matches!(case.shape, Shape::ConfigMap | Shape::Claim | Shape::StatefulSet(_) | Shape::Custom(false) | Shape::Namespace(false));
-            if may_go && is_dropped(case) && is_plain && command.may_list_claims {
+            if may_go && is_dropped(case) && is_plain && command.may_list_claims && !leaves_one {
                 prop_assert!(is_gone, "n{} is kept", index);
                 let has_claim = matches!(case.shape, Shape::StatefulSet(_) | Shape::Custom(_));
                 prop_assert_eq!(is_claim_gone, has_claim && delete_data && !case.is_claim_marked);
