@@ -49,22 +49,21 @@ pub(crate) fn resources(documents: &[Node], namespace: &str) -> Result<Vec<Resou
     let objects = flatten_lists(documents.iter().cloned());
     let mut schemas = Schemas::new();
     schemas.add_crds(&objects);
-    let mut seen: HashMap<ObjectId, Node> = HashMap::with_capacity(objects.len());
+    let mut seen: HashMap<ObjectId, Resource> = HashMap::with_capacity(objects.len());
     let mut resources = Vec::with_capacity(objects.len());
     for object in objects {
         let resource = Resource::new(object)?;
         // A hook is made anew at its event, so it may share a name with another, or with an ordinary object.
         if !crate::source::helm::is_hook(resource.node())
-            && let Some(first) =
-                seen.insert(placed(resource.id().clone(), &schemas, namespace), resource.node().clone())
+            && let Some(first) = seen.insert(placed(resource.id().clone(), &schemas, namespace), resource.clone())
         {
             // Two subcharts may each bring the same object.
-            if first == *resource.node() {
+            if first.node() == resource.node() {
                 continue;
             }
             return Err(Diagnostic::error(format!("{} is rendered twice", resource.id().seen_from(namespace)))
                 .at(resource.origin())
-                .label(first.origin, "the first is here")
+                .label(first.origin(), "the first is here")
                 .hint("rename one of them; to change an object, use an overlay"));
         }
         resources.push(resource);
