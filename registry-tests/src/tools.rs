@@ -11,7 +11,7 @@ use crate::Result;
 pub(crate) const REGISTRY: &str = "docker-registry";
 
 /// Each program and its package: Debian's for the registry, conda-forge's for the rest.
-const PROGRAMS: [(&str, &str); 12] = [
+const PROGRAMS: [(&str, &str); 14] = [
     ("etcd", "etcd"),
     ("kube-apiserver", "kubernetes-server"),
     ("kube-controller-manager", "kubernetes-server"),
@@ -23,6 +23,8 @@ const PROGRAMS: [(&str, &str); 12] = [
     ("skopeo", "skopeo"),
     ("cosign", "cosign"),
     ("gpg", "gnupg"),
+    ("sops", "go-sops"),
+    ("age-keygen", "age"),
     (REGISTRY, REGISTRY),
 ];
 

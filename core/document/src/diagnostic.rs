@@ -26,6 +26,8 @@ pub enum ErrorKind {
     NoEffect,
     /// A server does not accept the credentials, or does not let them do this.
     Denied,
+    /// No key at hand decrypts an encrypted file.
+    MissingKey,
     /// A chart's hook has failed.
     Hook,
     Timeout,
