@@ -1,4 +1,4 @@
-//! Go's template language, with Sprig's functions and Helm's.
+//! Go's template language, with Sprig's functions and Helm's or [helmfile's](helmfile).
 //!
 //! An [`Engine`] holds a set of named templates and runs them on [`Value`]s. Its output is a [`Buffer`]: text that
 //! knows which template line wrote each part, and which value supplied it.
@@ -7,6 +7,7 @@ mod engine;
 mod format;
 mod functions;
 mod generated;
+pub mod helmfile;
 mod parse;
 mod scan;
 mod syntax;

@@ -1,11 +1,13 @@
 //! Reads a template's text in one pass.
 
 use std::mem;
+use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use pkg_document::{Diagnostic, Origin, Reservation, Source, Str};
 
+use crate::functions::Table;
 use crate::scan::{self, is_space};
 use crate::syntax::{Block, Code, Constant, Expression, File, Pipeline, Statement, Template};
 use crate::{Result, check_nesting, functions};
@@ -17,17 +19,18 @@ const PIECE_BYTES: usize = 144;
 
 impl File {
     pub fn parse(source: &Source) -> Result<File> {
-        parse(&Code::File(source.clone()))
+        parse(&Code::File(source.clone()), 0..source.text().len(), functions::helm_table())
     }
 }
 
-pub(crate) fn parse(code: &Code) -> Result<File> {
+/// Parses `range` of the text, which may call the functions in `table`.
+pub(crate) fn parse(code: &Code, range: Range<usize>, table: &'static Table) -> Result<File> {
     let scope = Scope::new();
     let (definitions, operands, names) = Default::default();
     // The engine itself counts the strings that `tpl` parses.
     let memory = matches!(code, Code::File(_)).then(Reservation::default);
-    let mut parser =
-        Parser { code, text: code.text(), at: 0, depth: 0, pieces: 0, memory, scope, definitions, operands, names };
+    let (text, at) = (&code.text()[..range.end], range.start);
+    let mut parser = Parser { code, table, text, at, depth: 0, pieces: 0, memory, scope, definitions, operands, names };
     let (body, end) = parser.statements()?;
     match end {
         End::Text => {}
@@ -71,6 +74,7 @@ impl Scope<'_> {
 
 struct Parser<'a> {
     code: &'a Code,
+    table: &'static Table,
     text: &'a str,
     at: usize,
     depth: usize,
@@ -463,11 +467,11 @@ impl<'a> Parser<'a> {
             "" => self.unexpected(),
             "nil" => Ok(Expression::Constant(Constant::Nil)),
             word @ ("true" | "false") => Ok(Expression::Constant(Constant::Bool(word == "true"))),
-            name => match functions::find(name) {
+            name => match self.table.get(name) {
                 Some(function) => Ok(Expression::Call { at, function, arguments: Box::default() }),
                 None => Err(Diagnostic::error(format!("function {name:?} not defined"))
                     .at(at)
-                    .suggest(name, functions::names())),
+                    .suggest(name, functions::names(self.table))),
             },
         }
     }

@@ -13,8 +13,9 @@ use foldhash::{HashMap, HashSet};
 use pkg_document::{Diagnostic, Origin, Sources, Str};
 use regex::Regex;
 
-use crate::functions::Flow;
+use crate::functions::{self, Flow};
 use crate::generated::{FileCopy, Ledger};
+use crate::helmfile::Workspace;
 use crate::syntax::{Block, Code, Expression, File, Pipeline, Statement, Template};
 use crate::text::NO_VALUE;
 use crate::value::Changed;
@@ -33,6 +34,8 @@ pub(crate) const STEPS_TO_MAKE: usize = 3;
 pub struct Engine<'a> {
     pub(crate) sources: &'a Sources,
     pub(crate) host: &'a dyn Host,
+    /// With one, the engine follows helmfile's rules and not Helm's.
+    pub(crate) workspace: Option<&'a dyn Workspace>,
     pub(crate) ledger: Ledger<'a>,
     pub(crate) changed: Changed,
     pub(crate) regexes: HashMap<Str, Rc<Regex>>,
@@ -87,6 +90,7 @@ impl<'a> Engine<'a> {
         Engine {
             sources,
             host,
+            workspace: None,
             ledger: Ledger::new(generated),
             changed: Changed::default(),
             regexes: HashMap::default(),
@@ -127,7 +131,12 @@ impl<'a> Engine<'a> {
         let template = self.find(name)?;
         let output = self.capture(&template, dot)?;
         self.spend(output.text.len() * 2)?;
-        Ok(output.without_no_value())
+        Ok(self.tidied(output))
+    }
+
+    /// helmfile leaves `<no value>` in its output.
+    fn tidied(&self, output: Buffer) -> Buffer {
+        if self.workspace.is_some() { output } else { output.without_no_value() }
     }
 
     /// Notes that the generated values behind a span must outlive an upgrade.
@@ -175,7 +184,9 @@ impl<'a> Engine<'a> {
             Some(file) => file,
             None => {
                 self.spend(code.len() * 8)?;
-                let file = parse::parse(&Code::Inline(code.key())).map_err(blame)?;
+                let table =
+                    if self.workspace.is_some() { functions::helmfile_table() } else { functions::helm_table() };
+                let file = parse::parse(&Code::Inline(code.key()), 0..code.len(), table).map_err(blame)?;
                 self.inline.insert(code.key(), file.clone());
                 file
             }
@@ -185,7 +196,7 @@ impl<'a> Engine<'a> {
         self.layers.pop();
         let output = output.map_err(|error| if self.callers.len() <= CALLERS_SHOWN { blame(error) } else { error })?;
         let taint = self.weigh(text)?;
-        Ok(Value { taint, ..text.with(output.without_no_value()) })
+        Ok(Value { taint, ..text.with(self.tidied(output)) })
     }
 
     fn find(&self, name: &str) -> Result<Arc<Template>> {
@@ -347,6 +358,9 @@ impl<'a> Engine<'a> {
                 let given = self.arguments(arguments, piped, frame)?;
                 for (index, name) in path.iter().enumerate() {
                     let given: &[Value] = if index + 1 == path.len() { &given } else { &[] };
+                    if self.workspace.is_some() {
+                        crate::helmfile::require_key(&value, name).map_err(|error| error.at(*at))?;
+                    }
                     let member = value.member(name, given).map_err(|error| error.or_at(*at))?;
                     value = Value { origin: member.origin.with_secrecy_of(value.origin), ..member };
                 }

@@ -149,6 +149,8 @@ impl Engine<'_> {
         let counts = matches!(result.data, Data::Int(_)) && result.origin.is_none();
         if (makes_text || counts) && (holds_secret || given.iter().any(Value::is_secret)) {
             let parts = self.secret_parts(given, holds_secret);
+            // helmfile's `toYaml` makes no spans.
+            let embeds = EMBEDDING.contains(&name) || name == "toYaml" && self.workspace.is_some();
             match &result.data {
                 Data::Str(_) if result.origin.is_secret() => {}
                 Data::Str(text) if TRACING.contains(&name) && !text.spans().is_empty() => {
@@ -158,7 +160,7 @@ impl Engine<'_> {
                         result.data = Data::Str(marked.into());
                     }
                 }
-                Data::Str(text) => match EMBEDDING.contains(&name).then(|| with_marked_parts(text, &parts)).flatten() {
+                Data::Str(text) => match embeds.then(|| with_marked_parts(text, &parts)).flatten() {
                     Some(marked) => result.data = Data::Str(marked.into()),
                     None => result.origin = result.origin.secret(),
                 },

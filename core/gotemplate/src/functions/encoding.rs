@@ -42,7 +42,7 @@ const GO_STYLE: Style = Style::Go { width: Some(80) };
 const THROUGH_JSON: &str = "error unmarshaling JSON: while decoding JSON: ";
 
 /// Counts what a text may decode to, by its lines and punctuation, before a decoder builds its whole tree.
-fn decodable<'v>(engine: &mut Engine<'_>, value: &'v Value) -> Result<&'v str> {
+pub(super) fn decodable<'v>(engine: &mut Engine<'_>, value: &'v Value) -> Result<&'v str> {
     const ITEM_BYTES: usize = 96;
     let text = value.str()?;
     let items = text.bytes().filter(|byte| matches!(byte, b'\n' | b',' | b'[' | b'{')).count();
@@ -59,7 +59,7 @@ fn read_yaml(text: &str) -> Result<Node> {
     Ok(parsed.documents.into_iter().next().unwrap_or_default())
 }
 
-fn read_json(text: &str) -> Result<Node> {
+pub(super) fn read_json(text: &str) -> Result<Node> {
     Node::from_json(text.as_bytes()).map_err(foreign)
 }
 
@@ -186,6 +186,11 @@ fn natural_order(a: &str, b: &str) -> Ordering {
         })
     };
     (number(a), x).cmp(&(number(b), y))
+}
+
+/// What helmfile's `toYaml` gives, for a value whose size has been checked.
+pub(crate) fn to_helmfile_yaml(value: &Value) -> Result<String> {
+    Ok(pretty_yaml(&to_node(value, false, &mut Vec::new())?) + "\n")
 }
 
 /// Version 3 of Go's library: no folding, and lists are indented under their key.

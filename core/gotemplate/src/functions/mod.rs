@@ -4,6 +4,7 @@ mod builtin;
 mod certificates;
 mod collections;
 pub(crate) mod encoding;
+mod helmfile;
 mod numbers;
 mod paths;
 mod primes;
@@ -77,7 +78,9 @@ const ALIASES: &str = "mustAppend=append push=append mustPush=append mustPrepend
     date_in_zone=dateInZone date_modify=dateModify must_date_modify=mustDateModify osBase=base osDir=dir \
     osClean=clean osExt=ext osIsAbs=isAbs";
 
-static TABLE: LazyLock<HashMap<&'static str, &'static Function>> = LazyLock::new(|| {
+pub(crate) type Table = HashMap<&'static str, &'static Function>;
+
+static TABLE: LazyLock<Table> = LazyLock::new(|| {
     let modules = [
         builtin::FUNCTIONS,
         certificates::FUNCTIONS,
@@ -98,12 +101,16 @@ static TABLE: LazyLock<HashMap<&'static str, &'static Function>> = LazyLock::new
     table
 });
 
-pub(crate) fn find(name: &str) -> Option<&'static Function> {
-    TABLE.get(name).copied()
+pub(crate) fn helm_table() -> &'static Table {
+    &TABLE
 }
 
-pub(crate) fn names() -> Vec<&'static str> {
-    let mut names: Vec<_> = TABLE.keys().copied().collect();
+pub(crate) fn helmfile_table() -> &'static Table {
+    &helmfile::TABLE
+}
+
+pub(crate) fn names(table: &Table) -> Vec<&'static str> {
+    let mut names: Vec<_> = table.keys().copied().collect();
     names.sort_unstable();
     names
 }

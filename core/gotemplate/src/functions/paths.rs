@@ -22,7 +22,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     derives("urlJoin", 1, 1, join_url),
 ];
 
-fn clean(path: &str) -> String {
+pub(super) fn clean(path: &str) -> String {
     let (rooted, mut names) = (path.starts_with('/'), Vec::new());
     for name in path.split('/') {
         match name {
