@@ -191,7 +191,9 @@ impl<'a> Charts<'a> {
                 return Err(unsupported(format!("a repository of the kind `{scheme}://`"), &entry["url"]));
             }
             None => {
-                return Err(Diagnostic::error("the repository needs a `url` that starts with https://, or `oci: true`"));
+                return Err(Diagnostic::error(
+                    "the repository needs a `url` that starts with https://, or `oci: true`",
+                ));
             }
         };
         let name = entry["name"].text();

@@ -53,7 +53,7 @@ const WITHOUT_EFFECT: &str = "force recreatePods cleanupOnFail forceConflicts up
     skipKinds trackResources kubedogQPS kubedogBurst helmStuckGrace helmBinary kustomizeBinary llm";
 
 /// Helm's flags that `args` may hold, and the keys that they stand for.
-const FLAGS: [(&str, &str); 8] = [
+const FLAGS: [(&str, &str); 12] = [
     ("--wait", "wait"),
     ("--wait-for-jobs", "waitForJobs"),
     ("--atomic", "atomic"),
@@ -61,8 +61,15 @@ const FLAGS: [(&str, &str); 8] = [
     ("--skip-crds", "skipCRDs"),
     ("--skip-schema-validation", "skipSchemaValidation"),
     ("--take-ownership", "takeOwnership"),
+    ("--rollback-on-failure", "rollbackOnFailure"),
     ("--force", "force"),
+    ("--force-conflicts", "forceConflicts"),
+    ("--cleanup-on-fail", "cleanupOnFail"),
+    ("--recreate-pods", "recreatePods"),
 ];
+
+/// Helm's flags that only change what it prints, or that ask for what pkg always does.
+const IDLE_FLAGS: [&str; 5] = ["--debug", "--hide-notes", "--install", "--reset-values", "--dependency-update"];
 
 pub(crate) fn read(reader: &Reader, state: &State, release: &Node) -> Result<DeployOptions> {
     let helmfile = &state.spec;
@@ -108,19 +115,38 @@ pub(crate) fn read(reader: &Reader, state: &State, release: &Node) -> Result<Dep
 fn with_arguments(defaults: &Node) -> Result<Node> {
     let mut result = defaults.clone();
     for list in ["args", "syncArgs", "templateArgs"] {
-        for argument in defaults[list].items() {
-            for word in argument.text().split_whitespace() {
-                let flag = word.strip_suffix("=true").unwrap_or(word);
-                let Some((_, key)) = FLAGS.iter().find(|(known, _)| *known == flag) else {
-                    let name = word.split('=').next().unwrap_or(word);
-                    let error = Diagnostic::error(format!("Helm's flag `{name}` in `{list}` is not supported"));
-                    let hint =
-                        "use the helmfile's own key for it, such as `timeout`, `kubeContext` or a release's `set`";
-                    return Err(error.at(argument.origin).without_excerpt().hint(hint));
-                };
-                result.set(&[key], Node::new(true, argument.origin));
+        let entries = defaults[list].items().iter();
+        let mut words = entries.flat_map(|entry| entry.text().split_whitespace().map(|word| (word, entry.origin)));
+        while let Some((word, origin)) = words.next() {
+            let (flag, value) = word.split_once('=').map_or((word, None), |(flag, value)| (flag, Some(value)));
+            let error = |problem: &str| {
+                Diagnostic::error(format!("Helm's flag `{flag}` in `{list}` {problem}")).at(origin).without_excerpt()
+            };
+            if let Some((_, key)) = FLAGS.iter().find(|(known, _)| *known == flag) {
+                result.set(&[key], Node::new(value != Some("false"), origin));
+            } else if flag == "--timeout" {
+                let seconds = value.or_else(|| Some(words.next()?.0)).and_then(seconds);
+                result.set(&["timeout"], Node::new(seconds.ok_or_else(|| error("needs a time such as 5m"))?, origin));
+            } else if !IDLE_FLAGS.contains(&flag) {
+                let hint = "use the helmfile's own key for it, such as `kubeContext` or a release's `set`";
+                return Err(error("is not supported").hint(hint));
             }
         }
     }
     Ok(result)
+}
+
+/// Reads a time such as `90s` or `1h30m`. A number alone is in seconds.
+fn seconds(text: &str) -> Option<i64> {
+    let part = |part: &str| {
+        let unit = if part.ends_with('h') {
+            3600
+        } else if part.ends_with('m') {
+            60
+        } else {
+            1
+        };
+        part.trim_end_matches(['h', 'm', 's']).parse::<u32>().ok().map(|count| i64::from(count) * unit)
+    };
+    text.split_inclusive(['h', 'm', 's']).try_fold(0i64, |sum, next| sum.checked_add(part(next)?))
 }

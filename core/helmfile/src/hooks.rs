@@ -1,5 +1,6 @@
 //! Hooks and post-renderers: the programs that a helmfile runs around a release.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use crate::environment::Environment;
 use crate::expand::{Scope, release_value};
 use crate::host::output_of;
 use crate::merge::either;
+use crate::nested::Declared;
 use crate::reader::Reader;
 use crate::release::given;
 use crate::template::{Renderer, record};
@@ -61,10 +63,10 @@ impl Event {
 
 /// The hooks of one release or one file. There are none unless the options allowed programs to run.
 #[derive(Clone, Default)]
-pub struct Hooks(Option<Arc<Declared>>);
+pub struct Hooks(Option<Arc<HookSet>>);
 
 /// Hooks, and what the templates in their commands see.
-struct Declared {
+struct HookSet {
     hooks: Node,
     directory: PathBuf,
     environment: Environment,
@@ -88,15 +90,27 @@ impl fmt::Debug for Hooks {
 }
 
 fn name(hook: &Node) -> &str {
-    either(&hook["name"], &hook["command"]).text()
+    either(&hook["name"], &hook["command"]).as_str().unwrap_or("kubectlApply")
 }
 
 fn runs_at(hook: &Node, event: Event) -> bool {
     hook["events"].items().iter().any(|listed| listed.text() == event.name())
 }
 
+/// Unless programs may run, fails with an error that names the hooks of the selected releases and of their files.
+pub(crate) fn check_allowed(reader: &Reader, releases: &[Declared]) -> Result<()> {
+    const MOST_NAMED: usize = 10;
+    let mut seen = HashSet::new();
+    let specs = releases.iter().filter(|release| release.selected).flat_map(|it| [&it.scope.state.spec, &it.spec]);
+    let mut hooks = specs.flat_map(|spec| spec["hooks"].items()).filter(|hook| seen.insert(hook.origin));
+    let Some(first) = hooks.next() else { return Ok(()) };
+    let allowed = reader.require_exec(format_args!("the hook `{}`", name(first)));
+    let add = |error: Diagnostic, hook: &Node| error.label(hook.origin, format!("so does the hook `{}`", name(hook)));
+    allowed.map_err(|error| hooks.take(MOST_NAMED).fold(error.at(first.origin), add))
+}
+
 impl Hooks {
-    /// Those of the release, or without one those of the file.
+    /// Those of the release, or without one those of the file. [`check_allowed`] has passed.
     pub(crate) fn read(reader: &Reader, scope: &Scope, release: Option<&Node>) -> Result<Self> {
         let state = &scope.state;
         let hooks = &release.unwrap_or(&state.spec)["hooks"];
@@ -109,7 +123,6 @@ impl Hooks {
             if hook["command"].text().is_empty() {
                 return Err(Diagnostic::error("the hook has no `command`").at(hook.origin));
             }
-            reader.require_exec(format_args!("the hook `{}`", name(hook))).map_err(|error| error.at(hook.origin))?;
             for listed in
                 hook["events"].items().iter().filter(|it| !events.iter().any(|event| event.name() == it.text()))
             {
@@ -118,7 +131,7 @@ impl Hooks {
             }
         }
         Ok(Self((!hooks.items().is_empty()).then(|| {
-            Arc::new(Declared {
+            Arc::new(HookSet {
                 hooks: hooks.clone(),
                 directory: state.directory.clone(),
                 environment: state.environment.clone(),
@@ -171,7 +184,7 @@ impl Hooks {
     }
 }
 
-impl Declared {
+impl HookSet {
     fn run(&self, reader: &Reader, hook: &Node, event: Event, failure: Option<&str>) -> Result<Vec<u8>> {
         let event = [("Name", event.name().into()), ("Error", failure.map(Value::from).unwrap_or_default())];
         let mut fields = vec![

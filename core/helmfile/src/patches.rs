@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pkg_document::{Budget, Diagnostic, FileSet, Map, Node, Sources, yaml};
+use pkg_document::{Budget, Diagnostic, FileSet, Map, Node, Origin, Sources, yaml};
 use pkg_kustomize::{HelmChart, Remote};
 use pkg_render::Made;
 use serde::{Deserialize, Serialize};
@@ -105,6 +105,8 @@ impl Patches {
                 .for_each(|object| object.set(&["metadata", "namespace"], namespace.as_str()));
         }
         if self.has_patches() && !objects.is_empty() {
+            let null = sources.add_unquoted("(the release's objects)", "null").at(0);
+            objects.iter_mut().for_each(|object| spell_nulls(sources, object, null));
             objects = self.build()?.run(sources, objects, warnings)?;
         }
         if !secrets.is_empty() {
@@ -143,6 +145,23 @@ impl Patches {
         build.fields.set(&["patches"], patches);
         build.fields.set(&["transformers"], transformers);
         Ok(build)
+    }
+}
+
+/// A merge drops a null that was left blank and keeps one that was spelled out, which Kustomize tells by the text at its
+/// origin. That text is a template here, so this points each null that the template printed at the word.
+fn spell_nulls(sources: &Sources, node: &mut Node, word: Origin) {
+    if let Some(items) = node.as_seq_mut() {
+        items.iter_mut().for_each(|item| spell_nulls(sources, item, word));
+    } else if let Some(map) = node.as_map_mut() {
+        map.iter_mut().for_each(|(_, child)| spell_nulls(sources, child, word));
+    } else if let Some((source, offset)) = node.is_null().then(|| sources.resolve(node.origin)).flatten() {
+        let line = source.text()[offset..].lines().next().unwrap_or_default();
+        if ["null", "~", "toYaml", "toJson"].iter().any(|printer| line.contains(printer))
+            || sources.locate_supplier(node.origin).is_some()
+        {
+            node.origin = word;
+        }
     }
 }
 

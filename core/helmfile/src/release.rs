@@ -92,6 +92,7 @@ impl fmt::Display for ReleaseId {
 
 /// The releases, and the top-level hooks of their files.
 pub(crate) fn evaluate(reader: &Reader, declared: &Declarations) -> Result<(Vec<Release>, Vec<Hooks>)> {
+    crate::hooks::check_allowed(reader, &declared.releases)?;
     let (mut releases, mut file_hooks) = (Vec::new(), Vec::new());
     let mut charts = Charts::new(reader, &declared.repositories);
     let prepare = |hooks: &Hooks| hooks.run_in(reader, Event::Prepare, None).map(drop);
