@@ -1,8 +1,7 @@
 //! The `pkg` binary.
 
-// Rendering allocates many small nodes, which most systems' allocators are slow at; glibc's is the faster for so short
-// a run. Huge pages are off, because they add a third or more to a large chart's peak memory.
-#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+// Rendering allocates many small nodes, which system allocators are slow at. Huge pages are off, because they add a
+// third or more to a large chart's peak memory.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

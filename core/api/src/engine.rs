@@ -155,7 +155,6 @@ pub(crate) async fn compute<T: Send + 'static>(
     let thread = std::thread::Builder::new().name("render".into()).stack_size(RENDER_STACK);
     thread
         .spawn(move || {
-            pkg_document::reserve_heap();
             pkg_document::free_after(|| _ = sender.send(pkg_document::Budget::new().enter(work)));
         })
         .map_err(|error| Diagnostic::error(format!("cannot start a thread: {error}")))?;

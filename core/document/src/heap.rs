@@ -1,27 +1,13 @@
-//! Lets a thread that builds large trees spend less time in the allocator.
+//! Puts off freeing large trees until a render has handed on its result.
 
 use std::any::Any;
 use std::cell::RefCell;
 
-/// Below glibc's largest threshold for mapping a block apart, which is 32 MiB.
-const ROOM: usize = 24 << 20;
 /// One render may run many charts, whose remains must not pile up.
 const MOST_DISCARDED: usize = 4;
 
 thread_local! {
     static DISCARDED: RefCell<Option<Vec<Box<dyn Any>>>> = const { RefCell::new(None) };
-}
-
-/// Call it at the start of a thread that will allocate much. It touches no memory.
-///
-/// glibc grows a new thread's heap by one system call for each page, which takes a tenth of a render's time. Freeing a
-/// large block makes it serve the next from the heap, and keep the room that this one leaves.
-pub fn reserve_heap() {
-    for _ in 0..2 {
-        let mut block = Vec::<u8>::new();
-        _ = block.try_reserve_exact(ROOM);
-        std::hint::black_box(&block);
-    }
 }
 
 /// Runs `work`, and only then frees what it has discarded. If it hands on its own result, nobody waits for that.

@@ -21,7 +21,7 @@ pub mod yaml;
 pub use budget::{Budget, COLLECTION_BYTES, NODE_BYTES, Reservation};
 pub use diagnostic::{Diagnostic, ErrorKind, Remedy, Severity, nearest, some_of};
 pub use files::{FileSet, Links};
-pub use heap::{discard, free_after, free_discarded, reserve_heap};
+pub use heap::{discard, free_after, free_discarded};
 pub use map::{Entry, Map};
 pub use node::{Node, Str, Value};
 pub use origin::{Op, Origin, Step};

@@ -34,10 +34,7 @@ pub fn parse_in_parallel<P: Sync, T: Send + Sync>(
     thread::scope(|scope| {
         for _ in 0..helpers {
             // If no thread starts, this one does the work.
-            _ = thread::Builder::new().stack_size(HELPER_STACK_BYTES).spawn_scoped(scope, || {
-                crate::reserve_heap();
-                drain();
-            });
+            _ = thread::Builder::new().stack_size(HELPER_STACK_BYTES).spawn_scoped(scope, drain);
         }
         meanwhile();
         drain();

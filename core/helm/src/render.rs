@@ -43,7 +43,6 @@ pub fn render(sources: &Sources, chart: &Chart, input: &Input<'_>) -> Result<Out
     let (sender, outputs) = mpsc::channel::<Printed>();
     let (check, version, budget) = (input.check, input.version, Budget::current());
     let read = || {
-        pkg_document::reserve_heap();
         let mut reader = Reader::new(sources, version);
         check_values(&root, &values, check, &mut reader.warnings)?;
         let outcome = outputs.into_iter().try_for_each(|printed| reader.read(&printed.name, &printed.output));
