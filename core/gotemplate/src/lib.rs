@@ -20,6 +20,7 @@ use pkg_document::{Diagnostic, Node};
 
 pub use engine::Engine;
 pub use functions::encoding::to_yaml;
+pub use functions::function_names;
 pub use generated::{Generated, GeneratedKind, GeneratedValue, Taint};
 pub use syntax::File;
 pub use text::{Buffer, Span, Text};

@@ -23,6 +23,7 @@ mod value;
 
 pub use args::Args;
 pub use collections::{Dict, List};
+pub use library::builtins::names as builtin_names;
 pub use program::{Host, Program};
 pub use syntax::Script;
 pub use thread::{MAX_CALL_DEPTH, MAX_MEMORY, MAX_STEPS, MAX_VALUE_BYTES, Thread};

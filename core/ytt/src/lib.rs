@@ -23,6 +23,7 @@ use pkg_document::{Diagnostic, FileSet, Node, Sources};
 use pkg_starlark::Thread;
 
 use crate::library::Library;
+pub use crate::modules::module_names;
 pub use crate::standalone::{Overlaid, OverlayFile, overlay};
 use crate::values::Layer;
 use crate::workspace::{Language, Workspace};

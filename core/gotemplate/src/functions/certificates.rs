@@ -1,18 +1,20 @@
 //! Private keys and X.509 certificates.
 
+use std::thread;
 use std::time::Duration;
 
+use crypto_bigint::{U1024, U2048, Uint};
+use crypto_primes::hazmat::{AStarBase, LucasCheck, MillerRabin, Sieve, lucas_test};
 use rcgen::{
     BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
     KeyUsagePurpose, SanType, SerialNumber,
 };
-use rsa::RsaPrivateKey;
 use rsa::pkcs1::{DecodeRsaPrivateKey, EncodeRsaPrivateKey, LineEnding};
 use rsa::pkcs8::der::{Encode, EncodePem};
 use rsa::pkcs8::{AlgorithmIdentifierRef, EncodePrivateKey, ObjectIdentifier, PrivateKeyInfo, SecretDocument};
+use rsa::{BigUint, RsaPrivateKey};
 use sec1::EcPrivateKey;
 
-use super::primes::{self, Size};
 use super::secrets::{decode_base64, random};
 use super::{Function, derives, ok};
 use crate::engine::RANDOM;
@@ -38,6 +40,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
 const CURVES: [ObjectIdentifier; 2] =
     [ObjectIdentifier::new_unwrap("1.2.840.10045.3.1.7"), ObjectIdentifier::new_unwrap("1.3.132.0.34")];
 
+const RSA_EXPONENT: u32 = 65537;
 const DAY: u64 = 24 * 60 * 60;
 /// X.509 cannot write a date after the year 9999.
 const LAST_SECOND: u64 = 253_402_300_799;
@@ -66,12 +69,37 @@ fn private_key(engine: &mut Engine<'_>, a: &[Value]) -> Result<Value> {
     engine.generate_text("genPrivateKey", a, |engine| match algorithm {
         Some(algorithm) if *algorithm == rcgen::PKCS_ECDSA_P256_SHA256 => ecdsa_key(),
         Some(algorithm) => Ok(KeyPair::generate_for(algorithm).map_err(foreign)?.serialize_pem()),
-        None => rsa_key(engine.host, Size::Bits4096),
+        None => rsa_key::<{ U2048::LIMBS }>(engine.host),
     })
 }
 
-fn rsa_key(host: &dyn Host, size: Size) -> Result<String> {
-    let key = primes::rsa_key(host, size)?;
+/// The first prime from `start` on that suits the exponent, by the Baillie-PSW test.
+fn next_prime<const LIMBS: usize>(start: &[u8]) -> Option<BigUint> {
+    let is_prime = |number: &Uint<LIMBS>| {
+        MillerRabin::new(number).test_base_two().is_probably_prime()
+            && lucas_test(number, AStarBase, LucasCheck::Strong).is_probably_prime()
+    };
+    let primes = Sieve::new(&Uint::from_be_slice(start), Uint::<LIMBS>::BITS, false).filter(is_prime);
+    let mut primes = primes.map(|prime| BigUint::from_bytes_le(&prime.to_words().map(|it| it.to_le_bytes()).concat()));
+    primes.find(|prime| prime % RSA_EXPONENT != BigUint::from(1u8))
+}
+
+/// A key whose two primes have `LIMBS` words each. `RsaPrivateKey::new` takes over three times as long as Helm does.
+fn rsa_key<const LIMBS: usize>(host: &dyn Host) -> Result<String> {
+    let starts = [(); 2].map(|()| {
+        let mut bytes = vec![0; Uint::<LIMBS>::BYTES];
+        host.fill_random(&mut bytes);
+        // With the two top bits of both primes set, their product has its full size.
+        bytes[0] |= 0xC0;
+        bytes
+    });
+    let primes = thread::scope(|scope| {
+        let [first, second] = starts.each_ref().map(|start| move || next_prime::<LIMBS>(start));
+        let helper = thread::Builder::new().spawn_scoped(scope, second);
+        first().zip(helper.map_or_else(|_| second(), |helper| helper.join().ok()?))
+    });
+    let Some((p, q)) = primes else { return fail("the source of randomness gives no primes") };
+    let key = RsaPrivateKey::from_p_q(p, q, RSA_EXPONENT.into()).map_err(foreign)?;
     Ok(key.to_pkcs1_pem(LineEnding::LF).map_err(foreign)?.to_string())
 }
 
@@ -116,7 +144,7 @@ fn issue(engine: &mut Engine<'_>, function: &str, a: &[Value], role: Role, has_k
     engine.count_slow_call()?;
     let (parts, taint) = engine.generate(function, a, Some(life).filter(|life| *life > 0), |engine| {
         let params = parameters(engine, a, role, life)?;
-        let key = if has_key { a[a.len() - 1].str()?.to_owned() } else { rsa_key(engine.host, Size::Bits2048)? };
+        let key = if has_key { a[a.len() - 1].str()?.to_owned() } else { rsa_key::<{ U1024::LIMBS }>(engine.host)? };
         let cert = if role == Role::Signed {
             let (cert, signer) = (a[4].member("Cert", &[])?, a[4].member("Key", &[])?);
             let issuer = Issuer::from_ca_cert_pem(cert.str()?, key_pair(signer.str()?)?).map_err(foreign)?;

@@ -7,7 +7,6 @@ pub(crate) mod encoding;
 mod helmfile;
 mod numbers;
 mod paths;
-mod primes;
 mod regexp;
 mod secrets;
 mod strings;
@@ -107,6 +106,11 @@ pub(crate) fn helm_table() -> &'static Table {
 
 pub(crate) fn helmfile_table() -> &'static Table {
     &helmfile::TABLE
+}
+
+/// The name of every function that a chart can call, sorted.
+pub fn function_names() -> Vec<&'static str> {
+    names(&TABLE)
 }
 
 pub(crate) fn names(table: &Table) -> Vec<&'static str> {

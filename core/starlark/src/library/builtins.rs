@@ -71,7 +71,8 @@ const FUNCTIONS: &[(&str, Function)] = &[
     ("zip", zip),
 ];
 
-pub(crate) fn names<'a>() -> impl Iterator<Item = &'a str> {
+/// The built-in functions and constants, which a program can use without loading them.
+pub fn names<'a>() -> impl Iterator<Item = &'a str> {
     FUNCTIONS.iter().map(|function| function.0).chain(["None", "True", "False"])
 }
 

@@ -44,10 +44,15 @@ const MODULES: [(&str, Module); 18] = [
     ("yaml", |_| formats::yaml()),
 ];
 
+/// What may follow `@ytt:` in a `load`.
+pub fn module_names() -> impl Iterator<Item = &'static str> {
+    MODULES.iter().map(|module| module.0)
+}
+
 pub(crate) fn find(thread: &Thread, context: &Context, name: &str) -> Result<Value> {
     let Some((_, members)) = MODULES.iter().find(|module| module.0 == name) else {
         let error = Diagnostic::error(format!("there is no module `@ytt:{name}`"));
-        return Err(error.suggest(name, MODULES.map(|module| module.0)));
+        return Err(error.suggest(name, module_names()));
     };
     if name == "data" {
         context.environment.values.charge(thread, 0)?;
