@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 
 use crate::archive::{pack_with, unpack};
 use crate::location::{check_name, check_tag};
-use crate::oci::manifest::{self, Descriptor, Manifest};
+use crate::manifest::{self, Descriptor, Manifest};
 use crate::{Digest, Result};
 
 /// The newest bundle format that this crate reads, and the one that it writes.

@@ -10,8 +10,9 @@ use reqwest::header::{AUTHORIZATION, ETAG, HeaderValue, IF_NONE_MATCH};
 use reqwest::{StatusCode, Url};
 
 pub use self::index::{ChartIndex, ChartVersion};
-use crate::http::{Request, parse_url, shown};
+use crate::http::Request;
 use crate::signature::{Place, check_identity};
+use crate::urls::{parse_url, shown};
 use crate::{Artifact, Client, Digest, Login, Package, Reference, Result, Selector, TlsFiles, blocking};
 
 /// The cache's directory, which is renamed when the form of its entries changes.

@@ -1,7 +1,5 @@
 //! Logins: what they are, and where Docker, Helm and Podman keep them.
 
-mod helper;
-mod keychain;
 mod scope;
 
 use std::path::PathBuf;
@@ -11,8 +9,6 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use reqwest::header::HeaderValue;
 
-pub(crate) use self::keychain::Keychain;
-pub use self::keychain::logins_in_config;
 pub(crate) use self::scope::{Scope, canonical_host};
 
 #[derive(Clone, PartialEq, Eq)]

@@ -12,7 +12,8 @@ use serde_json::{Value, json};
 use super::program::Git;
 use crate::archive::Budget;
 use crate::disk::read_if_present;
-use crate::http::{Request, parse_url, shown};
+use crate::http::Request;
+use crate::urls::{parse_url, shown};
 use crate::{Client, Digest, GitSource, Login, Result, blocking};
 
 const MEDIA_TYPE: &str = "application/vnd.git-lfs+json";

@@ -19,7 +19,7 @@ use self::external::Link;
 use self::program::Git;
 use self::tree::TreeReader;
 use crate::archive::{pack, unpack};
-use crate::oci::manifest::to_json;
+use crate::manifest::to_json;
 use crate::reference::choose;
 use crate::tags::{version_of, versions_of};
 use crate::{Client, GitSource, Result, blocking};

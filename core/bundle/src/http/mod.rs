@@ -4,7 +4,6 @@
 mod redirect;
 mod response;
 pub(crate) mod stream;
-mod tls;
 
 use std::error::Error;
 use std::sync::PoisonError;
@@ -19,7 +18,7 @@ use rustls::AlertDescription;
 
 pub(crate) use self::response::Response;
 use self::stream::{Stream, Upload};
-pub use self::tls::{ClientCertificate, TlsFiles};
+use crate::urls::{parse_url, shown};
 use crate::{Client, Digest, Direction, Event, Result};
 
 const ATTEMPTS: u32 = 5;
@@ -141,7 +140,8 @@ impl Client {
                     (Err(self.unreachable(&url, &error)), attempts, None)
                 }
             };
-            let wait = asked.unwrap_or(self.settings().retry_wait * (1 << (attempt - 1))).min(MAX_RETRY_WAIT);
+            let backoff = pkg_net::jitter(self.settings().retry_wait * (1 << (attempt - 1)));
+            let wait = asked.unwrap_or(backoff).min(MAX_RETRY_WAIT);
             // The server's own words say more than a timeout would.
             if attempt >= attempts || wait >= self.time_left() {
                 return outcome;
@@ -281,23 +281,6 @@ async fn within<T>(
         .await
         .map_err(silent)?
         .map_err(|error| Failure::Transport(url.clone().into(), error))
-}
-
-pub(crate) fn parse_url(text: &str) -> Result<Url> {
-    let url = Url::parse(text).map_err(|error| Diagnostic::error(format!("invalid URL: {error}")))?;
-    match url.scheme() {
-        "http" | "https" if url.query() == Some(crate::reference::HIDDEN_QUERY) => {
-            let error =
-                Diagnostic::error(format!("the query of {} was not recorded, since it may hold a token", shown(&url)));
-            Err(error.hint("give the whole URL again"))
-        }
-        "http" | "https" => Ok(url),
-        _ => Err(Diagnostic::error("the URL must begin with https:// or http://")),
-    }
-}
-
-pub(crate) fn shown(url: &Url) -> String {
-    format!("{}{}", url.origin().ascii_serialization(), url.path())
 }
 
 fn causes<'a>(error: &'a reqwest::Error) -> impl Iterator<Item = &'a (dyn Error + 'static)> {

@@ -4,10 +4,10 @@ use bytes::Bytes;
 use pkg_document::Diagnostic;
 use serde_json::json;
 
-use super::manifest::{ACCEPTED, Descriptor, IMAGE_CONFIG, OCI_INDEX, OCI_MANIFEST, to_json};
 use super::parse_manifest;
 use super::remote::Written;
 use super::store::{Backend, Store};
+use crate::manifest::{ACCEPTED, Descriptor, IMAGE_CONFIG, OCI_INDEX, OCI_MANIFEST, to_json};
 use crate::{Digest, Result, blocking, write_file};
 
 /// The tag under which something about `digest` is kept.

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use reqwest::Method;
 use reqwest::header::{AUTHORIZATION, WWW_AUTHENTICATE};
 
-use crate::http::{Request, Response, parse_url};
+use crate::http::{Request, Response};
+use crate::urls::parse_url;
 use crate::{Login, Result};
 
 /// The parameters of a `Bearer` challenge, by their names in lower case.

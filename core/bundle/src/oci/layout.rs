@@ -9,8 +9,8 @@ use bytes::Bytes;
 use pkg_document::Diagnostic;
 use serde_json::{Value, json};
 
-use super::manifest::{Descriptor, OCI_INDEX, OCI_MANIFEST, REF_NAME, to_json};
 use crate::disk::{lock, read_if_present, write_file};
+use crate::manifest::{Descriptor, OCI_INDEX, OCI_MANIFEST, REF_NAME, to_json};
 use crate::{Bundle, Digest, Result};
 
 #[derive(Clone)]

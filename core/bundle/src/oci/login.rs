@@ -5,8 +5,9 @@ use std::path::Path;
 use pkg_document::Diagnostic;
 use reqwest::Method;
 
-use crate::credentials::{Keychain, Scope};
+use crate::credentials::Scope;
 use crate::http::Request;
+use crate::keychain::Keychain;
 use crate::{Client, Login, Registry, Result};
 
 impl Client {

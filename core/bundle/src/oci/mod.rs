@@ -3,15 +3,16 @@
 mod attach;
 mod challenge;
 mod copy;
+mod cosign;
 mod layout;
 mod login;
-pub(crate) mod manifest;
 mod push;
 mod referrers;
 mod remote;
 mod server;
 mod store;
 mod unpack;
+mod verify;
 
 use bytes::Bytes;
 use pkg_document::{Diagnostic, some_of};
@@ -20,9 +21,9 @@ use reqwest::Url;
 
 pub(crate) use self::attach::{attachment_tag, media_type_of};
 pub use self::copy::{Copied, Shipment};
+pub use self::cosign::{SignatureFormat, Signed};
 pub use self::push::{PushOutcome, Pushed};
 pub(crate) use self::remote::Written;
-pub(crate) use self::server::Server;
 use self::store::Backend;
 pub(crate) use self::store::{Content, Store};
 pub(crate) use self::unpack::{only as only_layer, parse as parse_manifest};

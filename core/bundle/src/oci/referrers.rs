@@ -6,11 +6,11 @@ use reqwest::header::{ACCEPT, HeaderValue};
 use reqwest::{Method, Url};
 use serde_json::{Value, json};
 
-use super::manifest::{Descriptor, OCI_INDEX, to_json};
 use super::remote::{Pages, Written};
 use super::store::{Backend, Store};
 use super::{attachment_tag, media_type_of, parse_manifest};
 use crate::http::Request;
+use crate::manifest::{Descriptor, OCI_INDEX, to_json};
 use crate::{Digest, Result};
 
 const MAX_REFERRERS: usize = 1000;

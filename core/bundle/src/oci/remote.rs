@@ -9,10 +9,11 @@ use reqwest::header::{ACCEPT, HeaderValue, LOCATION};
 use reqwest::{Method, StatusCode, Url};
 use serde::Deserialize;
 
-use super::Server;
-use super::manifest::{ACCEPTED, OCI_MANIFEST};
+use crate::client::Server;
 use crate::credentials::canonical_host;
-use crate::http::{Request, Response, shown};
+use crate::http::{Request, Response};
+use crate::manifest::{ACCEPTED, OCI_MANIFEST};
+use crate::urls::shown;
 use crate::{Bundle, Client, Digest, Result};
 
 const MAX_TAGS: usize = 1_000_000;

@@ -2,7 +2,6 @@
 //!
 //! A login goes to the registry's own origin and to the token service that it names, and nowhere else.
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -13,19 +12,12 @@ use reqwest::{Method, StatusCode, Url};
 use serde_json::Value;
 
 use super::challenge::BearerChallenge;
-use crate::credentials::{Keychain, Scope, canonical_host};
-use crate::http::{Failure, Request, Response, parse_url, shown, tls_error};
+use crate::client::Server;
+use crate::credentials::{Scope, canonical_host};
+use crate::http::{Failure, Request, Response, tls_error};
+use crate::keychain::Keychain;
+use crate::urls::{parse_url, shown};
 use crate::{Client, Login, Result};
-
-pub(crate) struct Server {
-    host: String,
-    /// Ends in `/v2/`.
-    pub(super) base: Url,
-    /// The login under test, in place of the stored ones.
-    candidate: Option<Login>,
-    /// By scope, which names the repository.
-    authorizations: Mutex<HashMap<String, HeaderValue>>,
-}
 
 /// What came of sending a request with one login.
 struct Attempt {

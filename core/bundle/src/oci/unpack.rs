@@ -4,9 +4,9 @@ use bytes::Bytes;
 use pkg_document::{Diagnostic, FileSet};
 use serde_json::Value;
 
-use super::manifest::{self, Descriptor, Manifest};
 use super::store::{Content, Store};
 use crate::archive::{Unpacker, unpack};
+use crate::manifest::{self, Descriptor, Manifest};
 use crate::tags::version_of;
 use crate::{Artifact, Digest, Metadata, Package, Result, blocking};
 

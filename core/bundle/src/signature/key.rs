@@ -22,25 +22,25 @@ const P256_HEADER: &[u8] =
 /// cosign's strongest setting, which takes 128 MiB.
 const MAX_SCRYPT_COST: u64 = 1 << 17;
 
-pub(super) struct PublicKey {
+pub(crate) struct PublicKey {
     point: Vec<u8>,
 }
 
 pub struct PrivateKey(EcdsaKeyPair);
 
 impl PublicKey {
-    pub(super) fn read(path: &Path) -> Result<Self> {
+    pub(crate) fn read(path: &Path) -> Result<Self> {
         let der = read_pem(path, &["PUBLIC KEY"], "public")?;
         let point = der.strip_prefix(P256_HEADER).ok_or_else(|| not_p256(path))?;
         Ok(Self { point: point.to_vec() })
     }
 
-    pub(super) fn verifies(&self, message: &[u8], signature: &[u8]) -> bool {
+    pub(crate) fn verifies(&self, message: &[u8], signature: &[u8]) -> bool {
         UnparsedPublicKey::new(&ECDSA_P256_SHA256_ASN1, &self.point).verify(message, signature).is_ok()
     }
 
     /// How a Sigstore bundle names the key.
-    pub(super) fn hint(&self) -> String {
+    pub(crate) fn hint(&self) -> String {
         BASE64.encode(Sha256::digest([P256_HEADER, self.point.as_slice()].concat()))
     }
 }
@@ -60,12 +60,12 @@ impl PrivateKey {
         pair.map(Self).map_err(|_| not_p256(path))
     }
 
-    pub(super) fn public(&self) -> PublicKey {
+    pub(crate) fn public(&self) -> PublicKey {
         PublicKey { point: self.0.public_key().as_ref().to_vec() }
     }
 
     /// The signature in base64.
-    pub(super) fn sign(&self, message: &[u8]) -> Result<String> {
+    pub(crate) fn sign(&self, message: &[u8]) -> Result<String> {
         let signature = self.0.sign(&SystemRandom::new(), message);
         signature.map(|it| BASE64.encode(it)).map_err(|_| Diagnostic::error("the system has no source of randomness"))
     }
@@ -88,7 +88,7 @@ fn unlock(sealed: &[u8], password: &str) -> Option<(XSalsa20Poly1305, Nonce, Vec
 }
 
 /// The bytes that a JSON string holds in base64.
-pub(super) fn decoded(text: &Value) -> Option<Vec<u8>> {
+pub(crate) fn decoded(text: &Value) -> Option<Vec<u8>> {
     BASE64.decode(text.as_str()?).ok()
 }
 

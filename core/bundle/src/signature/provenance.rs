@@ -8,7 +8,7 @@ use pkg_document::{Diagnostic, FileSet, Sources, yaml};
 
 use crate::{Digest, Result};
 
-pub(super) const MAX_PROVENANCE_BYTES: u64 = 1 << 20;
+pub(crate) const MAX_PROVENANCE_BYTES: u64 = 1 << 20;
 
 /// Checks a chart's archive against `ARCHIVE.prov`, as `helm verify` does. Returns the archive's digest.
 pub fn verify_provenance(archive: &Path, keyring: &Path) -> Result<Digest> {
@@ -20,7 +20,7 @@ pub fn verify_provenance(archive: &Path, keyring: &Path) -> Result<Digest> {
 }
 
 /// Checks that a key of the keyring vouches for `digest`, under a file name that `is_name` accepts.
-pub(super) fn check(provenance: &[u8], keyring: &Path, digest: Digest, is_name: impl Fn(&str) -> bool) -> Result<()> {
+pub(crate) fn check(provenance: &[u8], keyring: &Path, digest: Digest, is_name: impl Fn(&str) -> bool) -> Result<()> {
     let keys = read_keyring(keyring)?;
     if provenance.len() as u64 > MAX_PROVENANCE_BYTES {
         return Err(Diagnostic::error("the provenance file is past the limit of 1 MiB"));

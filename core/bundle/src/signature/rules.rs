@@ -8,7 +8,7 @@ use pkg_document::Diagnostic;
 use reqwest::Url;
 
 use crate::credentials::canonical_host;
-use crate::http::parse_url;
+use crate::urls::parse_url;
 use crate::{Digest, Registry, Repository, Result};
 
 /// A file that is read only when something has to be verified with it.
@@ -29,10 +29,10 @@ pub struct Trust {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Rule {
+pub(crate) struct Rule {
     /// As the user wrote it; empty for a rule that covers everything.
-    pub(super) prefix: String,
-    pub(super) signer: Signer,
+    pub(crate) prefix: String,
+    pub(crate) signer: Signer,
     place: Option<Place>,
 }
 
@@ -84,18 +84,18 @@ impl Trust {
         self.audit.as_ref().is_some_and(|seen| seen.lock().unwrap_or_else(PoisonError::into_inner).contains(&digest))
     }
 
-    pub(super) fn is_auditing(&self) -> bool {
+    pub(crate) fn is_auditing(&self) -> bool {
         self.audit.is_some()
     }
 
-    pub(super) fn record(&self, digest: Digest) {
+    pub(crate) fn record(&self, digest: Digest) {
         if let Some(seen) = &self.audit {
             seen.lock().unwrap_or_else(PoisonError::into_inner).push(digest);
         }
     }
 
     /// The rules to meet. What a chart repository lists stays under its rule, wherever it is kept.
-    pub(super) fn rules_for(&self, place: &Place, listed_by: Option<&Url>) -> Result<Vec<&Rule>> {
+    pub(crate) fn rules_for(&self, place: &Place, listed_by: Option<&Url>) -> Result<Vec<&Rule>> {
         let lister = listed_by.map(Place::of_url).filter(|lister| !place.is_under(lister));
         let mut rules: Vec<&Rule> = [place].into_iter().chain(&lister).filter_map(|it| self.longest(it)).collect();
         rules.dedup_by(|a, b| a.signer == b.signer);

@@ -77,3 +77,10 @@ fn git_gets_no_exception_that_only_it_would_apply_to_the_host() {
         assert_eq!(proxies.for_git(&"https://a.test".parse().unwrap())[2], ("no_proxy", expected.to_owned()));
     }
 }
+
+#[test]
+fn jitter_varies_a_pause_by_at_most_a_quarter() {
+    let pause = || pkg_net::jitter(std::time::Duration::from_secs(1)).as_millis();
+    let pauses: std::collections::BTreeSet<u128> = std::iter::repeat_with(pause).take(100).collect();
+    assert!(pauses.len() > 1 && pauses.iter().all(|millis| (750..=1250).contains(millis)), "{pauses:?}");
+}

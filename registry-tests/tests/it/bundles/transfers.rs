@@ -103,5 +103,7 @@ async fn retries_back_off_obey_the_server_and_end() {
         .events
         .try_iter()
         .filter_map(|event| if let Event::Retry { wait, .. } = event { Some(wait) } else { None });
-    assert_eq!(waits.collect::<Vec<_>>(), [1000, 2, 4, 8].map(Duration::from_millis));
+    // The server's wish is followed exactly; the other waits have jitter.
+    let waits: Vec<u128> = waits.map(|wait: Duration| wait.as_millis()).collect();
+    assert!(matches!(waits[..], [1000, 2, 3..=5, 6..=10]), "{waits:?}");
 }

@@ -13,7 +13,7 @@ use super::Copier;
 use crate::disk::{make_parent, unwritable};
 use crate::http::Request;
 use crate::http::stream::{Extent, Stream, length};
-use crate::oci::manifest::Descriptor;
+use crate::manifest::Descriptor;
 use crate::oci::remote::Remote;
 use crate::oci::store::{Backend, Store};
 use crate::{Digest, Result, blocking};

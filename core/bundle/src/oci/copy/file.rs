@@ -14,7 +14,7 @@ use crate::disk::{make_parent, read_if_present, unwritable};
 use crate::http::SMALL;
 use crate::http::stream::{Extent, unreadable};
 use crate::location::{check_name, check_tag};
-use crate::oci::manifest::to_json;
+use crate::manifest::to_json;
 use crate::{Client, Digest, Repository, Result, blocking, write_file};
 
 const CONTENTS: &str = "pkg.json";

@@ -9,9 +9,9 @@ use pkg_document::Diagnostic;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::key::{PrivateKey, PublicKey, decoded};
-use crate::oci::manifest::{Descriptor, Manifest, OCI_MANIFEST, to_json};
-use crate::oci::{Content, Store, Written, attachment_tag, media_type_of, parse_manifest};
+use super::{Content, Store, Written, attachment_tag, media_type_of, parse_manifest};
+use crate::manifest::{Descriptor, Manifest, OCI_MANIFEST, to_json};
+use crate::signature::key::{PrivateKey, PublicKey, decoded};
 use crate::{Client, Digest, Repository, Result, Selector};
 
 const PAYLOAD: &str = "application/vnd.dev.cosign.simplesigning.v1+json";

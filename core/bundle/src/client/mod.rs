@@ -1,5 +1,7 @@
 //! The handle through which packages are fetched and pushed, its settings and its progress events.
 
+mod deadline;
+
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -7,10 +9,10 @@ use std::time::Duration;
 
 use pkg_document::Diagnostic;
 use reqwest::Url;
+use reqwest::header::HeaderValue;
 
+use self::deadline::Deadline;
 use crate::credentials::Scope;
-use crate::deadline::Deadline;
-use crate::oci::Server;
 use crate::{ClientCertificate, Login, Proxies, Result, TlsFiles, Trust};
 
 #[derive(Clone, Debug)]
@@ -126,6 +128,17 @@ pub struct Client {
 
 /// Connections, by the certificates and the proxy that they were made with.
 type Pools = HashMap<(TlsFiles, Option<Url>), reqwest::Client>;
+
+/// A session with one registry.
+pub(crate) struct Server {
+    pub(crate) host: String,
+    /// Ends in `/v2/`.
+    pub(crate) base: Url,
+    /// The login under test, in place of the stored ones.
+    pub(crate) candidate: Option<Login>,
+    /// By scope, which names the repository.
+    pub(crate) authorizations: Mutex<HashMap<String, HeaderValue>>,
+}
 
 pub(crate) struct Shared {
     settings: Settings,

@@ -1,4 +1,6 @@
 //! Holds what is fetched to the user's rules, before it is unpacked and whether or not it came from the cache.
+//!
+//! Every pull passes through here. The cache keeps signatures, never verdicts, so a change of key takes effect at once.
 
 use std::path::Path;
 
@@ -9,12 +11,13 @@ use reqwest::header::{AUTHORIZATION, HeaderValue};
 use reqwest::{Method, StatusCode, Url};
 
 use super::cosign::{Claim, Found};
-use super::key::PublicKey;
-use super::provenance::{self, MAX_PROVENANCE_BYTES};
-use super::rules::{Place, Rule, Signer};
-use crate::http::{Request, shown};
-use crate::oci::manifest::{CHART_CONFIG, CHART_LAYER, OLD_CHART_LAYER, to_json};
-use crate::oci::{Content, Store, only_layer, parse_manifest};
+use super::{Content, Store, only_layer, parse_manifest};
+use crate::http::Request;
+use crate::manifest::{CHART_CONFIG, CHART_LAYER, OLD_CHART_LAYER, to_json};
+use crate::signature::key::PublicKey;
+use crate::signature::provenance::{self, MAX_PROVENANCE_BYTES};
+use crate::signature::rules::{Place, Rule, Signer};
+use crate::urls::shown;
 use crate::{Client, Digest, Result};
 
 const PROVENANCE_LAYER: &str = "application/vnd.cncf.helm.chart.provenance.v1.prov";

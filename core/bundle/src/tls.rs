@@ -30,7 +30,7 @@ impl TlsFiles {
         Ok(self.ca_files.iter().map(read).collect::<Result<Vec<_>>>()?.concat())
     }
 
-    pub(super) fn client_config(&self) -> Result<ClientConfig> {
+    pub(crate) fn client_config(&self) -> Result<ClientConfig> {
         let identity = self.client_certificate.as_ref().map(ClientCertificate::read).transpose()?;
         pkg_net::client_config(Trust::SystemAnd(self.authorities()?), identity)
     }

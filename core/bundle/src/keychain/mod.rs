@@ -1,5 +1,7 @@
 //! A file in the form of Docker's `config.json`, which Helm and Podman use too, with the helpers that it names.
 
+mod helper;
+
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
@@ -8,8 +10,8 @@ use base64::engine::general_purpose::{GeneralPurpose, NO_PAD, STANDARD};
 use pkg_document::Diagnostic;
 use serde_json::{Value, json};
 
-use super::Scope;
-use super::helper::Helper;
+use self::helper::Helper;
+use crate::credentials::Scope;
 use crate::disk::{make_parent, read_if_present, unwritable, write_with_mode};
 use crate::{BOM, Client, Login, Result, blocking};
 
