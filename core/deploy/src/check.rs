@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use pkg_document::{Diagnostic, Node};
-use pkg_plan::{Action, Check, Kind, Plan, Refusal, Step, Write};
+use pkg_net::jitter;
+use pkg_plan::{Action, Catalog, Check, Plan, Refusal, Step, Write, is_built_in};
 use tokio::time::sleep;
 
 use crate::Cluster;
@@ -20,7 +21,7 @@ pub(crate) async fn check_all(
     cluster: &Cluster,
     plan: &mut Plan,
     mut indices: Vec<usize>,
-    redefined: &[Kind],
+    redefined: &Catalog,
 ) -> Result<Vec<(usize, Check)>, Diagnostic> {
     let mut settled = Vec::new();
     while !indices.is_empty() {
@@ -35,8 +36,7 @@ pub(crate) async fn check_all(
                 }
                 check = rest;
             }
-            let is_redefined = redefined.iter().any(|kind| plan.steps[index].id.is(&kind.group, &kind.kind));
-            let refusal = check.answer.as_ref().err().filter(|_| !is_redefined);
+            let refusal = check.answer.as_ref().err().filter(|_| redefined.kind_of(&plan.steps[index].id).is_none());
             let dropped = refusal.map(|it| plan.steps[index].drop_slips(it, plan.is_lenient)).unwrap_or_default();
             if dropped.is_empty() {
                 settled.push((index, check))
@@ -132,13 +132,13 @@ pub(crate) async fn check_again(cluster: &Cluster, plan: &mut Plan) -> Result<()
         let checks = check_once(cluster, &plan.steps, refused).await?.into_iter();
         refused =
             checks.filter(|(_, it)| it.answer.as_ref().is_err_and(Refusal::is_invalid)).map(|(at, _)| at).collect();
-        if refused.iter().all(|&at| !plan.steps[at].id.group.contains('.')) {
+        if refused.iter().all(|&at| is_built_in(&plan.steps[at].id.group)) {
             break;
         }
-        sleep(Duration::from_millis(200)).await;
+        sleep(jitter(Duration::from_millis(200))).await;
     }
     let known = plan.warnings.len();
-    let mut checks = check_all(cluster, plan, refused, &[]).await?;
+    let mut checks = check_all(cluster, plan, refused, &Catalog::default()).await?;
     plan.warnings[known..].iter().for_each(|warning| cluster.warn(warning.message()));
     checks.sort_by_key(|(index, _)| *index);
     for (index, check) in checks.into_iter().filter(|(_, check)| !check.tripped_over_leftovers()) {

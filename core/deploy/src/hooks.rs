@@ -10,7 +10,7 @@ use tokio::time::{Instant, timeout_at};
 use crate::cluster::{Address, Call};
 use crate::execute::{Executor, Removals, Writer};
 use crate::survey::survey;
-use crate::{Cluster, Event, Record, Settings, check, takeover};
+use crate::{Cluster, Event, Record, Settings, check, helm_secrets};
 
 /// A hook that used up the run's time still gets this long to be deleted.
 const DELETING_A_HOOK: Duration = Duration::from_secs(10);
@@ -32,7 +32,7 @@ async fn admit(cluster: &Cluster, guard: &Guard, hook: &Hook) -> Result<Admissio
     let (mut helm_releases, mut is_abandoned, mut scope) = (None, false, SurveyScope::default());
     if let Some(live) = &live {
         match ReleaseId::owner_of(live) {
-            None => helm_releases = takeover::helm_releases(cluster, &guard.release.namespace).await.ok(),
+            None => helm_releases = helm_secrets::helm_releases(cluster, &guard.release.namespace).await.ok(),
             Some(owner) if owner == guard.release => {}
             Some(owner) => {
                 is_abandoned =

@@ -12,51 +12,10 @@ use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::cluster::{Address, Error};
+use crate::cluster::{Address, Error, Fence, LockState};
 use crate::{Cluster, Event, Settings};
 
 const POLL: Duration = Duration::from_millis(250);
-/// How long a write waits for a renewal that is overdue, as when the API server restarts.
-const RENEWAL_PATIENCE: Duration = Duration::from_secs(120);
-
-#[derive(Clone, Debug)]
-enum Tenure {
-    Until(Instant),
-    Lost { to: String },
-}
-
-/// What a write must pass.
-#[derive(Clone)]
-pub(crate) struct Fence(watch::Receiver<Tenure>);
-
-impl Fence {
-    pub(crate) async fn pass(&self) -> Result<(), Diagnostic> {
-        let mut tenure = self.0.clone();
-        let settled = tenure.wait_for(|tenure| !matches!(tenure, Tenure::Until(end) if *end <= Instant::now()));
-        match timeout(RENEWAL_PATIENCE, settled).await {
-            Ok(Ok(tenure)) => match &*tenure {
-                Tenure::Until(_) => Ok(()),
-                Tenure::Lost { to } => Err(lost(to)),
-            },
-            _ => Err(Diagnostic::error("cannot renew the release's lock, so nothing more is written")),
-        }
-    }
-
-    /// Waits until the lock is lost, which is normally never.
-    pub(crate) async fn lost(&self) -> Diagnostic {
-        let mut tenure = self.0.clone();
-        let lost_to =
-            tenure.wait_for(|tenure| matches!(tenure, Tenure::Lost { .. })).await.map(|tenure| tenure.clone());
-        match lost_to {
-            Ok(Tenure::Lost { to }) => lost(&to),
-            _ => std::future::pending().await,
-        }
-    }
-}
-
-fn lost(to: &str) -> Diagnostic {
-    Diagnostic::error(format!("lost the release's lock to {to}, so nothing more is written"))
-}
 
 pub struct Lock {
     lease: Lease,
@@ -133,23 +92,23 @@ impl Lease {
         }
     }
 
-    /// The tenure ends a little early, to leave time for requests that are under way.
-    fn tenure(&self, renewed: Instant) -> Tenure {
-        Tenure::Until(renewed + self.duration.mul_f32(0.8))
+    /// The state ends a little early, to leave time for requests that are under way.
+    fn state(&self, renewed: Instant) -> LockState {
+        LockState::HeldUntil(renewed + self.duration.mul_f32(0.8))
     }
 
-    async fn renew(self, mut current: Node, tenure: watch::Sender<Tenure>) {
+    async fn renew(self, mut current: Node, state: watch::Sender<LockState>) {
         loop {
             sleep(self.duration / 4).await;
             let started = Instant::now();
             match self.write(Some(&current)).await {
                 Ok(Some(renewed)) => {
                     current = renewed;
-                    tenure.send_replace(self.tenure(started));
+                    state.send_replace(self.state(started));
                 }
                 Ok(None) => {
                     let taker = self.read().await.ok().flatten();
-                    tenure.send_replace(Tenure::Lost {
+                    state.send_replace(LockState::Lost {
                         to: taker.as_ref().map_or("someone who deleted it", holder_of).to_owned(),
                     });
                     return;
@@ -203,13 +162,13 @@ impl Lock {
             if seen.as_ref().is_none_or(|(other, since)| since.elapsed() >= lasts(other)) {
                 let started = Instant::now();
                 if let Some(held) = lease.write(seen.as_ref().map(|(other, _)| other)).await.map_err(failed)? {
-                    let (tenure, fence) = watch::channel(lease.tenure(started));
-                    let renewal = tokio::spawn(lease.clone().renew(held, tenure));
+                    let (state, fence) = watch::channel(lease.state(started));
+                    let renewal = tokio::spawn(lease.clone().renew(held, state));
                     return Ok(Self { lease, fence: Fence(fence), renewal, waited: named.is_some() });
                 }
             } else {
                 tokio::select! {
-                    () = sleep(poll) => {}
+                    () = sleep(pkg_net::jitter(poll)) => {}
                     () = settings.cancel.cancelled() => return Err(Diagnostic::interrupted()),
                 }
             }
@@ -258,7 +217,7 @@ impl Lock {
     }
 
     pub fn is_lost(&self) -> bool {
-        matches!(*self.fence.0.borrow(), Tenure::Lost { .. })
+        matches!(*self.fence.0.borrow(), LockState::Lost { .. })
     }
 
     /// If this fails, the lock expires instead.

@@ -6,23 +6,18 @@ use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
+use futures::StreamExt;
 use pkg_document::Node;
-use pkg_plan::RECORD_LABEL;
-use pkg_plan::ReleaseId;
+use pkg_plan::{RECORD_LABEL, ReleaseId};
 use pkg_resource::ObjectId;
 use tokio::sync::mpsc::{Receiver, Sender, channel};
 use tokio::task::JoinSet;
-use tokio::time::{sleep, timeout};
 
 use crate::Cluster;
-use crate::cluster::{Address, WatchEvents};
+use crate::cluster::{Address, Query, WatchEvent};
 
-const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
-/// The server ends a watch after this long, which also bounds how long a dead connection goes unnoticed.
-const WATCH: Duration = Duration::from_secs(240);
-const RETRY: Duration = Duration::from_secs(2);
+const WATCH_SECONDS: u32 = 240;
 
 /// What changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -46,8 +41,8 @@ pub struct Monitor {
     namespace: String,
     watched: HashSet<Target>,
     tasks: JoinSet<()>,
-    sender: Sender<(Touched, Node)>,
-    receiver: Receiver<(Touched, Node)>,
+    sender: Sender<(Touched, WatchEvent)>,
+    receiver: Receiver<(Touched, WatchEvent)>,
     /// Each object's version and the hash of its edits, by UID. A watch begins by repeating what exists.
     seen: HashMap<String, (String, u64)>,
     cut_off: Arc<AtomicBool>,
@@ -57,16 +52,8 @@ impl Monitor {
     /// For the releases of a namespace, or of all if that is empty. It watches nothing yet.
     pub fn new(cluster: &Cluster, namespace: &str) -> Self {
         let ((sender, receiver), (watched, tasks, seen, cut_off)) = (channel(256), Default::default());
-        Self {
-            cluster: cluster.clone(),
-            namespace: namespace.to_owned(),
-            watched,
-            tasks,
-            sender,
-            receiver,
-            seen,
-            cut_off,
-        }
+        let (cluster, namespace) = (cluster.clone(), namespace.to_owned());
+        Self { cluster, namespace, watched, tasks, sender, receiver, seen, cut_off }
     }
 
     /// Watches the records, and those kinds of request that the cluster serves.
@@ -96,9 +83,23 @@ impl Monitor {
     }
 
     fn watch(&mut self, target: Target) {
-        if self.watched.insert(target.clone()) {
-            self.tasks.spawn(follow(self.cluster.clone(), target, self.sender.clone(), self.cut_off.clone()));
+        if !self.watched.insert(target.clone()) {
+            return;
         }
+        let ((address, labels, touched), cluster) = (target, self.cluster.clone());
+        let (sender, cut_off) = (self.sender.clone(), self.cut_off.clone());
+        let events = cluster.watch(&address, Query { labels, fields: "", metadata_only: true }, WATCH_SECONDS);
+        self.tasks.spawn(async move {
+            let mut events = std::pin::pin!(events);
+            while let Some(event) = events.next().await {
+                if let WatchEvent::Interrupted { is_unreachable: true } = event {
+                    cut_off.store(true, Ordering::Relaxed);
+                    // Unlike a watch, this request tells the user when it has to wait for the cluster.
+                    _ = cluster.version().await;
+                }
+                _ = sender.send((touched, event)).await;
+            }
+        });
     }
 
     /// Whether a watch has failed to reach the server since the last call.
@@ -115,19 +116,20 @@ impl Monitor {
     pub async fn next(&mut self) -> (ReleaseId, Touched) {
         loop {
             let (touched, event) = self.receiver.recv().await.expect("this holds a sender");
-            if let Some(news) = self.news(touched, &event) {
-                return news;
+            if let Some(change) = self.change_in(touched, &event) {
+                return change;
             }
         }
     }
 
-    fn news(&mut self, touched: Touched, event: &Node) -> Option<(ReleaseId, Touched)> {
-        let metadata = &event["object"]["metadata"];
+    fn change_in(&mut self, touched: Touched, event: &WatchEvent) -> Option<(ReleaseId, Touched)> {
+        let (WatchEvent::Applied(object) | WatchEvent::Deleted(object)) = event else { return None };
+        let metadata = &object["metadata"];
         let (uid, now) = (metadata["uid"].text(), (metadata["resourceVersion"].text().to_owned(), edits(metadata)));
         // A request may also be an object of another release.
         let key = format!("{touched:?} {uid}");
-        let before = match event["type"].text() {
-            "DELETED" => self.seen.remove(&key).and(None),
+        let before = match event {
+            WatchEvent::Deleted(_) => self.seen.remove(&key).and(None),
             _ => self.seen.insert(key, now.clone()),
         };
         if before.as_ref() == Some(&now) {
@@ -138,7 +140,7 @@ impl Monitor {
             return Some((ReleaseId::new(name, metadata["namespace"].text()).ok()?, touched));
         }
         let is_edited = before.is_none_or(|(_, edits)| edits != now.1);
-        Some((ReleaseId::owner_of(&event["object"])?, if is_edited { touched } else { Touched::Status }))
+        Some((ReleaseId::owner_of(object)?, if is_edited { touched } else { Touched::Status }))
     }
 }
 
@@ -148,40 +150,4 @@ fn edits(metadata: &Node) -> u64 {
     let version = metadata.get("generation").unwrap_or(&metadata["resourceVersion"]);
     [version, &metadata["labels"], &metadata["annotations"]].map(Node::to_json).hash(&mut hasher);
     hasher.finish()
-}
-
-/// Watches for ever, unless that is forbidden.
-async fn follow(
-    cluster: Cluster,
-    (address, labels, touched): Target,
-    sender: Sender<(Touched, Node)>,
-    cut_off: Arc<AtomicBool>,
-) {
-    let call = address.watch(labels).query("timeoutSeconds", &WATCH.as_secs().to_string()).accept(METADATA_ONLY);
-    let mut pause = RETRY;
-    loop {
-        pause = match cluster.open(&call).await {
-            Ok(response) if response.status().is_success() => {
-                _ = timeout(WATCH + 5 * RETRY, forward(response.into_body(), touched, &sender)).await;
-                RETRY
-            }
-            Ok(response) if matches!(response.status().as_u16(), 403 | 405) => return,
-            answer => {
-                cut_off.fetch_or(answer.is_err(), Ordering::Relaxed);
-                (pause * 2).min(15 * RETRY)
-            }
-        };
-        sleep(pause).await;
-        if pause > RETRY {
-            // Unlike a watch, this request tells the user when it has to wait for the cluster.
-            _ = cluster.version().await;
-        }
-    }
-}
-
-async fn forward(body: kube::client::Body, touched: Touched, sender: &Sender<(Touched, Node)>) -> Option<()> {
-    let mut events = WatchEvents::new(body);
-    loop {
-        sender.send((touched, events.next().await?)).await.ok()?;
-    }
 }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use futures::future::join_all;
 use pkg_document::{Diagnostic, Node};
-use pkg_plan::{History, Inventory, Kind, Manifest, Observed, Options, Plan, ReleaseId, Situation};
+use pkg_plan::{Catalog, History, Inventory, Manifest, Observed, Options, Plan, ReleaseId, Situation};
 use pkg_resource::ObjectId;
 
 use crate::cluster::{Address, Query};
@@ -43,8 +43,7 @@ pub async fn plan(cluster: &Cluster, manifest: &mut Manifest, basis: &Basis<'_>)
     plan.skip_checks_in_new_namespaces();
     let indices = (0..plan.steps.len()).filter(|&index| plan.steps[index].needs_check()).collect();
     let written = plan.steps.iter().filter(|step| step.action.is_change()).filter_map(|step| step.desired.as_ref());
-    let crds = written.chain(manifest.hooks.iter().map(|hook| hook.node())).filter(|it| ObjectId::of(it).is_crd());
-    let redefined: Vec<Kind> = crds.map(Kind::of_crd).collect();
+    let redefined = Catalog::defined_by(written.chain(manifest.hooks.iter().map(|hook| hook.node())));
     let checks = check::check_all(cluster, &mut plan, indices, &redefined).await?;
     let survey = survey::survey(cluster, basis.release, &plan.survey_scope(&checks)).await?;
     plan.conclude(checks, &manifest.hooks, &survey);

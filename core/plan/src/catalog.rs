@@ -58,6 +58,19 @@ pub struct Catalog {
 }
 
 impl Catalog {
+    /// The kinds that the CRDs among `objects` define.
+    pub fn defined_by<'a>(objects: impl IntoIterator<Item = &'a Node>) -> Self {
+        let mut catalog = Self::default();
+        objects.into_iter().for_each(|object| catalog.add_if_crd(object));
+        catalog
+    }
+
+    pub(crate) fn add_if_crd(&mut self, object: &Node) {
+        if ObjectId::of(object).is_crd() {
+            self.add(Kind::of_crd(object));
+        }
+    }
+
     /// Adds a kind, or further versions of one.
     pub fn add(&mut self, kind: Kind) {
         let known = self.kinds.entry((kind.group.clone(), kind.kind.clone())).or_insert_with(|| kind.clone());
@@ -112,7 +125,7 @@ impl Catalog {
 }
 
 /// Whether Kubernetes itself defines the group. A suffix does not tell: some `k8s.io` groups come from CRDs.
-pub(crate) fn is_built_in(group: &str) -> bool {
+pub fn is_built_in(group: &str) -> bool {
     const SUFFIXED: [&str; 18] = [
         "admissionregistration",
         "apiextensions",

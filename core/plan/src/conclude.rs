@@ -6,7 +6,9 @@ use pkg_document::{Diagnostic, Node, Remedy, Severity, Str};
 use pkg_resource::{FieldChange, Path, Resource, Segment, diff};
 
 use crate::policy::Handling;
-use crate::{Action, Change, Graph, KeepReason, Kind, Operation, Plan, Refusal, Step, Survey, Verdict, Write, fields};
+use crate::{
+    Action, Catalog, Change, Graph, KeepReason, Operation, Plan, Refusal, Step, Survey, Verdict, Write, fields,
+};
 
 /// The server's opinion of one step.
 #[derive(Debug)]
@@ -51,7 +53,7 @@ impl Check {
 /// What this plan brings about, on which a refusal may hang.
 struct Upcoming {
     names: HashSet<Str>,
-    changed_kinds: HashSet<(Str, Str)>,
+    changed_kinds: Catalog,
     /// The namespaces in which a quota changes.
     changed_quotas: HashSet<Str>,
 }
@@ -72,8 +74,7 @@ impl Plan {
         let created = self.steps.iter().filter(|step| step.action == Action::Create).map(|step| &step.id);
         let mut names: HashSet<Str> = created.chain(hooks.iter().map(Resource::id)).map(|id| id.name.clone()).collect();
         names.extend(self.options.create_namespace.then(|| self.release.namespace.as_str().into()));
-        let crds = hooks.iter().filter(|hook| hook.id().is_crd()).map(|crd| Kind::of_crd(crd.node()));
-        let changed_kinds = crds.map(|kind| (kind.group, kind.kind)).collect();
+        let changed_kinds = Catalog::defined_by(hooks.iter().map(Resource::node));
         let mut upcoming = Upcoming { names, changed_kinds, changed_quotas: HashSet::new() };
         let silent: HashSet<String> = (checks.iter())
             .filter_map(|(_, check)| Some(check.answer.as_ref().err()?.silent_webhook()?.to_owned()))
@@ -92,17 +93,18 @@ impl Plan {
             upcoming
                 .changed_quotas
                 .extend((is_quota(step) && step.action.is_change()).then(|| step.id.namespace.clone()));
-            if let Some(crd) = step.desired.as_ref().filter(|_| step.id.is_crd() && step.action.is_change()) {
-                let kind = Kind::of_crd(crd);
-                upcoming.changed_kinds.insert((kind.group, kind.kind));
-            }
+            step.desired
+                .iter()
+                .filter(|_| step.action.is_change())
+                .for_each(|it| upcoming.changed_kinds.add_if_crd(it));
         }
         for step in self.steps.iter_mut().filter(|step| step.unverified.is_some() && step.action == Action::Update) {
             step.changes = estimate(step);
         }
         self.hold_back_lossy_updates(survey);
         self.prune(survey);
-        self.refuse_unmet_rivalries();
+        let rivalries = crate::order::rivalries(&self.steps);
+        self.refuse_unmet_rivalries(&rivalries);
         for step in self.steps.iter_mut().filter(|step| step.id.group == "admissionregistration.k8s.io") {
             let mut webhooks = step.live.iter().flat_map(|live| live["webhooks"].items());
             let is_mended = step.action == Action::Delete
@@ -110,7 +112,7 @@ impl Plan {
                     && step.changes.iter().any(|it| it.field.path.starts_with_keys(&["webhooks"]));
             step.unblocks = is_mended && webhooks.any(|webhook| silent.contains(webhook["name"].text()));
         }
-        match Graph::of(&self.steps, &self.release.namespace) {
+        match Graph::of(&self.steps, rivalries, &self.release.namespace) {
             Ok(graph) => self.graph = graph,
             Err(problem) => self.problems.push(problem),
         }
@@ -209,7 +211,7 @@ impl Plan {
         let reason = if refusal.is_denied() {
             self.denied.push(problem);
             "you may not write it"
-        } else if upcoming.changed_kinds.contains(&(step.id.group.clone(), step.id.kind.clone())) {
+        } else if upcoming.changed_kinds.kind_of(&step.id).is_some() {
             "this plan changes its kind's definition"
         } else if refusal.message.contains("exceeded quota") && upcoming.changed_quotas.contains(&step.id.namespace) {
             "this plan changes a quota"

@@ -31,7 +31,7 @@ mod step;
 mod summary;
 mod write;
 
-pub use catalog::{Catalog, Kind};
+pub use catalog::{Catalog, Kind, is_built_in};
 pub use conclude::Check;
 pub use cost::cel_steps;
 pub use draft::{History, Observed, Situation, scale_target};

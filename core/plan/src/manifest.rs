@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::catalog::is_built_in;
 use crate::kapp::Config;
 use crate::policy::Policy;
-use crate::{Catalog, Kind, ReleaseId, pod_spec_path};
+use crate::{Catalog, ReleaseId, pod_spec_path};
 
 /// Records hold objects as JSON, whose reader stops at 128 levels.
 const MAX_OBJECT_DEPTH: usize = 100;
@@ -80,11 +80,7 @@ impl Manifest {
 
     /// The kinds that the manifest's own CRDs define.
     pub fn defined_kinds(&self) -> Catalog {
-        let mut catalog = Catalog::default();
-        for crd in self.objects.iter().chain(&self.hooks).filter(|object| object.id().is_crd()) {
-            catalog.add(Kind::of_crd(crd.node()));
-        }
-        catalog
+        Catalog::defined_by(self.objects.iter().chain(&self.hooks).filter(|it| it.id().is_crd()).map(Resource::node))
     }
 
     /// Two objects can turn out to be one once their namespaces are settled.

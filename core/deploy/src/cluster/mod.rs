@@ -7,13 +7,14 @@ mod apart;
 mod auth;
 mod config;
 mod discovery;
-mod lines;
+mod fence;
 mod objects;
 mod pool;
 mod send;
 mod session;
 mod transport;
 mod waiting;
+mod watch;
 
 use std::collections::HashSet;
 use std::sync::atomic::AtomicBool;
@@ -27,13 +28,13 @@ use tokio::time::Instant;
 
 pub use config::{ClusterOverrides, Connection};
 use discovery::Discovered;
-pub(crate) use lines::WatchEvents;
+pub(crate) use fence::{Fence, LockState};
 pub(crate) use objects::{Address, Query};
 pub(crate) use send::{Call, Error, describe};
 use session::Sessions;
 use transport::Transport;
+pub(crate) use watch::WatchEvent;
 
-use crate::lock::Fence;
 use crate::{Event, Events};
 
 /// How many requests are under way at once. The client speaks HTTP/1.1, so each is a connection.

@@ -22,7 +22,7 @@ pub(super) fn escape(text: &str) -> impl std::fmt::Display {
 pub(crate) struct Address {
     api_version: Str,
     kind: Str,
-    path: String,
+    pub(super) path: String,
 }
 
 /// Which objects of a collection to list.
@@ -60,11 +60,6 @@ impl Address {
 
     pub(crate) fn get(&self, name: &str) -> Call {
         Call::get(self.path_of(name))
-    }
-
-    pub(crate) fn watch(&self, labels: &str) -> Call {
-        // From version 0 the server begins with the objects that exist, so no list is needed first.
-        Call::get(&*self.path).query("watch", "true").query("resourceVersion", "0").query("labelSelector", labels)
     }
 
     pub(crate) fn create(&self, object: &Node) -> Call {

@@ -7,6 +7,7 @@ use std::time::Duration;
 use http::{HeaderValue, Method, Request, Response, header};
 use kube::client::Body;
 use pkg_document::{Diagnostic, ErrorKind, Node};
+use pkg_net::jitter;
 use pkg_plan::Refusal;
 use tokio::time::{Instant, sleep};
 
@@ -215,7 +216,7 @@ impl Cluster {
                     (self.unreachable(&session, &cause).into(), cause, passing, None)
                 }
             };
-            let backoff = LONGEST_PAUSE.min(Duration::from_millis(25 << attempt.min(8)));
+            let backoff = jitter(LONGEST_PAUSE.min(Duration::from_millis(25 << attempt.min(8))));
             let pause = asked.filter(|asked| !asked.is_zero()).unwrap_or(backoff);
             if call.once || !passing || started.elapsed().saturating_add(pause) > *timeout {
                 return Err(error);
@@ -240,12 +241,8 @@ impl Cluster {
         }
     }
 
-    /// One attempt at a watch, up to the response's head. The error is why there was none.
-    pub(crate) async fn open(&self, call: &Call) -> Result<Response<Body>, String> {
-        self.send(call, None).await
-    }
-
-    async fn send(&self, call: &Call, attempt: Option<Attempt>) -> Result<Response<Body>, String> {
+    /// One attempt, up to the response's head. The error says why there was no response.
+    pub(super) async fn send(&self, call: &Call, attempt: Option<Attempt>) -> Result<Response<Body>, String> {
         let mut request = Request::builder()
             .method(&call.method)
             .uri(&call.path)

@@ -3,7 +3,7 @@
 use pkg_document::Node;
 use pkg_plan::condition;
 
-use super::Outlook;
+use crate::finding::Outlook;
 
 pub(super) struct Cause {
     pub(super) container: Option<String>,

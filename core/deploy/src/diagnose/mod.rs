@@ -5,7 +5,6 @@ mod places;
 mod surroundings;
 
 use std::collections::HashMap;
-use std::fmt;
 use std::time::Duration;
 
 use pkg_document::Node;
@@ -17,68 +16,15 @@ pub(crate) use causes::lingering;
 pub use places::Places;
 use surroundings::Surroundings;
 
-use crate::Cluster;
 use crate::cluster::{Address, Call};
+use crate::finding::Outlook;
+use crate::{Cluster, Finding};
 
 const LOG_LINES: &str = "10";
 const LOG_TIMEOUT: Duration = Duration::from_secs(3);
 /// How many logs one diagnosis reads.
 const LOGS: usize = 8;
 const EVENTS: usize = 3;
-
-/// Whether waiting can help.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Outlook {
-    MayHeal,
-    /// Only if someone is about to mend it elsewhere, as by pushing the missing image.
-    Doubtful,
-    Hopeless,
-}
-
-/// One cause of a delay. Its texts hold no secret values.
-#[derive(Clone, Debug)]
-pub struct Finding {
-    /// The object that shows it, such as a Pod.
-    pub subject: String,
-    /// How many more Pods show the same.
-    pub others: usize,
-    pub container: Option<String>,
-    pub reason: String,
-    pub message: String,
-    /// The field that is likeliest at fault, and the line that set it.
-    pub field: Option<String>,
-    pub place: Option<String>,
-    pub events: Vec<String>,
-    pub log: Vec<String>,
-    pub(crate) outlook: Outlook,
-}
-
-impl Finding {
-    /// The same for the same cause in another Pod, or at another time.
-    pub(crate) fn key(&self) -> String {
-        format!("{:?} {}", self.container, self.reason)
-    }
-}
-
-impl fmt::Display for Finding {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.subject)?;
-        if self.others > 0 {
-            write!(f, " (and {} more)", self.others)?;
-        }
-        if let Some(container) = &self.container {
-            write!(f, ", container {container}")?;
-        }
-        write!(f, ": {}: {}", self.reason, self.message)?;
-        match (&self.field, &self.place) {
-            (Some(field), Some(place)) => write!(f, "\n  {field} is set at {place}")?,
-            (None, Some(place)) => write!(f, "\n  it is defined at {place}")?,
-            _ => {}
-        }
-        self.events.iter().try_for_each(|event| write!(f, "\n  event: {event}"))?;
-        self.log.iter().try_for_each(|line| write!(f, "\n  log: {line}"))
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct PodState {

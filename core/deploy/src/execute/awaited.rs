@@ -7,8 +7,8 @@ use pkg_plan::{Action, Readiness, Step};
 use tokio::time::Instant;
 
 use crate::Finding;
-use crate::cluster::Address;
-use crate::diagnose::{Outlook, lingering};
+use crate::diagnose::lingering;
+use crate::finding::Outlook;
 
 /// How long a new custom resource may go without a status before it is taken to have no controller.
 const SILENCE: Duration = Duration::from_secs(3);
@@ -18,7 +18,6 @@ const FAILURE: Duration = Duration::from_secs(2);
 const DOUBT: Duration = Duration::from_secs(30);
 
 pub(super) struct Awaited {
-    pub(super) address: Option<Address>,
     /// `None` until an object that someone else makes exists.
     pub(super) object: Option<Node>,
     pub(super) readiness: Readiness,
@@ -39,17 +38,10 @@ fn version(object: &Node) -> Option<u64> {
 }
 
 impl Awaited {
-    pub(super) fn new(step: &Step, address: Option<Address>, object: Option<Node>) -> Self {
+    pub(super) fn new(step: &Step, object: Option<Node>) -> Self {
         let (now, readiness) = (Instant::now(), Readiness::Waiting("it does not exist yet".into()));
-        let mut awaited = Self {
-            address,
-            object: None,
-            readiness,
-            findings: Vec::new(),
-            polled: now,
-            since: now,
-            doubted_since: None,
-        };
+        let mut awaited =
+            Self { object: None, readiness, findings: Vec::new(), polled: now, since: now, doubted_since: None };
         if let Some(object) = object {
             awaited.see(step, Some(object));
         }

@@ -1,13 +1,12 @@
 //! Carries out a plan's steps in the order of its graph, and waits for them.
 //!
-//! One loop owns all state. Writes, polls and diagnoses run beside it and report back; watches report through a
-//! channel. An object that no watch reports on is polled, which covers forbidden and broken watches alike.
+//! One loop owns all state. Writes, polls, diagnoses and watches run concurrently and report to it. An object that no
+//! watch reports on is polled, which covers forbidden and broken watches alike.
 
 mod awaited;
 mod failure;
 mod progress;
 mod remove;
-mod watch;
 mod write;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -15,48 +14,31 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use futures::future::BoxFuture;
-use futures::stream::FuturesUnordered;
+use futures::stream::{BoxStream, FuturesUnordered, SelectAll};
 use futures::{FutureExt, StreamExt};
 use pkg_document::{Diagnostic, Node};
 use pkg_plan::{Action, Graph, Milestone, Readiness, Step};
 use pkg_resource::ObjectId;
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep_until, timeout};
-use tokio_util::sync::CancellationToken;
 
 use awaited::{Awaited, Verdict};
 use failure::Stop;
 use progress::Progress;
 pub(crate) use remove::Removals;
-use watch::{Sighting, Watches};
 pub(crate) use write::Writer;
 use write::Written;
 
-use crate::cluster::CONCURRENCY;
+use crate::cluster::{Address, CONCURRENCY, Query, WatchEvent};
 use crate::diagnose::{Diagnosis, diagnose};
-use crate::{Event, Places};
+use crate::{Event, Places, Settings};
 
+const WATCH_SECONDS: u32 = 60;
 const TICK: Duration = Duration::from_millis(100);
 const POLL_EVERY: Duration = Duration::from_millis(700);
 /// The pause between diagnoses grows from the first to the last of these.
 const DIAGNOSE_EVERY: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(8));
 /// How long writes that are under way get to finish when a run stops.
 pub(crate) const WIND_DOWN: Duration = Duration::from_secs(3);
-
-#[derive(Clone, Debug)]
-pub struct Settings {
-    /// For taking the lock, again for each hook, and again for the objects.
-    pub timeout: Duration,
-    /// Whether to wait for objects that nothing else in the plan waits for.
-    pub wait: bool,
-    /// Whether the hooks that follow the objects start only once those are ready.
-    pub hooks_wait: bool,
-    pub lock_duration: Duration,
-    /// How many revisions to keep.
-    pub history: usize,
-    /// Whether an uninstall leaves the revisions.
-    pub keep_history: bool,
-    pub cancel: CancellationToken,
-}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Executor<'a> {
@@ -102,9 +84,11 @@ struct Execution<'a> {
     progress: Progress,
     writes: FuturesUnordered<BoxFuture<'a, (usize, Result<Written, Diagnostic>)>>,
     reads: FuturesUnordered<BoxFuture<'a, Outcome>>,
-    watches: Watches,
+    /// One watch for each kind and namespace in which something is awaited.
+    watches: SelectAll<BoxStream<'static, (Address, WatchEvent)>>,
+    watched: HashSet<Address>,
     /// The latest that a watch has reported of each object. It may come before the answer to the object's write.
-    sighted: HashMap<usize, Node>,
+    last_seen: HashMap<usize, Node>,
     awaited: BTreeMap<usize, Awaited>,
     /// When the next diagnosis is due, unless one is under way.
     diagnosis_due: Option<Instant>,
@@ -119,7 +103,6 @@ impl<'a> Executor<'a> {
     }
 
     pub(crate) async fn run(self, steps: &'a [Step], graph: &Graph, confirm: Confirm<'a>) -> Result<(), Diagnostic> {
-        let (watches, mut sightings) = Watches::new(self.writer.cluster, self.writer.release.selector());
         let mut execution = Execution {
             executor: self,
             steps,
@@ -128,8 +111,9 @@ impl<'a> Executor<'a> {
             progress: Progress::new(graph, steps.len(), self.settings.wait),
             writes: FuturesUnordered::new(),
             reads: FuturesUnordered::new(),
-            watches,
-            sighted: HashMap::new(),
+            watches: SelectAll::new(),
+            watched: HashSet::new(),
+            last_seen: HashMap::new(),
             awaited: BTreeMap::new(),
             diagnosis_due: Some(Instant::now() + DIAGNOSE_EVERY.0),
             diagnosis_pause: DIAGNOSE_EVERY.0,
@@ -147,7 +131,7 @@ impl<'a> Executor<'a> {
                 Ok(()) => tokio::select! {
                     Some((step, written)) = execution.writes.next() => execution.written(step, written),
                     Some(outcome) = execution.reads.next() => execution.read(outcome),
-                    Some(sighting) = sightings.recv() => execution.sighted(sighting),
+                    Some((address, event)) = execution.watches.next() => execution.on_watch_event(&address, event),
                     _ = ticks.tick() => execution.tick(),
                     () = sleep_until(self.deadline.end()) => Err(Stop::Timeout),
                     () = self.settings.cancel.cancelled() => Err(Stop::Error(Diagnostic::interrupted())),
@@ -217,16 +201,19 @@ impl Execution<'_> {
             self.finish(index, false, None);
             return Ok(());
         }
-        let mut awaited = Awaited::new(step, cluster.address(&step.id, &step.api_version), object);
-        if let Some(sighted) = self.sighted.get(&index).filter(|_| !awaited.readiness.is_done()) {
-            awaited.see(step, Some(sighted.clone()));
+        let mut awaited = Awaited::new(step, object);
+        if let Some(last_seen) = self.last_seen.get(&index).filter(|_| !awaited.readiness.is_done()) {
+            awaited.see(step, Some(last_seen.clone()));
         }
         if let Verdict::Done(note) = awaited.verdict(step) {
             self.finish(index, false, note);
             return Ok(());
         }
-        if let Some(address) = &awaited.address {
-            self.watches.cover(address);
+        if let Some(address) = cluster.address(&step.id, &step.api_version).filter(|it| self.watched.insert(it.clone()))
+        {
+            let query = Query { labels: &self.executor.writer.release.selector(), ..Query::default() };
+            self.watches
+                .push(cluster.watch(&address, query, WATCH_SECONDS).map(move |it| (address.clone(), it)).boxed());
         }
         self.emit(Event::Waiting { id: step.id.clone(), state: cluster.redactor().text(awaited.readiness.describe()) });
         self.awaited.insert(index, awaited);
@@ -234,30 +221,33 @@ impl Execution<'_> {
     }
 
     fn finish(&mut self, index: usize, waited: bool, note: Option<String>) {
-        self.sighted.remove(&index);
+        self.last_seen.remove(&index);
         self.progress.reach(index, Milestone::Ready);
         self.emit(Event::Done { id: self.steps[index].id.clone(), waited, note });
     }
 
-    fn sighted(&mut self, sighting: Sighting) -> Result<(), Stop> {
-        let (object, left) = match sighting {
-            Sighting::Changed(object) => (object, false),
-            Sighting::Left(object) => (object, true),
-            Sighting::Interrupted(address) => {
+    fn on_watch_event(&mut self, address: &Address, event: WatchEvent) -> Result<(), Stop> {
+        let (object, left) = match event {
+            WatchEvent::Applied(object) => (object, false),
+            WatchEvent::Deleted(object) => (object, true),
+            WatchEvent::Interrupted { .. } => {
                 let cluster = self.executor.writer.cluster;
                 let lives_at = |step: &Step| cluster.address(&step.id, &step.api_version);
-                self.sighted.retain(|index, _| lives_at(&self.steps[*index]).as_ref() != Some(&address));
+                self.last_seen.retain(|index, _| lives_at(&self.steps[*index]).as_ref() != Some(address));
                 return Ok(());
             }
         };
         let Some(&index) = self.index.get(&ObjectId::of(&object)) else { return Ok(()) };
         if !left {
-            self.sighted.insert(index, object.clone());
+            self.last_seen.insert(index, object.clone());
             return self.see(index, Some(object));
         }
         // Losing the labels looks the same as going, so unless it was being deleted a poll decides.
-        self.sighted.remove(&index);
-        let is_gone = self.steps[index].action == Action::Delete && self.executor.writer.release.owns(&object);
+        self.last_seen.remove(&index);
+        let step = &self.steps[index];
+        // A watch that resumes may repeat the deletion of an earlier object of the same name.
+        let is_same = step.live.as_ref().is_none_or(|live| live["metadata"]["uid"] == object["metadata"]["uid"]);
+        let is_gone = step.action == Action::Delete && is_same && self.executor.writer.release.owns(&object);
         self.see(index, (!is_gone).then_some(object))
     }
 
@@ -296,7 +286,7 @@ impl Execution<'_> {
         let unwatched = self
             .awaited
             .iter_mut()
-            .filter(|(index, it)| !self.sighted.contains_key(index) && it.polled.elapsed() >= POLL_EVERY);
+            .filter(|(index, it)| !self.last_seen.contains_key(index) && it.polled.elapsed() >= POLL_EVERY);
         let mut unwatched: Vec<_> = unwatched.collect();
         unwatched.sort_by_key(|(_, awaited)| awaited.polled);
         for (&index, awaited) in unwatched.into_iter().take((CONCURRENCY / 2).saturating_sub(self.reads.len())) {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use pkg_document::{Diagnostic, Node};
+use pkg_net::jitter;
 use pkg_plan::{Action, KeepReason, Kind, ReleaseId, Step, Write, disown, touch};
 use pkg_resource::ObjectId;
 use serde_json::json;
@@ -60,7 +61,7 @@ impl Writer<'_> {
             if let Some(address) = self.cluster.address(&step.id, &step.api_version) {
                 return Ok(address);
             }
-            sleep(Duration::from_secs(1)).await;
+            sleep(jitter(Duration::from_secs(1))).await;
             self.cluster.discover().await?;
         }
         Err(Diagnostic::error(format!("the cluster does not serve {} in {}", step.id.kind, step.api_version)).into())
@@ -92,7 +93,7 @@ impl Writer<'_> {
                 }
                 // The server takes a moment to serve a new kind, to raise a quota, and to admit what refers to a new object.
                 Err(error) if step.unverified.is_some() && matches!(error.code(), 403 | 404) && attempt < ATTEMPTS => {
-                    sleep(Duration::from_millis(50) * attempt).await;
+                    sleep(jitter(Duration::from_millis(50) * attempt)).await;
                 }
                 result => return result,
             }
@@ -124,7 +125,7 @@ impl Writer<'_> {
                     }
                 }
                 Err(error) if step.unverified.is_some() && error.code() == 403 && attempt < ATTEMPTS => {
-                    sleep(Duration::from_millis(50) * attempt).await;
+                    sleep(jitter(Duration::from_millis(50) * attempt)).await;
                 }
                 result => return result,
             }

@@ -256,7 +256,7 @@ impl Record {
         if self.history().next().is_none() {
             return self.erase(cluster).await;
         }
-        crate::takeover::delete_archive(cluster, &self.release).await?;
+        crate::helm_secrets::delete_archive(cluster, &self.release).await?;
         self.revisions.iter_mut().filter(|it| it.state == State::Deployed).for_each(|it| it.state = State::Superseded);
         self.revisions.last_mut().into_iter().for_each(|latest| (latest.error, latest.hook_diagnosis) = (None, None));
         self.past.append(&mut self.revisions);
@@ -267,7 +267,7 @@ impl Record {
 
     /// Deletes the whole record. The head is emptied first and goes last, so it never refers to what is gone.
     pub(crate) async fn erase(&mut self, cluster: &Cluster) -> Result<(), Diagnostic> {
-        crate::takeover::delete_archive(cluster, &self.release).await?;
+        crate::helm_secrets::delete_archive(cluster, &self.release).await?;
         if self.history().next().is_some() {
             (self.revisions, self.past, self.inventory) = Default::default();
             self.save(cluster).await?;

@@ -17,7 +17,7 @@ use pkg_resource::ObjectId;
 
 use crate::catalog::is_built_in;
 use crate::{Action, Step};
-use scarce::rivalries;
+pub(crate) use scarce::{Rivalry, rivalries};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Milestone {
@@ -77,13 +77,12 @@ fn is_deletion(step: &Step) -> bool {
 
 impl Graph {
     /// The error is a cycle or an unknown name in what the package declares.
-    pub fn of(steps: &[Step], home: &str) -> Result<Self, Diagnostic> {
+    pub(crate) fn of(steps: &[Step], mut rivalries: Vec<Rivalry>, home: &str) -> Result<Self, Diagnostic> {
         let mut graph = Self { before: vec![Vec::new(); steps.len()], prune_gate: None };
         declared::add(&mut graph, steps, home)?;
 
         // A declared order comes first. Other deletions that make way leave the order of deletions.
         let after = graph.after();
-        let mut rivalries = rivalries(steps);
         rivalries.retain(|it| {
             steps[it.old].action.is_change() && graph.before[it.old].is_empty() && after[it.old].is_empty()
         });

@@ -106,8 +106,8 @@ impl Plan {
     }
 
     /// Adds a problem for each object that needs what a kept one holds.
-    pub(crate) fn refuse_unmet_rivalries(&mut self) {
-        for Rivalry { old, new, is_exclusive } in rivalries(&self.steps) {
+    pub(crate) fn refuse_unmet_rivalries(&mut self, rivalries: &[Rivalry]) {
+        for &Rivalry { old, new, is_exclusive } in rivalries {
             let (old, new) = (&self.steps[old], &self.steps[new]);
             if is_exclusive && new.action.is_change() && !old.action.is_change() {
                 let error =

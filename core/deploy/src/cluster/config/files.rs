@@ -163,12 +163,10 @@ fn read(path: &Path) -> Result<Vec<u8>> {
 
 /// Go's YAML reader also takes UTF-16, which PowerShell writes when output is redirected.
 fn decode(name: &str, bytes: &[u8]) -> Result<String> {
-    let (unit, rest): (fn([u8; 2]) -> u16, _) = match bytes {
-        [0xff, 0xfe, rest @ ..] => (u16::from_le_bytes, rest),
-        [0xfe, 0xff, rest @ ..] => (u16::from_be_bytes, rest),
-        _ => return Source::decode(name, bytes).map(str::to_owned),
-    };
-    Ok(String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()))
+    match encoding_rs::Encoding::for_bom(bytes).filter(|(encoding, _)| *encoding != encoding_rs::UTF_8) {
+        Some((utf16, _)) => Ok(utf16.decode(bytes).0.into_owned()),
+        None => Source::decode(name, bytes).map(str::to_owned),
+    }
 }
 
 /// Stores new settings of an `auth-provider` in the file that defines its user. Like kubectl, it drops comments.
