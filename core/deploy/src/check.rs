@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures::{StreamExt, TryStreamExt, stream};
 use pkg_document::{Diagnostic, Node};
 use pkg_net::jitter;
-use pkg_plan::{Action, Catalog, Check, Plan, Refusal, Step, Write, is_built_in};
+use pkg_plan::{Action, ApiError, Catalog, Check, Plan, Step, Write, is_built_in};
 use tokio::time::sleep;
 
 use crate::Cluster;
@@ -15,7 +15,7 @@ use crate::cluster::{Address, CONCURRENCY, Call, Error};
 const ATTEMPTS: usize = 4;
 const SCHEMA_ATTEMPTS: usize = 15;
 
-/// Checks the steps at `indices`, and each again for as long as it [drops a slip](Step::drop_slips).
+/// Checks the steps at `indices`, and each again for as long as it [drops a slip](Step::drop_invalid_fields).
 /// `redefined` are the kinds whose CRD is about to change, so that nothing can be told to be a slip.
 pub(crate) async fn check_all(
     cluster: &Cluster,
@@ -26,7 +26,7 @@ pub(crate) async fn check_all(
     let mut settled = Vec::new();
     while !indices.is_empty() {
         for (index, mut check) in check_once(cluster, &plan.steps, std::mem::take(&mut indices)).await? {
-            if check.answer.as_ref().is_err_and(Refusal::is_clash_with_predecessor)
+            if check.answer.as_ref().is_err_and(ApiError::is_conflict_with_existing)
                 && let Some(step) = plan.without_inherited(index)
                 && let Some((_, rest)) = check_once(cluster, &[step], vec![0]).await?.pop()
             {
@@ -36,8 +36,9 @@ pub(crate) async fn check_all(
                 }
                 check = rest;
             }
-            let refusal = check.answer.as_ref().err().filter(|_| redefined.kind_of(&plan.steps[index].id).is_none());
-            let dropped = refusal.map(|it| plan.steps[index].drop_slips(it, plan.is_lenient)).unwrap_or_default();
+            let api_error = check.answer.as_ref().err().filter(|_| redefined.kind_of(&plan.steps[index].id).is_none());
+            let dropped =
+                api_error.map(|it| plan.steps[index].drop_invalid_fields(it, plan.is_lenient)).unwrap_or_default();
             if dropped.is_empty() {
                 settled.push((index, check))
             } else {
@@ -62,10 +63,10 @@ async fn check_once(cluster: &Cluster, steps: &[Step], indices: Vec<usize>) -> R
 }
 
 /// A refusal is an answer; only failing to get one is an error.
-async fn dry_run(cluster: &Cluster, call: Call) -> Result<Result<Node, Refusal>, Error> {
+async fn dry_run(cluster: &Cluster, call: Call) -> Result<Result<Node, ApiError>, Error> {
     match cluster.call(call.dry_run()).await {
         Ok(stored) => Ok(Ok(stored)),
-        Err(Error::Refused(refusal)) if refusal.code != 401 => Ok(Err(refusal)),
+        Err(Error::Api(api_error)) if api_error.code != 401 => Ok(Err(api_error)),
         Err(error) => Err(error),
     }
 }
@@ -102,7 +103,7 @@ async fn check(cluster: &Cluster, address: &Address, step: &Step) -> Result<Chec
         let Some(predicted) = write.after_claim(&probed) else { break Ok(probed) };
         // Replacing the object with the prediction has the server default and validate it.
         break match dry_run(cluster, address.replace(&predicted)).await? {
-            Err(refusal) if refusal.code != 422 => Ok(predicted),
+            Err(api_error) if api_error.code != 422 => Ok(predicted),
             answer => answer,
         };
     };
@@ -114,10 +115,10 @@ async fn check(cluster: &Cluster, address: &Address, step: &Step) -> Result<Chec
 }
 
 /// Whether the object would be valid once the present one is gone. The server validates before it looks for a clash.
-pub(crate) async fn as_new(cluster: &Cluster, address: &Address, step: &Step) -> Result<Result<(), Refusal>, Error> {
+pub(crate) async fn as_new(cluster: &Cluster, address: &Address, step: &Step) -> Result<Result<(), ApiError>, Error> {
     let call = address.create(&Write::create(step, step.live.as_ref()).object).query("fieldValidation", "Strict");
     Ok(match dry_run(cluster, call).await? {
-        Err(refusal) if !refusal.is_clash_with_predecessor() => Err(refusal),
+        Err(api_error) if !api_error.is_conflict_with_existing() => Err(api_error),
         _ => Ok(()),
     })
 }
@@ -131,7 +132,7 @@ pub(crate) async fn check_again(cluster: &Cluster, plan: &mut Plan) -> Result<()
     for _ in 0..SCHEMA_ATTEMPTS {
         let checks = check_once(cluster, &plan.steps, refused).await?.into_iter();
         refused =
-            checks.filter(|(_, it)| it.answer.as_ref().is_err_and(Refusal::is_invalid)).map(|(at, _)| at).collect();
+            checks.filter(|(_, it)| it.answer.as_ref().is_err_and(ApiError::is_invalid)).map(|(at, _)| at).collect();
         if refused.iter().all(|&at| is_built_in(&plan.steps[at].id.group)) {
             break;
         }
@@ -141,10 +142,10 @@ pub(crate) async fn check_again(cluster: &Cluster, plan: &mut Plan) -> Result<()
     let mut checks = check_all(cluster, plan, refused, &Catalog::default()).await?;
     plan.warnings[known..].iter().for_each(|warning| cluster.warn(warning.message()));
     checks.sort_by_key(|(index, _)| *index);
-    for (index, check) in checks.into_iter().filter(|(_, check)| !check.tripped_over_leftovers()) {
-        if let Some(refusal) = check.answer.err().filter(|it| it.is_invalid() && !it.is_clash_with_predecessor()) {
+    for (index, check) in checks.into_iter().filter(|(_, check)| !check.is_blocked_by_stale_fields()) {
+        if let Some(api_error) = check.answer.err().filter(|it| it.is_invalid() && !it.is_conflict_with_existing()) {
             let step = &plan.steps[index];
-            return Err(refusal.explain(&step.id, &step.desired.clone().unwrap_or_default(), &cluster.redactor()));
+            return Err(api_error.explain(&step.id, &step.desired.clone().unwrap_or_default(), &cluster.redactor()));
         }
     }
     Ok(())

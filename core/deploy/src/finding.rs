@@ -4,11 +4,11 @@ use std::fmt;
 
 /// Whether waiting can help.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Outlook {
-    MayHeal,
+pub(crate) enum FailureKind {
+    Transient,
     /// Only if someone is about to mend it elsewhere, as by pushing the missing image.
-    Doubtful,
-    Hopeless,
+    LikelyPermanent,
+    Permanent,
 }
 
 /// One cause of a delay. Its texts hold no secret values.
@@ -26,7 +26,7 @@ pub struct Finding {
     pub place: Option<String>,
     pub events: Vec<String>,
     pub log: Vec<String>,
-    pub(crate) outlook: Outlook,
+    pub(crate) kind: FailureKind,
 }
 
 impl Finding {

@@ -62,11 +62,11 @@ pub async fn check_hooks(cluster: &Cluster, plan: &mut Plan) -> Result<(), Diagn
             let as_new = check::as_new(cluster, &address, &hook.step);
             let as_new = as_new.map_err(|error| error.cannot(format_args!("check {}", hook.step.id)));
             let (admission, answer) = tokio::try_join!(admit(cluster, &plan.guard, hook), as_new)?;
-            let refusal = answer.err().filter(|it| it.is_invalid() && !is_redefined);
-            let dropped = refusal.as_ref().map(|it| plan.hooks[index].step.drop_slips(it, plan.is_lenient));
+            let api_error = answer.err().filter(|it| it.is_invalid() && !is_redefined);
+            let dropped = api_error.as_ref().map(|it| plan.hooks[index].step.drop_invalid_fields(it, plan.is_lenient));
             match dropped.filter(|warnings| !warnings.is_empty()) {
                 Some(warnings) => plan.warnings.extend(warnings),
-                None => break (admission, refusal),
+                None => break (admission, api_error),
             }
         };
         match admission {
@@ -74,9 +74,9 @@ pub async fn check_hooks(cluster: &Cluster, plan: &mut Plan) -> Result<(), Diagn
             Admission::Skip(warning) => plan.warnings.push(warning),
             Admission::Refuse(problem) => plan.problems.push(problem),
         }
-        if let Some(refusal) = answer {
+        if let Some(api_error) = answer {
             let step = &plan.hooks[index].step;
-            plan.problems.push(refusal.explain(&step.id, &step.desired.clone().unwrap_or_default(), &plan.redactor));
+            plan.problems.push(api_error.explain(&step.id, &step.desired.clone().unwrap_or_default(), &plan.redactor));
         }
     }
     Ok(())

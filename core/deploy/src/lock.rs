@@ -145,7 +145,7 @@ impl Lock {
         let cluster = lease.cluster.clone();
         let lease = Lease { holder: holder.to_owned(), duration: settings.lock_duration, ..lease };
         let failed = |error: Error| match error {
-            Error::Refused(refusal) if refusal.missing_namespace().is_some() => {
+            Error::Api(api_error) if api_error.missing_namespace().is_some() => {
                 Diagnostic::error(format!("the namespace `{}` does not exist", lease.namespace))
                     .remedy(Remedy::CreateNamespace, "pass --create-namespace")
             }

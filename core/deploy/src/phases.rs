@@ -13,7 +13,7 @@ use crate::{Event, Record, Settings, check, observe, recovery};
 /// Carries out the plan's hooks and steps, and keeps the record's inventory up to date in memory.
 pub(crate) async fn execute(executor: Executor<'_>, plan: &mut Plan, record: &mut Record) -> Result<(), Diagnostic> {
     let cluster = executor.writer.cluster;
-    recovery::fence_off(cluster, &plan.steps).await?;
+    recovery::invalidate_late_writes(cluster, &plan.steps).await?;
     unblock(executor, plan, &mut record.inventory).await?;
     let (before, after): (Vec<_>, Vec<_>) =
         plan.hooks.iter().cloned().partition(|it| matches!(it.event, HookEvent::Before(_)));
@@ -25,7 +25,7 @@ pub(crate) async fn execute(executor: Executor<'_>, plan: &mut Plan, record: &mu
             latest.pre_delete_hooks_done = true;
             record.save(cluster).await?;
         }
-        look_again(executor, plan, record).await?;
+        recheck(executor, plan, record).await?;
     }
     define_first(executor, plan, &mut record.inventory).await?;
     cluster.emit(Event::Started { steps: plan.steps.len() });
@@ -39,11 +39,11 @@ pub(crate) async fn execute(executor: Executor<'_>, plan: &mut Plan, record: &mu
 /// Changes or deletes the release's own webhooks that do not answer, since no other write would get past them.
 async fn unblock(executor: Executor<'_>, plan: &mut Plan, inventory: &mut Inventory) -> Result<(), Diagnostic> {
     let indices = (0..plan.steps.len()).filter(|&index| plan.steps[index].unblocks).collect();
-    carry_out_ahead(executor, plan, inventory, indices).await
+    apply_early(executor, plan, inventory, indices).await
 }
 
 /// A hook may have scaled, changed or deleted an object that the plan found in order.
-async fn look_again(executor: Executor<'_>, plan: &mut Plan, record: &mut Record) -> Result<(), Diagnostic> {
+async fn recheck(executor: Executor<'_>, plan: &mut Plan, record: &mut Record) -> Result<(), Diagnostic> {
     let cluster = executor.writer.cluster;
     let kept = plan.steps.iter().filter(|step| step.expects_its_object());
     let kept = Inventory::from(kept.map(|step| Entry::new(&step.id, &step.api_version)).collect::<Vec<_>>());
@@ -118,10 +118,10 @@ async fn write_first(
     let is_due = |step: &Step| step.is_ours() && step.action.is_change() && chosen(step);
     let indices: Vec<usize> =
         (0..plan.steps.len()).filter(|&it| is_due(&plan.steps[it]) && plan.graph.before[it].is_empty()).collect();
-    carry_out_ahead(executor, plan, inventory, indices).await
+    apply_early(executor, plan, inventory, indices).await
 }
 
-async fn carry_out_ahead(
+async fn apply_early(
     executor: Executor<'_>,
     plan: &mut Plan,
     inventory: &mut Inventory,

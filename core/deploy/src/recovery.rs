@@ -13,7 +13,7 @@ use crate::execute::{Deadline, Executor, Removals, Writer};
 use crate::{Basis, Cluster, Lock, Places, Record, Settings, State, observe};
 
 /// Makes the server refuse what an interrupted run may still have on its way to the plan's objects.
-pub(crate) async fn fence_off(cluster: &Cluster, steps: &[Step]) -> Result<(), Diagnostic> {
+pub(crate) async fn invalidate_late_writes(cluster: &Cluster, steps: &[Step]) -> Result<(), Diagnostic> {
     let touch = |step: &Step| {
         let (address, id) = (cluster.address(&step.id, &step.api_version), step.id.clone());
         async move {
@@ -40,7 +40,7 @@ pub(crate) fn creations(plan: &Plan) -> Vec<Entry> {
 }
 
 /// Deletes those of `created` that the run which took the lock does not want, and could not know of.
-pub(crate) async fn take_back(
+pub(crate) async fn undo_creations(
     lost: &Lock,
     release: &ReleaseId,
     created: &[Entry],

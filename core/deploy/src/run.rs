@@ -9,7 +9,7 @@ use serde_json::json;
 use tokio::time::timeout;
 
 use crate::cluster::Address;
-use crate::execute::{Deadline, Executor, Removals, WIND_DOWN, Writer};
+use crate::execute::{Deadline, Executor, Removals, STOP_GRACE, Writer};
 use crate::hooks::run_hooks_with_logs;
 use crate::phases::execute;
 use crate::{
@@ -41,7 +41,7 @@ async fn while_held(lock: &Lock, work: impl Future<Output = Result<(), Diagnosti
     tokio::select! {
         outcome = &mut work => outcome,
         lost = lock.fence.lost() => {
-            _ = timeout(WIND_DOWN, work).await;
+            _ = timeout(STOP_GRACE, work).await;
             Err(lost)
         }
     }
@@ -53,7 +53,7 @@ impl Run<'_> {
         let created = recovery::creations(&plan);
         let outcome = Box::pin(self.record_and_apply(lock, record, plan)).await;
         if lock.is_lost()
-            && let Err(error) = Box::pin(recovery::take_back(lock, &record.release, &created, self.settings)).await
+            && let Err(error) = Box::pin(recovery::undo_creations(lock, &record.release, &created, self.settings)).await
         {
             lock.cluster().warn(&format!("what this run created too late may be left: {}", error.message()));
         }

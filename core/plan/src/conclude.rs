@@ -7,7 +7,7 @@ use pkg_resource::{FieldChange, Path, Resource, Segment, diff};
 
 use crate::policy::Handling;
 use crate::{
-    Action, Catalog, Change, Graph, KeepReason, Operation, Plan, Refusal, Step, Survey, Verdict, Write, fields,
+    Action, ApiError, Catalog, Change, Graph, KeepReason, Operation, Plan, Step, Survey, Verdict, Write, fields,
 };
 
 /// The server's opinion of one step.
@@ -16,9 +16,9 @@ pub struct Check {
     /// The live object that the answer is about, if that is newer than the step's.
     pub live: Option<Node>,
     /// What the server would store.
-    pub answer: Result<Node, Refusal>,
+    pub answer: Result<Node, ApiError>,
     /// Whether it would accept the object as a new one, where that was asked.
-    pub replacement: Option<Result<(), Refusal>>,
+    pub replacement: Option<Result<(), ApiError>>,
 }
 
 impl Step {
@@ -28,30 +28,30 @@ impl Step {
     }
 
     /// Whether the answer to an update calls for checking the object as a new one.
-    pub fn needs_replacement_check(&self, answer: &Result<Node, Refusal>) -> bool {
+    pub fn needs_replacement_check(&self, answer: &Result<Node, ApiError>) -> bool {
         match answer {
             Ok(_) => self.policy.handling == Handling::RecreateAlways,
-            Err(refusal) => refusal.is_immutable() || self.may_trip_over_leftovers(refusal),
+            Err(api_error) => api_error.is_immutable() || self.may_be_blocked_by_stale_fields(api_error),
         }
     }
 
     /// A dry run cannot remove the fields that another tool holds, and they may exclude those that replace them.
-    fn may_trip_over_leftovers(&self, refusal: &Refusal) -> bool {
-        let Some(live) = self.live.as_ref().filter(|_| refusal.is_about_mutable_fields()) else { return false };
-        let write = Write::update(&Step { contested: refusal.fields(), ..self.clone() }, live);
-        refusal.causes.iter().all(|cause| write.has_leftover_beside(&cause.field, live))
+    fn may_be_blocked_by_stale_fields(&self, api_error: &ApiError) -> bool {
+        let Some(live) = self.live.as_ref().filter(|_| api_error.is_about_mutable_fields()) else { return false };
+        let write = Write::update(&Step { contested: api_error.fields(), ..self.clone() }, live);
+        api_error.causes.iter().all(|cause| write.has_stale_field_beside(&cause.field, live))
     }
 }
 
 impl Check {
     /// Whether the object is valid, and was refused only for fields that the real write removes.
-    pub fn tripped_over_leftovers(&self) -> bool {
-        self.answer.as_ref().is_err_and(Refusal::is_about_mutable_fields) && matches!(self.replacement, Some(Ok(())))
+    pub fn is_blocked_by_stale_fields(&self) -> bool {
+        self.answer.as_ref().is_err_and(ApiError::is_about_mutable_fields) && matches!(self.replacement, Some(Ok(())))
     }
 }
 
 /// What this plan brings about, on which a refusal may hang.
-struct Upcoming {
+struct PendingChanges {
     names: HashSet<Str>,
     changed_kinds: Catalog,
     /// The namespaces in which a quota changes.
@@ -75,9 +75,9 @@ impl Plan {
         let mut names: HashSet<Str> = created.chain(hooks.iter().map(Resource::id)).map(|id| id.name.clone()).collect();
         names.extend(self.options.create_namespace.then(|| self.release.namespace.as_str().into()));
         let changed_kinds = Catalog::defined_by(hooks.iter().map(Resource::node));
-        let mut upcoming = Upcoming { names, changed_kinds, changed_quotas: HashSet::new() };
+        let mut pending = PendingChanges { names, changed_kinds, changed_quotas: HashSet::new() };
         let silent: HashSet<String> = (checks.iter())
-            .filter_map(|(_, check)| Some(check.answer.as_ref().err()?.silent_webhook()?.to_owned()))
+            .filter_map(|(_, check)| Some(check.answer.as_ref().err()?.unreachable_webhook()?.to_owned()))
             .collect();
 
         // CRDs and quotas go first: a refusal means nothing if its cause is about to change.
@@ -85,34 +85,31 @@ impl Plan {
         checks.sort_by_key(|(index, _)| (!self.steps[*index].id.is_crd() && !is_quota(&self.steps[*index]), *index));
         for (index, check) in checks {
             let problems = self.problems.len();
-            self.settle(index, check, &upcoming, survey);
+            self.settle(index, check, &pending, survey);
             if self.operation == Operation::Rollback && self.problems.len() > problems {
                 self.leave_as_it_is(index);
             }
             let step = &self.steps[index];
-            upcoming
+            pending
                 .changed_quotas
                 .extend((is_quota(step) && step.action.is_change()).then(|| step.id.namespace.clone()));
-            step.desired
-                .iter()
-                .filter(|_| step.action.is_change())
-                .for_each(|it| upcoming.changed_kinds.add_if_crd(it));
+            step.desired.iter().filter(|_| step.action.is_change()).for_each(|it| pending.changed_kinds.add_if_crd(it));
         }
         for step in self.steps.iter_mut().filter(|step| step.unverified.is_some() && step.action == Action::Update) {
             step.changes = estimate(step);
         }
         self.hold_back_lossy_updates(survey);
         self.prune(survey);
-        let rivalries = crate::order::rivalries(&self.steps);
-        self.refuse_unmet_rivalries(&rivalries);
+        let conflicts = crate::order::conflicts(&self.steps);
+        self.refuse_unresolved_conflicts(&conflicts);
         for step in self.steps.iter_mut().filter(|step| step.id.group == "admissionregistration.k8s.io") {
             let mut webhooks = step.live.iter().flat_map(|live| live["webhooks"].items());
-            let is_mended = step.action == Action::Delete
+            let is_fixed = step.action == Action::Delete
                 || step.action == Action::Update
                     && step.changes.iter().any(|it| it.field.path.starts_with_keys(&["webhooks"]));
-            step.unblocks = is_mended && webhooks.any(|webhook| silent.contains(webhook["name"].text()));
+            step.unblocks = is_fixed && webhooks.any(|webhook| silent.contains(webhook["name"].text()));
         }
-        match Graph::of(&self.steps, rivalries, &self.release.namespace) {
+        match Graph::of(&self.steps, conflicts, &self.release.namespace) {
             Ok(graph) => self.graph = graph,
             Err(problem) => self.problems.push(problem),
         }
@@ -133,16 +130,16 @@ impl Plan {
         }
     }
 
-    fn settle(&mut self, index: usize, check: Check, upcoming: &Upcoming, survey: &Survey) {
+    fn settle(&mut self, index: usize, check: Check, pending: &PendingChanges, survey: &Survey) {
         let step = &mut self.steps[index];
-        let tripped = check.tripped_over_leftovers();
+        let is_blocked = check.is_blocked_by_stale_fields();
         step.live = check.live.or(step.live.take());
-        if let (true, Err(refusal)) = (tripped, &check.answer) {
-            step.contested = refusal.fields();
+        if let (true, Err(api_error)) = (is_blocked, &check.answer) {
+            step.contested = api_error.fields();
             step.unverified = Some("it replaces a field that another tool holds".into());
             return;
         }
-        let refusal = match (check.answer, &step.live) {
+        let api_error = match (check.answer, &step.live) {
             (Ok(stored), Some(live)) if step.action == Action::Update => {
                 step.changes = attribute(step, diff(&comparable(live), &comparable(&stored)));
                 // Marking a CRD that Helm installed as shared is bookkeeping.
@@ -160,21 +157,21 @@ impl Plan {
                     false => Action::Update,
                 };
                 match check.replacement {
-                    Some(Err(refusal)) if step.action == Action::Recreate => refusal,
+                    Some(Err(api_error)) if step.action == Action::Recreate => api_error,
                     _ => return,
                 }
             }
             (Ok(_), _) => return,
-            (Err(refusal), Some(_)) if refusal.is_immutable() => match check.replacement {
+            (Err(api_error), Some(_)) if api_error.is_immutable() => match check.replacement {
                 Some(Err(invalid)) => invalid,
-                _ => return self.recreate(index, &refusal, survey),
+                _ => return self.recreate(index, &api_error, survey),
             },
-            (Err(refusal), _) => refusal,
+            (Err(api_error), _) => api_error,
         };
-        self.refused(index, &refusal, upcoming);
+        self.refused(index, &api_error, pending);
     }
 
-    fn recreate(&mut self, index: usize, refusal: &Refusal, survey: &Survey) {
+    fn recreate(&mut self, index: usize, api_error: &ApiError, survey: &Survey) {
         let step = &mut self.steps[index];
         step.changes = estimate(step);
         let is_asked = self.options.recreate
@@ -191,9 +188,9 @@ impl Plan {
             ),
             Verdict::Keep(reason) => (None, format!("it is never recreated, because {reason}")),
         };
-        let names: Vec<String> = refusal.causes.iter().map(|cause| format!("`{}`", cause.field)).collect();
+        let names: Vec<String> = api_error.causes.iter().map(|cause| format!("`{}`", cause.field)).collect();
         let in_cause =
-            |change: &&Change| refusal.causes.iter().any(|it| change.field.path.to_string().starts_with(&it.field));
+            |change: &&Change| api_error.causes.iter().any(|it| change.field.path.to_string().starts_with(&it.field));
         let desired = step.desired.clone().unwrap_or_default();
         let at =
             step.changes.iter().find(in_cause).map_or(desired.origin, |change| change.field.path.origin_in(&desired));
@@ -205,21 +202,21 @@ impl Plan {
         });
     }
 
-    fn refused(&mut self, index: usize, refusal: &Refusal, upcoming: &Upcoming) {
+    fn refused(&mut self, index: usize, api_error: &ApiError, pending: &PendingChanges) {
         let step = &mut self.steps[index];
-        let problem = refusal.explain(&step.id, step.desired.as_ref().unwrap_or(&Node::default()), &self.redactor);
-        let reason = if refusal.is_denied() {
+        let problem = api_error.explain(&step.id, step.desired.as_ref().unwrap_or(&Node::default()), &self.redactor);
+        let reason = if api_error.is_denied() {
             self.denied.push(problem);
             "you may not write it"
-        } else if upcoming.changed_kinds.kind_of(&step.id).is_some() {
+        } else if pending.changed_kinds.kind_of(&step.id).is_some() {
             "this plan changes its kind's definition"
-        } else if refusal.message.contains("exceeded quota") && upcoming.changed_quotas.contains(&step.id.namespace) {
+        } else if api_error.message.contains("exceeded quota") && pending.changed_quotas.contains(&step.id.namespace) {
             "this plan changes a quota"
-        } else if refusal.is_webhook_down() {
+        } else if api_error.is_webhook_down() {
             "a webhook does not answer"
-        } else if refusal.message.contains("does not support dry run") {
+        } else if api_error.message.contains("does not support dry run") {
             "a webhook does not support dry runs"
-        } else if lacks_one_of(refusal, &upcoming.names) {
+        } else if lacks_one_of(api_error, &pending.names) {
             "it needs something that this plan creates"
         } else {
             self.problems.push(problem);
@@ -230,12 +227,12 @@ impl Plan {
 }
 
 /// Whether the refusal says that something of one of these names is missing.
-fn lacks_one_of(refusal: &Refusal, names: &HashSet<Str>) -> bool {
+fn lacks_one_of(api_error: &ApiError, names: &HashSet<Str>) -> bool {
     const WORDINGS: [&str; 3] = ["not found", "was found", "does not exist"];
     // Such a message may open with the name of the refused object, which is not the missing one.
-    let cause = refusal.message.split_once(" is forbidden: ").map_or(&*refusal.message, |(_, cause)| cause);
+    let cause = api_error.message.split_once(" is forbidden: ").map_or(&*api_error.message, |(_, cause)| cause);
     let mut words = cause.split(|char: char| char.is_whitespace() || "\"'/,".contains(char));
-    refusal.code != 422
+    api_error.code != 422
         && WORDINGS.iter().any(|wording| cause.contains(wording))
         && words.any(|word| names.contains(word))
 }

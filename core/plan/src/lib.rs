@@ -4,6 +4,7 @@
 //! which need the server's opinion. [`Plan::conclude`] takes the dry runs' answers, asks the [`Guard`] what may
 //! be deleted, and orders the steps.
 
+mod api_error;
 mod catalog;
 mod conclude;
 mod cost;
@@ -13,6 +14,7 @@ mod guard;
 mod handover;
 mod hash;
 mod hooks;
+mod invalid_fields;
 mod inventory;
 mod kapp;
 mod keep;
@@ -23,14 +25,13 @@ mod pods;
 mod policy;
 mod ready;
 mod redact;
-mod refusal;
 mod release;
 mod shared;
-mod slips;
 mod step;
 mod summary;
 mod write;
 
+pub use api_error::{ApiError, Cause};
 pub use catalog::{Catalog, Kind, is_built_in};
 pub use conclude::Check;
 pub use cost::cel_steps;
@@ -48,7 +49,6 @@ pub use order::{Edge, Graph, Milestone};
 pub use pods::pod_spec_path;
 pub use ready::{Readiness, condition};
 pub use redact::Redactor;
-pub use refusal::{Cause, Refusal};
 pub use release::{FIELD_MANAGER, NAME_LABEL, NAMESPACE_LABEL, RECORD_LABEL, ReleaseId, other_tool};
 pub use step::{Action, Change, Options, Plan, Step};
 pub use summary::{FieldSummary, ObjectSummary};

@@ -74,7 +74,7 @@ impl Manifest {
             }
             Policy::of(object.node(), &config, warnings)?;
         }
-        self.refuse_twins()?;
+        self.refuse_duplicates()?;
         Ok(self)
     }
 
@@ -84,7 +84,7 @@ impl Manifest {
     }
 
     /// Two objects can turn out to be one once their namespaces are settled.
-    fn refuse_twins(&self) -> Result<(), Diagnostic> {
+    fn refuse_duplicates(&self) -> Result<(), Diagnostic> {
         let mut seen = HashMap::with_capacity(self.objects.len());
         for object in &self.objects {
             if let Some(first) = seen.insert(object.id(), object.origin()) {

@@ -225,7 +225,7 @@ impl Step {
 
     /// Whether an object that is nobody's and appears after planning may be taken over. Every new Namespace soon
     /// gets a ServiceAccount called `default`.
-    pub fn may_take_newcomer(&self) -> bool {
+    pub fn may_adopt_if_created(&self) -> bool {
         self.policy.adopt || self.id.is("", "ServiceAccount") && self.id.name == "default"
     }
 

@@ -22,7 +22,7 @@ pub struct Write {
     /// The `managedFields` to store before applying.
     pub managed_fields: Option<Node>,
     /// What the apply removes only thanks to that.
-    leftovers: Vec<Member>,
+    stale_fields: Vec<Member>,
     /// A strategy that is invalid while its leftovers are there, and the one that is live.
     strategy: Option<(Path, Node)>,
 }
@@ -38,7 +38,7 @@ impl Write {
         if let Some(predecessor) = predecessor {
             kapp::keep_labels(&mut object, predecessor);
         }
-        Self { object, managed_fields: None, leftovers: Vec::new(), strategy: None }
+        Self { object, managed_fields: None, stale_fields: Vec::new(), strategy: None }
     }
 
     pub fn update(step: &Step, live: &Node) -> Self {
@@ -67,7 +67,7 @@ impl Write {
     /// What the real apply leaves, given what the probe left. `None` if that is the same.
     pub fn after_claim(&self, probed: &Node) -> Option<Node> {
         let mut result = probed.clone();
-        for member in &self.leftovers {
+        for member in &self.stale_fields {
             fields::locate(&result, member).and_then(|path| path.remove(&mut result));
         }
         if let Some((path, _)) = &self.strategy {
@@ -78,15 +78,15 @@ impl Write {
 
     /// Whether the field stands beside one that the probe leaves and the real apply removes, as `valueFrom` does
     /// beside `value`.
-    pub(crate) fn has_leftover_beside(&self, field: &str, live: &Node) -> bool {
+    pub(crate) fn has_stale_field_beside(&self, field: &str, live: &Node) -> bool {
         let is_port = |member: &Member| field.contains("ports") && is_renumbered_port(member, &self.object, live);
-        self.leftovers.iter().any(|member| is_beside(member, field, live) || is_port(member))
+        self.stale_fields.iter().any(|member| is_beside(member, field, live) || is_port(member))
     }
 
     /// Whether the apply removes the field at `path` only thanks to the claim.
     pub(crate) fn removes(&self, path: &Path, live: &Node) -> bool {
-        let mut leftovers = self.leftovers.iter().filter_map(|member| fields::locate(live, member)?.get(live));
-        path.get(live).is_some_and(|field| leftovers.any(|leftover| fields::contains(field, leftover)))
+        let mut stale_fields = self.stale_fields.iter().filter_map(|member| fields::locate(live, member)?.get(live));
+        path.get(live).is_some_and(|field| stale_fields.any(|leftover| fields::contains(field, leftover)))
     }
 
     fn rebase(&mut self, rebase: &Rebase, live: &Node) {
@@ -149,8 +149,8 @@ impl Write {
         }
         let held_by_others = |member: &Member| entries.iter().any(|entry| fields::reaches(&entry["fieldsV1"], member));
         let is_leftover = |member: &&Member| fields::locate(&self.object, member).is_none() && !held_by_others(member);
-        self.leftovers = claimed.iter().filter(is_leftover).cloned().collect();
-        self.leftovers.sort();
+        self.stale_fields = claimed.iter().filter(is_leftover).cloned().collect();
+        self.stale_fields.sort();
 
         let ours = fields::our_fields(live).map(fields::members).unwrap_or_default();
         let entry = json!({

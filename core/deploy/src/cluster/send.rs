@@ -8,7 +8,7 @@ use http::{HeaderValue, Method, Request, Response, header};
 use kube::client::Body;
 use pkg_document::{Diagnostic, ErrorKind, Node};
 use pkg_net::jitter;
-use pkg_plan::Refusal;
+use pkg_plan::ApiError;
 use tokio::time::{Instant, sleep};
 
 use super::Cluster;
@@ -23,26 +23,26 @@ const FEW_ATTEMPTS: u32 = 6;
 
 #[derive(Debug)]
 pub(crate) enum Error {
-    Refused(Refusal),
+    Api(ApiError),
     Failed(Diagnostic),
 }
 
 impl Error {
     pub(crate) fn code(&self) -> u16 {
-        if let Self::Refused(refusal) = self { refusal.code } else { 0 }
+        if let Self::Api(api_error) = self { api_error.code } else { 0 }
     }
 
     /// A diagnostic that begins with `cannot {what}`.
     pub(crate) fn cannot(self, what: impl std::fmt::Display) -> Diagnostic {
         match self {
-            Self::Refused(refusal) if refusal.code == 401 => {
+            Self::Api(api_error) if api_error.code == 401 => {
                 Diagnostic::error("the cluster does not accept the credentials")
                     .of_kind(ErrorKind::Denied)
                     .hint("log in to the cluster again")
             }
-            Self::Refused(refusal) => {
-                let error = Diagnostic::error(format!("cannot {what}: {}", refusal.message));
-                if refusal.code == 403 { error.of_kind(ErrorKind::Denied) } else { error }
+            Self::Api(api_error) => {
+                let error = Diagnostic::error(format!("cannot {what}: {}", api_error.message));
+                if api_error.code == 403 { error.of_kind(ErrorKind::Denied) } else { error }
             }
             Self::Failed(diagnostic) => diagnostic,
         }
@@ -196,29 +196,29 @@ impl Cluster {
                 let (head, body) = self.send(call, Some(attempt)).await?.into_parts();
                 Ok::<_, String>((head, body.collect_bytes().await.map_err(|error| describe(&error))?))
             };
-            let (error, cause, passing, asked) = match exchange.await {
+            let (error, cause, is_transient, asked) = match exchange.await {
                 Ok((head, body)) if head.status.is_success() || head.status == 304 => {
                     return Ok(Response::from_parts(head, body.into()));
                 }
                 // The next attempt gets new credentials.
                 Ok((head, _)) if head.status == 401 && !std::mem::replace(&mut renewed, true) => continue,
                 Ok((head, body)) => {
-                    let refusal = Refusal::parse(head.status.as_u16(), &body);
+                    let api_error = ApiError::parse(head.status.as_u16(), &body);
                     let asked =
                         head.headers.get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-                    let (cause, passing) =
-                        (format!("{}: {}", head.status, refusal.message), may_pass(&refusal, call, attempt));
-                    (Error::Refused(refusal), cause, passing, asked.map(Duration::from_secs))
+                    let (cause, is_transient) =
+                        (format!("{}: {}", head.status, api_error.message), is_retryable(&api_error, call, attempt));
+                    (Error::Api(api_error), cause, is_transient, asked.map(Duration::from_secs))
                 }
                 Err(cause) => {
-                    let passing = self.shared.reached.load(Ordering::Relaxed)
+                    let is_transient = self.shared.reached.load(Ordering::Relaxed)
                         || attempt < FEW_ATTEMPTS - 2 && started.elapsed() < LONGEST_PAUSE;
-                    (self.unreachable(&session, &cause).into(), cause, passing, None)
+                    (self.unreachable(&session, &cause).into(), cause, is_transient, None)
                 }
             };
             let backoff = jitter(LONGEST_PAUSE.min(Duration::from_millis(25 << attempt.min(8))));
             let pause = asked.filter(|asked| !asked.is_zero()).unwrap_or(backoff);
-            if call.once || !passing || started.elapsed().saturating_add(pause) > *timeout {
+            if call.once || !is_transient || started.elapsed().saturating_add(pause) > *timeout {
                 return Err(error);
             }
             report(cause);
@@ -275,15 +275,15 @@ impl Cluster {
     }
 }
 
-fn may_pass(refusal: &Refusal, call: &Call, attempt: u32) -> bool {
-    match refusal.code {
+fn is_retryable(api_error: &ApiError, call: &Call, attempt: u32) -> bool {
+    match api_error.code {
         // A plan reports a webhook that is down; a write waits for it, since the release may be starting it.
-        _ if refusal.is_webhook_down() => call.writes(),
+        _ if api_error.is_webhook_down() => call.writes(),
         429 | 502 | 503 | 504 => true,
-        500 => attempt < FEW_ATTEMPTS && !refusal.is_schema_error(),
+        500 => attempt < FEW_ATTEMPTS && !api_error.is_schema_error(),
         // Concurrent writes race to update a quota's usage, and a new quota has no usage at first.
         409 | 403 => {
-            refusal.message.contains("on resourcequotas") || refusal.message.contains("status unknown for quota")
+            api_error.message.contains("on resourcequotas") || api_error.message.contains("status unknown for quota")
         }
         _ => false,
     }

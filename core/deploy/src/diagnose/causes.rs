@@ -3,7 +3,7 @@
 use pkg_document::Node;
 use pkg_plan::condition;
 
-use crate::finding::Outlook;
+use crate::finding::FailureKind;
 
 pub(super) struct Cause {
     pub(super) container: Option<String>,
@@ -11,7 +11,7 @@ pub(super) struct Cause {
     pub(super) message: String,
     /// The fields that may be at fault, the likeliest first, as [`super::Places`] names them.
     pub(super) fields: Vec<String>,
-    pub(super) outlook: Outlook,
+    pub(super) kind: FailureKind,
     /// Whether the container's log tells more: `Some(true)` for that of its previous run.
     pub(super) log: Option<bool>,
 }
@@ -24,7 +24,7 @@ impl Cause {
             reason: reason.into(),
             message: message.into(),
             fields,
-            outlook: Outlook::MayHeal,
+            kind: FailureKind::Transient,
             log: None,
         }
     }
@@ -80,9 +80,9 @@ fn of_container(status: &Node, events: &[&Node]) -> Option<Cause> {
         .map(|event| event["message"].text());
 
     let mut cause = match reason {
-        "InvalidImageName" => Cause { outlook: Outlook::Hopeless, ..Cause::new(reason, message, &["image"]) },
+        "InvalidImageName" => Cause { kind: FailureKind::Permanent, ..Cause::new(reason, message, &["image"]) },
         "ErrImageNeverPull" => {
-            Cause { outlook: Outlook::Hopeless, ..Cause::new(reason, message, &["imagePullPolicy", "image"]) }
+            Cause { kind: FailureKind::Permanent, ..Cause::new(reason, message, &["imagePullPolicy", "image"]) }
         }
         "ImagePullBackOff" | "ErrImagePull" => image_pull(status["image"].text(), message, events),
         "CrashLoopBackOff" => Cause { log: Some(true), ..exit(&status["lastState"]["terminated"], status, probe) },
@@ -104,8 +104,8 @@ fn image_pull(image: &str, message: &str, events: &[&Node]) -> Cause {
     const REFUSALS: [&str; 5] = ["not found", "manifest unknown", "unauthorized", "denied", "no match for platform"];
     let mut said = events.iter().map(|event| event["message"].text()).chain([message]);
     let refused = said.any(|text| REFUSALS.iter().any(|words| text.to_lowercase().contains(words)));
-    let outlook = if refused { Outlook::Doubtful } else { Outlook::MayHeal };
-    Cause { outlook, ..Cause::new("ImagePullBackOff", &format!("cannot pull the image {image}"), &["image"]) }
+    let kind = if refused { FailureKind::LikelyPermanent } else { FailureKind::Transient };
+    Cause { kind, ..Cause::new("ImagePullBackOff", &format!("cannot pull the image {image}"), &["image"]) }
 }
 
 fn exit(ended: &Node, status: &Node, probe: Option<&str>) -> Cause {
@@ -134,7 +134,7 @@ fn probe_field(message: &str) -> &'static str {
 }
 
 /// Why an object that is being deleted is still there.
-pub(crate) fn lingering(object: &Node) -> String {
+pub(crate) fn deletion_blockers(object: &Node) -> String {
     let finalizers: Vec<&str> = object["metadata"]["finalizers"].items().iter().map(Node::text).collect();
     let remaining = ["NamespaceFinalizersRemaining", "NamespaceContentRemaining", "NamespaceDeletionDiscoveryFailure"];
     let blocked = remaining.iter().filter_map(|name| condition(object, name)).find(|it| it["status"].text() == "True");

@@ -2,7 +2,7 @@
 
 mod causes;
 mod places;
-mod surroundings;
+mod related;
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -12,12 +12,12 @@ use pkg_plan::condition;
 use pkg_resource::ObjectId;
 
 use causes::Cause;
-pub(crate) use causes::lingering;
+pub(crate) use causes::deletion_blockers;
 pub use places::Places;
-use surroundings::Surroundings;
+use related::RelatedObjects;
 
 use crate::cluster::{Address, Call};
-use crate::finding::Outlook;
+use crate::finding::FailureKind;
 use crate::{Cluster, Finding};
 
 const LOG_LINES: &str = "10";
@@ -50,19 +50,19 @@ pub(crate) async fn diagnose(cluster: &Cluster, objects: &[Node], places: &Place
     objects
         .iter()
         .for_each(|object| by_namespace.entry(object["metadata"]["namespace"].text()).or_default().push(object));
-    let mut surroundings = HashMap::new();
+    let mut related = HashMap::new();
     for (namespace, objects) in by_namespace {
-        surroundings.insert(namespace, Surroundings::read(cluster, namespace, &objects).await);
+        related.insert(namespace, RelatedObjects::read(cluster, namespace, &objects).await);
     }
-    let mut examiner = Examiner { cluster, places, logs_left: LOGS };
+    let mut diagnoser = Diagnoser { cluster, places, logs_left: LOGS };
     let mut diagnoses = Vec::new();
     for object in objects {
-        diagnoses.push(examiner.examine(object, &surroundings[object["metadata"]["namespace"].text()]).await);
+        diagnoses.push(diagnoser.examine(object, &related[object["metadata"]["namespace"].text()]).await);
     }
     diagnoses
 }
 
-struct Examiner<'a> {
+struct Diagnoser<'a> {
     cluster: &'a Cluster,
     places: &'a Places,
     logs_left: usize,
@@ -78,8 +78,8 @@ fn pod_state(pod: &Node) -> PodState {
     }
 }
 
-impl Examiner<'_> {
-    async fn examine(&mut self, object: &Node, around: &Surroundings) -> Diagnosis {
+impl Diagnoser<'_> {
+    async fn examine(&mut self, object: &Node, around: &RelatedObjects) -> Diagnosis {
         let (id, pods) = (ObjectId::of(object), around.pods(object));
         let mut diagnosis =
             Diagnosis { pods: pods.iter().map(|(pod, _)| pod_state(pod)).collect(), ..Diagnosis::default() };
@@ -100,7 +100,7 @@ impl Examiner<'_> {
                     known.others += 1;
                     continue;
                 }
-                cause.outlook = if current { cause.outlook } else { Outlook::MayHeal };
+                cause.kind = if current { cause.kind } else { FailureKind::Transient };
                 diagnosis.findings.push(self.finding(&id, pod, cause, &events).await);
             }
         }
@@ -146,7 +146,7 @@ impl Examiner<'_> {
             log: redactor.text(&log).lines().map(|line| line.replace(|char: char| char.is_control(), " ")).collect(),
             container: cause.container,
             reason: cause.reason,
-            outlook: cause.outlook,
+            kind: cause.kind,
         }
     }
 

@@ -7,15 +7,15 @@ use pkg_plan::{Action, Readiness, Step};
 use tokio::time::Instant;
 
 use crate::Finding;
-use crate::diagnose::lingering;
-use crate::finding::Outlook;
+use crate::diagnose::deletion_blockers;
+use crate::finding::FailureKind;
 
 /// How long a new custom resource may go without a status before it is taken to have no controller.
-const SILENCE: Duration = Duration::from_secs(3);
+const NO_STATUS_TIMEOUT: Duration = Duration::from_secs(3);
 /// A controller may restate an old failure just before it acts on a change.
-const FAILURE: Duration = Duration::from_secs(2);
+const FAILURE_GRACE: Duration = Duration::from_secs(2);
 /// How long to wait for an image that the registry says it does not have.
-const DOUBT: Duration = Duration::from_secs(30);
+const MISSING_IMAGE_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(super) struct Awaited {
     /// `None` until an object that someone else makes exists.
@@ -24,7 +24,7 @@ pub(super) struct Awaited {
     pub(super) findings: Vec<Finding>,
     pub(super) polled: Instant,
     since: Instant,
-    doubted_since: Option<Instant>,
+    failing_since: Option<Instant>,
 }
 
 pub(super) enum Verdict {
@@ -41,7 +41,7 @@ impl Awaited {
     pub(super) fn new(step: &Step, object: Option<Node>) -> Self {
         let (now, readiness) = (Instant::now(), Readiness::Waiting("it does not exist yet".into()));
         let mut awaited =
-            Self { object: None, readiness, findings: Vec::new(), polled: now, since: now, doubted_since: None };
+            Self { object: None, readiness, findings: Vec::new(), polled: now, since: now, failing_since: None };
         if let Some(object) = object {
             awaited.see(step, Some(object));
         }
@@ -59,7 +59,7 @@ impl Awaited {
         let same = |object: &Node| known.is_none_or(|known| known["metadata"]["uid"] == object["metadata"]["uid"]);
         let has_expiry = known.is_some_and(|job| job["spec"].get("ttlSecondsAfterFinished").is_some());
         let readiness = match (&step.action, object.as_ref().filter(|object| same(object))) {
-            (Action::Delete, Some(object)) => Readiness::Waiting(lingering(object)),
+            (Action::Delete, Some(object)) => Readiness::Waiting(deletion_blockers(object)),
             (Action::Delete, None) => Readiness::Ready,
             (_, Some(object)) => step.readiness(object),
             (_, None) if known.is_none() => return,
@@ -75,23 +75,25 @@ impl Awaited {
     }
 
     pub(super) fn learn(&mut self, findings: Vec<Finding>) {
-        let doubtful = findings.iter().any(|finding| finding.outlook == Outlook::Doubtful);
-        self.doubted_since = doubtful.then(|| self.doubted_since.unwrap_or_else(Instant::now));
+        let is_likely_permanent = findings.iter().any(|finding| finding.kind == FailureKind::LikelyPermanent);
+        self.failing_since = is_likely_permanent.then(|| self.failing_since.unwrap_or_else(Instant::now));
         self.findings = findings;
     }
 
     pub(super) fn verdict(&self, step: &Step) -> Verdict {
-        let hopeless = self.findings.iter().any(|finding| finding.outlook == Outlook::Hopeless);
+        let is_permanent = self.findings.iter().any(|finding| finding.kind == FailureKind::Permanent);
         let is_final = matches!(step.id.kind.as_str(), "Job" | "Pod" | "CustomResourceDefinition");
         match &self.readiness {
             Readiness::Ready => Verdict::Done(None),
             Readiness::Settled(note) => Verdict::Done(Some(note.clone())),
             Readiness::Silent if !step.action.is_change() => Verdict::Done(None),
-            Readiness::Silent if self.since.elapsed() >= SILENCE => {
+            Readiness::Silent if self.since.elapsed() >= NO_STATUS_TIMEOUT => {
                 Verdict::Done(Some(self.readiness.describe().into()))
             }
-            Readiness::Failed(_) if is_final || self.since.elapsed() >= FAILURE => Verdict::Failed,
-            _ if hopeless || self.doubted_since.is_some_and(|since| since.elapsed() >= DOUBT) => Verdict::Failed,
+            Readiness::Failed(_) if is_final || self.since.elapsed() >= FAILURE_GRACE => Verdict::Failed,
+            _ if is_permanent || self.failing_since.is_some_and(|since| since.elapsed() >= MISSING_IMAGE_TIMEOUT) => {
+                Verdict::Failed
+            }
             _ => Verdict::Pending,
         }
     }

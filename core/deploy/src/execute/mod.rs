@@ -38,7 +38,7 @@ const POLL_EVERY: Duration = Duration::from_millis(700);
 /// The pause between diagnoses grows from the first to the last of these.
 const DIAGNOSE_EVERY: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(8));
 /// How long writes that are under way get to finish when a run stops.
-pub(crate) const WIND_DOWN: Duration = Duration::from_secs(3);
+pub(crate) const STOP_GRACE: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy)]
 pub(crate) struct Executor<'a> {
@@ -141,12 +141,12 @@ impl<'a> Executor<'a> {
                 break stop;
             }
         };
-        let wind_down = async {
+        let finish_writes = async {
             while let Some((step, written)) = execution.writes.next().await {
                 _ = execution.written(step, written);
             }
         };
-        _ = timeout(WIND_DOWN, wind_down).await;
+        _ = timeout(STOP_GRACE, finish_writes).await;
         Err(execution.explain(stop).await)
     }
 }
@@ -162,7 +162,7 @@ impl Execution<'_> {
         {
             let (writer, step) = (self.executor.writer, &self.steps[index]);
             if step.writes() {
-                self.writes.push(writer.carry_out(step).map(move |written| (index, written)).boxed());
+                self.writes.push(writer.execute(step).map(move |written| (index, written)).boxed());
             } else {
                 self.written(index, Ok(step.live.clone().map_or(Written::Absent, Written::Object)))?;
             }
@@ -173,7 +173,7 @@ impl Execution<'_> {
     fn written(&mut self, index: usize, written: Result<Written, Diagnostic>) -> Result<(), Stop> {
         let (step, cluster) = (&self.steps[index], self.executor.writer.cluster);
         let object = match written.map_err(Stop::Error)? {
-            Written::Spared(why) => {
+            Written::Kept(why) => {
                 cluster.warn(&format!("{} is left after all: {why}", step.id));
                 None
             }

@@ -76,7 +76,7 @@ impl Writer<'_> {
                 break Written::Object(live);
             }
             match removals.guard.judge(step, &live, survey) {
-                Verdict::Keep(reason) if attempt > 1 => break Written::Spared(reason),
+                Verdict::Keep(reason) if attempt > 1 => break Written::Kept(reason),
                 // A claim has got the release's labels since it was planned.
                 Verdict::Keep(_) => {}
                 Verdict::Delete(dependents) => {
@@ -105,7 +105,7 @@ impl Writer<'_> {
         let going = match self.delete(step, planned).await? {
             Written::Object(going) => going,
             Written::Absent => return Ok(None),
-            Written::Spared(reason) => return Ok(Some(reason)),
+            Written::Kept(reason) => return Ok(Some(reason)),
         };
         let (address, uid) = (self.address(step).await?, &going["metadata"]["uid"]);
         let mut pause = Duration::from_millis(20);
@@ -113,7 +113,11 @@ impl Writer<'_> {
             self.cluster.find(address.get(&step.id.name)).await?.filter(|live| live["metadata"]["uid"] == *uid)
         {
             if pause >= Duration::from_secs(1) {
-                self.cluster.warn(&format!("{} is not gone yet: {}", step.id, crate::diagnose::lingering(&live)));
+                self.cluster.warn(&format!(
+                    "{} is not gone yet: {}",
+                    step.id,
+                    crate::diagnose::deletion_blockers(&live)
+                ));
             }
             sleep(pause).await;
             pause = Duration::from_secs(1).min(pause * 2);

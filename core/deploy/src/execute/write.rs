@@ -23,7 +23,7 @@ pub(super) enum Written {
     /// There is no object.
     Absent,
     /// It was to be deleted, and is left after all.
-    Spared(KeepReason),
+    Kept(KeepReason),
 }
 
 #[derive(Clone, Copy)]
@@ -34,7 +34,7 @@ pub(crate) struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    pub(super) async fn carry_out(self, step: &Step) -> Result<Written, Diagnostic> {
+    pub(super) async fn execute(self, step: &Step) -> Result<Written, Diagnostic> {
         let written = match (&step.action, &step.live) {
             (Action::Delete, Some(live)) => self.delete(step, live).await,
             (Action::Update | Action::Claim, Some(live)) => self.update(step, live.clone()).await.map(Written::Object),
@@ -48,8 +48,8 @@ impl Writer<'_> {
             self.cluster.learn(Kind::of_crd(crd));
         }
         written.map_err(|error| match (error, &step.desired) {
-            (Error::Refused(refusal), Some(desired)) if refusal.code != 401 => {
-                refusal.explain(&step.id, desired, &self.cluster.redactor())
+            (Error::Api(api_error), Some(desired)) if api_error.code != 401 => {
+                api_error.explain(&step.id, desired, &self.cluster.redactor())
             }
             (error, _) => error.cannot(format_args!("delete {}", step.id)),
         })
@@ -83,12 +83,12 @@ impl Writer<'_> {
             match self.cluster.call(address.apply(&object)).await {
                 Err(error) if error.code() == 409 && attempt < ATTEMPTS => {
                     if let Some(live) = self.cluster.find(address.get(&step.id.name)).await? {
-                        self.check_newcomer(step, &live)?;
+                        self.check_created_meanwhile(step, &live)?;
                         return self.update(step, live).await;
                     }
                 }
                 // That is not promised, so a server that objects to the version gets the object without it.
-                Err(Error::Refused(refusal)) if attempt == 1 && refusal.message.contains("resourceVersion") => {
+                Err(Error::Api(api_error)) if attempt == 1 && api_error.message.contains("resourceVersion") => {
                     object = Write::create(step, step.live.as_ref()).object;
                 }
                 // The server takes a moment to serve a new kind, to raise a quota, and to admit what refers to a new object.
@@ -101,10 +101,10 @@ impl Writer<'_> {
         unreachable!("the attempts are endless")
     }
 
-    fn check_newcomer(&self, step: &Step, live: &Node) -> Result<(), Diagnostic> {
+    fn check_created_meanwhile(&self, step: &Step, live: &Node) -> Result<(), Diagnostic> {
         match ReleaseId::owner_of(live) {
             Some(owner) if owner == *self.release => Ok(()),
-            None if step.may_take_newcomer() => Ok(()),
+            None if step.may_adopt_if_created() => Ok(()),
             _ => Err(Diagnostic::error(format!("someone else made or took {} after this run was planned", step.id))
                 .hint("run the command again to see the new plan")),
         }
@@ -121,7 +121,7 @@ impl Writer<'_> {
                             .hint("run the command again")
                     })?;
                     if live["metadata"]["uid"] != uid || ReleaseId::owner_of(&live) != owner {
-                        self.check_newcomer(step, &live)?;
+                        self.check_created_meanwhile(step, &live)?;
                     }
                 }
                 Err(error) if step.unverified.is_some() && error.code() == 403 && attempt < ATTEMPTS => {
@@ -147,8 +147,8 @@ impl Writer<'_> {
         object.set(&["metadata", "uid"], live["metadata"]["uid"].clone());
         self.cluster.call(address.apply(&object)).await.map_err(|error| match error {
             // This is how the server says that the object was replaced by another of its name.
-            Error::Refused(refusal) if refusal.causes.iter().any(|cause| cause.field == "metadata.uid") => {
-                Error::Refused(pkg_plan::Refusal { code: 409, ..refusal })
+            Error::Api(api_error) if api_error.causes.iter().any(|cause| cause.field == "metadata.uid") => {
+                Error::Api(pkg_plan::ApiError { code: 409, ..api_error })
             }
             error => error,
         })

@@ -81,7 +81,7 @@ impl Blob {
 /// A chunk that exists may be spoilt, or an interrupted run's request to delete it may be on its way.
 async fn write_chunk(cluster: &Cluster, address: &Address, name: &str, secret: &Node) -> Result<(), Error> {
     match cluster.call(address.create(secret)).await {
-        Err(Error::Refused(refusal)) if refusal.reason == "AlreadyExists" => {}
+        Err(Error::Api(api_error)) if api_error.reason == "AlreadyExists" => {}
         result => return result.map(drop),
     }
     match cluster.touch(address, name).await? {

@@ -28,7 +28,7 @@ impl Guard {
             return Some(KeepReason::CannotTell("what it holds was not read".into()));
         };
         let home = if id.is_crd() { "" } else { id.name.as_str() };
-        let strangers = contents.objects.iter().filter(|object| !self.goes_anyway(object, id, contents));
+        let strangers = contents.objects.iter().filter(|object| !self.is_deleted_anyway(object, id, contents));
         let mut others: Vec<String> = strangers.map(|object| ObjectId::of(object).seen_from(home)).collect();
         others.extend(contents.unknown.iter().cloned());
         if self.stays_installed && home == self.release.namespace {
@@ -67,7 +67,7 @@ impl Guard {
     }
 
     /// Whether an object in a Namespace or of a CRD's kind is no reason to keep that `container`.
-    fn goes_anyway(&self, object: &Node, container: &ObjectId, contents: &Contents) -> bool {
+    fn is_deleted_anyway(&self, object: &Node, container: &ObjectId, contents: &Contents) -> bool {
         let (id, metadata) = (ObjectId::of(object), &object["metadata"]);
         if is_terminating(object) {
             return true;

@@ -42,7 +42,7 @@ impl Guard {
                 step.adopted_from = Some("Helm".into());
                 None
             }
-            None if step.may_take_newcomer() => None,
+            None if step.may_adopt_if_created() => None,
             None => Some((other_tool(live).unwrap_or_else(|| "someone else".into()), true)),
         };
         match holder {

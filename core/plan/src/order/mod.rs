@@ -6,9 +6,9 @@
 //!
 //! Gates are nodes without work. They keep the number of edges linear in the number of steps.
 
+mod conflicts;
 mod declared;
 mod implied;
-mod scarce;
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -17,7 +17,7 @@ use pkg_resource::ObjectId;
 
 use crate::catalog::is_built_in;
 use crate::{Action, Step};
-pub(crate) use scarce::{Rivalry, rivalries};
+pub(crate) use conflicts::{Conflict, conflicts};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Milestone {
@@ -77,16 +77,16 @@ fn is_deletion(step: &Step) -> bool {
 
 impl Graph {
     /// The error is a cycle or an unknown name in what the package declares.
-    pub(crate) fn of(steps: &[Step], mut rivalries: Vec<Rivalry>, home: &str) -> Result<Self, Diagnostic> {
+    pub(crate) fn of(steps: &[Step], mut conflicts: Vec<Conflict>, home: &str) -> Result<Self, Diagnostic> {
         let mut graph = Self { before: vec![Vec::new(); steps.len()], prune_gate: None };
         declared::add(&mut graph, steps, home)?;
 
         // A declared order comes first. Other deletions that make way leave the order of deletions.
         let after = graph.after();
-        rivalries.retain(|it| {
+        conflicts.retain(|it| {
             steps[it.old].action.is_change() && graph.before[it.old].is_empty() && after[it.old].is_empty()
         });
-        let early: HashSet<usize> = rivalries.iter().map(|it| it.old).filter(|old| is_deletion(&steps[*old])).collect();
+        let early: HashSet<usize> = conflicts.iter().map(|it| it.old).filter(|old| is_deletion(&steps[*old])).collect();
 
         // An implied edge from an object that has left the built-in order takes its target along.
         let mut in_order = Vec::new();
@@ -122,13 +122,13 @@ impl Graph {
             }
         }
         graph.add_prune_gate(steps, &early);
-        let exclusive: HashSet<usize> = rivalries.iter().filter(|it| it.is_exclusive).map(|it| it.old).collect();
-        for rivalry in rivalries {
-            if rivalry.is_exclusive {
-                let needs = if early.contains(&rivalry.old) { Milestone::Ready } else { Milestone::Written };
-                graph.before[rivalry.new].push(Edge { from: rivalry.old, needs });
-            } else if early.contains(&rivalry.old) && !exclusive.contains(&rivalry.old) {
-                graph.before[rivalry.old].push(Edge { from: rivalry.new, needs: Milestone::Written });
+        let exclusive: HashSet<usize> = conflicts.iter().filter(|it| it.is_exclusive).map(|it| it.old).collect();
+        for conflict in conflicts {
+            if conflict.is_exclusive {
+                let needs = if early.contains(&conflict.old) { Milestone::Ready } else { Milestone::Written };
+                graph.before[conflict.new].push(Edge { from: conflict.old, needs });
+            } else if early.contains(&conflict.old) && !exclusive.contains(&conflict.old) {
+                graph.before[conflict.old].push(Edge { from: conflict.new, needs: Milestone::Written });
             }
         }
         Ok(graph)

@@ -5,7 +5,7 @@
 
 use pkg_document::Node;
 
-use super::{Readiness, awaiting, condition, describe, holding, is_behind, settled, state, waiting};
+use super::{Readiness, awaiting, condition, describe, is_behind, reservation, settled, state, waiting};
 
 /// Conditions that sum an object up. The first that it has is the one that counts.
 const SUMMARIES: &[&str] = &["Ready", "Available", "Succeeded"];
@@ -98,7 +98,9 @@ pub(super) fn judge_spec(object: &Node) -> Option<Readiness> {
 }
 
 pub(super) fn stalled(object: &Node) -> Option<Readiness> {
-    holding(object, "Stalled").or(holding(object, "ReconcileFailed")).map(|found| Readiness::Failed(describe(found)))
+    reservation(object, "Stalled")
+        .or(reservation(object, "ReconcileFailed"))
+        .map(|found| Readiness::Failed(describe(found)))
 }
 
 pub(super) fn judge_status(object: &Node, has_status: bool) -> Readiness {
@@ -109,7 +111,7 @@ pub(super) fn judge_status(object: &Node, has_status: bool) -> Readiness {
     }
     // Crossplane's composite resources may be in any group.
     let is_sync_paused = condition(object, "Synced").is_some_and(|it| it["reason"].text() == "ReconcilePaused");
-    if is_sync_paused || has_phase(PAUSED_PHASES) || PAUSES.iter().any(|name| holding(object, name).is_some()) {
+    if is_sync_paused || has_phase(PAUSED_PHASES) || PAUSES.iter().any(|name| reservation(object, name).is_some()) {
         return settled("it is paused");
     }
     let has_no_pods = object["spec"]["replicas"].as_i64() == Some(0) && status["replicas"].as_i64().unwrap_or(0) == 0;
@@ -117,7 +119,7 @@ pub(super) fn judge_status(object: &Node, has_status: bool) -> Readiness {
         return trouble;
     }
     // A `Ready` that names the present generation is better evidence than a phase, which may be about something else.
-    let is_confirmed = holding(object, "Ready").is_some_and(|ready| !ready["observedGeneration"].is_null());
+    let is_confirmed = reservation(object, "Ready").is_some_and(|ready| !ready["observedGeneration"].is_null());
     let trouble =
         nested_conditions(object).or_else(|| phase(status).filter(|_| !is_confirmed)).or_else(|| counts(object));
     trouble.filter(|_| !has_no_pods).unwrap_or(Readiness::Ready)
@@ -140,14 +142,14 @@ fn own_conditions(object: &Node, is_idle: bool) -> Option<Readiness> {
     let conditions = object["status"]["conditions"].items();
     let is_outdated = |it: &Node| is_behind(object, it);
     let mut current = conditions.iter().filter(|it| !is_outdated(it));
-    if let Some(found) = current.find(|it| is_trouble(it, summary.is_some() || is_idle)) {
+    if let Some(found) = current.find(|it| is_unhealthy(it, summary.is_some() || is_idle)) {
         return Some(waiting(describe(found)));
     }
     let is_unseen = object["status"]["observedGeneration"].is_null() && conditions.iter().all(is_outdated);
     (is_unseen && !conditions.is_empty()).then(unseen)
 }
 
-fn is_trouble(condition: &Node, has_summary: bool) -> bool {
+fn is_unhealthy(condition: &Node, has_summary: bool) -> bool {
     let name = condition["type"].text();
     let ends_in = |endings: &[&str]| !has_summary && endings.iter().any(|ending| name.ends_with(ending));
     // `UpgradeAvailable` is news, not health.
@@ -169,7 +171,7 @@ fn nested_conditions(object: &Node) -> Option<Readiness> {
         return Some(unseen());
     }
     let is_refused = |it: &Node| it["type"].text() == "Admitted" && state(it) != "True";
-    current.into_iter().find(|it| is_trouble(it, true) || is_refused(it)).map(|found| waiting(describe(found)))
+    current.into_iter().find(|it| is_unhealthy(it, true) || is_refused(it)).map(|found| waiting(describe(found)))
 }
 
 fn unseen() -> Readiness {

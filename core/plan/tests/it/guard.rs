@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use pkg_document::Node;
 use pkg_plan::{
-    Action, Admission, Catalog, Check, Contents, Entry, History, HookEvent, Inventory, Kind, Manifest, Observed,
-    Operation, Options, Plan, Refusal, Situation, Step, Survey, Verdict,
+    Action, Admission, ApiError, Catalog, Check, Contents, Entry, History, HookEvent, Inventory, Kind, Manifest,
+    Observed, Operation, Options, Plan, Situation, Step, Survey, Verdict,
 };
 use pkg_resource::{ObjectId, Resource};
 use proptest::prelude::*;
@@ -201,7 +201,7 @@ fn plan(cases: &[Case], command: &Command, cluster: &Cluster, survey: &Survey) -
     let status = json!({"details": {"causes": [{"field": "spec", "message": "field is immutable"}]}});
     let refused = || Check {
         live: None,
-        answer: Err(Refusal::parse(422, status.to_string().as_bytes())),
+        answer: Err(ApiError::parse(422, status.to_string().as_bytes())),
         replacement: Some(Ok(())),
     };
     let is_immutable =

@@ -51,7 +51,7 @@ proptest! {
 
     #[test]
     fn only_what_is_recorded_owned_and_unwanted_is_deleted(cases in prop::collection::vec(any::<[bool; 6]>(), 1..10), delete_data: bool) {
-        let (mut wanted, mut recorded, mut existing, mut doomed): (Vec<_>, Vec<_>, Vec<_>, Vec<_>) = Default::default();
+        let (mut wanted, mut recorded, mut existing, mut deletions): (Vec<_>, Vec<_>, Vec<_>, Vec<_>) = Default::default();
         for (index, [is_wanted, is_recorded, exists, is_ours, is_kept, holds_data]) in cases.into_iter().enumerate() {
             let name = format!("n{index}");
             let mut new = object("v1", if holds_data { "PersistentVolumeClaim" } else { "ConfigMap" }, &name);
@@ -59,14 +59,14 @@ proptest! {
             recorded.extend(is_recorded.then(|| new.clone()));
             new["metadata"]["annotations"] = json!({"pkg/keep": is_kept.to_string()});
             existing.extend(exists.then(|| live(if is_ours { "app" } else { "other" }, &new)));
-            doomed.extend((!is_wanted && is_recorded && exists && is_ours && !is_kept && (delete_data || !holds_data)).then_some(name));
+            deletions.extend((!is_wanted && is_recorded && exists && is_ours && !is_kept && (delete_data || !holds_data)).then_some(name));
         }
         let mut inventory = inventory_of(&recorded);
         install(&recorded).steps.iter().for_each(|step| inventory.confirm(step, None));
         let plan = plan(&wanted, &inventory, existing, Options { delete_data, ..Options::default() });
         let mut deleted: Vec<String> = plan.steps.iter().filter(|step| step.action == Action::Delete).map(|step| step.id.name.to_string()).collect();
         deleted.sort();
-        prop_assert_eq!(deleted, doomed);
+        prop_assert_eq!(deleted, deletions);
 
         // From the first write to the last, every object that the run may touch is on record.
         inventory.announce(&plan, 2);

@@ -3,10 +3,10 @@
 use pkg_document::{Diagnostic, Node};
 use pkg_resource::Path;
 
-use crate::refusal::schema_causes;
-use crate::{Refusal, Step};
+use crate::api_error::schema_causes;
+use crate::{ApiError, Step};
 
-impl Refusal {
+impl ApiError {
     fn unknown_fields(&self) -> Vec<String> {
         if self.is_schema_error() {
             let causes = schema_causes(&self.message).into_iter();
@@ -20,15 +20,15 @@ impl Refusal {
 impl Step {
     /// Takes what the server has refused out of the desired object, if it is a null or, with `is_lenient`, a field that
     /// its kind does not have. Returns a warning for each.
-    pub fn drop_slips(&mut self, refusal: &Refusal, is_lenient: bool) -> Vec<Diagnostic> {
+    pub fn drop_invalid_fields(&mut self, api_error: &ApiError, is_lenient: bool) -> Vec<Diagnostic> {
         let Some(object) = &mut self.desired else { return Vec::new() };
-        let nulls = refusal.causes.iter().filter_map(|cause| Path::parse(&cause.field));
-        let mut slips: Vec<(Path, &str)> =
+        let nulls = api_error.causes.iter().filter_map(|cause| Path::parse(&cause.field));
+        let mut invalid_fields: Vec<(Path, &str)> =
             nulls.filter(|path| path.get(object).is_some_and(Node::is_null)).map(|path| (path, "it is null")).collect();
-        let unknown = refusal.unknown_fields().into_iter().filter_map(|field| Path::parse(&field));
-        slips.extend(unknown.filter(|_| is_lenient).map(|path| (path, "its kind has no such field")));
+        let unknown = api_error.unknown_fields().into_iter().filter_map(|field| Path::parse(&field));
+        invalid_fields.extend(unknown.filter(|_| is_lenient).map(|path| (path, "its kind has no such field")));
         let mut warnings = Vec::new();
-        for (path, why) in slips {
+        for (path, why) in invalid_fields {
             let at = path.origin_in(object);
             if path.get(object).is_some() {
                 path.remove(object);

@@ -8,7 +8,7 @@ use pkg_resource::{ObjectId, Path};
 use crate::{Plan, Step, mounted_claims, pod_spec_path};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-enum Holding {
+enum Reservation {
     /// The server, or a webhook, refuses a second object that asks for it.
     Exclusive(String),
     /// A second object is accepted, and then waits for it.
@@ -16,7 +16,7 @@ enum Holding {
 }
 
 /// `single_claims` are the claims that only one node can mount.
-fn holdings(object: &Node, single_claims: &HashSet<&ObjectId>) -> Vec<Holding> {
+fn reservations(object: &Node, single_claims: &HashSet<&ObjectId>) -> Vec<Reservation> {
     let (id, spec) = (ObjectId::of(object), &object["spec"]);
     let port = |port: &Node, key: &str| {
         let number = port[key].as_i64().filter(|number| *number > 0)?;
@@ -25,17 +25,19 @@ fn holdings(object: &Node, single_claims: &HashSet<&ObjectId>) -> Vec<Holding> {
     };
     let mut held = Vec::new();
     if id.is("", "Service") {
-        held.extend(spec["ports"].items().iter().filter_map(|it| port(it, "nodePort")).map(Holding::Exclusive));
+        held.extend(spec["ports"].items().iter().filter_map(|it| port(it, "nodePort")).map(Reservation::Exclusive));
         let address = spec["clusterIP"].as_str().filter(|it| !matches!(*it, "" | "None"));
-        held.extend(address.map(|it| Holding::Exclusive(it.into())));
-        held.extend(spec["loadBalancerIP"].as_str().filter(|it| !it.is_empty()).map(|it| Holding::Awaited(it.into())));
+        held.extend(address.map(|it| Reservation::Exclusive(it.into())));
+        held.extend(
+            spec["loadBalancerIP"].as_str().filter(|it| !it.is_empty()).map(|it| Reservation::Awaited(it.into())),
+        );
     }
     if let Some(pod) = pod_spec_path(object).and_then(|keys| Path::of_keys(keys).get(object)) {
         let key = if pod["hostNetwork"].as_bool() == Some(true) { "containerPort" } else { "hostPort" };
         let ports = pod["containers"].items().iter().flat_map(|container| container["ports"].items());
-        held.extend(ports.filter_map(|it| port(it, key)).map(|it| Holding::Awaited(it.replace(key, "hostPort"))));
+        held.extend(ports.filter_map(|it| port(it, key)).map(|it| Reservation::Awaited(it.replace(key, "hostPort"))));
         let claims = mounted_claims(object).into_iter().filter(|claim| single_claims.contains(claim));
-        held.extend(claims.map(|claim| Holding::Awaited(claim.seen_from(""))));
+        held.extend(claims.map(|claim| Reservation::Awaited(claim.seen_from(""))));
     }
     held
 }
@@ -50,34 +52,36 @@ fn are_apart(one: Option<&Node>, other: Option<&Node>) -> bool {
 }
 
 /// An object that gives something up, and a wanted one that needs it.
-pub(crate) struct Rivalry {
+pub(crate) struct Conflict {
     pub(crate) old: usize,
     pub(crate) new: usize,
     /// Whether the new one cannot be written until the old one is gone.
     pub(crate) is_exclusive: bool,
 }
 
-pub(crate) fn rivalries(steps: &[Step]) -> Vec<Rivalry> {
+pub(crate) fn conflicts(steps: &[Step]) -> Vec<Conflict> {
     let is_single = |step: &&Step| {
         let modes = step.desired.iter().flat_map(|claim| claim["spec"]["accessModes"].items());
         step.id.is("", "PersistentVolumeClaim") && modes.map(Node::text).all(|mode| mode.starts_with("ReadWriteOnce"))
     };
     let single_claims: HashSet<&ObjectId> = steps.iter().filter(is_single).map(|step| &step.id).collect();
-    let mut holders: HashMap<Holding, Vec<usize>> = HashMap::new();
-    let held_by = |object: &Option<Node>| object.as_ref().map(|it| holdings(it, &single_claims)).unwrap_or_default();
+    let mut holders: HashMap<Reservation, Vec<usize>> = HashMap::new();
+    let held_by =
+        |object: &Option<Node>| object.as_ref().map(|it| reservations(it, &single_claims)).unwrap_or_default();
     for (index, step) in steps.iter().enumerate().filter(|(_, it)| it.desired.is_none() || it.id.is("", "Service")) {
-        let is_given_up = |it: &Holding| held_by(&step.previous).contains(it) && !held_by(&step.desired).contains(it);
-        for holding in held_by(&step.live).into_iter().filter(|it| step.desired.is_none() || is_given_up(it)) {
-            holders.entry(holding).or_default().push(index);
+        let is_given_up =
+            |it: &Reservation| held_by(&step.previous).contains(it) && !held_by(&step.desired).contains(it);
+        for reservation in held_by(&step.live).into_iter().filter(|it| step.desired.is_none() || is_given_up(it)) {
+            holders.entry(reservation).or_default().push(index);
         }
     }
     let mut found = Vec::new();
     for (new, step) in steps.iter().enumerate().filter(|_| !holders.is_empty()) {
-        for holding in held_by(&step.desired) {
-            let is_exclusive = matches!(holding, Holding::Exclusive(_));
-            let rivals = holders.get(&holding).into_iter().flatten();
-            let rivals = rivals.filter(|&&old| !are_apart(steps[old].live.as_ref(), step.desired.as_ref()));
-            found.extend(rivals.map(|&old| Rivalry { old, new, is_exclusive }));
+        for reservation in held_by(&step.desired) {
+            let is_exclusive = matches!(reservation, Reservation::Exclusive(_));
+            let competitors = holders.get(&reservation).into_iter().flatten();
+            let competitors = competitors.filter(|&&old| !are_apart(steps[old].live.as_ref(), step.desired.as_ref()));
+            found.extend(competitors.map(|&old| Conflict { old, new, is_exclusive }));
         }
     }
     // Two objects that swap would wait for each other.
@@ -90,8 +94,9 @@ impl Plan {
     /// The step without the node ports and the address that another object is to give up, so that the server can check
     /// the rest. `None` if it takes nothing over.
     pub fn without_inherited(&self, index: usize) -> Option<Step> {
-        let rivals = rivalries(&self.steps).into_iter().filter(|it| it.new == index && it.is_exclusive);
-        let given_up: Vec<&Node> = rivals.filter_map(|it| Some(&self.steps[it.old].live.as_ref()?["spec"])).collect();
+        let competitors = conflicts(&self.steps).into_iter().filter(|it| it.new == index && it.is_exclusive);
+        let given_up: Vec<&Node> =
+            competitors.filter_map(|it| Some(&self.steps[it.old].live.as_ref()?["spec"])).collect();
         let mut step = self.steps[index].clone();
         let spec = step.desired.as_mut()?.get_mut("spec").filter(|_| !given_up.is_empty())?;
         if given_up.iter().any(|old| old["clusterIP"] == spec["clusterIP"]) {
@@ -106,8 +111,8 @@ impl Plan {
     }
 
     /// Adds a problem for each object that needs what a kept one holds.
-    pub(crate) fn refuse_unmet_rivalries(&mut self, rivalries: &[Rivalry]) {
-        for &Rivalry { old, new, is_exclusive } in rivalries {
+    pub(crate) fn refuse_unresolved_conflicts(&mut self, conflicts: &[Conflict]) {
+        for &Conflict { old, new, is_exclusive } in conflicts {
             let (old, new) = (&self.steps[old], &self.steps[new]);
             if is_exclusive && new.action.is_change() && !old.action.is_change() {
                 let error =

@@ -6,7 +6,7 @@ use pkg_resource::{ObjectId, Path};
 use crate::Redactor;
 
 #[derive(Clone, Debug, Default)]
-pub struct Refusal {
+pub struct ApiError {
     pub code: u16,
     pub reason: String,
     pub message: String,
@@ -34,7 +34,7 @@ const IMMUTABLE: [&str; 8] = [
 const STORED_VERSION_HINT: &str = "a CRD cannot drop a version in which objects may be stored; migrate them, then \
     remove it from `status.storedVersions`";
 
-impl Refusal {
+impl ApiError {
     /// Reads a `Status` object, or makes do with whatever a proxy sent instead.
     pub fn parse(code: u16, body: &[u8]) -> Self {
         let status = Node::from_json(body).unwrap_or_default();
@@ -63,7 +63,7 @@ impl Refusal {
     }
 
     /// Whether a new object is refused only because its predecessor is still there.
-    pub fn is_clash_with_predecessor(&self) -> bool {
+    pub fn is_conflict_with_existing(&self) -> bool {
         self.reason == "AlreadyExists" || self.all_causes(|message| message.contains("already allocated"))
     }
 
@@ -87,7 +87,7 @@ impl Refusal {
     }
 
     /// The name of the admission webhook that does not answer.
-    pub(crate) fn silent_webhook(&self) -> Option<&str> {
+    pub(crate) fn unreachable_webhook(&self) -> Option<&str> {
         Some(self.message.split_once("failed calling webhook \"")?.1.split_once('"')?.0)
     }
 

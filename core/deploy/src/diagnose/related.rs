@@ -12,7 +12,7 @@ use crate::cluster::{Address, Query};
 const FEW: usize = 6;
 
 #[derive(Default)]
-pub(super) struct Surroundings {
+pub(super) struct RelatedObjects {
     /// Pods and ReplicaSets by the UID of each owner.
     children: HashMap<String, Vec<Node>>,
     /// By the UID of what they are about, the latest last.
@@ -30,7 +30,7 @@ fn selector(workload: &Node) -> Option<String> {
     Some(labels.map(|(key, value)| format!("{key}={}", value.text())).collect::<Vec<_>>().join(","))
 }
 
-impl Surroundings {
+impl RelatedObjects {
     pub(super) async fn read(cluster: &Cluster, namespace: &str, objects: &[&Node]) -> Self {
         let mut selectors: Vec<String> = objects.iter().filter_map(|object| selector(object)).collect();
         selectors.sort();
@@ -57,13 +57,13 @@ impl Surroundings {
             filters.into_iter().map(|fields| cluster.list(&events, Query { fields, ..Query::default() })).collect();
 
         let (children, events) = futures::join!(join_all(children), join_all(events));
-        let mut surroundings = Self::default();
+        let mut related = Self::default();
         let mut children: Vec<Node> = children.into_iter().flatten().flatten().collect();
         children.sort_by(|a, b| (a["metadata"]["name"].text(), uid(a)).cmp(&(b["metadata"]["name"].text(), uid(b))));
         children.dedup_by(|a, b| uid(a) == uid(b));
         for child in children {
             for owner in child["metadata"]["ownerReferences"].items() {
-                surroundings.children.entry(owner["uid"].text().to_owned()).or_default().push(child.clone());
+                related.children.entry(owner["uid"].text().to_owned()).or_default().push(child.clone());
             }
         }
         let mut events: Vec<Node> = events.into_iter().flatten().flatten().collect();
@@ -71,9 +71,9 @@ impl Surroundings {
             event["lastTimestamp"].as_str().unwrap_or(event["eventTime"].text()).to_owned()
         });
         for event in events {
-            surroundings.events.entry(event["involvedObject"]["uid"].text().to_owned()).or_default().push(event);
+            related.events.entry(event["involvedObject"]["uid"].text().to_owned()).or_default().push(event);
         }
-        surroundings
+        related
     }
 
     pub(super) fn events(&self, object: &Node) -> Vec<&Node> {
