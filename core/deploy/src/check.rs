@@ -15,8 +15,8 @@ use crate::cluster::{Address, CONCURRENCY, Call, Error};
 const ATTEMPTS: usize = 4;
 const SCHEMA_ATTEMPTS: usize = 15;
 
-/// Checks the steps at `indices`, and each again for as long as it [drops a slip](Step::drop_invalid_fields).
-/// `redefined` are the kinds whose CRD is about to change, so that nothing can be told to be a slip.
+/// Checks the steps at `indices`. A step that [drops invalid fields](Step::drop_invalid_fields) is checked again.
+/// `redefined` are the kinds whose CRD is about to change. Their fields are never dropped, as they may become valid.
 pub(crate) async fn check_all(
     cluster: &Cluster,
     plan: &mut Plan,
@@ -62,7 +62,7 @@ async fn check_once(cluster: &Cluster, steps: &[Step], indices: Vec<usize>) -> R
     Ok(checks.into_iter().flatten().collect())
 }
 
-/// A refusal is an answer; only failing to get one is an error.
+/// The inner error is the server's rejection. The outer one means that the server gave no verdict.
 async fn dry_run(cluster: &Cluster, call: Call) -> Result<Result<Node, ApiError>, Error> {
     match cluster.call(call.dry_run()).await {
         Ok(stored) => Ok(Ok(stored)),
@@ -75,7 +75,7 @@ async fn check(cluster: &Cluster, address: &Address, step: &Step) -> Result<Chec
     let answered = |answer| Check { live: None, answer, replacement: None };
     let live = match (&step.action, &step.live) {
         (Action::Create, None) => {
-            // What a new object would be stored as is of no use, and a large release has thousands.
+            // The response is dropped to save memory: nothing reads it, and a large release has thousands.
             let answer = dry_run(cluster, address.apply(&Write::create(step, None).object)).await?;
             return Ok(answered(answer.map(|_| Node::default())));
         }
@@ -123,11 +123,11 @@ pub(crate) async fn as_new(cluster: &Cluster, address: &Address, step: &Step) ->
     })
 }
 
-/// An error if the server finds a step invalid that it could not check when the plan was made.
+/// Checks the steps that could not be checked when the plan was made, and fails if one is invalid.
 pub(crate) async fn check_again(cluster: &Cluster, plan: &mut Plan) -> Result<(), Diagnostic> {
     let unchecked = |step: &Step| step.unverified.is_some() && matches!(step.action, Action::Create | Action::Update);
     let indices: Vec<usize> = (0..plan.steps.len()).filter(|&index| unchecked(&plan.steps[index])).collect();
-    // The server takes a moment to go by a CRD that has just changed.
+    // The server takes a moment to start using a CRD that has just changed.
     let mut refused = indices;
     for _ in 0..SCHEMA_ATTEMPTS {
         let checks = check_once(cluster, &plan.steps, refused).await?.into_iter();

@@ -6,7 +6,7 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum FailureKind {
     Transient,
-    /// Only if someone is about to mend it elsewhere, as by pushing the missing image.
+    /// Waiting helps only if someone fixes the cause elsewhere, as by pushing the missing image.
     LikelyPermanent,
     Permanent,
 }
@@ -30,7 +30,7 @@ pub struct Finding {
 }
 
 impl Finding {
-    /// The same for the same cause in another Pod, or at another time.
+    /// A key that is equal for the same cause in another Pod, or at another time.
     pub(crate) fn key(&self) -> String {
         format!("{:?} {}", self.container, self.reason)
     }

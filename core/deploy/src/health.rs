@@ -1,4 +1,4 @@
-//! Looks at a release, or at any object, as it is now.
+//! Reads the current health of a release, and the owners of an object.
 
 use pkg_document::{Diagnostic, Node};
 use pkg_plan::{Action, History, Options, Readiness};
@@ -56,7 +56,7 @@ pub async fn health(
     Ok(report)
 }
 
-/// An object and its owners in turn, up to the first that a release or nothing else in the cluster made.
+/// An object and its chain of owners. The chain ends at an object that belongs to a release or has no owner.
 pub async fn owners(cluster: &Cluster, id: &ObjectId) -> Result<Vec<Node>, Diagnostic> {
     const LONGEST_CHAIN: usize = 16;
     let mut chain: Vec<Node> = Vec::new();

@@ -10,7 +10,7 @@ use crate::cluster::{Address, Error, Query};
 use crate::{Cluster, Lock};
 
 const HELM_TYPE: &str = "type=helm.sh/release.v1";
-/// Helm finds its Secrets by the label `owner=helm`. With this value it no longer does.
+/// Helm finds its Secrets by the label `owner=helm`, so it ignores those with this owner.
 const ARCHIVE_OWNER: &str = "pkg-archive";
 
 /// The Secrets of a Helm release, the oldest first.
@@ -42,7 +42,7 @@ impl HelmSecrets {
         Ok(Self { active, archived })
     }
 
-    /// Hides the Secrets from Helm, which does not heed our lock and may have written since they were read.
+    /// Hides the Secrets from Helm. Helm ignores our lock, so it may have changed them since they were read.
     pub async fn archive(&self, lock: &Lock, release: &ReleaseId) -> Result<(), Diagnostic> {
         let (cluster, address) = (&lock.cluster(), Address::secrets(&release.namespace));
         for secret in &self.active {
@@ -50,7 +50,7 @@ impl HelmSecrets {
             let patch: Node =
                 json!({"metadata": {"resourceVersion": version, "labels": {"owner": ARCHIVE_OWNER}}}).into();
             match cluster.find(address.merge(name, &patch)).await {
-                // Either Helm changed it, or our own attempt succeeded without our hearing of it.
+                // Either Helm changed the Secret, or an earlier attempt succeeded and its response was lost.
                 Err(error) if error.code() == 409 => {
                     let current = cluster.secret(&release.namespace, name).await?;
                     if current.is_some_and(|it| it["metadata"]["labels"]["owner"].text() != ARCHIVE_OWNER) {

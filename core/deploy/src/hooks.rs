@@ -26,7 +26,7 @@ pub struct PodLog {
     pub text: String,
 }
 
-/// Looks at what has the hook's name, and asks the guard what to do about it.
+/// Reads the live object that has the hook's name, and asks the guard whether the hook may replace it.
 async fn admit(cluster: &Cluster, guard: &Guard, hook: &Hook) -> Result<Admission, Diagnostic> {
     let live = cluster.lookup(&hook.step.api_version, &hook.step.id).await?;
     let (mut helm_releases, mut is_abandoned, mut scope) = (None, false, SurveyScope::default());
@@ -82,7 +82,7 @@ pub async fn check_hooks(cluster: &Cluster, plan: &mut Plan) -> Result<(), Diagn
     Ok(())
 }
 
-/// The logs of a hook that is a Pod. One that cannot be read is a warning.
+/// Reads the logs of a hook that is a Pod. A log that cannot be read gives a warning.
 async fn logs_of(cluster: &Cluster, hook: &Hook) -> Vec<PodLog> {
     let id = &hook.step.id;
     let Some(pod) = hook.step.desired.as_ref().filter(|_| id.is("", "Pod")) else { return Vec::new() };
@@ -98,7 +98,7 @@ async fn logs_of(cluster: &Cluster, hook: &Hook) -> Vec<PodLog> {
                 if bytes.len() >= LOG_BYTES {
                     cluster.warn(&format!("the log of `{container}` in {id} is cut at {} MiB", LOG_BYTES >> 20));
                 }
-                // A container's output must not steer the terminal.
+                // Control characters are removed, so that a log cannot send escape sequences to the terminal.
                 let steers = |it: char| it.is_control() && !matches!(it, '\n' | '\t');
                 let text = cluster.redactor().text(&String::from_utf8_lossy(&bytes)).replace(steers, " ");
                 logs.push(PodLog { pod: id.name.to_string(), container, text });
@@ -144,7 +144,7 @@ pub(crate) async fn run_hooks_with_logs(
         }
         executor.deadline.restart();
     }
-    // A later hook may need an earlier one's object, so none goes before all have run.
+    // A later hook may need an earlier hook's object, so none is deleted until all have run.
     for hook in finished.into_iter().rev() {
         let deleted = delete_hook(executor, hook).await;
         outcome = outcome.and(deleted);
@@ -154,7 +154,7 @@ pub(crate) async fn run_hooks_with_logs(
 
 async fn delete_hook(executor: Executor<'_>, hook: &Hook) -> Result<(), Diagnostic> {
     let (writer, id) = (executor.writer, &hook.step.id);
-    // If the hook could not be written, what has its name is not the release's to delete.
+    // If the hook could not be written, the object with its name belongs to someone else and must stay.
     let live = writer.cluster.lookup(&hook.step.api_version, id).await?;
     let Some(live) = live.filter(|live| writer.release.owns(live)) else { return Ok(()) };
     let step = [hook.step.with(Action::Delete, &live)];

@@ -32,7 +32,7 @@ struct Lease {
     namespace: String,
     name: String,
     labels: serde_json::Value,
-    /// What messages say that it guards.
+    /// The name that messages use for the thing that is locked.
     subject: String,
     holder: String,
     duration: Duration,
@@ -86,13 +86,13 @@ impl Lease {
             }
         };
         match self.cluster.call(call).await {
-            // An earlier attempt may have succeeded without our hearing of it.
+            // An earlier attempt may have succeeded and its response been lost.
             Err(error) if error.code() == 409 => Ok(self.read().await?.filter(|lease| holder_of(lease) == self.holder)),
             result => result.map(Some),
         }
     }
 
-    /// The state ends a little early, to leave time for requests that are under way.
+    /// The lock counts as expired a little early, to leave time for requests in flight.
     fn state(&self, renewed: Instant) -> LockState {
         LockState::HeldUntil(renewed + self.duration.mul_f32(0.8))
     }
@@ -131,7 +131,7 @@ impl Lock {
         Self::take(Lease::new(cluster, release), holder, settings, POLL).await
     }
 
-    /// As [`Lock::acquire`], for a Lease that is no release's and may be held for months.
+    /// As [`Lock::acquire`], for leader election. The Lease belongs to no release and may be held for months.
     pub async fn elect(
         cluster: &Cluster,
         (namespace, name): (&str, &str),
@@ -152,7 +152,7 @@ impl Lock {
             error => error.cannot(format_args!("take the lock of {}", lease.subject)),
         };
         let deadline = Instant::now() + settings.timeout;
-        // Another's Lease, and since when it has been as it is.
+        // The Lease of another holder, and the time when it last changed.
         let mut seen: Option<(Node, Instant)> = None;
         let mut named = None;
         loop {
@@ -189,7 +189,7 @@ impl Lock {
         }
     }
 
-    /// Who holds the release's lock, or held it last and died, and whether it was renewed of late.
+    /// The current or last holder of the release's lock, and whether the lock was renewed recently.
     pub async fn holder(cluster: &Cluster, release: &ReleaseId) -> Option<(String, bool)> {
         let lease = Lease::new(cluster, release).read().await.ok()??;
         let renewed = lease["spec"]["renewTime"].text().parse::<jiff::Timestamp>().ok();
@@ -220,7 +220,7 @@ impl Lock {
         matches!(*self.fence.0.borrow(), LockState::Lost { .. })
     }
 
-    /// If this fails, the lock expires instead.
+    /// Releases the lock. Errors are ignored, because the lock then expires.
     pub async fn release(self) {
         self.renewal.abort();
         let Lease { cluster, address, name, holder, .. } = &self.lease;

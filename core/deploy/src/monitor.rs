@@ -1,6 +1,6 @@
-//! Tells which releases something happened to, for a program that stays and shows them. It watches only metadata.
+//! Reports which releases have changed, for the web view. It watches only metadata.
 //!
-//! It is a hint. What is deleted between two watches, or may not be watched, goes unreported.
+//! The reports are hints. They may miss a deletion between two watches, and kinds that the user may not watch.
 
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -69,7 +69,7 @@ impl Monitor {
         }
     }
 
-    /// Watches what releases have of these objects' kinds.
+    /// Watches the kinds of these objects, for objects that belong to a release.
     pub async fn cover(&mut self, objects: &[ObjectId]) {
         if objects.iter().any(|id| self.cluster.catalog().kind_of(id).is_none()) {
             _ = self.cluster.discover().await;
@@ -112,7 +112,7 @@ impl Monitor {
         (self.watched, self.tasks) = Default::default();
     }
 
-    /// The next change. An object that is seen for the first time is one. It is safe to cancel.
+    /// Waits for the next change. Seeing an object for the first time counts as a change. This is safe to cancel.
     pub async fn next(&mut self) -> (ReleaseId, Touched) {
         loop {
             let (touched, event) = self.receiver.recv().await.expect("this holds a sender");
@@ -144,7 +144,7 @@ impl Monitor {
     }
 }
 
-/// It stays the same when only the status changes, if the kind counts generations.
+/// A hash of the object's edits. If the kind has generations, a change of status alone does not alter it.
 fn edits(metadata: &Node) -> u64 {
     let mut hasher = DefaultHasher::new();
     let version = metadata.get("generation").unwrap_or(&metadata["resourceVersion"]);

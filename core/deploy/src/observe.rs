@@ -13,7 +13,7 @@ use crate::cluster::{Address, CONCURRENCY, Error, Query};
 /// Up to this many objects are cheaper to ask for by name than to find in a list of their whole kind.
 const FEW: usize = 4;
 
-/// The wanted and the recorded objects that exist, whoever's they are.
+/// Reads the desired and the recorded objects that exist, whoever owns them.
 pub(crate) async fn live_objects(
     cluster: &Cluster,
     release: &ReleaseId,

@@ -1,4 +1,4 @@
-//! The order of a run: what hooks and checks need first, the hooks before, the steps, and the hooks after.
+//! Runs a plan's phases in order: the prerequisites of hooks and checks, pre-hooks, steps, and post-hooks.
 
 use std::pin::pin;
 
@@ -18,7 +18,7 @@ pub(crate) async fn execute(executor: Executor<'_>, plan: &mut Plan, record: &mu
     let (before, after): (Vec<_>, Vec<_>) =
         plan.hooks.iter().cloned().partition(|it| matches!(it.event, HookEvent::Before(_)));
     if !before.is_empty() {
-        // As in Helm, a hook can count on the chart's `crds/`.
+        // As in Helm, the chart's `crds/` are installed before any hook runs.
         write_first(executor, plan, &mut record.inventory, Step::is_shared).await?;
         run_hooks(executor, &before).await.inspect_err(|_| record.inventory.withdraw(plan))?;
         if let Some(latest) = record.revisions.last_mut().filter(|_| plan.operation == Operation::Uninstall) {
@@ -42,7 +42,7 @@ async fn unblock(executor: Executor<'_>, plan: &mut Plan, inventory: &mut Invent
     apply_early(executor, plan, inventory, indices).await
 }
 
-/// A hook may have scaled, changed or deleted an object that the plan found in order.
+/// Reads the objects again, because a hook may have scaled, changed or deleted one that the plan found unchanged.
 async fn recheck(executor: Executor<'_>, plan: &mut Plan, record: &mut Record) -> Result<(), Diagnostic> {
     let cluster = executor.writer.cluster;
     let kept = plan.steps.iter().filter(|step| step.expects_its_object());
@@ -59,7 +59,7 @@ async fn recheck(executor: Executor<'_>, plan: &mut Plan, record: &mut Record) -
     Ok(())
 }
 
-/// `written` hears when every wanted object has been written.
+/// `written` is notified once every desired object has been written.
 async fn run_steps(
     executor: Executor<'_>,
     plan: &Plan,
@@ -90,7 +90,7 @@ async fn run_beside(
     let mut steps = Box::pin(run_steps(executor, plan, inventory, Some(sender)));
     let mut hooks = pin!(async { if written.await.is_ok() { run_hooks(executor, hooks).await } else { Ok(()) } });
     tokio::select! {
-        // A hook that has begun may be a migration, which is seen to its end.
+        // A running hook may be a migration, so it is allowed to finish.
         outcome = &mut steps => hooks.await.and(outcome),
         outcome = &mut hooks => {
             outcome?;
@@ -99,7 +99,7 @@ async fn run_beside(
     }
 }
 
-/// If steps could not be checked for want of a CRD or a Namespace, makes those and checks the steps before going on.
+/// If some steps could not be checked without a CRD or a Namespace, creates those first and then checks the steps.
 async fn define_first(executor: Executor<'_>, plan: &mut Plan, inventory: &mut Inventory) -> Result<(), Diagnostic> {
     if plan.steps.iter().all(|step| step.unverified.is_none()) {
         return Ok(());

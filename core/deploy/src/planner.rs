@@ -10,7 +10,7 @@ use pkg_resource::ObjectId;
 use crate::cluster::{Address, Query};
 use crate::{Cluster, Record, check, observe, survey};
 
-/// What a plan starts from, besides the cluster.
+/// The inputs of a plan, apart from the cluster's state.
 pub struct Basis<'a> {
     pub release: &'a ReleaseId,
     pub inventory: &'a Inventory,
@@ -24,7 +24,7 @@ pub struct Basis<'a> {
     pub is_lenient: bool,
 }
 
-/// Plans the way to `manifest`, whose versioned objects get their names.
+/// Plans the changes that lead to `manifest`, and gives its versioned objects their names.
 pub async fn plan(cluster: &Cluster, manifest: &mut Manifest, basis: &Basis<'_>) -> Result<Plan, Diagnostic> {
     if manifest.unversioned().next().is_some() {
         let versions = observe::versions(cluster, basis.release, manifest, basis.options.adopt).await?;
@@ -36,7 +36,7 @@ pub async fn plan(cluster: &Cluster, manifest: &mut Manifest, basis: &Basis<'_>)
     let changing = plan.steps.iter().filter(|step| step.needs_check() && step.live.as_ref().is_some_and(scalable));
     let autoscalers =
         observe::autoscalers(cluster, changing.map(|step| step.id.namespace.to_string()).collect()).await?;
-    // One of the release's own that is on its way out scales nothing any more.
+    // The release's own autoscalers are skipped, because one that the plan deletes no longer scales anything.
     plan.note_autoscalers(autoscalers.values().flatten().filter(|autoscaler| !basis.release.owns(autoscaler)));
     autoscalers.keys().for_each(|namespace| plan.note_no_more_autoscalers(namespace));
 
@@ -62,7 +62,8 @@ pub(crate) async fn draft(cluster: &Cluster, manifest: &Manifest, basis: &Basis<
     Ok(plan)
 }
 
-/// The objects that have another release's labels, but are not in its record. One that cannot be read has them all.
+/// The objects that have another release's labels, but are not in its record. If that release's record cannot be
+/// read, it is assumed to still own them.
 async fn abandoned(cluster: &Cluster, release: &ReleaseId, live: &HashMap<ObjectId, Node>) -> HashSet<ObjectId> {
     let mut by_owner: HashMap<ReleaseId, Vec<&ObjectId>> = HashMap::new();
     for (id, object) in live.iter().filter(|(_, object)| !release.owns(object)) {

@@ -12,7 +12,7 @@ use crate::cluster::CONCURRENCY;
 use crate::execute::{Deadline, Executor, Removals, Writer};
 use crate::{Basis, Cluster, Lock, Places, Record, Settings, State, observe};
 
-/// Makes the server refuse what an interrupted run may still have on its way to the plan's objects.
+/// Changes the resource versions of the plan's objects, so that the server rejects an interrupted run's late writes.
 pub(crate) async fn invalidate_late_writes(cluster: &Cluster, steps: &[Step]) -> Result<(), Diagnostic> {
     let touch = |step: &Step| {
         let (address, id) = (cluster.address(&step.id, &step.api_version), step.id.clone());
@@ -25,14 +25,14 @@ pub(crate) async fn invalidate_late_writes(cluster: &Cluster, steps: &[Step]) ->
     stream::iter(touches).buffer_unordered(CONCURRENCY).try_collect().await
 }
 
-/// Does what is left of a run that was killed when its work was done, or before its first write arrived.
+/// Cleans up after a run that was killed after its last step, or before its first write arrived.
 pub async fn tidy_up(lock: &Lock, record: &Record) -> Result<(), Diagnostic> {
     let cluster = &lock.cluster();
     record.touch(cluster).await?;
     record.collect_garbage(cluster).await
 }
 
-/// What a plan creates, and could safely take back. A Secret may be all that opens the plan's data.
+/// The objects that a plan creates and could safely delete again. A Secret may hold the only password to its data.
 pub(crate) fn creations(plan: &Plan) -> Vec<Entry> {
     let is_needed = |step: &Step| step.id.is_secret() && plan.guard.uses_storage();
     let created = plan.steps.iter().filter(|step| step.action == Action::Create && !is_needed(step));

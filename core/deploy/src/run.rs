@@ -1,4 +1,4 @@
-//! One change to a release, from record to record. Install, upgrade, rollback and uninstall all come through here.
+//! Runs one change to a release, and records it. Install, upgrade, rollback and uninstall all use this module.
 
 use std::time::Duration;
 
@@ -21,7 +21,7 @@ const RECORDING_A_FAILURE: Duration = Duration::from_secs(10);
 
 pub struct Run<'a> {
     pub operation: Operation,
-    /// For an uninstall, that of the latest revision.
+    /// An uninstall has the latest revision's.
     pub content: &'a Content,
     pub package: PackageInfo,
     pub remarks: Remarks,
@@ -120,7 +120,7 @@ impl Run<'_> {
         let mut number = record.next_number();
         if let Some(latest) = record.revisions.last_mut().filter(|latest| latest.state != State::Deployed) {
             if latest.content == content && latest.restores == self.restores {
-                // The same again is another try at that revision.
+                // A run with the same content retries that revision and makes no new one.
                 number = latest.number;
                 record.revisions.pop();
             } else if latest.state != State::Failed {
@@ -190,7 +190,7 @@ pub async fn await_ready(
         .await
 }
 
-/// Puts the latest revision's objects back as it has them. It makes no revision.
+/// Restores the objects of the latest revision. It makes no new revision.
 pub async fn repair(
     lock: &Lock,
     record: &mut Record,
@@ -232,7 +232,7 @@ pub async fn run_tests(
     run_hooks_with_logs(executor, &manifest.hooks_at(HookEvent::Test), logs).await
 }
 
-/// Makes the release's namespace, in which its lock and record live: the package's own, or if `asked` a bare one.
+/// Creates the namespace for the release's lock and record: the package's own Namespace, or a bare one if `asked`.
 pub async fn create_namespace(
     cluster: &Cluster,
     release: &ReleaseId,

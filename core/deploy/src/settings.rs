@@ -6,7 +6,7 @@ use tokio_util::sync::CancellationToken;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
-    /// For taking the lock, again for each hook, and again for the objects.
+    /// The time limit. It applies separately to taking the lock, to each hook, and to the objects.
     pub timeout: Duration,
     /// Whether to wait for objects that nothing else in the plan waits for.
     pub wait: bool,

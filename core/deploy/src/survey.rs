@@ -136,7 +136,7 @@ async fn owned_secrets_beside(cluster: &Cluster, objects: &[Node]) -> Result<Vec
     Ok(try_join_all(lists).await?.into_iter().flatten().flatten().filter(has_owners).collect())
 }
 
-/// Looks up the owners of the objects, and theirs in turn. One that may not be read stays unknown.
+/// Looks up the objects' owners recursively. An owner that the user may not read stays unknown.
 pub(crate) async fn add_owners(cluster: &Cluster, survey: &mut Survey, objects: &[Node]) -> Result<(), Diagnostic> {
     let look_up = |(namespace, reference): (Str, Node)| async move {
         let (group, _) = split_api_version(reference["apiVersion"].text());
@@ -155,7 +155,7 @@ pub(crate) async fn add_owners(cluster: &Cluster, survey: &mut Survey, objects: 
     }
 }
 
-/// What would go with a Namespace or a CRD.
+/// The objects that deleting a Namespace or a CRD would also delete.
 async fn contents(cluster: &Cluster, container: &Node) -> Result<Contents, Diagnostic> {
     let (id, catalog) = (ObjectId::of(container), cluster.catalog());
     if id.is_crd() {

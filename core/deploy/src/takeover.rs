@@ -36,7 +36,7 @@ struct Claim {
     live: Option<Node>,
 }
 
-/// What an adoption writes, apart from archiving.
+/// The writes of an adoption, apart from archiving Helm's Secrets.
 pub struct Takeover {
     release: ReleaseId,
     revisions: Vec<Imported>,
@@ -68,7 +68,7 @@ impl Takeover {
         Ok(Self { release: release.clone(), revisions, claims, warnings })
     }
 
-    /// The objects that exist and are taken.
+    /// The live objects that the release adopts.
     pub fn objects(&self) -> impl Iterator<Item = &ObjectId> {
         self.claims.iter().filter(|claim| claim.live.is_some()).map(|claim| &claim.entry.id)
     }

@@ -1,4 +1,4 @@
-//! The API server's "no", and what it means for a plan.
+//! An error response of the API server, and what it means for a plan.
 
 use pkg_document::{Diagnostic, Node, Origin, Remedy};
 use pkg_resource::{ObjectId, Path};
@@ -35,7 +35,7 @@ const STORED_VERSION_HINT: &str = "a CRD cannot drop a version in which objects 
     remove it from `status.storedVersions`";
 
 impl ApiError {
-    /// Reads a `Status` object, or makes do with whatever a proxy sent instead.
+    /// Parses a `Status` object, or falls back to the text that a proxy sent instead.
     pub fn parse(code: u16, body: &[u8]) -> Self {
         let status = Node::from_json(body).unwrap_or_default();
         let cause =
@@ -57,7 +57,7 @@ impl ApiError {
         self.all_causes(|message| IMMUTABLE.iter().any(|wording| message.contains(wording)))
     }
 
-    /// Whether it is about fields, none of which is immutable.
+    /// Whether the error names fields, and none of them is immutable.
     pub(crate) fn is_about_mutable_fields(&self) -> bool {
         self.all_causes(|message| !IMMUTABLE.iter().any(|wording| message.contains(wording)))
     }
@@ -96,7 +96,7 @@ impl ApiError {
         self.message.contains("failed to create typed patch object")
     }
 
-    /// Whether the user's rights are what is lacking, and not an admission rule's consent.
+    /// Whether RBAC denied the request, as opposed to an admission rule.
     pub fn is_denied(&self) -> bool {
         self.code == 403 && self.message.contains(" cannot ") && self.message.contains(" resource \"")
     }

@@ -10,7 +10,7 @@ use crate::{
     Action, ApiError, Catalog, Change, Graph, KeepReason, Operation, Plan, Step, Survey, Verdict, Write, fields,
 };
 
-/// The server's opinion of one step.
+/// The result of one step's dry run.
 #[derive(Debug)]
 pub struct Check {
     /// The live object that the answer is about, if that is newer than the step's.
@@ -50,7 +50,7 @@ impl Check {
     }
 }
 
-/// What this plan brings about, on which a refusal may hang.
+/// The changes of this plan that may remove the cause of a failed dry run.
 struct PendingChanges {
     names: HashSet<Str>,
     changed_kinds: Catalog,
@@ -59,7 +59,7 @@ struct PendingChanges {
 }
 
 impl Plan {
-    /// Marks what cannot be checked because its Namespace is yet to be made, which saves those requests.
+    /// Marks the steps in Namespaces that the plan creates as unverified, which saves their dry runs.
     pub fn skip_checks_in_new_namespaces(&mut self) {
         let is_new = |step: &&Step| step.id.is("", "Namespace") && step.action == Action::Create;
         let new: HashSet<Str> = self.steps.iter().filter(is_new).map(|step| step.id.name.clone()).collect();
@@ -80,7 +80,7 @@ impl Plan {
             .filter_map(|(_, check)| Some(check.answer.as_ref().err()?.unreachable_webhook()?.to_owned()))
             .collect();
 
-        // CRDs and quotas go first: a refusal means nothing if its cause is about to change.
+        // CRDs and quotas go first, because a failed dry run is ignored if the plan changes its cause.
         let is_quota = |step: &Step| step.id.is("", "ResourceQuota");
         checks.sort_by_key(|(index, _)| (!self.steps[*index].id.is_crd() && !is_quota(&self.steps[*index]), *index));
         for (index, check) in checks {
@@ -115,7 +115,7 @@ impl Plan {
         }
     }
 
-    /// One object that cannot go back must not keep a rollback from restoring the rest. Its problem is the last one.
+    /// Skips an object that cannot be rolled back, so that the rest can be. Its problem, the last, becomes a warning.
     fn leave_as_it_is(&mut self, index: usize) {
         let step = &mut self.steps[index];
         if let Some(problem) = self.problems.pop_if(|_| step.action.is_change()) {
@@ -226,7 +226,7 @@ impl Plan {
     }
 }
 
-/// Whether the refusal says that something of one of these names is missing.
+/// Whether the error says that an object with one of these names is missing.
 fn lacks_one_of(api_error: &ApiError, names: &HashSet<Str>) -> bool {
     const WORDINGS: [&str; 3] = ["not found", "was found", "does not exist"];
     // Such a message may open with the name of the refused object, which is not the missing one.
@@ -256,7 +256,7 @@ fn comparable(object: &Node) -> Node {
     object
 }
 
-/// The changes as far as they can be told without the server: what the package sets, and what it dropped.
+/// Estimates the changes without a dry run, from the fields that the package sets and those that it dropped.
 fn estimate(step: &Step) -> Vec<Change> {
     let Some(live) = &step.live else { return Vec::new() };
     let write = Write::update(step, live);

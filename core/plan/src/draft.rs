@@ -23,7 +23,7 @@ pub struct Observed {
     pub abandoned: HashSet<ObjectId>,
 }
 
-/// Where a run stands among the release's revisions.
+/// The facts about earlier revisions that the planner needs.
 #[derive(Clone, Copy)]
 pub struct History<'a> {
     pub operation: Operation,
@@ -36,11 +36,11 @@ pub struct History<'a> {
 }
 
 impl History<'_> {
-    /// That of a run which only looks.
+    /// The history for a read-only run.
     pub const NONE: Self = Self { operation: Operation::Upgrade, baseline: 0, is_unfinished: false, passwords: &[] };
 }
 
-/// All that a plan follows from.
+/// All the inputs of a plan.
 pub struct Situation<'a> {
     pub release: &'a ReleaseId,
     pub manifest: &'a Manifest,
@@ -137,13 +137,13 @@ impl Plan {
         Ok(plan)
     }
 
-    /// Leaves the replicas of whatever these autoscalers scale to them.
+    /// Notes the workloads that these autoscalers scale, so that the plan leaves their replicas alone.
     pub fn note_autoscalers<'a>(&mut self, autoscalers: impl IntoIterator<Item = &'a Node>) {
         let scaled: HashSet<ObjectId> = autoscalers.into_iter().filter_map(scale_target).collect();
         self.steps.iter_mut().filter(|step| scaled.contains(&step.id)).for_each(|step| step.autoscaled = Some(true));
     }
 
-    /// Says that all the autoscalers in a namespace are noted.
+    /// Notes that a namespace has no autoscalers besides those already noted.
     pub fn note_no_more_autoscalers(&mut self, namespace: &str) {
         for step in self.steps.iter_mut().filter(|step| step.id.namespace == namespace) {
             step.autoscaled.get_or_insert(false);

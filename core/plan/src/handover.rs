@@ -16,7 +16,7 @@ const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 /// One object of Helm's record.
 pub struct Handover<'a> {
     pub release: &'a ReleaseId,
-    /// As each revision that may have written it gave it, prepared for the release.
+    /// The object as it stands in each revision that may have written it, prepared for the release.
     pub sent: &'a [Node],
 }
 

@@ -100,7 +100,7 @@ fn words<'a>(hook: &'a Resource, annotation: &str) -> Vec<&'a str> {
 }
 
 impl Manifest {
-    /// As [`Manifest::hooks_at`], each with how it differs from its like in `previous`.
+    /// As [`Manifest::hooks_at`], with each hook's diff against the same hook in `previous`.
     pub fn hooks_since(&self, previous: &Manifest, event: HookEvent) -> Vec<Hook> {
         let earlier: Vec<Node> = previous.hooks_at(event).iter().map(Hook::comparable).collect();
         let mut hooks = self.hooks_at(event);
@@ -131,7 +131,7 @@ impl Manifest {
             policy.no_wait |= !(runs || id.is_crd());
             let step = Step::new(id.clone(), object.api_version(), Action::Create, policy);
             let policies = words(object, "helm.sh/hook-delete-policy");
-            // Deleting a CRD or a Namespace would delete every object in it, whoever's it is.
+            // Deleting a CRD or a Namespace would delete every object in it, whoever owns that object.
             let holds_objects = id.is_crd() || id.is("", "Namespace");
             let by_default = policies.is_empty() && !holds_data(id);
             let deletes =
@@ -139,7 +139,7 @@ impl Manifest {
             Hook {
                 event,
                 step: Step { desired: Some(object.node().clone()), is_hook: true, ..step },
-                // One that is left from an earlier run would not run again.
+                // A Job or Pod that is left from an earlier run would not run again.
                 delete_before: runs || deletes("before-hook-creation"),
                 delete_on_success: deletes("hook-succeeded"),
                 delete_on_failure: deletes("hook-failed"),

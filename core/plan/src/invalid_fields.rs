@@ -1,4 +1,4 @@
-//! Leaves out the fields that the server drops when an object is created, and refuses when it is applied.
+//! Drops the invalid fields that the server ignores on create, but rejects on server-side apply.
 
 use pkg_document::{Diagnostic, Node};
 use pkg_resource::Path;

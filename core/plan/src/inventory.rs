@@ -47,7 +47,7 @@ pub(crate) enum Pending {
 }
 
 impl Entry {
-    /// An entry of which only the identity is known.
+    /// An entry that has only the object's identity.
     pub fn new(id: &ObjectId, api_version: &str) -> Self {
         let (uid, sent, stored, adopted_in, pending) = Default::default();
         Self { id: id.clone(), api_version: api_version.into(), uid, sent, stored, keep: false, adopted_in, pending }

@@ -40,7 +40,7 @@ pub enum KeepReason {
     OtherOwner(ReleaseId),
     Unowned,
     ApiSilent,
-    /// It does not exist, but an interrupted run's request to create it may still arrive.
+    /// The object does not exist, but an interrupted run's request to create it may still arrive.
     MayAppear,
     EarlierVersion,
     Shared,

@@ -1,4 +1,4 @@
-//! Makes rendered objects fit to send: namespaced, labelled, and free of what server-side apply trips over.
+//! Prepares rendered objects for sending: adds namespaces and labels, and removes what server-side apply mishandles.
 
 use std::collections::HashMap;
 
@@ -83,7 +83,7 @@ impl Manifest {
         Catalog::defined_by(self.objects.iter().chain(&self.hooks).filter(|it| it.id().is_crd()).map(Resource::node))
     }
 
-    /// Two objects can turn out to be one once their namespaces are settled.
+    /// Fails on duplicates. Two objects may get the same identity once their namespaces are filled in.
     fn refuse_duplicates(&self) -> Result<(), Diagnostic> {
         let mut seen = HashMap::with_capacity(self.objects.len());
         for object in &self.objects {

@@ -79,7 +79,7 @@ impl Policy {
         Ok(policy)
     }
 
-    /// The policy of a live object, whose annotations anyone may have spoilt.
+    /// The policy of a live object. Anyone may have edited its annotations, so they may be invalid.
     pub(crate) fn of_live(object: &Node, config: &Config) -> Self {
         let fallback = |_| Self { keep: is_marked_to_keep(object), ..Self::default() };
         Self::of(object, config, &mut Vec::new()).unwrap_or_else(fallback)

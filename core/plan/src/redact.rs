@@ -46,7 +46,7 @@ impl Redactor {
         format!("{FIELD_MARK}{}/{name}/{key}", id.kind)
     }
 
-    /// One that knows what the manifests hold as secret, and `more`.
+    /// A redactor for the secret values of the manifests, and for `more`.
     pub fn of_manifests(manifests: &[&Manifest], more: &[String]) -> Result<Self, Diagnostic> {
         let rules: Vec<Node> = manifests.iter().flat_map(|manifest| manifest.kapp_config.iter().cloned()).collect();
         let objects = manifests.iter().flat_map(|manifest| manifest.objects.iter().chain(&manifest.hooks));
@@ -73,7 +73,7 @@ impl Redactor {
         }
         values.extend(more.iter().cloned());
         values.extend(other_forms(&values));
-        // What names an object is shown anyway.
+        // An object's name is shown anyway.
         let is_in_a_name =
             |value: &str| names.contains(value) || is_plain_word(value) && names.iter().any(|it| it.contains(value));
         let telling = |value: &&str| value.len() >= SHORTEST_SECRET && !is_in_a_name(value);
@@ -133,14 +133,14 @@ impl Redactor {
         text
     }
 
-    /// The value at `path` of an object, fit to show.
+    /// The value at `path` of an object, with its secrets masked.
     pub fn value(&self, id: &ObjectId, path: &Path, node: &Node) -> Node {
         let mut node = node.clone();
         self.mask(id, &mut path.clone(), &mut node);
         node
     }
 
-    /// Both sides of a change, fit to show. Whatever a secret takes the place of is likely to be one too.
+    /// Masks both sides of a change. A value that a secret replaces is likely to be a secret too.
     pub fn change(&self, id: &ObjectId, change: &FieldChange) -> [Option<Node>; 2] {
         let [before, after] =
             [&change.before, &change.after].map(|side| Some(self.value(id, &change.path, side.as_ref()?)));

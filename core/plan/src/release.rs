@@ -1,4 +1,4 @@
-//! What names a release, and how objects show whose they are.
+//! A release's identity, and the labels that mark its objects.
 
 use std::fmt;
 
@@ -89,7 +89,7 @@ pub(crate) fn marking_tool(object: &Node) -> Option<String> {
     })
 }
 
-/// The tool that made an object which is no release's, as far as the object shows.
+/// The tool that made an object which belongs to no release, judged by the object's metadata.
 pub fn other_tool(object: &Node) -> Option<String> {
     marking_tool(object).or_else(|| {
         let first = fields::managers(object).filter(|manager| manager.subresource.is_empty()).min_by_key(|m| m.time)?;

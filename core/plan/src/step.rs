@@ -32,7 +32,7 @@ pub struct Plan {
     pub hooks: Vec<Hook>,
     /// Why the plan must not be carried out.
     pub problems: Vec<Diagnostic>,
-    /// What the user may not write. It stops a run, but not a diff.
+    /// The writes that the user has no right to make. They stop a run, but not a diff.
     pub denied: Vec<Diagnostic>,
     pub warnings: Vec<Diagnostic>,
     /// Knows the release's secret values. All text from the cluster passes through it.
@@ -141,7 +141,7 @@ impl Action {
 #[derive(Clone, Debug)]
 pub struct Change {
     pub field: FieldChange,
-    /// Set if the cluster moved, not the package: the managers that now hold the field, if any does.
+    /// Set if the field changed in the cluster and not in the package. It lists the field's current managers.
     pub drift: Option<Vec<String>>,
 }
 
@@ -154,7 +154,7 @@ impl Step {
             && self.live.is_some()
     }
 
-    /// Adapts to what has become of the object since the plan was made. Returns whether that makes it another write.
+    /// Updates the step for the current live object. Returns whether the step now makes a different write.
     pub fn follow(&mut self, live: Option<Node>, release: &ReleaseId) -> bool {
         // The generation, where there is one, does not change with the status.
         let version = |object: &Node| {

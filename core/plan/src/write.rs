@@ -21,9 +21,9 @@ pub struct Write {
     pub object: Node,
     /// The `managedFields` to store before applying.
     pub managed_fields: Option<Node>,
-    /// What the apply removes only thanks to that.
+    /// The fields that the apply removes only because those `managedFields` make them ours.
     stale_fields: Vec<Member>,
-    /// A strategy that is invalid while its leftovers are there, and the one that is live.
+    /// A strategy that is invalid while the old strategy's fields remain, and the live strategy.
     strategy: Option<(Path, Node)>,
 }
 
@@ -216,7 +216,7 @@ fn is_renumbered_port(member: &[Str], object: &Node, live: &Node) -> bool {
         && wanted.is_some_and(|ports| ports.items().iter().any(|it| it["name"].text() == port["name"].text()))
 }
 
-/// Whether our last write set the member. The latest revision does not tell, if its run stopped short of the object.
+/// Whether our last write set the member. The latest revision cannot tell, as its run may not have reached the object.
 fn is_ours(live: &Node, member: &[Str]) -> bool {
     fields::our_fields(live).is_some_and(|ours| fields::reaches(ours, member))
 }
@@ -235,11 +235,11 @@ fn with_fields(mut entry: Node, members: impl IntoIterator<Item = Member>) -> No
 fn yielded(step: &Step, object: &Node, live: &Node) -> Vec<Rebase> {
     let controllers = || fields::managers(live).filter(|manager| !manager.is_us() && !manager.is_tool());
     let replicas = Path::of_keys(&["spec", "replicas"]);
-    // Kubernetes' own controller stays on record after its autoscaler is gone.
+    // Kubernetes' own controller stays in `managedFields` after its autoscaler is deleted.
     let is_retired = |manager: &Manager| manager.name == "kube-controller-manager" && step.autoscaled == Some(false);
     let scaled = step.autoscaled == Some(true)
         || controllers().any(|it| it.subresource == "scale" && !is_retired(&it) && it.hold(live, &replicas).is_some());
-    // An autoscaler leaves a workload at zero alone, so getting there and away is the package's business.
+    // An autoscaler ignores a workload with zero replicas, so the package controls scaling to and from zero.
     let at_zero = |object: &Node| object["spec"]["replicas"].as_i64() == Some(0);
     let paused_by_us = at_zero(live) && !controllers().any(|it| it.hold(live, &replicas).is_some());
     let pausing = at_zero(object) && !step.previous.as_ref().is_some_and(at_zero);

@@ -14,7 +14,7 @@ use super::{CONCURRENCY, Call, Cluster, Error};
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
     application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
 
-/// The last answers, which every user of the cluster gets alike.
+/// The last discovery responses. They are the same for every user of the cluster.
 #[derive(Clone)]
 pub(super) struct Discovered {
     /// Of `/api` and of `/apis`.

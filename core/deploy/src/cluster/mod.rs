@@ -62,7 +62,7 @@ struct Shared {
     server: String,
     namespace: String,
     events: Events,
-    /// Whether the server has ever answered. Until then a failure to connect is not worth waiting out.
+    /// Whether the server has ever answered. Until it has, a failure to connect is retried only briefly.
     reached: AtomicBool,
     state: Mutex<State>,
 }
@@ -138,7 +138,7 @@ impl Cluster {
         self.state().redactor = redactor;
     }
 
-    /// Says something once, however often it comes up.
+    /// Emits a warning, unless the same one was emitted before.
     pub(crate) fn warn(&self, text: &str) {
         let text = self.redactor().text(text);
         if self.state().warned.insert(text.clone()) {

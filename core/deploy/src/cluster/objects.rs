@@ -169,7 +169,7 @@ impl Cluster {
         found.map_err(|error| error.cannot(format_args!("read the ConfigMap `{name}`")))
     }
 
-    /// Sends a merge patch for an object that is no release's.
+    /// Sends a merge patch for an object that belongs to no release.
     pub async fn patch(&self, id: &ObjectId, patch: &Node) -> Result<(), Diagnostic> {
         let address = self.address(id, "").ok_or_else(|| Diagnostic::error(format!("there is no {id}")))?;
         let sent = self.call(address.merge(&id.name, patch)).await;

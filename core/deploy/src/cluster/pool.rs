@@ -25,7 +25,7 @@ use url::{Position, Url};
 
 use super::auth::basic;
 
-/// client-go's figures. The probes end a watch whose connection a load balancer has dropped.
+/// These values are client-go's. Keep-alive probes end a watch whose connection a load balancer has dropped.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 const KEEPALIVE: Duration = Duration::from_secs(30);
 const MAX_REDIRECTS: usize = 10;

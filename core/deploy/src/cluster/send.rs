@@ -1,4 +1,4 @@
-//! Sends one request, and sends it again for as long as that may help.
+//! Sends one request, and retries it while the failure may be transient.
 
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -18,7 +18,7 @@ use super::waiting::announced;
 use crate::Event;
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
-/// An internal error, or a server that never answered, is more often lasting than passing.
+/// An internal error, or a server that has never answered, rarely recovers and so gets fewer retries.
 const FEW_ATTEMPTS: u32 = 6;
 
 #[derive(Debug)]
@@ -55,7 +55,7 @@ impl From<Diagnostic> for Error {
     }
 }
 
-/// An error with its causes, which is where libraries put the part that helps.
+/// Formats an error with its causes, which often hold the useful detail.
 pub(crate) fn describe(error: &dyn std::error::Error) -> String {
     let mut text = error.to_string();
     for cause in std::iter::successors(error.source(), |error| error.source()).map(ToString::to_string) {
@@ -172,7 +172,7 @@ impl Cluster {
         announced(attempts, || self.announce_wait(started, &call.summary(), &reason())).await
     }
 
-    /// `report` hears why each attempt failed that is followed by another.
+    /// `report` is called with the cause of each failure that is retried.
     async fn attempts(
         &self,
         call: &Call,

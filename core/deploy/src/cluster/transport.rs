@@ -28,7 +28,7 @@ pub(super) struct Transport {
     pub(super) timeout: Duration,
 }
 
-/// What the caller has settled for one attempt, as an extension of its request.
+/// The credentials and the time limit of one attempt, passed as an extension of its request.
 #[derive(Clone)]
 pub(super) struct Attempt {
     pub(super) session: Arc<Session>,

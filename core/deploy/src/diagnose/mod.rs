@@ -38,7 +38,7 @@ pub struct PodState {
 pub(crate) struct Diagnosis {
     pub(crate) findings: Vec<Finding>,
     pub(crate) pods: Vec<PodState>,
-    /// Why the object is as far as it will get, though it does not look ready.
+    /// Why the object will make no more progress, and counts as done though it is not ready.
     pub(crate) settled: Option<String>,
     /// The Pods that keep a StatefulSet from going on.
     pub(crate) stuck: Vec<Node>,
@@ -111,7 +111,7 @@ impl Diagnoser<'_> {
             Some(event) if event["reason"].text() == "WaitForFirstConsumer" => {
                 diagnosis.settled = Some("it gets its volume when a Pod uses it".into());
             }
-            // Once there are Pods, a failure to create them is past.
+            // Once Pods exist, earlier failures to create them no longer matter.
             Some(event) if diagnosis.pods.iter().all(|pod| pod.ready) => {
                 let containers = object["spec"]["template"]["spec"]["containers"].items();
                 let mut cause = Cause::of_event(event, &["storageClassName"]);
@@ -142,7 +142,7 @@ impl Diagnoser<'_> {
             field: blamed.and_then(|(field, _)| field.rsplit('/').next()).map(str::to_owned),
             place: blamed.map(|(_, place)| place).or(self.places.of_object(owner)).map(str::to_owned),
             events: texts[texts.len().saturating_sub(EVENTS)..].iter().map(|text| redactor.text(text)).collect(),
-            // A container's output must not steer the terminal.
+            // Control characters are removed, so that a log cannot send escape sequences to the terminal.
             log: redactor.text(&log).lines().map(|line| line.replace(|char: char| char.is_control(), " ")).collect(),
             container: cause.container,
             reason: cause.reason,

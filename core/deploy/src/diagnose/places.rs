@@ -40,7 +40,7 @@ fn key(id: &ObjectId) -> String {
 }
 
 impl Places {
-    /// Of several values that made a field, the one is named whose position ranks highest among the `suspects`.
+    /// If several values made a field, this names the one whose position ranks highest among the `suspects`.
     pub fn of(manifest: &Manifest, sources: &Sources, suspects: &HashMap<Origin, u8>) -> Self {
         // A field's place, and the rank of the value that is named there.
         let describe = |field: &Node| {

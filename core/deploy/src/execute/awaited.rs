@@ -48,7 +48,7 @@ impl Awaited {
         awaited
     }
 
-    /// Takes in the object as it now is, or that it is absent. What is older than what we know is ignored.
+    /// Records the object's current state, or its absence. A version older than the known one is ignored.
     pub(super) fn see(&mut self, step: &Step, object: Option<Node>) {
         let known = self.object.as_ref();
         if let (Some(new), Some(old)) = (object.as_ref().and_then(version), known.and_then(version))

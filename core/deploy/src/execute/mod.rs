@@ -68,7 +68,7 @@ impl Deadline {
     }
 }
 
-/// Hears of each step that has taken effect, with its object. A deletion takes effect when the object is gone.
+/// Called with the object of each step that has taken effect. A deletion takes effect when the object is gone.
 pub(crate) type Confirm<'a> = &'a mut (dyn FnMut(usize, Option<&Node>) + Send);
 
 enum Outcome {
@@ -242,7 +242,7 @@ impl Execution<'_> {
             self.last_seen.insert(index, object.clone());
             return self.see(index, Some(object));
         }
-        // Losing the labels looks the same as going, so unless it was being deleted a poll decides.
+        // A watch also reports a deletion when an object loses its labels. Unless this step deletes it, a poll decides.
         self.last_seen.remove(&index);
         let step = &self.steps[index];
         // A watch that resumes may repeat the deletion of an earlier object of the same name.

@@ -1,4 +1,4 @@
-//! Tracks which nodes of a plan's graph have got how far, and so which may start.
+//! Tracks the progress of each node of a plan's graph, and finds the steps that may start.
 
 use std::collections::VecDeque;
 

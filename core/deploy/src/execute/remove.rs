@@ -1,4 +1,4 @@
-//! Deletes an object. No other code deletes one of a release's, and this does only what the guard allows.
+//! Deletes a release's objects. No other module does, and this one deletes only what the guard allows.
 
 use std::time::Duration;
 
@@ -14,7 +14,7 @@ use super::write::{ATTEMPTS, Writer, Written};
 use crate::cluster::{Address, Error};
 use crate::survey::{add_owners, survey};
 
-/// How long controllers get to notice that a claim's owner is gone. One that has not could put its reference back.
+/// How long controllers get to notice that a claim's owner is gone. Until then they may restore the owner reference.
 const OWNER_GRACE: Duration = Duration::from_millis(500);
 /// How long to wait for the garbage collector to remove what stands between a deleted object and its claims.
 const COLLECTION_PATIENCE: Duration = Duration::from_secs(45);
@@ -62,7 +62,7 @@ impl Writer<'_> {
     pub(super) async fn delete(&self, step: &Step, planned: &Node) -> Result<Written, Error> {
         let (cluster, removals) = (self.cluster, self.removals);
         let address = self.address(step).await?;
-        // What a Namespace or CRD holds is read last of all, since the run has just emptied it.
+        // The contents of a Namespace or CRD are read again now, because the run has just deleted its own objects there.
         let mut own_scope = SurveyScope::default();
         own_scope.add(planned);
         let survey = match own_scope.containers.is_empty() {
@@ -128,7 +128,7 @@ impl Writer<'_> {
     /// Makes sure that data outlives its owner, and returns it as it then is.
     async fn protect(&self, dependent: &Dependent) -> Result<Option<Node>, Error> {
         match self.amend(&dependent.object, |live| dependent.protection(live, self.release)).await {
-            // The labels only help to find it later.
+            // Errors are ignored, because the labels only help to find the data later.
             Err(error) if error.code() == 403 && !dependent.is_collected => Ok(None),
             Err(error) => {
                 let id = ObjectId::of(&dependent.object);
@@ -138,7 +138,7 @@ impl Writer<'_> {
         }
     }
 
-    /// Leaves each object without its anchor and its dead owners. One whose owner lingers keeps both, which is safe.
+    /// Removes each object's anchor and its references to deleted owners. If an owner still exists, both safely stay.
     pub(crate) async fn remove_anchors(&self, anchored: &[Node]) -> Result<(), Diagnostic> {
         let (mut anchored, deadline) = (anchored.to_vec(), Instant::now() + COLLECTION_PATIENCE);
         while !anchored.is_empty() && Instant::now() < deadline {

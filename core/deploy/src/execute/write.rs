@@ -1,4 +1,4 @@
-//! Carries out one step. Each write is conditional on what the plan assumed, and decides again if that has moved.
+//! Executes one step. Each write has a precondition, and is worked out again if the live object has changed.
 
 use std::time::Duration;
 
@@ -16,13 +16,13 @@ use crate::cluster::{Address, Error};
 /// How often a write starts over because the object keeps changing.
 pub(super) const ATTEMPTS: u32 = 12;
 
-/// What a step's write left.
+/// The result of a step's write.
 pub(super) enum Written {
     /// The object, on its way to being ready or gone.
     Object(Node),
     /// There is no object.
     Absent,
-    /// It was to be deleted, and is left after all.
+    /// The plan deletes the object, but the guard now keeps it.
     Kept(KeepReason),
 }
 
@@ -55,7 +55,7 @@ impl Writer<'_> {
         })
     }
 
-    /// A kind that an operator in the release defines appears only once that runs.
+    /// If an operator in the release defines the kind, the server serves it only once the operator runs.
     pub(super) async fn address(&self, step: &Step) -> Result<Address, Error> {
         for _ in 0..30 {
             if let Some(address) = self.cluster.address(&step.id, &step.api_version) {
@@ -87,7 +87,7 @@ impl Writer<'_> {
                         return self.update(step, live).await;
                     }
                 }
-                // That is not promised, so a server that objects to the version gets the object without it.
+                // The API does not promise this, so if the server rejects the version, the object is sent without it.
                 Err(Error::Api(api_error)) if attempt == 1 && api_error.message.contains("resourceVersion") => {
                     object = Write::create(step, step.live.as_ref()).object;
                 }

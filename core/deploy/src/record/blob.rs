@@ -27,7 +27,7 @@ const MAX_CHUNKS: usize = 2048;
 /// Why a part of a record could not be read.
 #[derive(Debug)]
 pub enum ReadError {
-    /// It is missing or spoilt. The other parts may be whole.
+    /// The part is missing or corrupt. The other parts may be intact.
     Damaged(Diagnostic),
     Failed(Diagnostic),
 }
@@ -78,7 +78,7 @@ impl Blob {
     }
 }
 
-/// A chunk that exists may be spoilt, or an interrupted run's request to delete it may be on its way.
+/// An existing chunk is not trusted: it may be corrupt, or an interrupted run's deletion of it may be in flight.
 async fn write_chunk(cluster: &Cluster, address: &Address, name: &str, secret: &Node) -> Result<(), Error> {
     match cluster.call(address.create(secret)).await {
         Err(Error::Api(api_error)) if api_error.reason == "AlreadyExists" => {}

@@ -114,7 +114,7 @@ impl Record {
                 content => content?.manifest.objects,
             };
             let entries_of = objects.iter().map(|object| Entry::new(object.id(), object.api_version()));
-            // What a revision adopted is no longer known, so all that an unfinished one added counts as that.
+            // Adoptions are no longer known, so every object that an unfinished revision added counts as adopted.
             entries.splice(0..0, entries_of.map(|entry| entry.adopted_in(revision.number)));
         }
         Ok(entries.into())
@@ -191,7 +191,7 @@ impl Record {
         Ok(chunks.iter().map(ObjectId::of).collect())
     }
 
-    /// Makes the server refuse a write to the head that an interrupted run may still have on its way.
+    /// Changes the head's resource version, so that the server rejects a late write from an interrupted run.
     pub(crate) async fn touch(&self, cluster: &Cluster) -> Result<(), Diagnostic> {
         let touched = cluster.touch(&Address::secrets(&self.release.namespace), &head_name(&self.release)).await;
         touched.map(drop).map_err(|error| error.cannot("write the release's record"))
@@ -221,7 +221,7 @@ impl Record {
             }
         };
         let stored = match cluster.call(call).await {
-            // An earlier attempt may have succeeded without our hearing of it.
+            // An earlier attempt may have succeeded and its response been lost.
             Err(error) if error.code() == 409 => {
                 let current = cluster.secret(&self.release.namespace, &name).await?;
                 current.filter(|current| current["data"] == secret["data"]).ok_or_else(|| {
@@ -236,7 +236,7 @@ impl Record {
         Ok(())
     }
 
-    /// Deletes the chunks that the head does not refer to. Only the lock's holder may, as others' may be under way.
+    /// Deletes unreferenced chunks. This needs the lock, because another writer stores its chunks before its head.
     pub(crate) async fn collect_garbage(&self, cluster: &Cluster) -> Result<(), Diagnostic> {
         let address = Address::secrets(&self.release.namespace);
         let collect = async {
@@ -251,7 +251,7 @@ impl Record {
         collect.await.map(drop).map_err(|error| error.cannot("delete old revisions"))
     }
 
-    /// Leaves of the record only its history, if it has one.
+    /// Reduces the record to its history, or deletes it if it has none.
     pub(crate) async fn retire(&mut self, cluster: &Cluster) -> Result<(), Diagnostic> {
         if self.history().next().is_none() {
             return self.erase(cluster).await;

@@ -57,7 +57,7 @@ pub struct Revision {
     /// The package itself, if it came from disk.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) bundle: Option<Blob>,
-    /// Whether an uninstall has run them. A second try must not, since what they need may be deleted by then.
+    /// Whether an uninstall has run the pre-delete hooks. A retry skips them, because the objects they need may be gone.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) pre_delete_hooks_done: bool,
 }
@@ -81,7 +81,7 @@ pub struct PackageInfo {
     pub digest: String,
 }
 
-/// What lists and histories show of a revision, and that has no bearing on its objects.
+/// Details of a revision that `list` and `history` show. They do not affect its objects.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Remarks {
@@ -99,7 +99,7 @@ pub struct Remarks {
 pub struct Content {
     pub manifest: Manifest,
     pub places: Places,
-    /// The request and what rendering it gave, which this crate only keeps.
+    /// The request and the results of rendering it. This crate stores them and never reads them.
     pub details: serde_json::Value,
 }
 

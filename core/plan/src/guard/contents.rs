@@ -1,4 +1,4 @@
-//! Who else has a stake in a Namespace, a CRD, a volume or a claim.
+//! Finds out whether anything else uses a Namespace, a CRD, a volume or a claim.
 
 use pkg_document::Node;
 use pkg_resource::{ObjectId, split_api_version};
@@ -45,7 +45,7 @@ impl Guard {
         if !step.left_behind {
             return None;
         }
-        // Since it was kept, anyone may have put it to use.
+        // Anyone may have started to use the claim since it was kept.
         let stays = |reference: &&Node| {
             let is_deleted = |it: &&Node| match survey.owners.get(it["uid"].text()) {
                 Some(Some(owner)) => is_terminating(owner) || self.deletions.contains(&ObjectId::of(owner)),
@@ -75,7 +75,7 @@ impl Guard {
         if is_marked_to_keep(object) {
             return false;
         }
-        // An owner in the same Namespace is judged in its place. Nothing speaks for what a cluster-scoped one owns.
+        // If the owner is in the same Namespace, the owner is judged instead. A cluster-scoped owner gives no such cover.
         let is_derived = |reference: &Node| {
             let (group, kind) = (split_api_version(reference["apiVersion"].text()).0, reference["kind"].text());
             contents.kinds.contains(&(group.into(), kind.into()))

@@ -75,7 +75,7 @@ pub fn touch() -> [Node; 2] {
 }
 
 impl Step {
-    /// Whether the object needs a [`touch`] to shut out an interrupted run. A step that changes it does that itself.
+    /// Whether the object needs a [`touch`] to block an interrupted run's late writes. Any change to it also blocks them.
     pub fn must_be_touched(&self) -> bool {
         let is_half_touched = |live: &Node| live["metadata"]["labels"].get(FENCE_LABEL).is_some();
         self.needs_fence && self.live.as_ref().is_some_and(|live| !self.action.is_change() || is_half_touched(live))

@@ -32,7 +32,7 @@ use crate::{KeepReason, Options, ReleaseId, Step, shared};
 
 const SYSTEM_NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
 
-/// What a run is allowed, and what it does besides the deletion that is being judged.
+/// The permissions of a run, and the facts about the rest of its plan that a verdict depends on.
 #[derive(Clone, Debug)]
 pub struct Guard {
     pub release: ReleaseId,
@@ -75,7 +75,7 @@ impl Guard {
 
     fn reason_in_object(&self, step: &Step, live: &Node) -> Option<KeepReason> {
         let id = &step.id;
-        // The planner has settled that the release may have this very object: it is adopted, or lost its labels.
+        // The planner has already accepted this object as the release's: it is being adopted, or has lost its labels.
         let is_granted = step.desired.is_some()
             && step.live.as_ref().is_some_and(|planned| {
                 planned["metadata"]["uid"] == live["metadata"]["uid"]

@@ -1,4 +1,4 @@
-//! The one Pod that a run deletes without its being the release's object.
+//! Recognises a stuck StatefulSet Pod, the only object that a run deletes though it is not in the release.
 
 use pkg_document::Node;
 

@@ -1,4 +1,4 @@
-//! Puts each object that a plan no longer wants before the guard, together with the data that hangs on it.
+//! Asks the guard about each object that a plan no longer wants, and about the data that depends on it.
 
 use std::collections::HashSet;
 
@@ -78,7 +78,7 @@ impl Plan {
         }
         let uses_storage = self.guard.in_use.has_storage();
         if self.options.delete_data {
-            // A password goes with the claims that go. If none does, it may be for those that are still in use.
+            // A password is deleted with its claims. If none is deleted, the claims still in use may need it.
             return uses_storage && !self.guard.deletions.iter().any(is_storage);
         }
         // A workload that goes may have mounted a claim which is not the release's.

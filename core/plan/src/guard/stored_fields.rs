@@ -77,7 +77,7 @@ impl Guard {
             let (_, version) = pkg_resource::split_api_version(object["apiVersion"].text());
             let mut lost = Vec::new();
             pruned(object, (schema(desired, version)?, schema(live, version)?), &Path::default(), &mut lost);
-            // What the release itself set, it takes back in this run.
+            // Fields that the release itself set do not count, because this run removes them.
             let is_ours = |path: &Path| {
                 self.release.owns(object)
                     && fields::managers(object).any(|it| it.is_us() && it.hold(object, path).is_some())

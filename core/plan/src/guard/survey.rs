@@ -117,7 +117,7 @@ impl Survey {
         self.data.get(&id.namespace).map(Vec::as_slice)
     }
 
-    /// What stands in the way of knowing which data an object owns, also through other objects if `indirectly`.
+    /// Why it is unknown which data an object owns. With `indirectly`, ownership through other objects counts too.
     pub(super) fn gap(&self, id: &ObjectId, indirectly: bool) -> Option<String> {
         let Some(data) = self.data_near(id) else {
             let place = if id.namespace.is_empty() { "of the whole cluster" } else { "of its namespace" };

@@ -86,7 +86,7 @@ pub(crate) fn read_annotation(
         }
         // Read when versions are assigned.
         "versioned" | "num-versions" | "versioned-keep-original" | "versioned-explicit-ref" => {}
-        // These turn off what pkg never does.
+        // These annotations turn off behaviour that pkg does not have.
         "disable-associated-resources-wait"
         | "disable-default-label-scoping-rules"
         | "disable-default-ownership-label-rules"
@@ -101,7 +101,7 @@ pub(crate) fn read_annotation(
     Ok(())
 }
 
-/// The groups that kapp puts an object in unasked, which users' rules can name.
+/// The change groups that kapp puts an object in by default. Users' rules can name them.
 pub(crate) fn default_groups(id: &ObjectId, object: &Node) -> Vec<String> {
     let names: &[&str] = match id.kind.as_str() {
         "CustomResourceDefinition" => &["crds", "crds-{crd-group}-{crd-kind}"],

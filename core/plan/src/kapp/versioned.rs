@@ -46,7 +46,7 @@ impl Manifest {
             *best = std::cmp::max_by_key(*best, (number, object), |(number, _)| *number);
         }
         let mut bases: Vec<ObjectId> = self.unversioned().map(|object| object.id().clone()).collect();
-        // What others refer to goes first, so that a new version of it changes them before they are compared.
+        // Referenced objects are handled first, because a new version changes their referrers before those are compared.
         bases.sort_by_key(|id| !matches!(id.kind.as_str(), "ConfigMap" | "Secret"));
         let (mentions, rendered) = (Mentions::of(&self.objects, &bases), self.objects.len());
         for base in bases {
@@ -116,7 +116,7 @@ fn with_version(object: &Resource, number: u64) -> Resource {
 fn is_same(object: &Resource, live: &Node, inventory: &Inventory) -> bool {
     match inventory.get(object.id()).filter(|entry| !entry.sent.is_empty()) {
         Some(entry) => entry.sent == hash::of(object.node()),
-        // One that kapp made, or whose write was not confirmed: only what the server adds may differ.
+        // kapp made this version, or its write was not confirmed. It matches if only the server's additions differ.
         None => diff(live, object.node()).iter().all(|change| {
             change.path.starts_with_keys(&["metadata"])
                 || change.after.is_none() && !change.path.starts_with_keys(&["data"])

@@ -1,4 +1,4 @@
-//! What only one object can hold at a time. An old object that holds it must make way, and not wait to be pruned.
+//! Conflicts over things that only one object can hold, such as a node port. The old holder is deleted early.
 
 use std::collections::{HashMap, HashSet};
 
@@ -51,7 +51,7 @@ fn are_apart(one: Option<&Node>, other: Option<&Node>) -> bool {
     selector(one).zip(selector(other)).is_some_and(differ)
 }
 
-/// An object that gives something up, and a wanted one that needs it.
+/// An old object that releases something, and a desired object that needs it.
 pub(crate) struct Conflict {
     pub(crate) old: usize,
     pub(crate) new: usize,

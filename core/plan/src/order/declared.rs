@@ -45,7 +45,7 @@ fn add_dependencies(graph: &mut Graph, steps: &[Step]) -> Result<(), Diagnostic>
         return Ok(());
     }
     let key = |namespace: &str, kind: &str, name: &str| format!("{namespace}/{}/{name}", kind.to_lowercase());
-    // An object that moves to another API group has a namesake that is no longer wanted.
+    // An object that moves to another API group leaves an unwanted object of the same name in the old group.
     let by_name: HashMap<(String, bool), usize> = steps
         .iter()
         .zip(0..)
@@ -134,7 +134,7 @@ fn find_cycle(graph: &Graph) -> Option<Vec<usize>> {
             free.extend((waiting[to] == 0).then_some(to));
         }
     }
-    // Whatever is left waits for something else that is left, so walking back must come round.
+    // Each remaining node waits for another remaining node, so following the edges must reach a cycle.
     let mut node = waiting.iter().position(|&count| count > 0)?;
     let (mut walk, mut visited) = (Vec::new(), HashMap::new());
     while !visited.contains_key(&node) {

@@ -81,14 +81,14 @@ impl Graph {
         let mut graph = Self { before: vec![Vec::new(); steps.len()], prune_gate: None };
         declared::add(&mut graph, steps, home)?;
 
-        // A declared order comes first. Other deletions that make way leave the order of deletions.
+        // A declared order wins. Any other deletion that resolves a conflict runs early, and not with the pruning.
         let after = graph.after();
         conflicts.retain(|it| {
             steps[it.old].action.is_change() && graph.before[it.old].is_empty() && after[it.old].is_empty()
         });
         let early: HashSet<usize> = conflicts.iter().map(|it| it.old).filter(|old| is_deletion(&steps[*old])).collect();
 
-        // An implied edge from an object that has left the built-in order takes its target along.
+        // If an object is outside the built-in order, the target of its implied edge is taken out of that order too.
         let mut in_order = Vec::new();
         for (edge, targets) in implied::edges(steps) {
             if graph.before[edge.from].is_empty() {

@@ -23,7 +23,7 @@ fn is_placeholder(value: &Node) -> bool {
     matches!(value.as_str(), Some("" | "Cg==" | "e30=" | "e30K"))
 }
 
-/// The controllers that hold a field. People's tools, such as kubectl, are none: what they change is drift.
+/// The controllers that manage a field. Tools such as kubectl do not count, because their changes are drift.
 fn controllers<'a>(live: &'a Node, path: &Path) -> impl Iterator<Item = Manager<'a>> {
     fields::managers(live).filter(move |it| !it.is_us() && !it.is_tool() && it.hold(live, path).is_some())
 }
@@ -32,7 +32,7 @@ fn is_ours(live: &Node, path: &Path) -> bool {
     fields::managers(live).any(|it| it.is_us() && it.hold(live, path) == Some(Hold::Itself))
 }
 
-/// Takes out of an object what is never sent.
+/// Removes the fields that are never sent.
 pub(crate) fn omit(step: &Step, object: &mut Node) {
     for (keep, path) in rules_for(step, object) {
         let is_omitted = match keep {
@@ -122,7 +122,7 @@ pub(crate) fn keep_items(step: &Step, object: &mut Node, live: &Node) {
         }
         let items_of = |object: &Node| list.get(object).map(Node::items).unwrap_or_default().to_vec();
         let (mut items, previous) = (items_of(object), previous.map(items_of));
-        // Without an earlier manifest, an item that a controller holds may as well be one that the package dropped.
+        // Without an earlier manifest, an item that a controller manages may be one that the package dropped.
         let by_controller = previous.is_some() && controllers(live, whole).next().is_some();
         let before = items.len();
         for (index, item) in items_of(live).into_iter().enumerate() {

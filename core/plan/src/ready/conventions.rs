@@ -1,7 +1,7 @@
 //! Readiness of a custom resource by the conventions that most operators follow.
 //!
-//! Only a word that is known to mean trouble holds an object back, so an unknown vocabulary never waits for ever.
-//! Trouble means waiting, not failure: operators retry, and many do not say which generation an error is about.
+//! Only words that are known to mean a problem make an object unready, so unknown words never cause an endless wait.
+//! A problem means waiting, not failure: operators retry, and many do not say which generation an error is about.
 
 use pkg_document::Node;
 
@@ -125,7 +125,7 @@ pub(super) fn judge_status(object: &Node, has_status: bool) -> Readiness {
     trouble.filter(|_| !has_no_pods).unwrap_or(Readiness::Ready)
 }
 
-/// What the status says of itself, for a message.
+/// The status's own description, for a message.
 pub(super) fn explain(object: &Node) -> Option<String> {
     let status = &object["status"];
     let of_conditions = || own_conditions(object, false).map(|trouble| trouble.describe().to_owned());
@@ -152,7 +152,7 @@ fn own_conditions(object: &Node, is_idle: bool) -> Option<Readiness> {
 fn is_unhealthy(condition: &Node, has_summary: bool) -> bool {
     let name = condition["type"].text();
     let ends_in = |endings: &[&str]| !has_summary && endings.iter().any(|ending| name.ends_with(ending));
-    // `UpgradeAvailable` is news, not health.
+    // `UpgradeAvailable` is informational, and says nothing about health.
     let is_news = name.contains("Upgrade") || name.contains("Update");
     match state(condition) {
         "True" => TROUBLE.contains(&name) || ends_in(BAD_ENDINGS) || !has_summary && name.starts_with("Failed"),

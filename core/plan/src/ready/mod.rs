@@ -1,4 +1,4 @@
-//! Whether an object has become what it was asked to be: a pure function of the object.
+//! Decides whether an object is ready, as a pure function of the object.
 
 mod built_in;
 mod conventions;
@@ -17,7 +17,7 @@ use operators::Rule;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Readiness {
     Ready,
-    /// It will get no further by itself, and is not meant to: paused, suspended, or updated on delete.
+    /// The object is not meant to make more progress: it is paused, suspended, or updated on delete.
     Settled(String),
     Waiting(String),
     /// Its kind has a status, but nothing has written one. It may have no controller.

@@ -27,7 +27,7 @@ const QUIET_AT_TERMINAL: Duration = Duration::from_secs(30);
 const REPEAT: Duration = Duration::from_secs(15);
 const MAX_ANSWER_BYTES: u64 = 4 << 20;
 
-/// `limit` applies where there is no terminal, and so nobody who may be logging in.
+/// `limit` applies only without a terminal, because at a terminal the user may be logging in.
 pub(super) async fn run(
     plugin: &Exec,
     config: &Config,
@@ -91,7 +91,7 @@ fn cannot_start(plugin: &Exec, name: &str, error: &io::Error) -> Diagnostic {
     if error.kind() != ErrorKind::NotFound {
         return Diagnostic::error(format!("cannot run {name}: {error}"));
     }
-    // A kubeconfig may come from anyone, so it gets no escape sequences through to the terminal.
+    // A kubeconfig may come from anyone, so escape sequences in its text must not reach the terminal.
     let hint = plugin.install_hint.replace(|c: char| c.is_control() && c != '\n', "");
     let hint = Some(hint.trim()).filter(|hint| !hint.is_empty()).unwrap_or("install it, and put it on PATH");
     Diagnostic::error(format!("{name} is not installed")).hint(hint)

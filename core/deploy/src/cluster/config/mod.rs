@@ -83,7 +83,7 @@ pub(super) struct Config {
     pub(super) context: Option<String>,
     /// The server's URL, without a user or a query. Its path is a prefix for every request, as behind Rancher.
     pub(super) url: Url,
-    /// The same as messages and saved plans spell it.
+    /// The server's URL as messages and saved plans spell it.
     pub(super) address: String,
     pub(super) server: Server,
     pub(super) user: User,
@@ -156,7 +156,7 @@ impl ClusterOverrides {
     fn apply(&self, server: &mut Server, user: &mut User) {
         let file = |path: &Option<PathBuf>| path.clone().filter(|it| !it.as_os_str().is_empty()).map(Material::of_file);
         if let Some(url) = given(&self.server) {
-            // The kubeconfig's name was for the kubeconfig's server.
+            // The kubeconfig's TLS server name does not apply to another server.
             (server.url, server.tls_server_name) = (url, String::new());
         }
         server.tls_server_name = given(&self.tls_server_name).unwrap_or(std::mem::take(&mut server.tls_server_name));
