@@ -52,6 +52,7 @@ mod secrecy;
 mod secrets;
 mod signatures;
 mod slips;
+mod snapshots;
 mod stored;
 mod stored_logins;
 mod surprises;
