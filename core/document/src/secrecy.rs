@@ -109,6 +109,16 @@ impl Secrets {
         }
     }
 
+    /// Marks the strings of a tree that contain a noted value. This restores the marks of a tree that was written out
+    /// as text and read again.
+    pub fn mark_found(&self, node: &mut Node) {
+        if node.as_str().is_some_and(|text| self.are_in(text)) {
+            node.origin = node.origin.secret();
+        }
+        node.as_seq_mut().into_iter().flatten().for_each(|item| self.mark_found(item));
+        node.as_map_mut().into_iter().flat_map(|map| map.iter_mut()).for_each(|(_, it)| self.mark_found(it));
+    }
+
     fn mark_where(&self, node: &mut Node, is_secret: &dyn Fn(&Node) -> bool) {
         let is_content =
             node.as_map().is_none() && node.as_seq().is_none() && !node.is_null() && node.as_str() != Some("");

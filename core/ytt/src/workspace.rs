@@ -141,7 +141,11 @@ impl Workspace {
                 file.template.get_or_init(|| self.compile(&source?, language));
             }
         };
-        for (file, parsed) in plain_files.into_iter().zip(preload::parse_all(&plain_sources, compile_others)) {
+        let parsed = preload::parse_all(&plain_sources, compile_others);
+        for ((file, source), mut parsed) in plain_files.into_iter().zip(&plain_sources).zip(parsed) {
+            // The output of an earlier step of Carvel's pipe arrives as text, which has lost its marks of secrecy.
+            let documents = parsed.iter_mut().filter(|_| !source.is_quotable()).flat_map(|it| &mut it.documents);
+            documents.for_each(|document| thread.sources().secrets().mark_found(document));
             file.template.get_or_init(|| self.accept(Template::plain(parsed?)));
         }
     }
