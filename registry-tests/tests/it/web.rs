@@ -20,7 +20,7 @@ const DOWN: &str = "\u{e015}";
 const CONFIRM: &str = "dialog button.primary:enabled";
 
 /// A running `pkg ui`. It is killed when dropped.
-struct Ui {
+pub(crate) struct Ui {
     child: Child,
     link: String,
     origin: String,
@@ -29,7 +29,7 @@ struct Ui {
 }
 
 impl Ui {
-    fn start(desk: &Desk, flags: &str) -> Self {
+    pub(crate) fn start(desk: &Desk, flags: &str) -> Self {
         let mut child = desk.start(&format!("pkg ui -o json {flags}"));
         let printed = serde_json::Deserializer::from_reader(BufReader::new(child.stdout.as_mut().unwrap()));
         let printed: Value = printed.into_iter().next().expect("it printed no link").unwrap();
@@ -38,7 +38,7 @@ impl Ui {
         Self { child, origin: origin.into(), bearer: token.into(), link }
     }
 
-    fn signed_in(mut self) -> Self {
+    pub(crate) fn signed_in(mut self) -> Self {
         self.bearer = self.ask("POST", "session", Value::Null).1["session"].as_str().unwrap().into();
         self
     }
@@ -49,7 +49,7 @@ impl Ui {
         browser
     }
 
-    fn ask(&self, method: &str, route: &str, body: Value) -> (u16, Value) {
+    pub(crate) fn ask(&self, method: &str, route: &str, body: Value) -> (u16, Value) {
         let (url, bearer) = (format!("{}/api/{route}", self.origin), format!("Bearer {}", self.bearer));
         let (status, _, answer) = http(method, &url, &[("authorization", &bearer)], &body).unwrap();
         (status, answer)
@@ -57,7 +57,7 @@ impl Ui {
 
     /// Asks as a page would, until the answer is as wanted.
     #[track_caller]
-    fn until(&self, route: &str, is_wanted: impl Fn(&Value) -> bool) -> Value {
+    pub(crate) fn until(&self, route: &str, is_wanted: impl Fn(&Value) -> bool) -> Value {
         eventually(route, || Some(self.ask("GET", route, Value::Null).1).filter(&is_wanted))
     }
 }
@@ -69,7 +69,7 @@ impl Drop for Ui {
     }
 }
 
-fn route(desk: &Desk, name: &str) -> String {
+pub(crate) fn route(desk: &Desk, name: &str) -> String {
     format!("releases/{}/{name}", desk.namespace().name())
 }
 

@@ -1,9 +1,14 @@
 //! What templates make of a secret is as secret as the value itself, and nothing else is hidden with it.
 
+mod functions;
+mod traces;
+
 use serde_json::{Value, json};
 
+use self::traces::{MADE, Source, leaves_no_trace};
+use crate::controller::tenant;
 use crate::desk::{Desk, config_map, deployment};
-use crate::scene::{annotated, deploy, job, secret};
+use crate::scene::{annotated, deploy, job, object, secret};
 
 const WORD: &str = "Planted word/2718";
 
@@ -21,43 +26,16 @@ fn calls(list: &str) -> impl Iterator<Item = (usize, &str)> {
     list.split([';', '\n']).map(str::trim).enumerate()
 }
 
-/// Installs `./app`, whose ConfigMap `made` holds what templates made of the word, and looks for all of that in what the
-/// commands print.
-#[track_caller]
-fn leaves_no_trace(desk: &Desk, flags: &str) {
-    let mut printed = Vec::new();
-    let mut run = |line: String| {
-        let said = desk.run(&format!("pkg {line} -v"));
-        printed.push((line, said.stdout + &said.stderr));
-    };
-    for format in ["", "-o json", "-o markdown"] {
-        run(format!("diff app ./app {flags} {format}"));
-    }
-    run(format!("install ./app {flags}"));
-    let made = desk.get("v1", "configmaps/made")["data"].clone();
-    desk.run("kubectl delete configmap made");
-    for line in ["diff app", "upgrade app", "status app", "explain app configmap/made", "uninstall app"] {
-        run(format!("{line} -o json"));
-    }
-    assert!(printed[0].1.contains("open: plain text"), "{}", printed[0].1);
-    let forms = made.as_object().unwrap().iter().filter(|(key, _)| *key != "open").map(|(_, it)| it.as_str().unwrap());
-    for form in forms.chain([WORD]).map(str::trim) {
-        let escaped = json!(form).to_string();
-        for (line, text) in &printed {
-            assert!(
-                !text.contains(form) && !text.contains(escaped.trim_matches('"')),
-                "`{line}` shows {form}:\n{text}"
-            );
-        }
-    }
+/// The package `./app` with the values Secret `private`.
+fn from_private_values() -> Source {
+    Source::Package("--values-secret private", json!({"valuesFrom": [{"secret": "private"}]}))
 }
 
 fn chart(desk: &Desk, source: &str, rest: &str) {
     let fields: String =
         calls(CHART_CALLS).map(|(at, call)| format!("  f{at}: {{{{ $it | {call} | toJson }}}}\n")).collect();
-    let made = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: made}\ndata:\n  open: plain text\n";
     desk.write("app/Chart.yaml", "apiVersion: v2\nname: app\nversion: 1.0.0");
-    desk.write("app/templates/all.yaml", format!("{{{{ $it := {source} }}}}\n{made}{fields}---\n{rest}"));
+    desk.write("app/templates/all.yaml", format!("{{{{ $it := {source} }}}}\n{MADE}{fields}---\n{rest}"));
     desk.write("app/templates/NOTES.txt", format!("Log in with {{{{ {source} | b64enc }}}}."));
 }
 
@@ -67,39 +45,99 @@ fn store(desk: &Desk, name: &str, strings: Value) {
 
 #[test]
 fn a_chart_leaves_no_trace_of_a_values_secret() {
-    let desk = Desk::new();
+    let desk = tenant();
     chart(&desk, ".Values.word", "");
     store(&desk, "private", json!({"values.yaml": format!("word: {WORD}")}));
-    leaves_no_trace(&desk, "--values-secret private");
+    leaves_no_trace(&desk, &from_private_values(), &[]);
 }
 
 #[test]
 fn a_chart_leaves_no_trace_of_a_secret_that_it_looks_up() {
-    let desk = Desk::new();
+    let desk = tenant();
     chart(&desk, r#"((lookup "v1" "Secret" .Release.Namespace "theirs").data.word | b64dec)"#, "");
     store(&desk, "theirs", json!({"word": WORD}));
-    leaves_no_trace(&desk, "");
+    leaves_no_trace(&desk, &Source::Package("", json!({})), &[]);
 }
 
 #[test]
 fn a_chart_leaves_no_trace_of_a_value_that_it_puts_in_a_secret() {
-    let desk = Desk::new();
+    let desk = tenant();
     chart(&desk, ".Values.word", &secret("login", json!({"url": "db://app:{{ $it }}@db"})).to_string());
     desk.write("mine.yaml", format!("word: {WORD}"));
-    leaves_no_trace(&desk, "-f mine.yaml");
+    leaves_no_trace(&desk, &Source::Package("-f mine.yaml", json!({"values": {"word": WORD}})), &[]);
 }
 
 #[test]
 fn ytt_leaves_no_trace_of_a_values_secret() {
-    let desk = Desk::new();
+    let desk = tenant();
     let modules = ["data", "base64", "json", "md5", "sha256", "url", "yaml"];
     let loads = modules.map(|name| format!("#@ load('@ytt:{name}', '{name}')\n")).concat();
     let fields: String = calls(YTT_CALLS).map(|(at, call)| format!("  f{at}: #@ {call}\n")).collect();
-    let made = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: made}\ndata:\n  open: plain text\n";
-    desk.package("app", "1.0.0", &[&format!("{loads}#@ it = data.values.word\n---\n{made}{fields}")]);
+    desk.package("app", "1.0.0", &[&format!("{loads}#@ it = data.values.word\n---\n{MADE}{fields}")]);
     desk.write("app/values.yaml", "word: none");
     store(&desk, "private", json!({"values.yaml": format!("word: {WORD}")}));
-    leaves_no_trace(&desk, "--values-secret private");
+    leaves_no_trace(&desk, &from_private_values(), &[]);
+}
+
+#[test]
+fn kustomize_leaves_no_trace_of_what_it_copies_from_a_secret() {
+    let desk = tenant();
+    let target =
+        |field: &str, options: Value| json!({"select": {"name": "made"}, "fieldPaths": [field], "options": options});
+    let source = json!({"kind": "Secret", "name": "login", "fieldPath": "stringData.word"});
+    let targets = [target("data.whole", json!({})), target("data.part", json!({"delimiter": ":", "index": 1}))];
+    let encoded = json!({"kind": "Secret", "name": "generated", "fieldPath": "data.word"});
+    let kustomization = json!({
+        "resources": ["made.yaml", "login.yaml"],
+        "secretGenerator": [{"name": "generated", "literals": [format!("word={WORD}")]}],
+        "replacements": [{"source": source, "targets": targets}, {"source": encoded, "targets": [target("data.encoded", json!({}))]}],
+    });
+    desk.write("app/kustomization.yaml", kustomization);
+    desk.write("app/made.yaml", format!("{MADE}  whole: x\n  part: 'user:x:host'\n  encoded: x"));
+    desk.write("app/login.yaml", secret("login", json!({"word": WORD})));
+    leaves_no_trace(&desk, &Source::Package("", json!({})), &[]);
+}
+
+#[test]
+fn kcl_leaves_no_trace_of_a_values_secret() {
+    let desk = crate::kcl::with_evaluator(tenant());
+    let program = r#"
+        import base64
+        _it = option("word", default="none")
+        apiVersion = "v1"
+        kind = "ConfigMap"
+        metadata = {name = "made"}
+        data = {open = "plain text", same = _it, url = "db://app:${_it}@db", loud = _it.upper(), encoded = base64.encode(_it)}
+    "#;
+    desk.write("app/main.k", program);
+    store(&desk, "private", json!({"values.yaml": format!("word: {WORD}")}));
+    leaves_no_trace(&desk, &from_private_values(), &[]);
+}
+
+#[test]
+fn plain_yaml_leaves_no_trace_of_an_overlay_secret() {
+    let desk = tenant();
+    desk.write("app/made.yaml", MADE);
+    let computed = "#@ load('@ytt:overlay', 'overlay')\n#@overlay/match by=overlay.all\n---\ndata:\n  \
+        #@overlay/match missing_ok=True\n  computed: #@ 'Overlaid word/31415'.upper()[2:]";
+    store(&desk, "extra", json!({"a.yaml": config_map("made", json!({"word": WORD})).to_string(), "b.yaml": computed}));
+    let spec = json!({"overlays": [{"secret": "extra"}]});
+    leaves_no_trace(&desk, &Source::Package("--overlay-secret extra", spec), &[]);
+}
+
+#[test]
+fn carvels_pipe_from_a_chart_to_ytt_leaves_no_trace_of_a_values_secret() {
+    let desk = tenant();
+    let fields = "  first: {{ upper .Values.word }}\n  second: {{ b64enc .Values.word }}\n";
+    let chart = json!({"Chart.yaml": "apiVersion: v2\nname: app\nversion: 1.0.0", "templates/all.yaml": format!("{MADE}{fields}")});
+    let overlay = "#@ load('@ytt:overlay', 'overlay')\n#@ load('@ytt:sha256', 'sha256')\n#@overlay/match by=overlay.all\n---\n\
+        data:\n  #@overlay/replace via=lambda old, _: sha256.sum(old)\n  second: x\n";
+    let helm = json!({"helmTemplate": {"valuesFrom": [{"secretRef": {"name": "private"}}]}});
+    let ytt = json!({"ytt": {"paths": ["-"], "inline": {"paths": {"overlay.yaml": overlay}}}});
+    let spec = json!({"fetch": [{"inline": {"paths": chart}}], "template": [helm, ytt]});
+    desk.write("app.yaml", object("kappctrl.k14s.io/v1alpha1", "App", "app", spec));
+    store(&desk, "private", json!({"values.yaml": format!("word: {WORD}")}));
+    leaves_no_trace(&desk, &Source::File("app.yaml"), &[]);
 }
 
 #[test]
