@@ -1,5 +1,7 @@
 //! Templates as helmfile runs them: an absent key is an error, and functions reach files, variables and programs.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::ops::Range;
 
 use pkg_document::{Diagnostic, Node, Source, Value as Yaml};
@@ -10,6 +12,8 @@ use crate::{Buffer, Data, Engine, File, Result, Shape, Value, fail, functions, p
 
 /// What helmfile's functions can reach. A relative path starts at the directory of the template.
 pub trait Workspace {
+    /// The same for all the templates of a run.
+    fn master_keys(&self) -> &MasterKeys;
     fn variable(&self, name: &str) -> Result<Option<String>>;
     fn read_file(&self, path: &str) -> Result<Vec<u8>>;
     /// `None` if nothing is at `path`.
@@ -25,6 +29,12 @@ pub trait Workspace {
         input: &[u8],
     ) -> Result<Vec<u8>>;
 }
+
+/// The keys that `derivePassword` has computed, by password and salt.
+#[derive(Default)]
+pub struct MasterKeys(pub(crate) RefCell<HashMap<PasswordAndSalt, [u8; 64]>>);
+
+type PasswordAndSalt = (Vec<u8>, Vec<u8>);
 
 /// Keeps alive the maps that templates have changed, so that values can outlive an engine. Dropping it empties them.
 pub struct ChangedMaps(#[expect(dead_code, reason = "it is held to be dropped")] Changed);

@@ -58,10 +58,15 @@ pub(crate) fn of_manifests(files: &Files, directory: &Path, secrets: &mut Vec<St
 
     let (mut chart, data) = (FileSet::new(directory.display().to_string()), files.template_data());
     for path in found.paths() {
-        let file = files.file(&paths::join(directory, path), &data)?;
+        let full = paths::join(directory, path);
+        if path.rsplit('/').next().is_some_and(|name| name.starts_with('_')) {
+            let message = format!("{} is left out, as in helmfile, because its name starts with `_`", full.display());
+            files.reader.warn(Diagnostic::warning(message));
+            continue;
+        }
+        let file = files.file(&full, &data)?;
         secrets.extend(file.secrets);
-        // Helm prints nothing of a file whose name starts with an underscore.
-        let name = format!("templates/{}", path.trim_end_matches(".gotmpl")).replace("/_", "/-_");
+        let name = format!("templates/{}", path.trim_end_matches(".gotmpl"));
         chart.insert(name, file.text.replace("{{", "{{\"{{\"}}").into_bytes());
     }
     let name = directory.file_name().map_or("manifests".into(), |name| name.to_string_lossy());

@@ -98,12 +98,10 @@ impl Environment {
 
     /// What templates see as `.Environment`.
     pub(crate) fn to_value(&self) -> Value {
-        let mut values = self.values.clone();
-        merge::layer(&mut values, &self.overrides, ByIndex::Always);
         let fields = [
             ("Name", self.name.as_str().into()),
             ("KubeContext", self.kube_context.as_str().into()),
-            ("Values", value_of(&values)),
+            ("Values", value_of(&self.values)),
             ("Defaults", value_of(&self.defaults)),
         ];
         record("environment.Environment", fields)
@@ -111,9 +109,12 @@ impl Environment {
 
     /// The `.` of a helmfile's own template, and of an environment's values file.
     pub(crate) fn template_data(&self, namespace: &str, values: &Node) -> Value {
+        // Only here does `.Environment.Values` have what the command line sets.
+        let mut environment = self.clone();
+        merge::layer(&mut environment.values, &self.overrides, ByIndex::Always);
         let values = value_of(values);
         let fields = [
-            ("Environment", self.to_value()),
+            ("Environment", environment.to_value()),
             ("Namespace", namespace.into()),
             ("Values", values.clone()),
             ("StateValues", values),

@@ -49,7 +49,7 @@ impl Scope {
         let values = values.map_or_else(|| shared.clone(), value_of);
         let fields = [
             ("Environment", environment.clone()),
-            ("Release", release_value(release)),
+            ("Release", release_value(release, "ChartVersion")),
             ("Values", values.clone()),
             ("StateValues", values),
             ("KubeContext", text_value(&self.state.spec["kubeContext"])),
@@ -88,19 +88,18 @@ fn text_value(node: &Node) -> Value {
     if node.is_null() { "".into() } else { value_of(node) }
 }
 
-/// What templates see as `.Release`.
-pub(crate) fn release_value(release: &Node) -> Value {
+/// What templates see as `.Release`. Hooks have another name than the rest for the chart's version.
+pub(crate) fn release_value(release: &Node, version_field: &'static str) -> Value {
     let labels = release["labels"].fields().map(|(key, label)| (key, text_value(label)));
     let fields = [
-        ("Name", "name"),
-        ("Namespace", "namespace"),
-        ("Chart", "chart"),
-        ("ChartVersion", "version"),
-        ("Version", "version"),
-        ("KubeContext", "kubeContext"),
+        ("Name", text_value(&release["name"])),
+        ("Namespace", text_value(&release["namespace"])),
+        ("Labels", Value::shaped(Shape::Strings, labels)),
+        ("Chart", text_value(&release["chart"])),
+        (version_field, text_value(&release["version"])),
+        ("KubeContext", text_value(&release["kubeContext"])),
     ];
-    let fields = fields.into_iter().map(|(field, key)| (field, text_value(&release[key])));
-    record("state.releaseTemplateDataRelease", fields.chain([("Labels", Value::shaped(Shape::Strings, labels))]))
+    record("state.releaseTemplateDataRelease", fields)
 }
 
 pub(crate) fn release(reader: &Reader, scope: &Scope, mut spec: Node) -> Result<Node> {

@@ -194,7 +194,7 @@ impl HookSet {
             ("HelmfileCommand", self.command.as_str().into()),
             ("Values", value_of(&self.values)),
         ];
-        fields.extend(self.release.as_ref().map(|release| ("Release", release_value(release))));
+        fields.extend(self.release.as_ref().map(|release| ("Release", release_value(release, "Version"))));
         let (renderer, data) = (Renderer { reader, directory: &self.directory }, Value::map(fields));
         let render = |node: &Node| Ok(renderer.field(node, &data)?.text().to_owned());
         let command = Command {

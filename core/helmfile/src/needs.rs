@@ -26,68 +26,73 @@ fn needed_key(release: &Declared, entry: &Node) -> Key {
     (parts.next().unwrap_or(context), namespace, name)
 }
 
+/// As in helmfile, a release can need only one of its own file.
 pub(crate) fn resolve(declared: &mut Declarations, include_needs: bool) -> Result<()> {
-    let releases = &mut declared.releases;
-    let index = Index::new(releases)?;
-    let find = |release: &Declared| -> Vec<Option<usize>> {
-        release.spec["needs"].items().iter().map(|entry| index.find(release, entry)).collect()
-    };
-    let edges: Vec<Vec<Option<usize>>> = releases.iter().map(find).collect();
+    let mut files = declared.releases.chunk_by_mut(|a, b| a.scope.order == b.scope.order);
+    files.try_for_each(|releases| resolve_file(releases, include_needs))
+}
 
-    let mut pending: Vec<usize> = (0..releases.len()).filter(|at| releases[*at].selected).collect();
-    while let Some(at) = pending.pop() {
-        if let Some(missing) = edges[at].iter().position(Option::is_none) {
-            return Err(undefined(releases, &releases[at], &releases[at].spec["needs"][missing]));
+fn resolve_file(releases: &mut [Declared], include_needs: bool) -> Result<()> {
+    let index = index(releases)?;
+    // helmfile checks a file only if something in it is selected, and drops the unselected ones of several namesakes.
+    let is_in_use = releases.iter().any(|release| release.selected);
+    let mut edges = vec![Vec::new(); releases.len()];
+    for (at, release) in releases.iter().enumerate() {
+        let is_checked = is_in_use && (release.selected || index[&key_of(&release.spec)].count == 1);
+        for entry in release.spec["needs"].items() {
+            match index.get(&needed_key(release, entry)) {
+                Some(needed) => edges[at].push(needed.at),
+                None if is_checked => return Err(undefined(releases, release, entry)),
+                None => {}
+            }
         }
-        for &needed in edges[at].iter().flatten().filter(|_| include_needs) {
+    }
+    if is_in_use {
+        refuse_cycles(releases, &edges)?;
+    }
+    let mut pending: Vec<usize> = (0..releases.len()).filter(|at| include_needs && releases[*at].selected).collect();
+    while let Some(at) = pending.pop() {
+        for &needed in &edges[at] {
             if releases[needed].enabled && !std::mem::replace(&mut releases[needed].selected, true) {
                 pending.push(needed);
             }
         }
     }
-    let edges: Vec<Vec<usize>> = edges.into_iter().map(|needs| needs.into_iter().flatten().collect()).collect();
-    refuse_cycles(releases, &edges)?;
     for (at, needs) in edges.iter().enumerate() {
         releases[at].needs = needs.iter().map(|needed| ReleaseId::of(&releases[*needed])).collect();
     }
     Ok(())
 }
 
-/// The positions of releases. Of several with one key, the selected one counts, or else an enabled one.
-struct Index {
-    by_file: HashMap<(usize, Key), usize>,
-    anywhere: HashMap<Key, usize>,
+/// The releases that have one key.
+struct Namesakes {
+    /// The position of the selected one, or else of an enabled one.
+    at: usize,
+    count: usize,
 }
 
-impl Index {
-    fn new(releases: &[Declared]) -> Result<Self> {
-        let mut index = Self { by_file: HashMap::new(), anywhere: HashMap::new() };
-        let rank = |release: &Declared| (release.selected, release.enabled);
-        for (at, release) in releases.iter().enumerate() {
-            let in_file = index.by_file.entry((release.scope.order, key_of(&release.spec))).or_insert(at);
-            if *in_file != at && release.selected && releases[*in_file].selected {
-                let error = Diagnostic::error(format!("the release {} is declared twice", ReleaseId::of(release)));
-                return Err(error.at(release.spec.origin).label(releases[*in_file].spec.origin, "this is the first"));
-            }
-            for chosen in [in_file, index.anywhere.entry(key_of(&release.spec)).or_insert(at)] {
-                if rank(release) > rank(&releases[*chosen]) {
-                    *chosen = at;
-                }
-            }
+fn index(releases: &[Declared]) -> Result<HashMap<Key, Namesakes>> {
+    let mut index = HashMap::new();
+    for (at, release) in releases.iter().enumerate() {
+        let namesakes = index.entry(key_of(&release.spec)).or_insert(Namesakes { at, count: 0 });
+        let first = &releases[namesakes.at];
+        namesakes.count += 1;
+        if namesakes.count > 1 && release.selected && first.selected {
+            let error = Diagnostic::error(format!("the release {} is declared twice", ReleaseId::of(release)));
+            return Err(error.at(release.spec.origin).label(first.spec.origin, "this is the first"));
         }
-        Ok(index)
+        if (release.selected, release.enabled) > (first.selected, first.enabled) {
+            namesakes.at = at;
+        }
     }
-
-    fn find(&self, release: &Declared, entry: &Node) -> Option<usize> {
-        let key = (release.scope.order, needed_key(release, entry));
-        self.by_file.get(&key).or_else(|| self.anywhere.get(&key.1)).copied()
-    }
+    Ok(index)
 }
 
 fn undefined(releases: &[Declared], release: &Declared, entry: &Node) -> Diagnostic {
     let (id, name) = (ReleaseId::of(release), needed_key(release, entry).2);
     let error =
-        Diagnostic::error(format!("the release {id} needs `{}`, which is not declared", entry.text())).at(entry.origin);
+        Diagnostic::error(format!("the release {id} needs `{}`, which its file does not declare", entry.text()))
+            .at(entry.origin);
     match releases.iter().find(|other| other.spec["name"].text() == name) {
         Some(other) => error
             .label(other.spec.origin, "this one has another namespace or `kubeContext`")
@@ -96,10 +101,10 @@ fn undefined(releases: &[Declared], release: &Declared, entry: &Node) -> Diagnos
     }
 }
 
-/// Searches depth first from each selected release, without recursion.
+/// Searches depth first from each release, without recursion.
 fn refuse_cycles(releases: &[Declared], edges: &[Vec<usize>]) -> Result<()> {
     let (mut entered, mut left) = (vec![false; edges.len()], vec![false; edges.len()]);
-    for start in (0..edges.len()).filter(|at| releases[*at].selected) {
+    for start in 0..edges.len() {
         if std::mem::replace(&mut entered[start], true) {
             continue;
         }

@@ -93,7 +93,7 @@ impl Walk<'_> {
         let inherits_values = call.inherits.iter().any(|key| key.text() == "environments");
         let inherited = call.parent.filter(|_| inherits_values).map(|parent| &parent.environment);
         let mut state = match state::load(self.reader, path, inherited, call.overrides)? {
-            Loaded::State(state) => state,
+            Loaded::State(state) => *state,
             Loaded::OtherEnvironments(names) => {
                 self.other_environments.get_or_insert_default().extend(names);
                 return Ok(());

@@ -40,7 +40,7 @@ pub struct Release {
     pub selected: bool,
     /// A selected release that is not installed is to be uninstalled.
     pub installed: bool,
-    /// Each is among the helmfile's releases, but need not be selected or installed.
+    /// Each is a release of the same file, but need not be selected or installed.
     pub needs: Vec<ReleaseId>,
     /// The defaults unless it is selected.
     pub options: DeployOptions,

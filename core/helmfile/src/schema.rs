@@ -118,7 +118,8 @@ pub(crate) fn check(sources: &Sources, node: &mut Node, expected: Type, name: &s
             node.value = spelling(sources, node);
             return Ok(());
         }
-        Flag if is_scalar => match flag(node) {
+        // Go takes the string `yes` for a boolean, but not the string `true`.
+        Flag if is_scalar && !matches!(node.text(), "true" | "false") => match flag(node) {
             Some(flag) => {
                 node.value = flag.into();
                 return Ok(());
@@ -158,7 +159,7 @@ pub(crate) fn check(sources: &Sources, node: &mut Node, expected: Type, name: &s
 
 fn check_items(sources: &Sources, list: &mut Node, expected: Type, name: &str) -> Result<()> {
     let Some(items) = list.as_seq_mut().filter(|_| !matches!(expected, Any)) else { return Ok(()) };
-    items.retain(|item| !item.is_null());
+    items.retain(|item| !item.is_null() || matches!(expected, PathOr(_)));
     let name = format!("an entry of {name}");
     items.iter_mut().try_for_each(|item| check(sources, item, expected, &name))
 }

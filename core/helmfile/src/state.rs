@@ -25,7 +25,7 @@ pub(crate) struct State {
 }
 
 pub(crate) enum Loaded {
-    State(State),
+    State(Box<State>),
     /// It does not have the chosen environment, so it is passed over. These are the names of those that it has.
     OtherEnvironments(Vec<String>),
 }
@@ -46,7 +46,7 @@ pub(crate) fn load(
     if lacks_environment(reader, &spec) && !(has_none && is_given_values) {
         return Ok(Loaded::OtherEnvironments(spec["environments"].fields().map(|(name, _)| name.into()).collect()));
     }
-    Ok(Loaded::State(State { path: path.to_owned(), directory: paths::parent(path), spec, environment }))
+    Ok(Loaded::State(Box::new(State { path: path.to_owned(), directory: paths::parent(path), spec, environment })))
 }
 
 fn lacks_environment(reader: &Reader, spec: &Node) -> bool {

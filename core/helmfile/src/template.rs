@@ -8,7 +8,7 @@ use std::rc::Rc;
 use std::time::SystemTime;
 
 use pkg_document::{Budget, Node, Source};
-use pkg_gotemplate::helmfile::{self, ChangedMaps, Workspace};
+use pkg_gotemplate::helmfile::{self, ChangedMaps, MasterKeys, Workspace};
 use pkg_gotemplate::{Buffer, Engine, File, Generated, Record, Value};
 
 use crate::host::output_of;
@@ -23,6 +23,7 @@ pub(crate) struct Templates {
     helpers: RefCell<HashMap<PathBuf, Rc<[File]>>>,
     /// The releases of a helmfile share one `.Values`, and each sees what the templates before it have set there.
     changed: RefCell<Vec<ChangedMaps>>,
+    master_keys: MasterKeys,
 }
 
 impl Templates {
@@ -114,6 +115,10 @@ pub(crate) fn render_file(reader: &Reader, path: &Path, data: &Value) -> Result<
 }
 
 impl Workspace for Renderer<'_> {
+    fn master_keys(&self) -> &MasterKeys {
+        &self.reader.templates.master_keys
+    }
+
     fn variable(&self, name: &str) -> Result<Option<String>> {
         self.reader.host.variable(name)
     }

@@ -170,7 +170,7 @@ impl Reader<'_> {
                 }
             }
         };
-        let is_flow = matches!(style, StructureStyle::Flow { .. });
+        let is_flow = style == StructureStyle::Flow;
         self.open.push(Open { is_map, is_flow, path, value_path: None, first_comment: None, has_values: false });
         Ok(())
     }

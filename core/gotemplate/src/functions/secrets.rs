@@ -166,6 +166,21 @@ fn decrypt(_: &mut Engine<'_>, a: &[Value]) -> Result<Value> {
     ok(Text::from_bytes(&plain))
 }
 
+/// The slow half of `derivePassword`. A helmfile derives many passwords from few keys, so its keys are kept.
+fn master_key(engine: &mut Engine<'_>, password: Vec<u8>, salt: Vec<u8>) -> Result<[u8; 64]> {
+    let (known, inputs) = (engine.workspace.map(|workspace| &workspace.master_keys().0), (password, salt));
+    if let Some(key) = known.and_then(|known| known.borrow().get(&inputs).copied()) {
+        return Ok(key);
+    }
+    engine.count_slow_call()?;
+    let (mut key, cost) = ([0; 64], scrypt::Params::new(15, 8, 2, 64).map_err(foreign)?);
+    scrypt::scrypt(&inputs.0, &inputs.1, &cost, &mut key).map_err(foreign)?;
+    if let Some(known) = known {
+        known.borrow_mut().insert(inputs, key);
+    }
+    Ok(key)
+}
+
 /// The Master Password algorithm.
 fn derive_password(engine: &mut Engine<'_>, a: &[Value]) -> Result<Value> {
     let patterns = match a[1].str()? {
@@ -184,9 +199,7 @@ fn derive_password(engine: &mut Engine<'_>, a: &[Value]) -> Result<Value> {
     let scoped = |text: &str| {
         [b"com.lyndir.masterpassword".as_slice(), &(text.len() as u32).to_be_bytes(), text.as_bytes()].concat()
     };
-    engine.count_slow_call()?;
-    let (mut key, cost) = ([0; 64], scrypt::Params::new(15, 8, 2, 64).map_err(foreign)?);
-    scrypt::scrypt(&a[2].text()?.raw(), &scoped(a[3].str()?), &cost, &mut key).map_err(foreign)?;
+    let key = master_key(engine, a[2].text()?.raw().into_owned(), scoped(a[3].str()?))?;
     let message = [scoped(a[4].str()?), (a[0].as_int()? as u32).to_be_bytes().to_vec()].concat();
     let tag = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &key), &message);
     let (seed, patterns): (&[u8], Vec<&str>) = (tag.as_ref(), patterns.split(' ').collect());

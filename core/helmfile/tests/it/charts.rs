@@ -85,6 +85,7 @@ fn a_directory_of_manifests_becomes_a_chart_that_prints_them() {
     let tree = tree("chart: ./plain, namespace: shop")
         .with("plain/a.yaml", "text: '{{ kept }}'")
         .with("plain/sub/b.yml.gotmpl", "name: {{ .Release.Name }}")
+        .with("plain/_left-out.yaml", "")
         .with("plain/README.md", "");
     let content = tree.content();
     let Chart::Manifests(files) = &content.chart else { panic!("manifests") };

@@ -53,3 +53,9 @@ fn what_one_release_sets_in_the_values_is_there_for_the_next() {
         .with("2.gotmpl", "{{ toJson .Values }}");
     assert_eq!(&*tree.content().values[1].text, r#"{"a":1,"b":[2]}"#);
 }
+
+#[test]
+fn passwords_from_one_master_key_count_as_one_slow_call() {
+    let template = r#"{{ range until 300 }}{{ derivePassword 1 "long" "password" "user" "example.com" }} {{ end }}"#;
+    assert_eq!(&*tree(template).content().values[0].text, "ZedaFaxcZaso9* ".repeat(300));
+}

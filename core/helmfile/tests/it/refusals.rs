@@ -5,6 +5,9 @@ fn what_is_wrong_or_unsupported_in_a_release_is_named_with_its_line() {
     for (fields, cause) in [
         ("valeus: []", "did you mean `values`"),
         ("wait: soon", "must be true or false"),
+        ("wait: 'true'", "must be true or false"),
+        ("values: [null]", "must be a path or a map"),
+        ("needs: [ghost], condition: false}\n- {name: b, chart: ./app", "`ghost`"),
         ("name: b", "given twice"),
         ("values: [absent.yaml]", "absent.yaml does not exist"),
         ("values: ['https://example.com/v.yaml']", "remote values file"),
