@@ -7,7 +7,7 @@ use clap::parser::ValueSource;
 use clap::{ArgMatches, Args};
 use pkg_core::ClusterOverrides;
 
-use crate::flags::duration;
+use crate::duration;
 
 /// A short `--timeout` is meant for the objects, and must not cut off a webhook, which has 10 s by default.
 const SHORTEST_IMPLIED_TIMEOUT: Duration = Duration::from_secs(12);

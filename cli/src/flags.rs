@@ -7,6 +7,7 @@ use clap::{ArgMatches, Args};
 use pkg_core::{Config, HelmVersion, Inputs, Intent, Reuse, RunOptions, SetKind};
 
 use crate::cluster_flags::ClusterFlags;
+use crate::duration;
 use crate::output::Format;
 
 const UNRESTRICTED: &str = "LoadRestrictionsNone";
@@ -309,11 +310,6 @@ impl RunFlags {
         options.lock_duration = self.lock_duration;
         options
     }
-}
-
-pub(crate) fn duration(text: &str) -> Result<Duration, &'static str> {
-    let parsed = text.parse::<jiff::SignedDuration>().ok().and_then(|duration| duration.try_into().ok());
-    parsed.ok_or("write a duration with its unit, such as 90s, 5m or 1h30m")
 }
 
 /// A reference with Helm's `--version` folded in.

@@ -6,6 +6,7 @@ mod args;
 mod cluster_flags;
 mod commands;
 mod complete;
+mod dispatch;
 mod flags;
 mod habits;
 mod output;
@@ -74,7 +75,12 @@ fn run(cli: Cli, matches: &clap::ArgMatches, terminal: &Terminal) -> Result<Exit
     let runtime = builder.worker_threads(workers).enable_all().build();
     let runtime = runtime.map_err(|error| Diagnostic::error(format!("cannot start: {error}")))?;
     let arguments = matches.subcommand().map_or(matches, |(_, arguments)| arguments);
-    let outcome = runtime.block_on(commands::run(cli.command, &commands::Context { pkg, terminal, arguments }));
+    let outcome = runtime.block_on(dispatch::run(cli.command, &commands::Context { pkg, terminal, arguments }));
     runtime.shutdown_background();
     outcome
+}
+
+fn duration(text: &str) -> Result<std::time::Duration, &'static str> {
+    let parsed = text.parse::<jiff::SignedDuration>().ok().and_then(|duration| duration.try_into().ok());
+    parsed.ok_or("write a duration with its unit, such as 90s, 5m or 1h30m")
 }

@@ -1,8 +1,6 @@
 //! The command reference as Markdown, made from the same definitions as `--help`.
 
-use clap::{Arg, Command, CommandFactory};
-
-use crate::args::Cli;
+use clap::{Arg, Command};
 
 const OPENING: &str = "# Commands
 
@@ -14,8 +12,7 @@ once, after the commands.
 /// A heading of `--help`, and the table of its flags.
 type Group = (String, String);
 
-pub(crate) fn markdown() -> String {
-    let mut cli = Cli::command();
+pub(crate) fn markdown(mut cli: Command) -> String {
     cli.build();
     let mut page = format!("{OPENING}| Command | Does |\n|---|---|\n");
     for command in listed(&cli) {

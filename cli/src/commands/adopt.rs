@@ -7,7 +7,7 @@ use clap::Args;
 use pkg_core::{Adoption, RunOptions};
 
 use super::{Context, Result};
-use crate::flags::duration;
+use crate::duration;
 use crate::signals::stop_on_signals;
 
 #[derive(Args)]
@@ -42,7 +42,7 @@ pub(crate) struct Adopt {
 }
 
 impl Adopt {
-    pub(super) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
+    pub(crate) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
         let mut options = RunOptions::default();
         options.timeout = self.timeout;
         options.history = self.history_max.into();

@@ -17,7 +17,7 @@ pub(crate) struct Init {
 }
 
 impl Init {
-    pub(super) fn run(self, Context { pkg, terminal, .. }: &Context) -> Result {
+    pub(crate) fn run(self, Context { pkg, terminal, .. }: &Context) -> Result {
         let name = pkg.init(&self.directory)?;
         let path = std::path::Path::new(".").join(self.directory.strip_prefix(".").unwrap_or(&self.directory));
         terminal.result(&json!({"name": name, "directory": path}), || {
@@ -110,7 +110,7 @@ impl Named {
 }
 
 impl Render {
-    pub(super) async fn run(self, Context { pkg, terminal, arguments }: &Context<'_>) -> Result {
+    pub(crate) async fn run(self, Context { pkg, terminal, arguments }: &Context<'_>) -> Result {
         let (package, name) = self.named.split()?;
         let mut options = RenderOptions::default();
         (options.name, options.kube_version, options.raw) = (name, self.kube_version, self.raw);
@@ -185,7 +185,7 @@ pub(crate) struct Build {
 }
 
 impl Build {
-    pub(super) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
+    pub(crate) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
         self.source.renew_lock(pkg).await?;
         let built = pkg.build(&self.source.directory, &self.source.naming(), &self.destination).await?;
         terminal.result(&built, || format!("Built {}\nDigest: {}\n", built.file.display(), built.package.digest))
@@ -209,7 +209,7 @@ pub(crate) struct Push {
 }
 
 impl Push {
-    pub(super) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
+    pub(crate) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
         self.source.renew_lock(pkg).await?;
         let pushed = pkg.push(&self.source.directory, &self.source.naming(), self.force).await?;
         let verb = if pushed.changed { "Pushed" } else { "Already there:" };

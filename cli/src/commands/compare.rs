@@ -56,7 +56,7 @@ pub(crate) struct Compare {
 }
 
 impl Compare {
-    pub(super) async fn run(self, Context { pkg, terminal, arguments }: &Context<'_>) -> Result<ExitCode> {
+    pub(crate) async fn run(self, Context { pkg, terminal, arguments }: &Context<'_>) -> Result<ExitCode> {
         let mut options = CompareOptions::default();
         (options.to_package, options.name, options.kube_version) = (self.to_package, self.name, self.kube_version);
         options.show_secrets = self.show_secrets;

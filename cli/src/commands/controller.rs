@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use clap::Args;
 use pkg_controller::{Entry, Level, Options};
-use pkg_core::{Config, Documents, Event, Pkg};
+use pkg_core::{Config, Documents, Event};
 
 use super::{Context, Result};
-use crate::flags::duration;
+use crate::duration;
 use crate::signals::asked_to_stop;
 
 #[derive(Args)]
@@ -57,7 +57,7 @@ fn shard(text: &str) -> std::result::Result<String, &'static str> {
 }
 
 impl Controller {
-    pub(super) async fn run(self, context: &Context<'_>) -> Result {
+    pub(crate) async fn run(self, context: &Context<'_>) -> Result {
         if self.print_crds {
             return context.terminal.documents(&Documents::from_json(pkg_controller::definitions(self.carvel)), false);
         }
@@ -82,7 +82,7 @@ impl Controller {
             describe: crate::output::plain_plan,
             log: log.clone(),
         };
-        let pkg = Pkg::new(config, move |event| match event {
+        let events = Arc::new(move |event| match event {
             Event::Warning(report) => log(Entry::new(Level::Warning, report.message)),
             Event::LockHeld { holder } => log(Entry::new(Level::Info, format!("standing by, as {holder} leads"))),
             _ => {}
@@ -94,6 +94,6 @@ impl Controller {
                 Err(_) => std::future::pending().await,
             }
         };
-        pkg_controller::run(pkg, options, stop).await
+        pkg_controller::run(&config, events, options, stop).await
     }
 }

@@ -23,7 +23,7 @@ pub(crate) struct CopyPackage {
 }
 
 impl CopyPackage {
-    pub(super) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
+    pub(crate) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
         let copied = pkg.copy(&self.source, &self.destination, self.force).await?;
         terminal.result(&copied, || {
             format!(

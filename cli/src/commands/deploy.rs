@@ -39,7 +39,7 @@ pub(crate) struct Install {
 }
 
 impl Install {
-    pub(super) async fn run(self, context: &Context<'_>) -> Result {
+    pub(crate) async fn run(self, context: &Context<'_>) -> Result {
         let (package, name) = self.named.split()?;
         let mut inputs = self.inputs.into_inputs(context.arguments);
         inputs.regenerate = self.regenerate;
@@ -109,7 +109,7 @@ pub(crate) struct Upgrade {
 }
 
 impl Upgrade {
-    pub(super) async fn run(self, context: &Context<'_>) -> Result {
+    pub(crate) async fn run(self, context: &Context<'_>) -> Result {
         let intent = match self.plan {
             Some(file) => Intent::saved_plan(&self.amendment.release, &file),
             None => self.amendment.into_intent(context)?,
@@ -142,7 +142,7 @@ pub(crate) struct Diff {
 }
 
 impl Diff {
-    pub(super) async fn run(self, context: &Context<'_>) -> Result<ExitCode> {
+    pub(crate) async fn run(self, context: &Context<'_>) -> Result<ExitCode> {
         let mut intent = self.allow.apply_to(self.amendment.into_intent(context)?);
         intent.or_install_given_package();
         let plan = context.pkg.diff(&intent).await?;
@@ -167,7 +167,7 @@ pub(crate) struct Apply {
 }
 
 impl Apply {
-    pub(super) async fn run(self, context: &Context<'_>) -> Result {
+    pub(crate) async fn run(self, context: &Context<'_>) -> Result {
         for mut intent in context.pkg.read_requests(&self.file).await? {
             if self.regenerate {
                 intent.regenerate();
@@ -189,7 +189,7 @@ pub(crate) struct Rollback {
 }
 
 impl Rollback {
-    pub(super) async fn run(self, context: &Context<'_>) -> Result {
+    pub(crate) async fn run(self, context: &Context<'_>) -> Result {
         deploy(context, Intent::rollback(&self.name, self.revision), &self.run).await
     }
 }
@@ -213,7 +213,7 @@ pub(crate) struct Uninstall {
 }
 
 impl Uninstall {
-    pub(super) async fn run(mut self, context: &Context<'_>) -> Result {
+    pub(crate) async fn run(mut self, context: &Context<'_>) -> Result {
         self.run.keep_history = self.keep_history;
         let mut exists = Vec::new();
         for name in &self.names {

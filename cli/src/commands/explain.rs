@@ -41,7 +41,7 @@ pub(crate) struct Explain {
 }
 
 impl Explain {
-    pub(super) async fn run(self, Context { pkg, terminal, arguments }: &Context<'_>) -> Result {
+    pub(crate) async fn run(self, Context { pkg, terminal, arguments }: &Context<'_>) -> Result {
         let mut options = ExplainOptions::default();
         (options.name, options.kube_version, options.show_secrets) = (self.name, self.kube_version, self.show_secrets);
         let (inputs, object) = (self.inputs.into_inputs(arguments), self.object.unwrap_or_default());

@@ -51,7 +51,7 @@ pub(super) fn credentials(
 }
 
 impl Login {
-    pub(super) async fn run(self, context: &Context<'_>) -> Result {
+    pub(crate) async fn run(self, context: &Context<'_>) -> Result {
         let (username, password) = credentials(context, self.username, self.password, self.password_stdin)?;
         let store = context.pkg.login(&self.host, &username, &password).await?;
         context.terminal.result(&json!({"registry": self.host, "store": store}), || {
@@ -67,7 +67,7 @@ pub(crate) struct Logout {
 }
 
 impl Logout {
-    pub(super) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
+    pub(crate) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
         let removed = pkg.logout(&self.host).await?;
         let said = if removed { "Logged out of" } else { "There was no login for" };
         terminal.result(&json!({"registry": self.host, "removed": removed}), || format!("{said} {}\n", self.host))
@@ -83,7 +83,7 @@ pub(crate) struct Versions {
 }
 
 impl Versions {
-    pub(super) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
+    pub(crate) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
         let versions = pkg.versions(&self.repo.place(self.package)?).await?;
         terminal.result(&versions, || versions.iter().map(|version| format!("{version}\n")).collect())
     }
@@ -113,7 +113,7 @@ pub(crate) struct Show {
 }
 
 impl Show {
-    pub(super) async fn run(mut self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
+    pub(crate) async fn run(mut self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
         let package = self.repo.place(versioned(self.words.pop().unwrap_or_default(), self.version.as_deref()))?;
         match self.words.pop().as_deref() {
             Some("values") if self.raw => {
@@ -198,7 +198,7 @@ pub(crate) struct Pull {
 }
 
 impl Pull {
-    pub(super) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
+    pub(crate) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
         let reference = self.repo.place(versioned(self.package, self.version.as_deref()))?;
         let (package, directory) = pkg.pull(&reference, self.destination.as_deref()).await?;
         let result =

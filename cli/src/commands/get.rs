@@ -40,7 +40,7 @@ enum What {
 }
 
 impl Get {
-    pub(super) async fn run(self, context: &Context<'_>) -> Result {
+    pub(crate) async fn run(self, context: &Context<'_>) -> Result {
         let Context { pkg, terminal, .. } = context;
         let part = match self.what {
             What::Values => self.values(),

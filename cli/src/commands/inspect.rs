@@ -29,7 +29,7 @@ pub(crate) struct List {
 }
 
 impl List {
-    pub(super) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
+    pub(crate) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
         let mut options = ListOptions::default();
         (options.all_namespaces, options.uninstalled) = (self.all_namespaces, self.all || self.uninstalled);
         options.selector = self.selector;
@@ -74,7 +74,7 @@ pub(crate) struct Status {
 }
 
 impl Status {
-    pub(super) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
+    pub(crate) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
         const PAUSE: Duration = Duration::from_secs(2);
         let mut shown = String::new();
         loop {
@@ -103,7 +103,7 @@ pub(crate) struct History {
 }
 
 impl History {
-    pub(super) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
+    pub(crate) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
         let mut revisions = pkg.history(&self.name).await?;
         let older = self.max.map_or(0, |max| revisions.len().saturating_sub(max.get()));
         revisions.drain(..older);
@@ -135,7 +135,7 @@ pub(crate) struct Who {
 }
 
 impl Who {
-    pub(super) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
+    pub(crate) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
         let owner = pkg.who(&self.object).await?;
         terminal.result(&owner, || describe(&owner))
     }

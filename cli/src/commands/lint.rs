@@ -32,7 +32,7 @@ pub(crate) struct Lint {
 }
 
 impl Lint {
-    pub(super) async fn run(self, Context { pkg, terminal, arguments }: &Context<'_>) -> Result<ExitCode> {
+    pub(crate) async fn run(self, Context { pkg, terminal, arguments }: &Context<'_>) -> Result<ExitCode> {
         let mut options = LintOptions::default();
         (options.kube_version, options.crd_files) = (self.kube_version, self.crds);
         let lint = pkg.lint(&self.paths, &self.inputs.into_inputs(arguments), &options).await?;

@@ -82,7 +82,7 @@ enum Kind {
 }
 
 impl Repo {
-    pub(super) async fn run(self, context: &Context<'_>) -> Result {
+    pub(crate) async fn run(self, context: &Context<'_>) -> Result {
         let Context { pkg, terminal, .. } = context;
         match self.action {
             Action::Add(add) => add.run(context).await,
@@ -150,7 +150,7 @@ pub(crate) struct Search {
 }
 
 impl Search {
-    pub(super) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
+    pub(crate) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
         // Helm's command is `search repo`.
         let skipped = usize::from(self.words.first().is_some_and(|first| first == "repo"));
         let found = pkg.search(&self.words[skipped..].join(" ")).await?;

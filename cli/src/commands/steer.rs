@@ -6,7 +6,7 @@ use clap::Args;
 use pkg_core::RunOptions;
 
 use super::{Context, Result};
-use crate::flags::duration;
+use crate::duration;
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -23,7 +23,7 @@ pub(crate) struct Sync {
 }
 
 impl Sync {
-    pub(super) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
+    pub(crate) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
         let mut options = RunOptions::default();
         options.timeout = self.timeout;
         let managed = pkg.sync(&self.name, &options).await?;
@@ -46,7 +46,7 @@ pub(crate) struct Suspend {
 }
 
 impl Suspend {
-    pub(super) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
+    pub(crate) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
         let managed = pkg.suspend(&self.name).await?;
         terminal.result(&managed, || format!("Suspended {} in namespace {}.\n", managed.name, managed.namespace))
     }
@@ -60,7 +60,7 @@ pub(crate) struct Resume {
 }
 
 impl Resume {
-    pub(super) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
+    pub(crate) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
         let managed = pkg.resume(&self.name).await?;
         terminal.result(&managed, || format!("Resumed {} in namespace {}.\n", managed.name, managed.namespace))
     }

@@ -7,7 +7,7 @@ use pkg_core::{RunOptions, TestLog};
 use serde_json::json;
 
 use super::{Context, Result};
-use crate::flags::duration;
+use crate::duration;
 use crate::signals::stop_on_signals;
 
 #[derive(Args)]
@@ -24,7 +24,7 @@ pub(crate) struct Test {
 }
 
 impl Test {
-    pub(super) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
+    pub(crate) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
         let mut options = RunOptions::default();
         options.timeout = self.timeout;
         stop_on_signals(&options);

@@ -3,12 +3,11 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, CommandFactory};
+use clap::Args;
 use pkg_document::Diagnostic;
 use serde_json::json;
 
 use super::{Context, Result};
-use crate::args::Cli;
 
 #[derive(Args)]
 pub(crate) struct Fmt {
@@ -21,7 +20,7 @@ pub(crate) struct Fmt {
 }
 
 impl Fmt {
-    pub(super) fn run(self, Context { pkg, terminal, .. }: &Context) -> Result<ExitCode> {
+    pub(crate) fn run(self, Context { pkg, terminal, .. }: &Context) -> Result<ExitCode> {
         let files = pkg.format(&self.paths, self.check)?;
         let verb = if self.check { "Not formatted:" } else { "Formatted" };
         let names: Vec<String> = files.iter().map(|file| file.display().to_string()).collect();
@@ -45,7 +44,7 @@ pub(crate) struct Schema {
 }
 
 impl Schema {
-    pub(super) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
+    pub(crate) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
         let schema = if self.manifest { pkg.manifest_schema() } else { pkg.values_schema(&self.package).await? };
         terminal.result(&schema, || format!("{schema:#}\n"))
     }
@@ -61,12 +60,12 @@ pub(crate) struct Man {
 }
 
 impl Man {
-    pub(super) fn run(self, Context { terminal, .. }: &Context) -> Result {
+    pub(crate) fn run(self, Context { terminal, .. }: &Context, cli: clap::Command) -> Result {
         let directory = self.directory.display().to_string();
         std::fs::create_dir_all(&self.directory)
             .and_then(|()| match self.markdown {
-                true => std::fs::write(self.directory.join("commands.md"), crate::reference::markdown()),
-                false => clap_mangen::generate_to(Cli::command(), &self.directory),
+                true => std::fs::write(self.directory.join("commands.md"), crate::reference::markdown(cli)),
+                false => clap_mangen::generate_to(cli, &self.directory),
             })
             .map_err(|error| Diagnostic::error(format!("cannot write to {directory}: {error}")))?;
         terminal.result(&json!({"directory": directory}), || format!("Wrote the manual pages to {directory}\n"))

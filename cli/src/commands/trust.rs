@@ -50,7 +50,7 @@ fn password() -> Result<String> {
 }
 
 impl Sign {
-    pub(super) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
+    pub(crate) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
         let format = match self.layout {
             Layout::Bundle => SignatureFormat::Bundle,
             Layout::Tag => SignatureFormat::Tag,
@@ -80,7 +80,7 @@ pub(crate) struct Verify {
 }
 
 impl Verify {
-    pub(super) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
+    pub(crate) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
         let verifier = self.key.map(Verifier::Key).or(self.keyring.map(Verifier::Keyring)).unwrap_or_default();
         let verified = pkg.verify(&self.package, &verifier).await?;
         terminal.result(&verified, || format!("Verified {}\nDigest: {}\n", verified.reference, verified.digest))

@@ -30,7 +30,7 @@ pub(crate) struct Ui {
 }
 
 impl Ui {
-    pub(super) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
+    pub(crate) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
         let stop = asked_to_stop().map_err(|error| Diagnostic::error(format!("cannot start: {error}")))?;
         let Self { all_namespaces, listen, allow_changes } = self;
         let run = RunOptions::default();

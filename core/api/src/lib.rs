@@ -21,84 +21,66 @@
 
 #![warn(missing_docs)]
 
-mod adopt;
-mod attached;
-mod author;
-mod bases;
-mod blame;
-mod carvel;
-mod chart;
-mod compare;
-mod config;
-#[doc(hidden)]
-#[allow(missing_docs)]
-pub mod control;
-mod copy;
-mod crds;
-mod deploy;
-mod engine;
-mod error;
-mod event;
-mod explain;
-mod fetch;
-mod find;
-mod format;
-mod goal;
-mod images;
-mod inspect;
-mod intent;
-mod kcl;
-mod lint;
-mod managed;
-mod monitor;
-mod outline;
-mod passwords;
-mod plan;
-mod publish;
-mod remarks;
-mod render;
-mod repos;
-mod request;
-mod rerun;
-mod sarif;
-mod saved;
-mod schema;
-mod secrets;
-mod selection;
-mod settle;
-mod standing;
-mod status;
-mod summary;
-mod surprises;
-mod trust;
-mod unattached;
-mod vendor;
-mod witness;
+mod packages;
+mod releases;
 
-pub use adopt::Adoption;
-pub use author::{Built, Naming, Pushed};
-pub use chart::HelmVersion;
-pub use compare::{CompareOptions, Comparison, Difference};
-pub use config::Config;
-pub use copy::Copied;
-pub use deploy::{Outcome, RunOptions, TestLog};
-pub use engine::Pkg;
-pub use error::Error;
-pub use event::Event;
-pub use explain::{ExplainOptions, Explained, Explanation, Link, Live, Reached, Role, Uses};
-pub use find::{PackageDetails, Value};
-pub use inspect::{ListOptions, Owner, Part, RevisionInfo};
-pub use intent::{Allow, Intent};
-pub use lint::{Lint, LintFinding, LintOptions};
-pub use managed::Managed;
-pub use monitor::{Monitor, Notice, Touched};
-pub use outline::Component;
-pub use pkg_deploy::ClusterOverrides;
+use std::sync::Arc;
+
+pub use pkg_author::{
+    Built, Component, Copied, Indexed, Lint, LintFinding, LintOptions, Naming, PackageDetails, Pushed, SignatureFormat,
+    Signed, Value, Verified, Verifier,
+};
+pub use pkg_deploy::{ClusterOverrides, Touched};
 pub use pkg_document::{ErrorKind, Location, Remedy, Report, Severity};
-pub use plan::Plan;
-pub use render::{Documents, RenderOptions};
-pub use repos::{Found, Indexed, Repo, RepoKind};
-pub use request::{Inputs, Reuse, SetKind};
-pub use status::{Finding, Health, ObjectStatus, OverlayChange, OverlayStatus, PodStatus, Status};
-pub use summary::{Change, FieldChange, HookRun, ObjectChange, ObjectName, PackageVersion, Summary};
-pub use trust::{SignatureFormat, Signed, Verified, Verifier};
+pub use pkg_fetch::Found;
+pub use pkg_pipeline::{
+    CompareOptions, Comparison, Difference, ExplainOptions, Explained, Explanation, Link, Live, Reached, RenderOptions,
+    Role, Uses,
+};
+use pkg_release::Connector;
+pub use pkg_release::{
+    Adoption, Config, Health, HookRun, Intent, ListOptions, Managed, Monitor, Notice, ObjectChange, ObjectStatus,
+    Outcome, OverlayChange, OverlayStatus, Owner, Part, Plan, PodStatus, RevisionInfo, RunOptions, Status, Summary,
+    TestLog,
+};
+pub use pkg_report::{Change, Documents, Error, Event, FieldChange, Finding, ObjectName, PackageVersion};
+pub use pkg_spec::{Allow, HelmVersion, Inputs, Repo, RepoKind, Reuse, SetKind};
+
+/// Runs operations with one configuration. It connects to nothing until an operation needs it. Clones share
+/// connections.
+#[derive(Clone)]
+pub struct Pkg {
+    config: Arc<Config>,
+    connector: Connector,
+}
+
+impl Pkg {
+    /// `events` hears of progress and warnings. It may be called from any thread, and should return quickly.
+    pub fn new(config: Config, events: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        Self { connector: Connector::new(&config, Arc::new(events)), config: config.into() }
+    }
+
+    /// The configuration that it was made with.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// The same, for releases in another namespace.
+    pub fn in_namespace(&self, namespace: &str) -> Self {
+        let mut config = self.config.clone();
+        Arc::make_mut(&mut config).namespace = Some(namespace.to_owned());
+        Self { config, connector: self.connector.in_namespace(namespace) }
+    }
+
+    /// The same, for work on one release while others are worked on. Clones will not do, since they share which values
+    /// are secret: those of the release that was last looked at. Its events go to `events`, except for those of
+    /// requests and of registries.
+    pub async fn apart(&self, events: impl Fn(Event) + Send + Sync + 'static) -> Result<Self, Error> {
+        Ok(Self { config: self.config.clone(), connector: self.connector.apart(Arc::new(events)).await? })
+    }
+
+    /// The namespace of releases. It needs no cluster.
+    pub async fn namespace(&self) -> String {
+        self.connector.fetcher.cluster.namespace()
+    }
+}

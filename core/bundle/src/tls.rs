@@ -24,6 +24,13 @@ pub struct ClientCertificate {
     pub key_file: PathBuf,
 }
 
+impl ClientCertificate {
+    /// Without a file of its own, the key is in the certificate's.
+    pub fn of(cert_file: Option<PathBuf>, key_file: Option<PathBuf>) -> Option<Self> {
+        cert_file.map(|cert_file| Self { key_file: key_file.unwrap_or(cert_file.clone()), cert_file })
+    }
+}
+
 impl TlsFiles {
     pub(crate) fn authorities(&self) -> Result<Vec<CertificateDer<'static>>> {
         let read = |path: &PathBuf| pkg_net::parse_authorities(&path.display().to_string(), &FileSet::read_file(path)?);

@@ -1,35 +1,27 @@
 //! The definitions of the resources that the controller follows.
 
-use schemars::generate::SchemaSettings;
-use schemars::transform::RecursiveTransform;
+use pkg_spec::{Spec, schema_of};
 use serde_json::{Value, json};
 
-use crate::release::Release;
-use crate::subject::Kind;
+use crate::key::Kind;
+use crate::status::Status;
+
+/// A package, with values and overlays, that the controller keeps installed.
+#[derive(schemars::JsonSchema)]
+#[expect(dead_code, reason = "it only gives the schema its root")]
+struct Release {
+    spec: Spec,
+    status: Option<Status>,
+}
 
 /// The CRD of `Release`, and with `carvel` those of Carvel's kinds, for a cluster that lacks them.
 pub fn definitions(carvel: bool) -> Vec<Value> {
     let mut all = vec![release()];
-    all.extend(if carvel { crate::carvel::definitions() } else { Vec::new() });
+    all.extend(if carvel { carvel_definitions() } else { Vec::new() });
     all
 }
 
 fn release() -> Value {
-    let mut settings = SchemaSettings::openapi3();
-    (settings.inline_subschemas, settings.meta_schema) = (true, None);
-    let tidy = RecursiveTransform(|schema: &mut schemars::Schema| {
-        schema.remove("title");
-        schema.remove("default");
-        // Without it the server drops a null, as users expect of a field that they have left empty.
-        schema.remove("nullable");
-        if let Some(Value::Array(words)) = schema.get_mut("enum") {
-            words.retain(|word| !word.is_null());
-        }
-        if let Some(Value::String(text)) = schema.get_mut("description") {
-            *text = text.replace('\n', " ");
-        }
-    });
-    let schema = settings.with_transform(tidy).into_generator().into_root_schema_for::<Release>();
     let columns = [
         ("Ready", ".status.conditions[?(@.type==\"Ready\")].status", 0),
         ("State", ".status.state", 0),
@@ -38,7 +30,7 @@ fn release() -> Value {
         ("Digest", ".status.package.digest", 1),
         ("Message", ".status.conditions[?(@.type==\"Synced\")].message", 0),
     ];
-    let mut definition = definition(Kind::Release, schema.to_value(), &columns);
+    let mut definition = definition(Kind::Release, schema_of::<Release>(), &columns);
     // The name goes into labels.
     let rule =
         json!({"rule": "self.metadata.name.size() <= 63", "message": "a Release's name has at most 63 characters"});
@@ -47,7 +39,7 @@ fn release() -> Value {
 }
 
 /// A column is a heading, a JSON path and a priority.
-pub(crate) fn definition(kind: Kind, schema: Value, columns: &[(&str, &str, u8)]) -> Value {
+fn definition(kind: Kind, schema: Value, columns: &[(&str, &str, u8)]) -> Value {
     let resource = kind.resource();
     let column = |(name, path, priority): &(&str, &str, u8)| json!({"name": name, "type": "string", "jsonPath": path, "priority": priority});
     let age = json!({"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"});
@@ -69,4 +61,34 @@ pub(crate) fn definition(kind: Kind, schema: Value, columns: &[(&str, &str, u8)]
             }],
         },
     })
+}
+
+/// They take any field: `pkg-spec` checks each one, and the status names what it does not support.
+fn carvel_definitions() -> Vec<Value> {
+    let open = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
+    let schema = json!({"type": "object", "required": ["spec"], "properties": {"spec": open, "status": open}});
+    let description = ("Description", ".status.friendlyDescription", 0);
+    let install =
+        [("Package name", ".spec.packageRef.refName", 0), ("Package version", ".status.version", 0), description];
+    let package = [("Package name", ".spec.refName", 0), ("Version", ".spec.version", 0)];
+    let kinds: [(Kind, &[&str], &[_]); 5] = [
+        (Kind::PackageInstall, &["pkgi"], &install),
+        (Kind::App, &[], &[description]),
+        (Kind::PackageRepository, &["pkgr"], &[description]),
+        (Kind::Package, &["pkg"], &package),
+        (Kind::PackageMetadata, &["pkgm"], &[("Description", ".spec.shortDescription", 0)]),
+    ];
+    let define = |(kind, short_names, columns): (Kind, &[&str], &[_])| {
+        let mut definition = definition(kind, schema.clone(), columns);
+        definition["spec"]["names"]["shortNames"] = json!(short_names);
+        if kind == Kind::Package {
+            // kctrl lists a package's versions by this field.
+            let version = &mut definition["spec"]["versions"][0];
+            version["selectableFields"] = json!([{"jsonPath": ".spec.refName"}]);
+            version["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"] =
+                json!({"refName": {"type": "string"}});
+        }
+        definition
+    };
+    kinds.into_iter().map(define).collect()
 }

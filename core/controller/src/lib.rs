@@ -1,19 +1,20 @@
 //! Keeps releases in sync with the resources that describe them.
 //!
-//! Each resource has a task of its own, which sleeps until something rings its bell or its interval is over. What it
-//! then does is `pkg-core`'s pipeline, run as the resource's service account.
+//! Each resource has a task of its own, which sleeps until a change triggers it or its interval is over. What it
+//! then does is `pkg-release`'s pipeline, run as the resource's service account.
 
-mod bell;
 mod carvel;
+mod concurrency;
 mod controller;
 mod crd;
+mod follow;
+mod key;
 mod log;
 mod metrics;
 mod reconcile;
-mod release;
 mod serve;
-mod slots;
-mod subject;
+mod status;
+mod trigger;
 mod watches;
 
 use std::net::SocketAddr;
@@ -22,17 +23,20 @@ use std::time::Duration;
 
 pub use crd::definitions;
 pub use log::{Entry, Level};
-use pkg_core::control::{self, Leadership};
-use pkg_core::{Error, Pkg, Summary};
+use pkg_deploy::Lock;
+use pkg_document::Diagnostic;
+use pkg_release::{Config, Connector, RunOptions, Summary, holder};
+use pkg_report::{Error, Events};
 use tokio_util::task::AbortOnDropHandle;
 
 use controller::Controller;
 
-type Result<T = ()> = std::result::Result<T, Error>;
-
 /// A resource with this label is taken only by the controller of that shard.
 const SHARD_LABEL: &str = "packaging.pkg/shard";
 
+type Result<T = (), E = Error> = std::result::Result<T, E>;
+
+#[derive(Clone)]
 pub struct Options {
     /// The one namespace whose resources are reconciled; `None` for all.
     pub namespace: Option<String>,
@@ -54,8 +58,8 @@ pub struct Options {
 }
 
 /// Reconciles until `stop` ends, and then until the runs under way have recorded where they are.
-pub async fn run(pkg: Pkg, options: Options, stop: impl Future<Output = ()>) -> Result {
-    let controller = Controller::new(pkg, options).await?;
+pub async fn run(config: &Config, events: Events, options: Options, stop: impl Future<Output = ()>) -> Result {
+    let controller = Controller::new(Connector::new(config, events), options).await?;
     let _server = AbortOnDropHandle::new(serve::start(controller.clone()).await?);
     let mut stop = std::pin::pin!(stop);
     let leadership = tokio::select! {
@@ -66,39 +70,46 @@ pub async fn run(pkg: Pkg, options: Options, stop: impl Future<Output = ()>) -> 
     controller.log(Entry::info("leading"));
     let lost = async {
         match &leadership {
-            Some(leadership) => leadership.lost().await,
+            Some(leadership) => _ = leadership.lost().await,
             None => std::future::pending().await,
         }
     };
     let outcome = tokio::select! {
         () = controller.follow_all() => Ok(()),
         () = stop => Ok(()),
-        () = lost => Err(control::error("another controller has taken the lead", None)),
+        () = lost => Err(failure("another controller has taken the lead", None)),
     };
     controller.log(Entry::info("stopping"));
     controller.stop.cancel();
     controller.tasks.close();
     controller.tasks.wait().await;
     if let Some(leadership) = leadership {
-        leadership.resign().await;
+        leadership.release().await;
     }
     outcome
 }
 
-async fn lead(controller: &Controller) -> Result<Option<Leadership>> {
+async fn lead(controller: &Controller) -> Result<Option<Lock>> {
     controller.check_access().await?;
     let Options { lease_namespace: Some(namespace), shard, lease_duration, .. } = &controller.options else {
         return Ok(None);
     };
     let name = shard.as_ref().map_or("pkg-controller".to_owned(), |shard| format!("pkg-controller-{shard}"));
     controller.log(Entry::info(format!("waiting for the Lease `{name}` in namespace `{namespace}`")));
-    Leadership::win(&controller.pkg, namespace, &name, *lease_duration).await.map(Some)
+    let mut options = RunOptions::default();
+    (options.lock_duration, options.timeout) = (*lease_duration, Duration::MAX);
+    let cluster = controller.connector.session().await?.cluster;
+    Ok(Some(Lock::elect(&cluster, (namespace, &name), &holder(), &options.settings()).await?))
+}
+
+fn failure(message: impl Into<String>, hint: Option<&str>) -> Error {
+    hint.into_iter().fold(Diagnostic::error(message.into()), Diagnostic::hint).into()
 }
 
 /// An error that begins with `cannot {what}`.
 fn cannot(what: impl std::fmt::Display, error: &kube::Error) -> Error {
     let cause = if let kube::Error::Api(status) = error { status.message.clone() } else { error.to_string() };
-    control::error(format!("cannot {what}: {cause}"), None)
+    failure(format!("cannot {what}: {cause}"), None)
 }
 
 /// The HTTP status of a refusal, else 0.

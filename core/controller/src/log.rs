@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::subject::Key;
+use crate::key::Key;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Entry {

@@ -8,8 +8,8 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
-use crate::release::State;
-use crate::subject::Key;
+use crate::key::Key;
+use crate::status::State;
 
 type Labels = Vec<(&'static str, String)>;
 

@@ -8,16 +8,16 @@ use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use axum::routing::get;
-use pkg_core::control;
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 
 use crate::controller::Controller;
-use crate::{Entry, Result};
+use crate::log::Entry;
+use crate::{Result, failure};
 
 pub(crate) async fn start(controller: Arc<Controller>) -> Result<JoinHandle<()>> {
     let address = controller.options.listen;
-    let refused = |error| control::error(format!("cannot listen on {address}: {error}"), Some("pass --listen"));
+    let refused = |error| failure(format!("cannot listen on {address}: {error}"), Some("pass --listen"));
     let listener = TcpListener::bind(address).await.map_err(refused)?;
     controller
         .log(Entry::info(format!("serving health and metrics at http://{}", listener.local_addr().map_err(refused)?)));

@@ -1,4 +1,4 @@
-//! Watches the metadata of releases' objects and of what they attach, and rings the bells of those concerned.
+//! Watches the metadata of releases' objects and of what they attach, and enqueues the resources concerned.
 //!
 //! Where the controller may itself list a kind, one watch serves every release. Else there is one for each namespace
 //! and service account, which costs more connections and needs no rights.
@@ -11,13 +11,14 @@ use futures::StreamExt;
 use kube::api::{Api, ApiResource, DynamicObject, GroupVersionKind, ListParams, ObjectMeta, PartialObjectMeta};
 use kube::runtime::watcher::{Config, Event};
 use kube::runtime::{WatchStreamExt, watcher};
-use pkg_core::control::{Collection, NAME_LABEL, NAMESPACE_LABEL, RECORD_LABEL};
+use pkg_plan::{NAME_LABEL, NAMESPACE_LABEL, RECORD_LABEL};
+use pkg_release::Collection;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::bell::Cause;
-use crate::controller::Controller;
-use crate::subject::{Key, Kind};
-use crate::{Entry, code, locked};
+use crate::key::{Key, Kind};
+use crate::log::Entry;
+use crate::trigger::{Cause, Triggers};
+use crate::{Options, code, locked};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Purpose {
@@ -40,8 +41,11 @@ struct Running {
     _task: AbortOnDropHandle<()>,
 }
 
-#[derive(Default)]
 pub(crate) struct Watches {
+    /// With the controller's own rights.
+    client: kube::Client,
+    triggers: Arc<Triggers>,
+    options: Options,
     running: Mutex<HashMap<Target, Running>>,
     /// Whether the controller may list each collection that has come up.
     rights: Mutex<HashMap<Collection, bool>>,
@@ -57,7 +61,17 @@ fn api(client: kube::Client, collection: &Collection) -> Api<PartialObjectMeta<D
     }
 }
 
-impl Controller {
+impl Watches {
+    pub(crate) fn new(client: kube::Client, triggers: Arc<Triggers>, options: &Options) -> Arc<Self> {
+        Arc::new(Self {
+            client,
+            triggers,
+            options: options.clone(),
+            running: Mutex::default(),
+            rights: Mutex::default(),
+        })
+    }
+
     /// Replaces what is watched for a resource and a purpose. `client` has the rights of its service account.
     pub(crate) async fn watch(
         self: &Arc<Self>,
@@ -76,7 +90,7 @@ impl Controller {
             };
             targets.insert(target, names);
         }
-        let mut running = locked(&self.watches.running);
+        let mut running = locked(&self.running);
         running.retain(|target, watch| {
             if target.purpose == purpose && !targets.contains_key(target) {
                 watch.users.remove(key);
@@ -94,19 +108,19 @@ impl Controller {
     }
 
     pub(crate) fn unwatch(&self, key: &Key) {
-        locked(&self.watches.running).retain(|_, watch| {
+        locked(&self.running).retain(|_, watch| {
             watch.users.remove(key);
             !watch.users.is_empty()
         });
     }
 
     async fn may_list(&self, collection: &Collection) -> bool {
-        if let Some(known) = locked(&self.watches.rights).get(collection) {
+        if let Some(known) = locked(&self.rights).get(collection) {
             return *known;
         }
         let answer = api(self.client.clone(), collection).list(&ListParams::default().limit(1)).await;
         if answer.as_ref().err().is_none_or(|error| code(error) == 403) {
-            locked(&self.watches.rights).insert(collection.clone(), answer.is_ok());
+            locked(&self.rights).insert(collection.clone(), answer.is_ok());
         }
         answer.is_ok()
     }
@@ -126,25 +140,25 @@ impl Controller {
                 // Anything may have changed while nothing was watching.
                 (Ok(Event::InitDone), purpose) => {
                     has_failed = false;
-                    self.ring_users(
+                    self.enqueue_users(
                         &target,
                         None,
                         if purpose == Purpose::Inputs { Cause::Source } else { Cause::Object },
                     );
                 }
                 (Ok(Event::Apply(object) | Event::Delete(object)), Purpose::Inputs) => {
-                    self.ring_users(&target, Some(&object.metadata), Cause::Request);
+                    self.enqueue_users(&target, Some(&object.metadata), Cause::Request);
                 }
                 (Ok(Event::Apply(object)), Purpose::Objects) => {
-                    self.ring_owner(&object.metadata, shapes.note(&object.metadata))
+                    self.enqueue_owner(&object.metadata, shapes.note(&object.metadata))
                 }
                 (Ok(Event::Delete(object)), Purpose::Objects) => {
                     shapes.forget(&object.metadata);
-                    self.ring_owner(&object.metadata, Cause::Object);
+                    self.enqueue_owner(&object.metadata, Cause::Object);
                 }
                 (Err(error), _) if !std::mem::replace(&mut has_failed, true) => {
                     let plural = &target.collection.plural;
-                    self.log(Entry::warning(format!(
+                    (self.options.log)(Entry::warning(format!(
                         "cannot watch {plural}, so changes to them may wait for the interval: {error}"
                     )));
                 }
@@ -154,22 +168,22 @@ impl Controller {
     }
 
     /// Those that attach `input`, or all.
-    fn ring_users(&self, target: &Target, input: Option<&ObjectMeta>, cause: Cause) {
+    fn enqueue_users(&self, target: &Target, input: Option<&ObjectMeta>, cause: Cause) {
         let attaches = |key: &Key, names: &[String], input: &ObjectMeta| {
             input.namespace.as_ref() == Some(&key.namespace) && input.name.as_ref().is_some_and(|it| names.contains(it))
         };
-        for (key, names) in locked(&self.watches.running).get(target).into_iter().flat_map(|watch| &watch.users) {
+        for (key, names) in locked(&self.running).get(target).into_iter().flat_map(|watch| &watch.users) {
             if input.is_none_or(|input| attaches(key, names, input)) {
-                self.bells.ring(key, cause);
+                self.triggers.enqueue(key, cause);
             }
         }
     }
 
-    fn ring_owner(&self, object: &ObjectMeta, cause: Cause) {
+    fn enqueue_owner(&self, object: &ObjectMeta, cause: Cause) {
         let label = |key| object.labels.as_ref()?.get(key);
         if let Some((namespace, name)) = label(NAMESPACE_LABEL).zip(label(NAME_LABEL)) {
             for kind in [Kind::Release, Kind::PackageInstall, Kind::App] {
-                self.bells.ring(&Key::new(kind, namespace, name), cause);
+                self.triggers.enqueue(&Key::new(kind, namespace, name), cause);
             }
         }
     }

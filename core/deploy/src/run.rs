@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use pkg_document::{Diagnostic, ErrorKind, Node};
 use pkg_plan::{Action, Guard, HookEvent, Manifest, Operation, Options, Plan, Redactor, ReleaseId, Step};
+use pkg_report::PackageVersion;
 use pkg_resource::ObjectId;
 use serde_json::json;
 use tokio::time::timeout;
@@ -12,9 +13,7 @@ use crate::cluster::Address;
 use crate::execute::{Deadline, Executor, Removals, STOP_GRACE, Writer};
 use crate::hooks::run_hooks_with_logs;
 use crate::phases::execute;
-use crate::{
-    Cluster, Content, Event, Lock, PackageInfo, Places, PodLog, Record, Remarks, Revision, Settings, State, recovery,
-};
+use crate::{Cluster, Content, Event, Lock, Places, PodLog, Record, Remarks, Revision, Settings, State, recovery};
 
 /// How long a failed run tries to record its failure. If it cannot, the revision shows as interrupted.
 const RECORDING_A_FAILURE: Duration = Duration::from_secs(10);
@@ -23,7 +22,7 @@ pub struct Run<'a> {
     pub operation: Operation,
     /// An uninstall has the latest revision's.
     pub content: &'a Content,
-    pub package: PackageInfo,
+    pub package: PackageVersion,
     pub remarks: Remarks,
     /// The archive of a package that came from disk.
     pub bundle: Option<&'a [u8]>,

@@ -8,10 +8,11 @@ use std::collections::{BTreeMap, HashMap};
 use futures::{StreamExt, TryStreamExt, stream};
 use pkg_document::{Diagnostic, Node};
 use pkg_plan::{Entry, Handover, Inventory, Manifest, Operation, ReleaseId, Return};
+use pkg_report::PackageVersion;
 use pkg_resource::ObjectId;
 
 use crate::cluster::{Address, CONCURRENCY};
-use crate::{Cluster, Content, Lock, PackageInfo, Record, Remarks, Revision, State, observe};
+use crate::{Cluster, Content, Lock, Record, Remarks, Revision, State, observe};
 
 /// How often a patch starts over because the object keeps changing.
 const ATTEMPTS: u32 = 12;
@@ -22,7 +23,7 @@ pub struct Imported {
     pub operation: Operation,
     pub state: State,
     pub time: String,
-    pub package: PackageInfo,
+    pub package: PackageVersion,
     pub remarks: Remarks,
     pub error: Option<String>,
     pub restores: Option<u32>,

@@ -8,16 +8,17 @@ mod custom;
 mod finding;
 mod relations;
 mod scalars;
+mod table;
 
 use std::collections::HashSet;
 
 use pkg_document::{Diagnostic, Node, Severity, Sources};
 use pkg_resource::{Resource, Schemas, split_api_version};
 
-pub use builtin::Version;
 use custom::Definitions;
 use finding::Site;
 pub use finding::{Finding, Rule};
+pub use table::Version;
 
 /// How many findings one call gives. Errors are kept first.
 const MAX_FINDINGS: usize = 1000;

@@ -12,7 +12,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use ring::digest::{SHA256, digest};
 
-use crate::routes::Refusal;
+use crate::http_error::HttpError;
 use crate::{App, lock};
 
 const HEADERS: [(&str, &str); 7] = [
@@ -91,7 +91,7 @@ pub(crate) async fn guard(State(app): State<Arc<App>>, request: Request, next: N
         next.run(request).await
     } else {
         let hint = "use the address that `pkg ui` printed";
-        Refusal::new(StatusCode::FORBIDDEN, "the request names another host or origin", hint).into_response()
+        HttpError::new(StatusCode::FORBIDDEN, "the request names another host or origin", hint).into_response()
     };
     for (name, value) in HEADERS {
         response.headers_mut().insert(name, HeaderValue::from_static(value));
@@ -103,7 +103,7 @@ pub(crate) async fn guard(State(app): State<Arc<App>>, request: Request, next: N
 pub(crate) async fn require_session(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
     if *lock(&app.access.key) != Key::Session(bearer(request.headers())) {
         let hint = "open the link that `pkg ui` printed";
-        return Refusal::new(StatusCode::UNAUTHORIZED, "there is no session", hint).into_response();
+        return HttpError::new(StatusCode::UNAUTHORIZED, "there is no session", hint).into_response();
     }
     next.run(request).await
 }

@@ -6,6 +6,7 @@
 mod access;
 mod assets;
 mod board;
+mod http_error;
 mod release;
 mod routes;
 mod runs;

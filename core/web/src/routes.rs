@@ -5,39 +5,19 @@ use std::sync::Arc;
 use axum::extract::{Path, Query, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::from_fn_with_state;
-use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use pkg_core::{Error, ExplainOptions, Explanation, Inputs};
+use pkg_core::{ExplainOptions, Explanation, Inputs};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::board::Key;
+use crate::http_error::HttpError;
 use crate::runs::{self, Action};
-use crate::{App, access, assets, error};
+use crate::{App, access, assets};
 
 type Shared = State<Arc<App>>;
-type Answer<T = Value> = Result<Json<T>, Refusal>;
-
-pub(crate) struct Refusal(StatusCode, Error);
-
-impl Refusal {
-    pub(crate) fn new(status: StatusCode, message: &str, hint: &str) -> Self {
-        Self(status, error(message, hint))
-    }
-}
-
-impl From<Error> for Refusal {
-    fn from(error: Error) -> Self {
-        Self(StatusCode::UNPROCESSABLE_ENTITY, error)
-    }
-}
-
-impl IntoResponse for Refusal {
-    fn into_response(self) -> Response {
-        (self.0, Json(json!({"errors": self.1.reports()}))).into_response()
-    }
-}
+type Answer<T = Value> = Result<Json<T>, HttpError>;
 
 pub(crate) fn router(app: &Arc<App>) -> Router {
     let mut data = Router::new()
@@ -64,7 +44,7 @@ pub(crate) fn router(app: &Arc<App>) -> Router {
 async fn session(State(app): Shared, headers: HeaderMap) -> Answer {
     let session = app.access.exchange(&headers).ok_or_else(|| {
         let hint = "a link works once; start `pkg ui` again for a new one";
-        Refusal::new(StatusCode::UNAUTHORIZED, "the link has been used, or is not this server's", hint)
+        HttpError::new(StatusCode::UNAUTHORIZED, "the link has been used, or is not this server's", hint)
     })?;
     Ok(Json(json!({"session": session})))
 }
@@ -107,16 +87,22 @@ async fn fields(State(app): Shared, Path(key): Path<Key>, Query(query): Query<Ob
 }
 
 /// Keeps requests within the view's namespaces, and keeps a name from being taken for a package or a path.
-fn require_listed(app: &App, key: &Key, installed: bool) -> Result<(), Refusal> {
+fn require_listed(app: &App, key: &Key, installed: bool) -> Result<(), HttpError> {
     match app.board.state().entries.get(key) {
         Some(entry) if !installed || entry.release.latest.is_some() => Ok(()),
-        _ => Err(Refusal::new(StatusCode::NOT_FOUND, "this view has no such release", "`pkg ui -A` shows all of them")),
+        _ => {
+            Err(HttpError::new(StatusCode::NOT_FOUND, "this view has no such release", "`pkg ui -A` shows all of them"))
+        }
     }
 }
 
 async fn confirm(State(app): Shared, Path(id): Path<String>) -> Answer {
     if !app.runs.answer(&id, true) {
-        return Err(Refusal::new(StatusCode::GONE, "the plan is no longer waiting", "make a new plan, and review it"));
+        return Err(HttpError::new(
+            StatusCode::GONE,
+            "the plan is no longer waiting",
+            "make a new plan, and review it",
+        ));
     }
     Ok(Json(json!({})))
 }

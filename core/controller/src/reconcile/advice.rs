@@ -1,8 +1,9 @@
 //! Words a failure for someone who has a resource to edit, and no command line.
 
-use pkg_core::{Error, Remedy};
+use pkg_document::Remedy;
+use pkg_report::Error;
 
-use crate::subject::Kind;
+use crate::key::Kind;
 
 /// What to do with a Release.
 fn for_release(remedy: Remedy) -> Option<&'static str> {

@@ -5,15 +5,14 @@ use std::time::Duration;
 
 use kube::Api;
 use kube::api::DynamicObject;
-use pkg_core::control;
 use serde::Deserialize;
 
-use super::sync::Session;
-use super::{Halt, Pass, Passed};
-use crate::bell::Depth;
-use crate::cannot;
-use crate::release::{State, Status};
-use crate::subject::{Key, Kind, Terms};
+use super::sync::ReleaseSession;
+use super::{Halt, Reconcile, Reconciled};
+use crate::key::{Key, Kind, policy_of};
+use crate::status::{State, Status};
+use crate::trigger::Depth;
+use crate::{cannot, failure};
 
 /// For a Release that this controller does not watch.
 const POLL: Duration = Duration::from_secs(10);
@@ -23,22 +22,22 @@ fn is_ready(release: &DynamicObject) -> bool {
     status.observed_generation == release.metadata.generation && status.ready().is_some_and(|it| it.status == "True")
 }
 
-impl Pass<'_> {
-    /// Whether a dependency is not ready. Then the status says so, and the bell rings when it changes.
-    pub(super) async fn awaits_dependency(&mut self, session: &Session) -> Passed<bool> {
-        if self.terms.dependencies.is_empty() {
+impl Reconcile<'_> {
+    /// Whether a dependency is not ready. Then the status says so, and a change to the dependency enqueues this one.
+    pub(super) async fn awaits_dependency(&mut self, session: &ReleaseSession) -> Reconciled<bool> {
+        let dependencies = self.key.dependencies(self.policy);
+        if dependencies.is_empty() {
             return Ok(false);
         }
         // Also in a circle, which any of them may be changed to break.
-        for dependency in &self.terms.dependencies {
-            self.controller.bells.await_change(dependency, self.key);
+        for dependency in &dependencies {
+            self.controller.triggers.await_change(dependency, self.key);
         }
         if self.leads_to_itself() {
-            let error =
-                control::error("`dependsOn` leads back to this Release", Some("take one link out of the circle"));
+            let error = failure("`dependsOn` leads back to this Release", Some("take one link out of the circle"));
             return Err(Halt::Failed("Invalid", error));
         }
-        for dependency in &self.terms.dependencies {
+        for dependency in &dependencies {
             let is_near = dependency.namespace == self.key.namespace;
             let name =
                 if is_near { dependency.name.clone() } else { format!("{}/{}", dependency.namespace, dependency.name) };
@@ -61,10 +60,10 @@ impl Pass<'_> {
                 "DependencyNotReady",
                 &format!("it depends on the Release `{name}`, which {state}"),
             );
-            self.bell.set(Depth::Source, POLL);
+            self.trigger.set(Depth::Source, POLL);
             return Ok(true);
         }
-        self.controller.bells.stop_awaiting(self.key);
+        self.controller.triggers.stop_awaiting(self.key);
         Ok(false)
     }
 
@@ -75,24 +74,24 @@ impl Pass<'_> {
         let mut going = going.map(|release| (Key::of(Kind::Release, &release), release));
         // Another namespace has no say in when this one's releases go.
         let dependent = going.find(|(key, release)| {
-            key.namespace == self.key.namespace && Terms::of(key, release).dependencies.contains(self.key)
+            key.namespace == self.key.namespace && key.dependencies(&policy_of(key.kind, release)).contains(self.key)
         });
         let Some((dependent, _)) = dependent.filter(|_| !self.leads_to_itself()) else { return false };
-        self.controller.bells.await_change(&dependent, self.key);
+        self.controller.triggers.await_change(&dependent, self.key);
         self.enter(
             State::Deleting,
             "DependentNotGone",
             &format!("the Release `{}` depends on it, and goes first", dependent.name),
         );
-        self.bell.set(Depth::Source, POLL);
+        self.trigger.set(Depth::Source, POLL);
         true
     }
 
     fn leads_to_itself(&self) -> bool {
-        let (mut pending, mut seen) = (self.terms.dependencies.clone(), HashSet::new());
+        let (mut pending, mut seen) = (self.key.dependencies(self.policy), HashSet::new());
         while let Some(key) = pending.pop() {
             if let Some(release) = self.controller.get(&key).filter(|_| seen.insert(key.clone())) {
-                pending.extend(Terms::of(&key, &release).dependencies);
+                pending.extend(key.dependencies(&policy_of(key.kind, &release)));
             }
         }
         seen.contains(self.key)

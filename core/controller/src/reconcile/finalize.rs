@@ -4,52 +4,59 @@ use std::time::Duration;
 
 use k8s_openapi::api::authorization::v1::SelfSubjectAccessReview;
 use kube::api::{Api, Patch, PatchParams, PostParams};
-use pkg_core::control::FINALIZER;
+use pkg_spec::FINALIZER;
 use serde_json::json;
 
-use super::sync::Session;
-use super::{Halt, Pass, Passed};
-use crate::release::State;
+use super::sync::ReleaseSession;
+use super::{Halt, Reconcile, Reconciled};
+use crate::status::State;
 use crate::{cannot, code};
 
 /// Resources that are deleted by one command arrive one by one.
 const GATHER: Duration = Duration::from_millis(300);
 
+const CARVEL_FINALIZERS: [&str; 4] = [
+    "finalizers.kapp-ctrl.k14s.io/delete",
+    "finalizers.packageinstall.packaging.carvel.dev/delete",
+    "finalizers.packagerepository.packaging.carvel.dev/delete",
+    "finalizers.packaging.carvel.dev/delete",
+];
+
 /// Ours, and those of kapp-controller, which is no longer there to take them away.
 fn is_ours(finalizer: &str) -> bool {
-    finalizer == FINALIZER || crate::carvel::FINALIZERS.contains(&finalizer)
+    finalizer == FINALIZER || CARVEL_FINALIZERS.contains(&finalizer)
 }
 
-impl Pass<'_> {
+impl Reconcile<'_> {
     fn finalizers(&self) -> &[String] {
         self.object.metadata.finalizers.as_deref().unwrap_or_default()
     }
 
-    pub(super) async fn add_finalizer(&mut self) -> Passed {
+    pub(super) async fn add_finalizer(&mut self) -> Reconciled {
         if self.finalizers().iter().any(|finalizer| finalizer == FINALIZER) {
             return Ok(());
         }
         self.set_finalizers([self.finalizers(), &[FINALIZER.to_owned()]].concat()).await
     }
 
-    async fn set_finalizers(&self, finalizers: Vec<String>) -> Passed {
+    async fn set_finalizers(&self, finalizers: Vec<String>) -> Reconciled {
         let patch =
             json!({"metadata": {"finalizers": finalizers, "resourceVersion": self.object.metadata.resource_version}});
         let resources = self.controller.api(self.key.kind, Some(&self.key.namespace));
         match resources.patch_metadata(&self.key.name, &PatchParams::default(), &Patch::Merge(patch)).await {
             Ok(_) => Ok(()),
-            Err(error) if matches!(code(&error), 404 | 409) => Err(Halt::Overtaken),
+            Err(error) if matches!(code(&error), 404 | 409) => Err(Halt::Requeue),
             Err(error) => Err(Halt::Failed("FinalizerFailed", cannot("set the finalizer", &error))),
         }
     }
 
     /// `is_passive` tells that the resource stands for no release of its own.
-    pub(super) async fn finalize(&mut self, is_passive: bool) -> Passed {
+    pub(super) async fn finalize(&mut self, is_passive: bool) -> Reconciled {
         if !self.finalizers().iter().any(|finalizer| is_ours(finalizer)) {
             return Ok(());
         }
         if !is_passive && self.key.kind.manager().is_some() && !self.memory.is_finalized {
-            if !self.terms.is_kept {
+            if !self.policy.is_kept {
                 tokio::time::sleep(GATHER).await;
                 if self.awaits_dependent() {
                     return Ok(());
@@ -61,12 +68,12 @@ impl Pass<'_> {
         self.set_finalizers(self.finalizers().iter().filter(|finalizer| !is_ours(finalizer)).cloned().collect()).await
     }
 
-    async fn uninstall(&mut self) -> Passed {
-        let (key, terms) = (self.key, self.terms);
+    async fn uninstall(&mut self) -> Reconciled {
+        let (key, policy) = (self.key, self.policy);
         let left =
             |why: &str| format!("{why}, so the release is left as it is; `pkg uninstall {}` removes it", key.name);
-        let session = match &terms.account {
-            _ if terms.is_kept => {
+        let session = match &policy.account {
+            _ if policy.is_kept => {
                 self.tell(false, "Kept", &left("the resource is suspended or says to keep it")).await;
                 return Ok(());
             }
@@ -75,9 +82,9 @@ impl Pass<'_> {
         };
         let why = match session {
             Some(session) if self.has_rights(&session).await? => {
-                if let Some(verdict) = self.read("PlanFailed", session.tenant.plan_uninstall()).await? {
-                    self.controller.unwatch(self.key);
-                    self.carry_out(&session, verdict, Some((State::Deleting, "uninstalling".into()))).await?;
+                if let Some(plan) = self.read("PlanFailed", session.tenant.plan_uninstall()).await? {
+                    self.controller.watches.unwatch(self.key);
+                    self.apply(&session, plan, Some((State::Deleting, "uninstalling".into()))).await?;
                     self.tell(false, "Uninstalled", "the release is uninstalled").await;
                 } else {
                     self.tell(false, "Kept", "the resource has deployed nothing, so nothing is uninstalled").await;
@@ -92,7 +99,7 @@ impl Pass<'_> {
     }
 
     /// Whether it can still read the release's record, without which it will never get anywhere.
-    async fn has_rights(&self, session: &Session) -> Passed<bool> {
+    async fn has_rights(&self, session: &ReleaseSession) -> Reconciled<bool> {
         let mut review = SelfSubjectAccessReview::default();
         let wanted = review.spec.resource_attributes.get_or_insert_default();
         (wanted.verb, wanted.resource) = (Some("get".into()), Some("secrets".into()));

@@ -1,6 +1,7 @@
-//! One resource's task: waits for its bell and its turn, makes a pass, and says when the next is due.
+//! One resource's task: waits for its trigger and its turn, reconciles, and schedules the next reconcile.
 
 mod advice;
+mod carvel;
 mod depends;
 mod finalize;
 mod progress;
@@ -14,17 +15,20 @@ use std::time::Duration;
 use futures::FutureExt;
 use kube::api::DynamicObject;
 use kube::runtime::events::Recorder;
-use pkg_core::Error;
-use pkg_core::control::{self, SyncRequest};
+use pkg_report::Error;
+use pkg_spec::{SyncPolicy, SyncRequest};
 use serde::Deserialize;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use crate::bell::{Bell, Cause, Depth};
+use crate::carvel::is_mirror;
+use crate::concurrency::LONGEST_TURN;
 use crate::controller::Controller;
-use crate::release::{Package, State, Status};
-use crate::subject::{Key, Kind, Terms, sync_request};
-use crate::{Entry, Level};
+use crate::key::{Key, Kind, policy_of, sync_request};
+use crate::log::{Entry, Level};
+use crate::status::{Package, State, Status};
+use crate::trigger::{Cause, Depth, Trigger};
+use crate::{Result, failure};
 
 /// After a failure the pause doubles from the first to the last of these, and never passes the interval.
 const RETRY: (Duration, Duration) = (Duration::from_secs(2), Duration::from_secs(600));
@@ -32,11 +36,11 @@ const RETRY: (Duration, Duration) = (Duration::from_secs(2), Duration::from_secs
 pub(crate) struct Worker {
     controller: Arc<Controller>,
     key: Key,
-    bell: Arc<Bell>,
+    trigger: Arc<Trigger>,
     memory: Memory,
 }
 
-/// What is kept from one pass to the next. The watch may lag behind what was last written.
+/// What is kept from one reconcile to the next. The watch may lag behind what was last written.
 #[derive(Default)]
 struct Memory {
     uid: Option<String>,
@@ -55,12 +59,12 @@ struct Memory {
     is_finalized: bool,
 }
 
-pub(crate) struct Pass<'a> {
+pub(crate) struct Reconcile<'a> {
     pub(crate) controller: &'a Arc<Controller>,
     pub(crate) key: &'a Key,
     pub(crate) object: &'a DynamicObject,
-    pub(crate) terms: &'a Terms,
-    bell: &'a Bell,
+    pub(crate) policy: &'a SyncPolicy,
+    trigger: &'a Trigger,
     memory: &'a mut Memory,
     slot: CancellationToken,
     /// A request to sync that is not answered yet.
@@ -69,72 +73,69 @@ pub(crate) struct Pass<'a> {
     started: Instant,
 }
 
-/// Why a pass ended early.
+/// Why a reconcile ended early.
 pub(crate) enum Halt {
     /// With the reason for the conditions.
     Failed(&'static str, Error),
-    /// Something newer has come up, so another pass follows at once.
-    Overtaken,
+    /// Something newer has come up, so another reconcile follows at once.
+    Requeue,
 }
 
-pub(crate) type Passed<T = ()> = Result<T, Halt>;
+pub(crate) type Reconciled<T = ()> = Result<T, Halt>;
 
 pub(crate) fn because(reason: &'static str) -> impl Fn(Error) -> Halt {
     move |error| Halt::Failed(reason, error)
 }
 
 impl Worker {
-    pub(crate) fn new(controller: Arc<Controller>, key: Key, bell: Arc<Bell>) -> Self {
-        Self { controller, key, bell, memory: Memory::default() }
+    pub(crate) fn new(controller: Arc<Controller>, key: Key, trigger: Arc<Trigger>) -> Self {
+        Self { controller, key, trigger, memory: Memory::default() }
     }
 
     pub(crate) async fn run(mut self) {
         let controller = self.controller.clone();
         while let Some(slot) = controller.stop.run_until_cancelled(self.turn()).await {
-            let (_slot, depth) = (slot.clone().drop_guard(), self.bell.answer());
+            let (_slot, depth) = (slot.clone().drop_guard(), self.trigger.take());
             let object = controller.get(&self.key);
             if object.as_ref().map(|object| &object.metadata.uid) != Some(&self.memory.uid) {
                 controller.metrics.moved(&self.key, self.memory.status.state, None);
                 self.memory = object.as_deref().map(|object| Memory::of(self.key.kind, object)).unwrap_or_default();
             }
             match object {
-                // A pass is large, and a task at rest should be small.
-                Some(object) => Box::pin(self.pass(&object, depth, slot)).await,
+                // A reconcile is large, and a task at rest should be small.
+                Some(object) => Box::pin(self.reconcile(&object, depth, slot)).await,
                 None if controller.retire(&self.key) => return,
-                None => self.bell.ring(Cause::Source),
+                None => self.trigger.enqueue(Cause::Source),
             }
         }
     }
 
     async fn turn(&self) -> CancellationToken {
-        self.bell.rung().await;
+        self.trigger.due().await;
         self.controller.metrics.queued.inc();
-        let slot = self.controller.slots.take(&self.key.namespace).await;
+        let slot = self.controller.concurrency.take(&self.key.namespace).await;
         self.controller.metrics.queued.dec();
         slot
     }
 
-    async fn pass(&mut self, object: &DynamicObject, depth: Depth, slot: CancellationToken) {
-        let Self { controller, key, bell, memory } = self;
-        let (terms, started) = (&Terms::of(key, object), Instant::now());
+    async fn reconcile(&mut self, object: &DynamicObject, depth: Depth, slot: CancellationToken) {
+        let Self { controller, key, trigger, memory } = self;
+        let (policy, started) = (&policy_of(key.kind, object), Instant::now());
         let request = sync_request(object).filter(|request| memory.answered.as_ref() != Some(request));
         let is_new = request.is_some() || memory.status.observed_generation != object.metadata.generation;
         let depth = if is_new { Depth::Source } else { depth };
         if is_new {
             memory.failures = 0;
         }
-        let mut pass =
-            Pass { controller, key, object, terms, bell, memory, slot, request, has_written: false, started };
-        let outcome = AssertUnwindSafe(pass.run(depth)).catch_unwind().await.unwrap_or_else(|_| {
-            Err(Halt::Failed(
-                "Fault",
-                control::error("the pass failed on a fault in pkg itself; please report it", None),
-            ))
+        let mut run =
+            Reconcile { controller, key, object, policy, trigger, memory, slot, request, has_written: false, started };
+        let outcome = AssertUnwindSafe(run.run(depth)).catch_unwind().await.unwrap_or_else(|_| {
+            Err(Halt::Failed("Fault", failure("the reconcile failed on a fault in pkg itself; please report it", None)))
         });
         controller.metrics.passed(key, matches!(outcome, Err(Halt::Failed(..))), started.elapsed());
         controller
             .log(Entry::new(Level::Debug, format!("looked at {depth:?} in {:.1?}", started.elapsed())).about(key));
-        pass.conclude(depth, outcome).await;
+        run.conclude(depth, outcome).await;
     }
 }
 
@@ -150,32 +151,32 @@ impl Memory {
     }
 }
 
-impl Pass<'_> {
-    async fn run(&mut self, depth: Depth) -> Passed {
-        let is_passive = self.key.kind == Kind::App && crate::carvel::is_mirror(self.object);
+impl Reconcile<'_> {
+    async fn run(&mut self, depth: Depth) -> Reconciled {
+        let is_passive = self.key.kind == Kind::App && is_mirror(self.object);
         if self.object.metadata.deletion_timestamp.is_some() {
             return if depth == Depth::Source { self.finalize(is_passive).await } else { Ok(()) };
         }
         if is_passive {
             return Ok(());
         }
-        if self.terms.is_suspended {
-            self.controller.unwatch(self.key);
+        if self.policy.is_suspended {
+            self.controller.watches.unwatch(self.key);
             self.enter(State::Suspended, "Suspended", "the controller leaves it alone until it is resumed");
             return Ok(());
         }
-        match (&self.terms.problem, depth) {
-            (Some(problem), Depth::Source) => Err(Halt::Failed("Invalid", problem.clone())),
+        match (&self.policy.problem, depth) {
+            (Some(problem), Depth::Source) => Err(Halt::Failed("Invalid", problem.clone().into())),
             (Some(_), Depth::Objects) => Ok(()),
             (None, _) if self.key.kind == Kind::PackageRepository => self.publish_packages().await,
             (None, _) => self.sync(depth).await,
         }
     }
 
-    async fn conclude(&mut self, depth: Depth, outcome: Passed) {
-        let mut delay = (depth == Depth::Source).then_some(self.terms.interval);
+    async fn conclude(&mut self, depth: Depth, outcome: Reconciled) {
+        let mut delay = (depth == Depth::Source).then_some(self.policy.interval());
         match outcome {
-            Err(Halt::Overtaken) => return self.bell.set(depth, Duration::from_millis(100)),
+            Err(Halt::Requeue) => return self.trigger.set(depth, Duration::from_millis(100)),
             // What keeps the source from being deployed matters more than what follows from it.
             Err(Halt::Failed(..)) if depth == Depth::Objects && self.memory.status.state == Some(State::Failed) => {}
             Err(Halt::Failed(reason, error)) => {
@@ -185,10 +186,10 @@ impl Pass<'_> {
                     message += &format!("\n = hint: with `{field}` the resource goes, and leaves the release as it is");
                 }
                 self.enter(State::Failed, reason, &message);
-                delay = Some(RETRY.1.min(RETRY.0 * (1 << self.memory.failures.min(16))).min(self.terms.interval));
+                delay = Some(RETRY.1.min(RETRY.0 * (1 << self.memory.failures.min(16))).min(self.policy.interval()));
                 self.memory.failures += 1;
                 // The revision that is deployed is still guarded against drift.
-                self.bell.ring(Cause::Health);
+                self.trigger.enqueue(Cause::Health);
             }
             Ok(()) if self.memory.status.state != Some(State::Failed) && depth == Depth::Source => {
                 self.memory.failures = 0
@@ -200,7 +201,7 @@ impl Pass<'_> {
             delay = Some(RETRY.0 * 2);
         }
         // Releases that started together drift apart, and do not all come due at once.
-        delay.inspect(|delay| self.bell.set(Depth::Source, delay.mul_f32(1.0 - fastrand::f32() / 10.0)));
+        delay.inspect(|delay| self.trigger.set(Depth::Source, delay.mul_f32(1.0 - fastrand::f32() / 10.0)));
     }
 
     /// Gives up on work that only reads once it is no longer wanted, or takes too long.
@@ -208,23 +209,19 @@ impl Pass<'_> {
         &self,
         reason: &'static str,
         work: impl Future<Output = Result<T, Error>>,
-    ) -> Passed<T> {
+    ) -> Reconciled<T> {
         let superseded = async {
             // A render cannot be stopped, so giving up at once would let edits pile renders up.
-            tokio::time::sleep(crate::slots::LONGEST_TURN / 2).await;
-            self.bell.superseded().await;
+            tokio::time::sleep(LONGEST_TURN / 2).await;
+            self.trigger.superseded().await;
         };
-        let limit = self.terms.timeout.max(Duration::from_secs(60));
-        let late = || {
-            control::error(
-                format!("fetching and planning took longer than {limit:?}"),
-                Some("`timeout` sets the limit"),
-            )
-        };
+        let limit = self.policy.timeout().max(Duration::from_secs(60));
+        let late =
+            || failure(format!("fetching and planning took longer than {limit:?}"), Some("`timeout` sets the limit"));
         tokio::select! {
             done = tokio::time::timeout(limit, work) => done.unwrap_or_else(|_| Err(late())).map_err(because(reason)),
-            () = superseded => Err(Halt::Overtaken),
-            () = self.controller.stop.cancelled() => Err(Halt::Overtaken),
+            () = superseded => Err(Halt::Requeue),
+            () = self.controller.stop.cancelled() => Err(Halt::Requeue),
         }
     }
 }

@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use pkg_core::control::Verdict;
-use pkg_core::{Event, ObjectName, RunOptions};
+use pkg_release::{CheckedPlan, RunOptions};
+use pkg_report::{Event, ObjectName};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::report::cut;
-use super::sync::Session;
-use super::{Halt, Pass, Passed, because};
+use super::sync::ReleaseSession;
+use super::{Halt, Reconcile, Reconciled, because};
 use crate::locked;
-use crate::release::State;
+use crate::status::State;
 
 const TICK: Duration = Duration::from_millis(200);
 /// A run that is over by then needs no status of its own.
@@ -91,25 +91,25 @@ impl Progress {
     }
 }
 
-impl Pass<'_> {
+impl Reconcile<'_> {
     /// Returns the revision. With `shown`, a state and what is being done, it waits until the objects are ready.
-    pub(super) async fn carry_out(
+    pub(super) async fn apply(
         &mut self,
-        session: &Session,
-        verdict: Verdict,
+        session: &ReleaseSession,
+        plan: CheckedPlan,
         shown: Option<(State, String)>,
-    ) -> Passed<u32> {
+    ) -> Reconciled<u32> {
         let mut options = RunOptions::default();
-        (options.timeout, options.wait) = (self.terms.timeout, shown.is_some());
+        (options.timeout, options.wait) = (self.policy.timeout(), shown.is_some());
         options.lock_duration = self.controller.options.lease_duration;
         let done = CancellationToken::new();
         let run = async {
             let _done = done.clone().drop_guard();
-            session.tenant.carry_out(verdict, &options).await
+            session.tenant.apply(plan, &options).await
         };
         match tokio::join!(run, self.attend(&session.progress, &options, &done, shown)) {
             (Ok(Some(revision)), _) => Ok(revision),
-            (Ok(None), _) | (Err(_), true) => Err(Halt::Overtaken),
+            (Ok(None), _) | (Err(_), true) => Err(Halt::Requeue),
             (Err(error), false) => Err(because("ApplyFailed")(error)),
         }
     }
@@ -127,14 +127,14 @@ impl Pass<'_> {
             if self.controller.stop.is_cancelled() {
                 stopping.get_or_insert_with(Instant::now);
             }
-            let is_unwanted = stopping.is_some() || self.bell.is_superseded();
+            let is_unwanted = stopping.is_some() || self.trigger.is_superseded();
             if is_unwanted && progress.is_only_waiting() || stopping.is_some_and(|since| since.elapsed() > GRACE) {
                 options.interrupt();
                 return true;
             }
             if let Some((state, doing)) = shown.as_ref().filter(|_| Instant::now() >= next_report) {
                 self.enter(*state, "Progressing", &progress.describe(doing));
-                // The pass ends with another write, whose failure is reported.
+                // The reconcile ends with another write, whose failure is reported.
                 _ = self.write_status().await;
                 next_report = Instant::now() + REPORT_EVERY;
             }

@@ -1,17 +1,19 @@
-//! Tells how a pass went: in the status, an Event, the log and the metrics. At rest it writes nothing.
+//! Tells how a reconcile went: in the status, an Event, the log and the metrics. At rest it writes nothing.
 
 use kube::Resource;
 use kube::api::{DynamicObject, Patch, PatchParams};
 use kube::runtime::events::{Event, EventType, Recorder, Reporter};
-use pkg_core::OverlayStatus;
-use pkg_core::control::{SYNC_REQUEST, Verdict};
+use pkg_release::{CheckedPlan, OverlayStatus};
+use pkg_spec::SYNC_REQUEST;
 use serde_json::{Value, json};
 
-use super::Pass;
+use super::Reconcile;
+use crate::carvel::carvel_status;
 use crate::controller::Controller;
-use crate::release::{Effect, Package, State};
-use crate::subject::{Key, Kind};
-use crate::{Entry, Result, cannot};
+use crate::key::{Key, Kind};
+use crate::log::Entry;
+use crate::status::{Effect, Package, State};
+use crate::{Result, cannot, failure};
 
 const MAX_MESSAGE_BYTES: usize = 8 << 10;
 /// The API server's limit.
@@ -23,8 +25,8 @@ pub(super) fn cut(text: &str, bytes: usize) -> String {
     if text.len() <= bytes { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(bytes - 3)]) }
 }
 
-pub(super) fn package(verdict: &Verdict) -> Package {
-    let package = verdict.package();
+pub(super) fn package(plan: &CheckedPlan) -> Package {
+    let package = plan.package();
     Package { name: package.name, version: package.version, digest: package.digest }
 }
 
@@ -63,7 +65,7 @@ impl Controller {
         match tokio::time::timeout(std::time::Duration::from_secs(30), send).await {
             Ok(Err(error)) if !is_overtaken(&error) => Err(cannot("write the status", &error)),
             Ok(_) => Ok(()),
-            Err(_) => Err(pkg_core::control::error("cannot write the status: the server does not answer", None)),
+            Err(_) => Err(failure("cannot write the status: the server does not answer", None)),
         }
     }
 
@@ -74,7 +76,7 @@ impl Controller {
     }
 }
 
-impl Pass<'_> {
+impl Reconcile<'_> {
     pub(crate) fn enter(&mut self, state: State, reason: &str, message: &str) {
         let status = &mut self.memory.status;
         self.controller.metrics.moved(self.key, status.state, Some(state));
@@ -107,13 +109,13 @@ impl Pass<'_> {
         let (status, live) = (&self.memory.status, &self.object.data["status"]);
         let mut wanted = match self.key.kind {
             Kind::Release => json!(status),
-            kind => crate::carvel::status(kind, self.object, status),
+            kind => carvel_status(kind, self.object, status),
         };
         wanted.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
         if self.key.kind == Kind::PackageInstall {
             self.mirror(status).await?;
         }
-        // What was written in this pass is not in the object that it began with.
+        // What was written in this reconcile is not in the object that it began with.
         let is_unchanged = self.memory.written.as_ref().is_none_or(|written| *written == wanted);
         if is_unchanged && (self.has_written || *live == wanted) {
             return Ok(());

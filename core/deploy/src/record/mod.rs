@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 
 use pkg_document::Diagnostic;
 use pkg_plan::{HookEvent, Inventory, Manifest, Operation, ReleaseId};
+use pkg_report::PackageVersion;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use blob::Blob;
@@ -41,7 +42,7 @@ pub struct Revision {
     pub state: State,
     /// When its state was last set, in RFC 3339.
     pub time: String,
-    pub package: PackageInfo,
+    pub package: PackageVersion,
     #[serde(flatten)]
     pub remarks: Remarks,
     /// Why it failed.
@@ -71,14 +72,6 @@ pub enum State {
     Failed,
     Superseded,
     Uninstalling,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct PackageInfo {
-    pub name: String,
-    pub version: String,
-    pub digest: String,
 }
 
 /// Details of a revision that `list` and `history` show. They do not affect its objects.

@@ -3,9 +3,9 @@
 use pkg_document::{Diagnostic, Severity};
 use pkg_resource::split_api_version;
 
-use super::table::{Field, TABLE};
 use super::unless_newer;
 use crate::finding::{Rule, Site};
+use crate::table::{Field, TABLE};
 
 /// A CRD's group has a dot, so a group without one is built in or misspelt.
 pub(crate) fn is_built_in(group: &str) -> bool {

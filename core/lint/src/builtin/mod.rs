@@ -2,14 +2,12 @@
 
 mod apis;
 mod required;
-mod table;
 
 use pkg_document::{Diagnostic, Map, Node, Severity};
 use pkg_resource::Segment;
 
+use crate::table::{TABLE, Version};
 pub(crate) use apis::is_built_in;
-use table::TABLE;
-pub use table::Version;
 
 use crate::finding::{Rule, Site};
 use crate::scalars::{is_base64, is_integer, is_quantity, number};
@@ -65,7 +63,7 @@ fn check(site: &mut Site<'_>, node: &Node, of: &str, rigour: Rigour) {
     }
 }
 
-fn fields_of(name: &str) -> &'static [table::Field] {
+fn fields_of(name: &str) -> &'static [crate::table::Field] {
     TABLE.types.get(name).map(Vec::as_slice).unwrap_or_default()
 }
 

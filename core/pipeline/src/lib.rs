@@ -1,0 +1,18 @@
+//! Turns a package and a request into objects, and explains and compares them.
+//!
+//! It never writes to a cluster, and does not depend on the crates that can.
+
+mod compare;
+mod explain;
+mod print;
+mod render;
+mod secrets;
+
+pub use compare::{CompareOptions, Comparison, Difference, compare};
+pub use explain::{
+    ExplainOptions, Explained, Explanation, Link, Live, Reached, Role, Subject, Uses, explain_field, explain_path,
+    package_subject, render_with_origins,
+};
+pub use print::{render, render_into};
+pub use render::{Job, RenderOptions, checked_manifest, kcl_for, manifest_of, render_inputs, run_render};
+pub use secrets::{mask_names, secret_values};

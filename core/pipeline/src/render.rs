@@ -1,0 +1,216 @@
+//! From a package and a request to objects.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use pkg_document::{Diagnostic, FileSet, Node, Source, Sources};
+use pkg_fetch::{Fetched, Fetcher, attached_files, fetch_to_render, locate};
+use pkg_plan::{Manifest, ReleaseId};
+use pkg_render::{ChartInputs, FETCHED_SOURCES, Kcl, Layer, Overlay, Package, Rendered, Target};
+use pkg_report::PackageVersion;
+use pkg_resource::Resource;
+use pkg_spec::{HelmVersion, Request};
+use pkg_worker::{DEFAULT_KUBE_VERSION, Evaluator, Host, compute};
+
+/// What a render takes in place of a release and a cluster.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct RenderOptions {
+    /// The release's name. The default is the package's.
+    pub name: Option<String>,
+    /// The Kubernetes version that templates see. The default is a recent one that is built in.
+    pub kube_version: Option<String>,
+    /// Gives what the package's own tool would print: no labels of ours, and no namespace filled in.
+    pub raw: bool,
+    /// What a chart's `.Capabilities.APIVersions` has besides the built-in APIs.
+    pub api_versions: Vec<String>,
+    /// Whether a raw render has a chart's `crds/`. Any other does, unless its inputs skip them.
+    pub include_crds: bool,
+    /// Whether a chart sees `.Release.IsUpgrade` in place of `.Release.IsInstall`.
+    pub is_upgrade: bool,
+    /// Leaves out a chart's hooks, of which its tests are some.
+    pub no_hooks: bool,
+    /// Leaves out a chart's tests.
+    pub skip_tests: bool,
+    /// If there are any, only the objects that one of these names are given. Each is `KIND` or `KIND/NAME`.
+    pub only: Vec<String>,
+    /// If there are any, only the objects that one of these files makes, such as `templates/web.yaml`. They may hold `*`.
+    pub only_files: Vec<String>,
+    /// Whether the render is printed as it is.
+    pub(crate) shows_secrets: bool,
+}
+
+/// One render, besides its package and request.
+pub struct Job {
+    pub target: Target,
+    pub raw: bool,
+    /// Values that stand in for the package's defaults.
+    pub old_defaults: Option<Node>,
+    pub kcl: Arc<dyn pkg_render::Kcl>,
+}
+
+/// A render for a release that need not exist.
+pub(crate) struct Offline {
+    pub(crate) name: String,
+    pub(crate) namespace: String,
+    pub(crate) info: PackageVersion,
+    /// What the names of the package's files begin with in messages.
+    pub(crate) root: String,
+    pub(crate) rendered: Rendered,
+}
+
+/// A chart's random and clock functions give what they gave in `earlier`.
+pub(crate) async fn render_offline(
+    fetcher: &Fetcher,
+    sources: &Arc<Sources>,
+    package: &str,
+    request: &Request,
+    options: &RenderOptions,
+    earlier: Option<&Offline>,
+) -> Result<Offline, Diagnostic> {
+    options.kube_version.as_deref().map_or(Ok(()), check_kube_version)?;
+    let fetched = fetch_to_render(fetcher, sources, &locate(fetcher, package)?).await?;
+    let target = Target {
+        name: options.name.clone().unwrap_or_else(|| fetched.info.name.clone()),
+        namespace: fetcher.cluster.namespace(),
+        kube_version: options.kube_version.as_deref().unwrap_or(DEFAULT_KUBE_VERSION).to_owned(),
+        api_versions: [pkg_render::builtin_api_versions(), options.api_versions.clone()].concat(),
+        revision: 1,
+        is_upgrade: options.is_upgrade,
+    };
+    let (name, namespace) = (target.name.clone(), target.namespace.clone());
+    let job = Job { target, raw: options.raw, old_defaults: None, kcl: kcl_for(fetcher, &fetched) };
+    let mut inputs = render_inputs(fetcher, request, job).await?;
+    (inputs.chart.include_crds, inputs.shows_secrets) = (options.include_crds, options.shows_secrets);
+    inputs.chart.generated = earlier.and_then(|it| it.rendered.generated.clone()).unwrap_or_default();
+    let root = fetched.package.files().display("");
+    let rendered = run_render(sources, fetched.package, inputs).await?;
+    fetcher.warn(&rendered.warnings, sources);
+    if rendered.documents.is_empty() {
+        fetcher.warn(&[Diagnostic::warning(format!("`{package}` renders no objects"))], sources);
+    }
+    Ok(Offline { name, namespace, info: fetched.info, root, rendered })
+}
+
+pub(crate) fn offline_manifest(
+    fetcher: &Fetcher,
+    sources: &Sources,
+    offline: &Offline,
+) -> Result<Manifest, Diagnostic> {
+    let release = ReleaseId::new(&offline.name, &offline.namespace)
+        .map_err(|error| error.hint("--name sets the release's name"))?;
+    checked_manifest(fetcher, sources, &offline.rendered, &release, None)
+}
+
+/// Reads the request's Secrets. A chart's `lookup` finds nothing with these inputs.
+pub async fn render_inputs(fetcher: &Fetcher, request: &Request, job: Job) -> Result<pkg_render::Inputs, Diagnostic> {
+    let namespace = &job.target.namespace;
+    let mut values = Vec::new();
+    for name in &request.values_secrets {
+        let files = attached_files(fetcher, namespace, name, "values").await?;
+        for (key, bytes) in files.iter() {
+            let name = files.display(key);
+            values.push(Layer::File {
+                text: Source::decode(&name, bytes)?.to_owned(),
+                name,
+                sensitivity: files.sensitivity(),
+            });
+        }
+    }
+    values.extend(request.own_layers());
+
+    let mut overlays = Vec::new();
+    for name in &request.overlay_secrets {
+        overlays
+            .push(Overlay { name: name.clone(), files: attached_files(fetcher, namespace, name, "overlay").await? });
+    }
+    for file in &request.overlay_files {
+        let mut files = FileSet::new("");
+        files.insert(file.name.as_str(), file.text.as_bytes());
+        overlays.push(Overlay { name: file.name.clone(), files });
+    }
+
+    let Job { target, raw, old_defaults, kcl } = job;
+    let version = if request.helm_version == HelmVersion::Three {
+        pkg_render::HelmVersion::Three
+    } else {
+        pkg_render::HelmVersion::Four
+    };
+    Ok(pkg_render::Inputs {
+        target,
+        profile: request.profile.clone(),
+        old_defaults,
+        values,
+        overlays,
+        raw,
+        merge_crds: request.merge_crds,
+        chart: ChartInputs {
+            host: Some(Host::offline()),
+            version,
+            skip_crds: request.skip_crds,
+            skip_schema_validation: request.skip_schema_validation,
+            ..ChartInputs::default()
+        },
+        kcl: Some(kcl),
+        ..Default::default()
+    })
+}
+
+/// [`manifest_of`], with its warnings reported.
+pub fn checked_manifest(
+    fetcher: &Fetcher,
+    sources: &Sources,
+    rendered: &Rendered,
+    release: &ReleaseId,
+    catalog: Option<&pkg_plan::Catalog>,
+) -> Result<Manifest, Diagnostic> {
+    let mut warnings = Vec::new();
+    let manifest = manifest_of(rendered, release, catalog, &mut warnings)?;
+    fetcher.warn(&warnings, sources);
+    Ok(manifest)
+}
+
+/// An empty version is a chart's default.
+fn check_kube_version(text: &str) -> Result<(), Diagnostic> {
+    if text.is_empty() || pkg_version::Version::of_kubernetes(text).is_ok() {
+        return Ok(());
+    }
+    let error = Diagnostic::error(format!("`{text}` is not a version of Kubernetes"));
+    Err(error.hint(format!("write it as {DEFAULT_KUBE_VERSION}")))
+}
+
+pub async fn run_render(
+    sources: &Arc<Sources>,
+    package: Package,
+    inputs: pkg_render::Inputs,
+) -> Result<Rendered, Diagnostic> {
+    let sources = sources.clone();
+    compute(move || pkg_render::render(&sources, &package, &inputs)).await
+}
+
+/// Sorts rendered objects by their roles, and makes them fit to send.
+pub fn manifest_of(
+    rendered: &Rendered,
+    release: &ReleaseId,
+    catalog: Option<&pkg_plan::Catalog>,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Manifest, Diagnostic> {
+    // Kustomize, ytt and kubectl make nothing of Helm's annotations.
+    let is_hook = |object: &Resource| rendered.generated.is_some() && object.annotation("helm.sh/hook").is_some();
+    let (hooks, objects) = rendered.resources(&release.namespace)?.into_iter().partition(is_hook);
+    Manifest { objects, hooks, kapp_config: rendered.kapp_config.clone() }.prepare(release, catalog, warnings)
+}
+
+/// The evaluator for whatever KCL a package holds.
+pub fn kcl_for(fetcher: &Fetcher, fetched: &Fetched) -> Arc<dyn Kcl> {
+    Arc::new(Evaluator {
+        is_allowed: fetcher.settings.allow_kcl,
+        is_confined: fetcher.is_confined(),
+        is_own: fetched.is_local && !fetched.is_stored,
+        is_stored: fetched.is_stored,
+        foreign: fetched.package.files().display(FETCHED_SOURCES).into(),
+        known: fetcher.client.settings().cache.join("kcl"),
+        timeout: fetcher.settings.kcl_timeout.unwrap_or(Duration::from_secs(60)),
+        spent: Mutex::default(),
+    })
+}

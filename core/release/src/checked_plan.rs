@@ -1,0 +1,97 @@
+//! What a plan means to a controller: whether to act, what to watch, and what to put in a status.
+
+use std::collections::BTreeSet;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::LazyLock;
+
+use pkg_plan::Readiness;
+use pkg_report::{PackageVersion, Result};
+use serde_json::json;
+
+use crate::plan::{Mode, Plan};
+use crate::status::{OverlayStatus, overlay_status};
+use crate::summary::Summary;
+
+/// The objects of one kind in one namespace, which is empty for a kind that has none.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Collection {
+    pub api_version: String,
+    pub kind: String,
+    pub plural: String,
+    pub namespace: String,
+}
+
+/// A plan that nothing stands in the way of.
+pub struct CheckedPlan {
+    pub(crate) plan: Plan,
+}
+
+pub(crate) fn is_unready(readiness: &Readiness) -> bool {
+    matches!(readiness, Readiness::Waiting(_) | Readiness::Failed(_))
+}
+
+impl CheckedPlan {
+    pub(crate) fn of(plan: Plan) -> Result<Self> {
+        plan.obstacles().map_or(Ok(()), |obstacles| Err(obstacles.note("nothing was changed".into())))?;
+        Ok(Self { plan })
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.plan.mode
+    }
+
+    pub(crate) fn looks_ready(&self) -> bool {
+        let mut steps = self.plan.steps.steps.iter().filter(|step| step.desired.is_some());
+        steps.all(|step| step.live.as_ref().is_none_or(|live| !is_unready(&step.readiness(live))))
+    }
+
+    pub fn summary(&self) -> Summary {
+        self.plan.summary(false)
+    }
+
+    /// Stays the same for as long as the diff and all that it was rendered from do. It is keyed anew in each process,
+    /// so that nobody can test a guess at a secret value against it.
+    pub fn id(&self) -> String {
+        static KEY: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+        let (mut summary, Plan { desired, details, .. }) = (self.summary(), &self.plan);
+        // A chart's clock and random functions give other values on every render.
+        if details.render_state.is_some() {
+            summary.hooks.iter_mut().for_each(|hook| (hook.content, hook.fields) = Default::default());
+            for object in &mut summary.objects {
+                object.content = None;
+                object.fields.iter_mut().for_each(|field| field.after = None);
+            }
+        }
+        let seen = json!([summary, details.request, details.values]).to_string();
+        format!("{:016x}", KEY.hash_one((seen, &desired.inputs)))
+    }
+
+    /// The latest revision, if there is one.
+    pub fn revision(&self) -> Option<u32> {
+        self.plan.current.record.latest().map(|latest| latest.number)
+    }
+
+    /// What the source resolved to.
+    pub fn package(&self) -> PackageVersion {
+        self.plan.desired.package.clone()
+    }
+
+    pub fn overlays(&self) -> Vec<OverlayStatus> {
+        let details = &self.plan.details;
+        details.effects.iter().map(|effect| overlay_status(effect, &details.request)).collect()
+    }
+
+    /// Where the release's objects are, as far as the cluster has their kinds.
+    pub fn collections(&self) -> BTreeSet<Collection> {
+        let of = |step: &pkg_plan::Step| {
+            let kind = self.plan.catalog.kind_of(&step.id)?;
+            Some(Collection {
+                api_version: kind.preferred_api_version(),
+                kind: kind.kind.to_string(),
+                plural: kind.plural.to_string(),
+                namespace: step.id.namespace.to_string(),
+            })
+        };
+        self.plan.steps.steps.iter().filter(|step| step.desired.is_some()).filter_map(of).collect()
+    }
+}

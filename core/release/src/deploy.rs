@@ -1,0 +1,224 @@
+//! Carries a plan out, under the release's lock.
+
+use std::sync::atomic::Ordering;
+
+use pkg_deploy::{Cluster, Lock, Record, Run, Settings};
+use pkg_document::{Diagnostic, some_of};
+use pkg_plan::{Action, KeepReason, Operation};
+use pkg_report::{Error, Event, Located, Result};
+use pkg_spec::Amendment;
+use serde::Serialize;
+use tokio_util::sync::CancellationToken;
+
+use crate::desired::release_of_intent;
+use crate::diff::plan_intent;
+use crate::intent::{Intent, IntentKind};
+use crate::managed::{defer_to, managing, refuse_managed};
+use crate::options::{RunOptions, holder};
+use crate::plan::{Mode, Plan};
+use crate::saved::{Saved, plan_saved};
+use crate::session::Session;
+use crate::summary::Summary;
+
+/// The result of a run that succeeded.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Outcome {
+    /// What was done.
+    #[serde(flatten)]
+    pub plan: Summary,
+    /// The release's revision now; `None` after an uninstall.
+    pub revision: Option<u32>,
+    /// Whether the run made a revision.
+    pub recorded: bool,
+    /// What the package has to say to its user, without secret values.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notes: Option<String>,
+}
+
+pub async fn deploy(
+    session: &Session,
+    intent: &Intent,
+    options: &RunOptions,
+    mut review: impl FnMut(&Plan) -> bool + Send,
+) -> Result<Outcome> {
+    let (amendment, settings) = (intent.read_inputs()?, options.settings());
+    let plan = options.unless_interrupted(plan_unmanaged(session, intent, &amendment)).await?;
+    let (cluster, release) = (&session.cluster, plan.current.record.release.clone());
+    // A lock that is there belongs to a run which may yet write, or which was killed before it had tidied up.
+    let is_at_rest = plan.is_idle() && Lock::holder(cluster, &release).await.is_none();
+    if options.interactive || is_at_rest || plan.obstacles().is_some() {
+        approve(&plan, &mut review)?;
+    }
+    if is_at_rest {
+        return confirm_idle(&session.cluster, &plan, &settings).await;
+    }
+
+    // A person may have taken long to decide.
+    let plan =
+        if options.interactive { options.unless_interrupted(plan_unchanged(session, &plan)).await? } else { plan };
+
+    if plan.desired.operation != Operation::Uninstall {
+        pkg_deploy::create_namespace(cluster, &release, &plan.desired.content.manifest, plan.options.create_namespace)
+            .await?;
+    }
+    let lock = Lock::acquire(cluster, &release, &holder(), &settings).await?;
+    let locked = async {
+        let plan =
+            options.unless_interrupted(refresh(session, plan, intent, &amendment, &lock, options.interactive)).await?;
+        if !options.interactive {
+            approve(&plan, &mut review)?;
+        }
+        let is_upgrade = plan.desired.operation == Operation::Upgrade;
+        match apply(&session.cluster, plan, &lock, &settings).await {
+            Err(error) if lock.is_lost() => Err(error),
+            Err(error) if options.rollback_on_failure && !options.cancel.is_cancelled() => {
+                Err(roll_back(session, error, intent, &release, &lock, &settings).await)
+            }
+            Err(error) if options.rollback_on_failure && options.is_terminated.load(Ordering::Relaxed) => {
+                let settings = Settings { cancel: CancellationToken::new(), ..settings.clone() };
+                Err(roll_back(session, error, intent, &release, &lock, &settings).await)
+            }
+            Err(error) if options.cancel.is_cancelled() => {
+                let undo =
+                    if is_upgrade { format!(", or `pkg rollback {}` to go back", release.name) } else { String::new() };
+                Err(error.note(format!("run the same command again to finish{undo}")))
+            }
+            outcome => outcome,
+        }
+    };
+    let outcome = locked.await;
+    lock.release().await;
+    outcome
+}
+
+/// Plans a run. If the controller manages the release, that error takes the place of any other.
+async fn plan_unmanaged(session: &Session, intent: &Intent, amendment: &Amendment) -> Result<Plan> {
+    let planned = plan_intent(session, intent, amendment).await;
+    if let Ok(plan) = &planned {
+        refuse_managed(session, &plan.current).await?;
+    } else if let Some(release) = release_of_intent(session, &intent.kind).await
+        && let Ok(Some(managing)) = managing(&session.cluster, &release).await
+    {
+        defer_to(&session.fetcher, &managing, &release)?;
+    }
+    planned
+}
+
+/// The same plan again, or an error if the cluster has moved.
+async fn plan_unchanged(session: &Session, plan: &Plan) -> Result<Plan> {
+    let name = &plan.current.record.release.name;
+    let again = plan_saved(session, &plan.sources, Saved::of(plan), name).await.located(&plan.sources)?;
+    again.obstacles().map_or(Ok(again), Err)
+}
+
+/// Plans again if another writer may have changed the release since.
+async fn refresh(
+    session: &Session,
+    plan: Plan,
+    intent: &Intent,
+    amendment: &Amendment,
+    lock: &Lock,
+    reviewed: bool,
+) -> Result<Plan> {
+    let (cluster, record) = (&session.cluster, &plan.current.record);
+    if !lock.waited && Record::load(cluster, &record.release).await?.is_same_as(record) {
+        Ok(plan)
+    } else if reviewed {
+        plan_unchanged(session, &plan).await
+    } else {
+        match (plan_intent(session, intent, amendment).await, &intent.kind) {
+            // The lock that was waited for may have been all that was left of the release.
+            (Err(_), IntentKind::Uninstall { .. }) if !record.exists() => Ok(plan),
+            (again, _) => again,
+        }
+    }
+}
+
+async fn confirm_idle(cluster: &Cluster, plan: &Plan, settings: &Settings) -> Result<Outcome> {
+    pkg_deploy::await_ready(cluster, &plan.steps, &plan.desired.content.places, settings)
+        .await
+        .located(&plan.sources)?;
+    let revision = plan.current.record.latest().map(|latest| latest.number);
+    Ok(Outcome { plan: plan.summary(false), revision, recorded: false, notes: None })
+}
+
+pub(crate) async fn apply(cluster: &Cluster, plan: Plan, lock: &Lock, settings: &Settings) -> Result<Outcome> {
+    if plan.is_idle() {
+        pkg_deploy::tidy_up(lock, &plan.current.record).await?;
+        return confirm_idle(cluster, &plan, settings).await;
+    }
+    let summary = plan.summary(false);
+    let makes_revision = !(plan.is_recorded() && matches!(plan.mode, Mode::Repair | Mode::RecordOnly));
+    let Plan { current, desired, details, steps, sources, .. } = plan;
+    let is_uninstall = desired.operation == Operation::Uninstall;
+    let notes = details.shown_notes(&steps.redactor).filter(|_| !is_uninstall);
+    let run = Run {
+        operation: desired.operation,
+        content: &desired.content,
+        package: desired.package,
+        remarks: desired.remarks,
+        bundle: desired.bundle.as_deref(),
+        restores: desired.restores,
+        settings,
+    };
+    let mut record = current.record;
+    match makes_revision {
+        true => run.carry_out(lock, &mut record, steps).await,
+        false => pkg_deploy::repair(lock, &mut record, steps, &desired.content, settings).await,
+    }
+    .located(&sources)?;
+    let revision = record.latest().map(|latest| latest.number).filter(|_| !is_uninstall);
+    Ok(Outcome { plan: summary, revision, recorded: makes_revision && !is_uninstall, notes })
+}
+
+/// Undoes a failed run, and returns its error with how that went.
+async fn roll_back(
+    session: &Session,
+    error: Error,
+    failed: &Intent,
+    release: &pkg_plan::ReleaseId,
+    lock: &Lock,
+    settings: &Settings,
+) -> Error {
+    let undo = async {
+        let session = &Session { given_namespace: Some(release.namespace.clone()), ..session.clone() };
+        let record = Record::load(&session.cluster, release).await?;
+        let good = record.last_good_before(u32::MAX).map(|revision| revision.number);
+        let left = Ok("there is no revision to go back to, so the release is left as it is".to_owned());
+        if matches!(failed.kind, IntentKind::Uninstall { .. }) {
+            return left;
+        }
+        let mut intent =
+            good.map_or_else(|| Intent::uninstall(&release.name), |good| Intent::rollback(&release.name, Some(good)));
+        (intent.allow.recreate, intent.allow.no_hooks) = (failed.allow.recreate, failed.allow.no_hooks);
+        let plan = plan_intent(session, &intent, &Amendment::default()).await?;
+        // What was there before the release would stay, and may by now depend on what an uninstall deletes.
+        if good.is_none() && plan.steps.steps.iter().any(|step| step.action == Action::Leave(KeepReason::Adopted)) {
+            return left;
+        }
+        session.fetcher.emit(Event::RollingBack);
+        approve(&plan, &mut |_| true)?;
+        let kept = plan.steps.steps.iter().filter(|step| step.is_kept());
+        let kept: Vec<String> = kept.map(|step| step.id.seen_from(&release.namespace)).collect();
+        let settings = Settings { keep_history: !record.past.is_empty(), ..settings.clone() };
+        apply(&session.cluster, plan, lock, &settings).await?;
+        let done = good.map_or("uninstalled".into(), |good| format!("rolled back to revision {good}"));
+        let kept = if kept.is_empty() { String::new() } else { format!(", and has kept {}", some_of(&kept, 10)) };
+        Ok::<_, Error>(format!("the release was {done}{kept}"))
+    };
+    match undo.await {
+        Ok(note) => error.note(note),
+        Err(second) => error.note("rolling back failed too".into()).and(second),
+    }
+}
+
+fn approve(plan: &Plan, review: &mut (impl FnMut(&Plan) -> bool + Send)) -> Result<()> {
+    let approved = review(plan);
+    match plan.obstacles() {
+        Some(obstacles) => Err(obstacles.note("nothing was changed".into())),
+        None if approved => Ok(()),
+        None => Err(Diagnostic::error("declined; nothing was changed").into()),
+    }
+}

@@ -1,0 +1,36 @@
+//! From an intent to a plan. `pkg diff` stops here, and every change to a release passes through here.
+
+use std::sync::Arc;
+
+use pkg_document::Sources;
+use pkg_report::{Located, Result};
+use pkg_spec::Amendment;
+
+use crate::desired::{controllers_intent, desired_revision};
+use crate::intent::{Intent, IntentKind};
+use crate::plan::{Plan, plan_revision};
+use crate::saved::{Saved, plan_saved};
+use crate::session::Session;
+use crate::unattached::point_out_unattached;
+
+pub async fn diff(session: &Session, intent: &Intent) -> Result<Plan> {
+    let plan = plan_intent(session, intent, &intent.read_inputs()?).await?;
+    point_out_unattached(session, &plan.current.record.release, &plan.desired.content, &plan.details).await;
+    Ok(plan)
+}
+
+pub(crate) async fn plan_intent(session: &Session, intent: &Intent, amendment: &Amendment) -> Result<Plan> {
+    let sources = Arc::new(Sources::new());
+    let plan = async {
+        session.cluster.discover().await?;
+        if let IntentKind::Saved { name, file } = &intent.kind {
+            return plan_saved(session, &sources, Saved::read(file)?, name).await;
+        }
+        let managed = controllers_intent(session, intent).await?;
+        let fetcher = if managed.is_some() { session.fetcher.confined() } else { session.fetcher.clone() };
+        let (session, intent) = (&Session { fetcher, ..session.clone() }, managed.as_ref().unwrap_or(intent));
+        let (current, desired) = Box::pin(desired_revision(session, &sources, intent, amendment)).await?;
+        plan_revision(session, &sources, current, desired, intent.allow.options()).await
+    };
+    Box::pin(plan).await.located(&sources)
+}

@@ -1,0 +1,55 @@
+//! Plans and applies a release, and reads what it has recorded. The command line, the web view and the controller
+//! all change a cluster through this crate.
+
+mod adopt;
+mod blame;
+mod checked_plan;
+mod config;
+mod crds;
+mod current;
+mod deploy;
+mod desired;
+mod diff;
+mod explain;
+mod hook_tests;
+mod inspect;
+mod intent;
+mod lookup;
+mod lookup_recorder;
+mod managed;
+mod monitor;
+mod options;
+mod passwords;
+mod plan;
+mod remarks;
+mod render_state;
+mod rerun;
+mod saved;
+mod session;
+mod stable_render;
+mod status;
+mod summary;
+mod surprises;
+mod tenant;
+mod unattached;
+
+pub use adopt::{Adoption, adopt, give_back, preview_adoption};
+pub use checked_plan::{CheckedPlan, Collection};
+pub use config::Config;
+pub use deploy::{Outcome, deploy};
+pub use diff::diff;
+pub use explain::{explain, explain_value};
+pub use hook_tests::{TestLog, test, test_with_logs};
+pub use inspect::{
+    ListOptions, Owner, Part, RevisionInfo, get, has_kept_data, has_release, history, list, list_with, notes, revision,
+    who,
+};
+pub use intent::{Intent, read_requests};
+pub use managed::{Managed, list_managed, managed, resume, suspend, sync};
+pub use monitor::{Monitor, Notice, masked_notes, monitor};
+pub use options::{RunOptions, holder};
+pub use plan::{Mode, Plan};
+pub use session::Connector;
+pub use status::{Health, ObjectStatus, OverlayChange, OverlayStatus, PodStatus, Status, status};
+pub use summary::{HookRun, ObjectChange, Summary};
+pub use tenant::Tenant;

@@ -1,0 +1,39 @@
+//! Answers a chart's `lookup` from the cluster.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use pkg_deploy::Cluster;
+use pkg_document::Node;
+use pkg_resource::{ObjectId, split_api_version};
+use pkg_worker::Host;
+use tokio::runtime::Handle;
+
+/// A host that asks the cluster each question once, so all renders of one plan see the same.
+pub(crate) fn cluster_host(cluster: &Cluster) -> Arc<Host> {
+    let (cluster, runtime) = (cluster.clone(), Handle::current());
+    let answers = Mutex::<HashMap<(String, ObjectId), Option<Node>>>::default();
+    Host::new(move |[api_version, kind, namespace, name]| {
+        // These go into the path of a URL.
+        if [namespace, name].iter().any(|part| matches!(*part, "." | "..") || part.contains(['/', '%'])) {
+            return Err("no object can have this name or namespace".into());
+        }
+        let (group, version) = split_api_version(api_version);
+        let id = ObjectId::new(group, kind, namespace, name);
+        let catalog = cluster.catalog();
+        match catalog.kind_of(&id).filter(|kind| kind.serves(version)) {
+            None if catalog.is_silent(group) => return Err(format!("the API group `{group}` does not answer")),
+            None => return Ok(None),
+            Some(kind) if kind.namespaced && namespace.is_empty() && !name.is_empty() => return Ok(None),
+            Some(_) => {}
+        }
+        let mut answers = answers.lock().unwrap_or_else(PoisonError::into_inner);
+        let question = (api_version.to_owned(), id);
+        if let Some(answer) = answers.get(&question) {
+            return Ok(answer.clone());
+        }
+        let answer = runtime.block_on(cluster.lookup(api_version, &question.1)).map_err(|error| error.to_string())?;
+        answers.insert(question, answer.clone());
+        Ok(answer)
+    })
+}

@@ -1,0 +1,162 @@
+//! The plan for one release: its steps, its hooks, and how much the run does.
+
+use std::sync::Arc;
+
+use pkg_deploy::{Basis, State};
+use pkg_document::{Diagnostic, Sources};
+use pkg_plan::{History, HookEvent, Manifest, Operation, Options};
+use pkg_report::Error;
+use pkg_spec::HelmVersion;
+
+use crate::current::{CurrentRelease, Details};
+use crate::desired::DesiredRevision;
+use crate::remarks;
+use crate::session::Session;
+use crate::surprises::is_another_package;
+
+/// How much a run does. It follows from who manages the release, and not from who asks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// The release already is what is wanted, in the cluster and in its record.
+    NoOp,
+    /// The controller records a new request for the same objects, or a change of hands. No hook runs.
+    RecordOnly,
+    /// The controller puts back objects that have drifted. It makes no revision, and runs no hook.
+    Repair,
+    /// The revision that is wanted was begun, and failed or was interrupted.
+    Resume,
+    /// A new revision, or an uninstall.
+    NewRevision,
+}
+
+/// What a run would do, checked by the server as far as it can.
+pub struct Plan {
+    pub(crate) current: CurrentRelease,
+    pub(crate) desired: DesiredRevision,
+    pub(crate) details: Details,
+    pub(crate) options: Options,
+    pub(crate) mode: Mode,
+    pub(crate) steps: pkg_plan::Plan,
+    pub(crate) sources: Arc<Sources>,
+    pub(crate) catalog: Arc<pkg_plan::Catalog>,
+    /// The API server's address.
+    pub(crate) server: String,
+}
+
+impl Plan {
+    /// Whether the run would change an object, or run a hook that is new or has changed.
+    pub fn has_changes(&self) -> bool {
+        self.steps.has_changes()
+    }
+
+    /// Why the plan cannot be carried out, whoever tries.
+    pub fn problems(&self) -> Option<Error> {
+        Error::of_all(&self.steps.problems, &self.sources)
+    }
+
+    /// Why this user cannot carry it out: its problems, and the rights that are lacking.
+    pub fn obstacles(&self) -> Option<Error> {
+        Error::of_all(self.steps.problems.iter().chain(&self.steps.denied), &self.sources)
+    }
+
+    pub(crate) fn is_idle(&self) -> bool {
+        self.mode == Mode::NoOp
+    }
+
+    /// Whether the desired revision is the latest one, and that was deployed.
+    pub(crate) fn is_recorded(&self) -> bool {
+        self.current.has_manifest(self.desired.operation, &self.desired.content)
+            && self.current.record.latest().is_some_and(|it| {
+                it.package == self.desired.package && remarks::are_recorded(&self.desired.remarks, &it.remarks)
+            })
+            && self.current.details.has_request_of(&self.details)
+    }
+
+    /// Settles the mode and the hooks, once the steps are known.
+    fn settle(&mut self) {
+        let Self { current, desired, details, steps, .. } = &*self;
+        let (manager, keeps_manifest) =
+            (details.request.managed_by, current.has_manifest(desired.operation, &desired.content));
+        let is_begun = current.record.latest().is_some_and(|latest| latest.state != State::Deployed)
+            && current.content.manifest == desired.content.manifest
+            && current.details.has_request_of(details);
+        let changes_hands = desired.operation == Operation::Upgrade && manager != current.details.request.managed_by;
+        let is_managed = manager.is_some() && desired.operation == Operation::Upgrade;
+        let mode = match () {
+            () if desired.operation == Operation::Uninstall => Mode::NewRevision,
+            () if self.is_recorded() && !steps.has_work() => Mode::NoOp,
+            () if is_managed && keeps_manifest && !steps.has_changes() => Mode::RecordOnly,
+            () if is_managed && self.is_recorded() => Mode::Repair,
+            () if is_begun => Mode::Resume,
+            () => Mode::NewRevision,
+        };
+        if mode != Mode::NoOp && !self.options.no_hooks && !(keeps_manifest && (is_managed || changes_hands)) {
+            let events = [HookEvent::Before(desired.operation), HookEvent::After(desired.operation)];
+            let due = events.into_iter().filter(|event| !current.record.has_run(*event));
+            self.steps.hooks =
+                due.flat_map(|it| desired.content.manifest.hooks_since(&current.good_hooks, it)).collect();
+        }
+        self.mode = mode;
+    }
+
+    /// A release that someone else made from another package is not the controller's to replace.
+    fn refuse_takeover(&mut self) {
+        let Self { current, desired, details, .. } = &*self;
+        let is_takeover = details.request.managed_by.is_some()
+            && details.request.managed_by != current.details.request.managed_by
+            && desired.restores.is_none()
+            && is_another_package(&current.record, &desired.package, &desired.content.manifest);
+        if let Some(latest) = current.record.latest().filter(|_| is_takeover && !self.options.adopt) {
+            let (release, installed) = (&current.record.release, latest.package.clone());
+            let error = Diagnostic::error(format!("{release} is already installed from another package, {installed}"));
+            let hint = "set `allow.adopt` to replace it and delete its objects, or take another name";
+            self.steps.problems.push(error.hint(hint));
+        }
+    }
+}
+
+pub(crate) async fn plan_revision(
+    session: &Session,
+    sources: &Arc<Sources>,
+    current: CurrentRelease,
+    mut desired: DesiredRevision,
+    options: Options,
+) -> Result<Plan, Diagnostic> {
+    let cluster = &session.cluster;
+    let details = Details::of(&desired.content)?;
+    let record = &current.record;
+    let nothing = &mut Manifest::default();
+    let manifest = if desired.operation == Operation::Uninstall { nothing } else { &mut desired.content.manifest };
+    let history = History {
+        operation: desired.operation,
+        baseline: desired.restores.or(record.last_good_before(u32::MAX).map(|it| it.number)).unwrap_or(0),
+        is_unfinished: record.latest().is_some_and(|latest| latest.state != State::Deployed),
+        passwords: &current.passwords_dropped_by(manifest),
+    };
+    let basis = Basis {
+        release: &record.release,
+        inventory: &record.inventory,
+        previous: &current.content.manifest,
+        history,
+        options,
+        secrets: &[details.secrets.as_slice(), &current.secrets].concat(),
+        is_lenient: details.was_adopted || details.request.helm_version == HelmVersion::Three,
+    };
+    let steps = Box::pin(pkg_deploy::plan(cluster, manifest, &basis)).await?;
+    let mut plan = Plan {
+        current,
+        desired,
+        details,
+        options,
+        mode: Mode::NewRevision,
+        steps,
+        sources: sources.clone(),
+        catalog: cluster.catalog(),
+        server: cluster.server().to_owned(),
+    };
+    plan.settle();
+    plan.refuse_takeover();
+    Box::pin(pkg_deploy::check_hooks(cluster, &mut plan.steps)).await?;
+    session.warn(&plan.steps.warnings, sources);
+    Ok(plan)
+}

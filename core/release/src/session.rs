@@ -1,0 +1,172 @@
+//! The way to a cluster: a [`Connector`] until an operation needs it, and a [`Session`] from then on.
+
+use std::sync::Arc;
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use pkg_deploy::{Cluster, Connection};
+use pkg_document::{Diagnostic, Node, Sources};
+use pkg_fetch::{ClusterReader, Fetcher};
+use pkg_plan::ReleaseId;
+use pkg_report::{Change, Event, Events, Finding, ObjectName};
+use pkg_resource::ObjectId;
+use pkg_spec::is_name;
+use tokio::sync::OnceCell;
+
+use crate::config::Config;
+
+/// Clones share connections.
+#[derive(Clone)]
+pub struct Connector {
+    pub fetcher: Fetcher,
+    cluster: LazyCluster,
+}
+
+#[derive(Clone)]
+struct LazyCluster {
+    connection: Connection,
+    /// The namespace that the user gave.
+    namespace: Option<String>,
+    events: Events,
+    connected: Arc<OnceCell<Cluster>>,
+}
+
+#[derive(Clone)]
+pub struct Session {
+    pub cluster: Cluster,
+    pub fetcher: Fetcher,
+    /// The namespace that the user gave.
+    pub(crate) given_namespace: Option<String>,
+}
+
+impl Connector {
+    pub fn new(config: &Config, events: Events) -> Self {
+        let Config { kubeconfig, context, cluster: overrides, namespace, .. } = config.clone();
+        let connection = Connection { kubeconfig, context, overrides };
+        let cluster = LazyCluster { connection, namespace, events: events.clone(), connected: Arc::default() };
+        let fetcher =
+            Fetcher::new(config.fetch_settings(), config.client_settings(), Arc::new(cluster.clone()), events);
+        Self { fetcher, cluster }
+    }
+
+    pub async fn session(&self) -> Result<Session, Diagnostic> {
+        let (cluster, given_namespace) = (self.cluster.get().await?.clone(), self.cluster.namespace.clone());
+        Ok(Session { cluster, fetcher: self.fetcher.clone(), given_namespace })
+    }
+
+    pub fn in_namespace(&self, namespace: &str) -> Self {
+        self.with(LazyCluster { namespace: Some(namespace.to_owned()), ..self.cluster.clone() })
+    }
+
+    /// The same, with events of its own and its own knowledge of which values are secret.
+    pub async fn apart(&self, events: Events) -> Result<Self, Diagnostic> {
+        let parent = self.cluster.events.clone();
+        let events: Events =
+            Arc::new(move |event| if matches!(event, Event::Request { .. }) { parent(event) } else { events(event) });
+        let connected = Arc::new(self.cluster.get().await?.apart(relay(events.clone())).into());
+        Ok(self.with(LazyCluster { events, connected, ..self.cluster.clone() }))
+    }
+
+    /// A session with the rights of a service account, and with nothing of this machine's.
+    pub async fn acting_as(&self, namespace: &str, account: &str, events: Events) -> Result<Session, Diagnostic> {
+        if !is_name(account) {
+            return Err(Diagnostic::error(format!("{account:?} is not a service account's name")));
+        }
+        let connected =
+            Arc::new(self.cluster.get().await?.acting_as(namespace, account, relay(events.clone()))?.into());
+        let mut session =
+            self.with(LazyCluster { events, connected, ..self.in_namespace(namespace).cluster }).session().await?;
+        // What is cached is found by its digest alone, so a shared cache would hand out private packages.
+        let (cache, confined) = (self.tenants_cache().join(namespace).join(account), session.fetcher.confined());
+        session.fetcher = confined.with_client(pkg_bundle::Settings { cache, ..confined.client.settings().clone() });
+        Ok(session)
+    }
+
+    pub fn tenants_cache(&self) -> std::path::PathBuf {
+        self.fetcher.client.settings().cache.join("tenants")
+    }
+
+    fn with(&self, cluster: LazyCluster) -> Self {
+        let (reader, events) = (Arc::new(cluster.clone()), cluster.events.clone());
+        Self { fetcher: Fetcher { cluster: reader, events, ..self.fetcher.clone() }, cluster }
+    }
+}
+
+impl LazyCluster {
+    async fn get(&self) -> Result<&Cluster, Diagnostic> {
+        self.connected.get_or_try_init(|| Cluster::connect(self.connection.clone(), relay(self.events.clone()))).await
+    }
+}
+
+impl ClusterReader for LazyCluster {
+    fn namespace(&self) -> String {
+        let connected = || self.connected.get().map(|cluster| cluster.namespace().to_owned());
+        self.namespace.clone().or_else(connected).or_else(|| self.connection.namespace()).unwrap_or("default".into())
+    }
+
+    fn version(&self) -> BoxFuture<'_, Result<String, Diagnostic>> {
+        async { self.get().await?.version().await }.boxed()
+    }
+
+    fn read<'a>(&'a self, api_version: &'a str, id: &'a ObjectId) -> BoxFuture<'a, Result<Option<Node>, Diagnostic>> {
+        // These two kinds need no discovery.
+        Box::pin(async move {
+            match (api_version, id.kind.as_str()) {
+                ("v1", "Secret") => self.get().await?.secret(&id.namespace, &id.name).await,
+                ("v1", "ConfigMap") => self.get().await?.config_map(&id.namespace, &id.name).await,
+                _ => self.get().await?.lookup(api_version, id).await,
+            }
+        })
+    }
+}
+
+impl Session {
+    pub fn namespace(&self) -> &str {
+        self.given_namespace.as_deref().unwrap_or(self.cluster.namespace())
+    }
+
+    /// The namespace to list, which is empty for all.
+    pub(crate) fn scope(&self, all_namespaces: bool) -> &str {
+        if all_namespaces { "" } else { self.namespace() }
+    }
+
+    pub(crate) fn release_id(&self, name: &str) -> Result<ReleaseId, Diagnostic> {
+        ReleaseId::new(name, self.namespace())
+    }
+
+    pub(crate) fn warn(&self, warnings: &[Diagnostic], sources: &Sources) {
+        self.fetcher.warn(warnings, sources);
+    }
+}
+
+fn relay(events: Events) -> pkg_deploy::Events {
+    Arc::new(move |event| events(of_deploy(event)))
+}
+
+fn of_deploy(event: pkg_deploy::Event) -> Event {
+    use pkg_deploy::Event as Source;
+    match event {
+        Source::Request { method, path, outcome } => {
+            Event::Request { description: format!("{method} {path}: {outcome}") }
+        }
+        Source::Warning(text) => Event::warning(text),
+        Source::LockHeld { holder } => Event::LockHeld { holder },
+        Source::Started { steps } => Event::Started { objects: steps },
+        Source::Hook { id, event } => Event::Hook { object: ObjectName::of(&id), hook: event.to_string() },
+        Source::Written { id, action } => Event::Written { object: ObjectName::of(&id), change: Change::of(&action) },
+        Source::Waiting { id, state } => Event::Waiting { object: ObjectName::of(&id), state },
+        Source::Done { id, waited, note } => Event::Done { object: ObjectName::of(&id), waited, note },
+        Source::Finding { id, finding } => {
+            Event::Finding { object: ObjectName::of(&id), finding: Box::new(finding_of(*finding)) }
+        }
+    }
+}
+
+pub(crate) fn finding_of(found: pkg_deploy::Finding) -> Finding {
+    let mut finding = Finding::default();
+    finding.text = found.to_string();
+    (finding.subject, finding.container, finding.reason, finding.message) =
+        (found.subject, found.container, found.reason, found.message);
+    (finding.field, finding.place, finding.events, finding.log) = (found.field, found.place, found.events, found.log);
+    finding
+}

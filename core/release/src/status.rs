@@ -1,0 +1,192 @@
+//! How a release is doing: its objects, their Pods, what is wrong, and what its overlays change.
+
+use pkg_deploy::ObjectHealth;
+use pkg_document::Diagnostic;
+use pkg_plan::Readiness;
+use pkg_render::{Action, OverlayEffect};
+use pkg_report::{Finding, ObjectName, Result};
+use pkg_spec::{CONFIG_MAP, Request};
+use serde::Serialize;
+
+use crate::current::load_by_name;
+use crate::inspect::{RevisionInfo, live_holder};
+use crate::managed::{Managed, managing};
+use crate::session::{Session, finding_of};
+use crate::unattached::point_out_unattached;
+
+/// How a release is doing in the cluster.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Status {
+    /// Its latest revision, whether or not that succeeded.
+    #[serde(flatten)]
+    pub latest: RevisionInfo,
+    /// The reference that an upgrade resolves.
+    pub source: String,
+    /// Who is changing the release now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub locked_by: Option<String>,
+    /// How the controller manages the release, if it does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub managed: Option<Managed>,
+    /// Why a hook of the latest revision failed, as its run said.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hook_failure: Option<String>,
+    /// Whether every object is ready.
+    pub healthy: bool,
+    /// The health of each of its objects.
+    pub objects: Vec<ObjectStatus>,
+    /// What each overlay changed in the render.
+    pub overlays: Vec<OverlayStatus>,
+    /// Secrets that hold an overlay for the release's objects, and are not attached.
+    pub unattached_secrets: Vec<String>,
+}
+
+/// How an object stands, by the rules that a run waits with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Health {
+    /// There is nothing to wait for.
+    Ready,
+    /// It is not ready, and may yet be.
+    Waiting,
+    /// It reports a failure.
+    Failed,
+    /// It is not in the cluster.
+    Missing,
+}
+
+/// How one object of a release is doing.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ObjectStatus {
+    /// Which object it is.
+    #[serde(flatten)]
+    pub object: ObjectName,
+    /// How it stands.
+    pub health: Health,
+    /// Empty if there is no more to say.
+    pub message: String,
+    /// Its Pods, if it is a workload.
+    pub pods: Vec<PodStatus>,
+    /// Why it is not ready, as far as that is known.
+    pub findings: Vec<Finding>,
+}
+
+/// One Pod of a workload.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct PodStatus {
+    /// The Pod's name.
+    pub name: String,
+    /// Kubernetes' own word, such as `Running`.
+    pub phase: String,
+    /// Whether the Pod is ready.
+    pub ready: bool,
+    /// How often its containers have restarted.
+    pub restarts: i64,
+}
+
+/// What one overlay does to a release.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct OverlayStatus {
+    /// The Secret's name, or the file's path.
+    pub name: String,
+    /// `secret`, `configMap`, `file` or `package`.
+    pub source: String,
+    /// One for each object that it affects.
+    pub changes: Vec<OverlayChange>,
+}
+
+/// What an overlay does to one object.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct OverlayChange {
+    /// The object that it affects.
+    #[serde(flatten)]
+    pub object: ObjectName,
+    /// `added`, `changed` or `removed`.
+    pub action: String,
+    /// The fields that it changes.
+    pub paths: Vec<String>,
+}
+
+fn object_status(object: ObjectHealth) -> ObjectStatus {
+    let health = match &object.readiness {
+        None => Health::Missing,
+        Some(Readiness::Failed(_)) => Health::Failed,
+        Some(Readiness::Waiting(_)) => Health::Waiting,
+        Some(Readiness::Ready | Readiness::Settled(_) | Readiness::Silent) => Health::Ready,
+    };
+    let message = object
+        .readiness
+        .filter(|readiness| *readiness != Readiness::Ready)
+        .map(|readiness| readiness.describe().to_owned());
+    let pod = |pod: pkg_deploy::PodState| PodStatus {
+        name: pod.name,
+        phase: pod.phase,
+        ready: pod.ready,
+        restarts: pod.restarts,
+    };
+    ObjectStatus {
+        object: ObjectName::of(&object.id),
+        health,
+        message: message.unwrap_or_default(),
+        pods: object.pods.into_iter().map(pod).collect(),
+        findings: object.findings.into_iter().map(finding_of).collect(),
+    }
+}
+
+pub(crate) fn overlay_status(effect: &OverlayEffect, request: &Request) -> OverlayStatus {
+    let name = &effect.overlay;
+    let source = match () {
+        () if request.overlay_secrets.contains(name) => {
+            if name.starts_with(CONFIG_MAP) {
+                "configMap"
+            } else {
+                "secret"
+            }
+        }
+        () if request.overlay_files.iter().any(|file| file.name == *name) => "file",
+        () if request.carvel.is_some() => "secret",
+        () => "package",
+    };
+    let change = |change: &pkg_render::ObjectChange| {
+        let action = match change.action {
+            Action::Added => "added",
+            Action::Changed => "changed",
+            Action::Removed => "removed",
+        };
+        OverlayChange { object: ObjectName::of(&change.id), action: action.into(), paths: change.paths.clone() }
+    };
+    OverlayStatus { name: name.clone(), source: source.into(), changes: effect.changes.iter().map(change).collect() }
+}
+
+pub async fn status(session: &Session, name: &str) -> Result<Status> {
+    let (current, cluster) = (load_by_name(session, name).await?, &session.cluster);
+    let (record, details) = (&current.record, &current.details);
+    cluster.discover().await?;
+    let managed = managing(&session.cluster, &record.release).await?.map(|managing| managing.describe());
+    let latest = current.latest().map_err(|error| match &managed {
+        Some(it) => Diagnostic::error(format!("the controller has not installed {}", record.release))
+            .note(format!("{}: {}", it.state, it.message)),
+        None => error,
+    })?;
+    let health = pkg_deploy::health(cluster, record, &current.content, &current.secrets).await?;
+    let objects: Vec<ObjectStatus> = health.into_iter().map(object_status).collect();
+    let locked_by = live_holder(&session.cluster, &record.release).await;
+    Ok(Status {
+        latest: RevisionInfo::of(&record.release, latest, locked_by.is_some()),
+        source: pkg_bundle::without_secrets(&details.request.package),
+        locked_by,
+        managed,
+        hook_failure: latest.hook_diagnosis.clone().filter(|text| !text.is_empty()),
+        healthy: objects.iter().all(|object| object.health == Health::Ready),
+        objects,
+        overlays: details.effects.iter().map(|effect| overlay_status(effect, &details.request)).collect(),
+        unattached_secrets: point_out_unattached(session, &record.release, &current.content, details).await,
+    })
+}

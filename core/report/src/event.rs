@@ -1,0 +1,129 @@
+//! What operations report as they go.
+
+use std::fmt;
+use std::sync::Arc;
+
+use pkg_document::{Diagnostic, Report};
+use serde::Serialize;
+
+use crate::names::{Change, ObjectName};
+
+/// Where events go. It may be called from any thread.
+pub type Events = Arc<dyn Fn(Event) + Send + Sync>;
+
+/// Progress or a warning.
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "event", rename_all = "camelCase", rename_all_fields = "camelCase")]
+#[non_exhaustive]
+pub enum Event {
+    /// Something that the user should know, and that does not stop the operation.
+    Warning(Report),
+    /// Bytes on their way to or from a registry.
+    Transfer {
+        /// What is being moved.
+        name: String,
+        /// The bytes so far.
+        done: u64,
+        /// All the bytes, if that is known.
+        total: Option<u64>,
+    },
+    /// Fetching or publishing has taken some seconds, and now waits for a server or a program. It is repeated.
+    SlowSource {
+        /// The URL or the program that is awaited.
+        source: String,
+        /// How long the operation has taken so far.
+        seconds: u64,
+    },
+    /// One attempt at a request, with the HTTP status or why there was none.
+    Request {
+        /// The method, the path and the outcome, on one line.
+        description: String,
+    },
+    /// Another writer holds the release's lock, and this run waits for it.
+    LockHeld {
+        /// Who holds it, as that writer names itself.
+        holder: String,
+    },
+    /// This many objects are about to be written or checked. Each ends in [`Event::Done`].
+    Started {
+        /// How many there are.
+        objects: usize,
+    },
+    /// A chart's hook is about to run.
+    Hook {
+        /// The hook's object, such as a Job.
+        object: ObjectName,
+        /// The occasion, such as `pre-upgrade`.
+        hook: String,
+    },
+    /// The server has accepted a change. The object may not be ready yet.
+    Written {
+        /// The object that changed.
+        object: ObjectName,
+        /// What was done to it.
+        change: Change,
+    },
+    /// The run is waiting for an object to be ready or gone.
+    Waiting {
+        /// The object that is awaited.
+        object: ObjectName,
+        /// How it stands, such as `0 of 1 Pods available`.
+        state: String,
+    },
+    /// The object is ready or gone. `waited` tells whether it was reported as waiting.
+    Done {
+        /// The object that needs no more work.
+        object: ObjectName,
+        /// Whether an [`Event::Waiting`] came before.
+        waited: bool,
+        /// A remark on how it ended, if there is one.
+        note: Option<String>,
+    },
+    /// A reason why the object is not ready.
+    Finding {
+        /// The release's object that is not ready.
+        object: ObjectName,
+        /// The cause, with its evidence.
+        finding: Box<Finding>,
+    },
+    /// The run has failed, and the release is being put back.
+    RollingBack,
+}
+
+impl Event {
+    /// A warning that has no position.
+    pub fn warning(text: impl Into<String>) -> Self {
+        Self::Warning(Diagnostic::warning(text).into())
+    }
+}
+
+/// One reason why an object is not ready. It displays as a few lines.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The object that shows it, such as a Pod.
+    pub subject: String,
+    /// The container at fault, if it is one.
+    pub container: Option<String>,
+    /// Kubernetes' own word, such as `ImagePullBackOff`.
+    pub reason: String,
+    /// What goes with the reason, in full.
+    pub message: String,
+    /// The field that is likeliest at fault, and the file and line that set it.
+    pub field: Option<String>,
+    /// Where `field` was set, if that is known.
+    pub place: Option<String>,
+    /// The Events that bear on it.
+    pub events: Vec<String>,
+    /// The last lines of the container's log.
+    pub log: Vec<String>,
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub text: String,
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}

@@ -1,0 +1,11 @@
+//! What operations tell their caller: errors, events, and the names of packages and objects.
+
+mod documents;
+mod error;
+mod event;
+mod names;
+
+pub use documents::{Documents, json};
+pub use error::{Error, Located, Result};
+pub use event::{Event, Events, Finding};
+pub use names::{Change, FieldChange, ObjectName, PackageVersion};

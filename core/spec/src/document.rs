@@ -1,0 +1,224 @@
+//! Reads a request from a `Release` document, and writes one back.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use pkg_document::{Diagnostic, Node, Source, Sources, yaml};
+use pkg_plan::ReleaseId;
+use serde_json::json;
+
+use crate::carvel::{kind, name};
+use crate::carvel_file::{read_carvel_file, read_carvel_resource};
+use crate::manager::Manager;
+use crate::policy::SyncPolicy;
+use crate::repo::{CHART, Repo};
+use crate::request::{CONFIG_MAP, File, HelmVersion, Request};
+use crate::requested::Requested;
+use crate::schema::{check_schema, schema_of};
+use crate::spec::{Input, Spec};
+
+const API_VERSION: &str = "packaging.pkg/v1";
+
+/// The fields that only the controller acts on.
+const CONTROLLERS: [&str; 9] =
+    ["serviceAccountName", "interval", "timeout", "sync", "drift", "suspend", "dependsOn", "allow", "onDelete"];
+
+/// The requests in a file, in order.
+pub fn read_file(
+    source: &Source,
+    sources: &Sources,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Vec<Requested>, Diagnostic> {
+    let parsed = yaml::parse(source).map_err(Diagnostic::without_excerpt)?;
+    warnings.extend(parsed.warnings.into_iter().map(Diagnostic::without_excerpt));
+    let documents = pkg_resource::flatten_lists(parsed.documents);
+    if documents.is_empty() {
+        return Err(Diagnostic::error(format!("{} holds no request", source.name())));
+    }
+    read_carvel_file(&documents, warnings, |document, warnings| {
+        let spec = &document["spec"];
+        for key in CONTROLLERS.into_iter().filter(|key| !spec[*key].is_null()) {
+            let warning = Diagnostic::warning(format!("`{key}` has no effect on the command line"));
+            warnings.push(warning.at(spec[key].origin));
+        }
+        let values = File::inline(source.name(), text_in_place(&spec["values"], sources));
+        read_release(document, values, Path::new(source.name()).parent())
+    })
+}
+
+/// The request of a resource in a cluster. `packages` are those that a PackageInstall chooses from.
+pub fn read_resource(manager: Manager, resource: &Node, packages: &[Node]) -> Result<Requested, Diagnostic> {
+    let values = || File::inline("spec.values", yaml::emit(&resource["spec"]["values"]));
+    let mut requested = match manager {
+        Manager::Release => read_release(resource, values(), None)?,
+        _ => read_carvel_resource(resource, packages)?,
+    };
+    requested.request.managed_by = Some(manager);
+    Ok(requested)
+}
+
+/// `values` is the file that the field of that name becomes. Paths start from `directory`, if there is one.
+fn read_release(document: &Node, values: File, directory: Option<&Path>) -> Result<Requested, Diagnostic> {
+    static SCHEMA: LazyLock<serde_json::Value> = LazyLock::new(schema_of::<Spec>);
+    let error = |node: &Node, message: &str| Diagnostic::error(message).at(node.origin).without_excerpt();
+    let (api_version, kind) = (document["apiVersion"].text(), document["kind"].text());
+    if (api_version, kind) != (API_VERSION, "Release") {
+        let message = format!(
+            "expected a Release of {API_VERSION}, a PackageInstall or an App, found `{kind}` of `{api_version}`"
+        );
+        return Err(
+            error(document, &message).hint("to deploy plain objects, put them in a directory and use `pkg install`")
+        );
+    }
+    let (node, metadata) = (&document["spec"], &document["metadata"]);
+    check_schema(node, &SCHEMA, "`spec`")?;
+    let spec: Spec = node.to_serde().map_err(|_| error(document, "`spec.package` must be given"))?;
+    let mut request = Request {
+        package: spec.package,
+        profile: spec.profile,
+        helm_version: match spec.helm_version {
+            Some(3) => HelmVersion::Three,
+            Some(4) | None => HelmVersion::Four,
+            Some(_) => return Err(error(&node["helmVersion"], "`helmVersion` must be 3 or 4")),
+        },
+        merge_crds: spec.merge_crds,
+        skip_crds: spec.skip_crds == Some(true),
+        skip_schema_validation: spec.skip_schema_validation == Some(true),
+        credentials: spec.credentials_from.unwrap_or_default(),
+        ..Request::default()
+    };
+    let at = |node: &Node, error: Diagnostic| error.or_at(node.origin).without_excerpt();
+    if let Some(url) = spec.repository {
+        request.package = Repo::spell_out(&url, &request.package).map_err(|error| at(&node["repository"], error))?;
+    }
+    for entry in node["credentialsFrom"].items() {
+        object_name(entry["secret"].text()).map_err(|error| at(entry, error))?;
+    }
+    for (list, inputs) in
+        [("valuesFrom", spec.values_from), ("valuesFiles", spec.values_files), ("overlays", spec.overlays)]
+    {
+        for (input, entry) in inputs.into_iter().flatten().zip(node[list].items()) {
+            add_input(&mut request, list, input, directory).map_err(|error| at(entry, error))?;
+        }
+    }
+    request.values_files.extend(node["values"].fields().next().map(|_| values));
+    let name = metadata["name"].as_str().ok_or_else(|| error(document, "`name` must be given, as a string"))?;
+    let namespace = metadata["namespace"].as_str().map(str::to_owned);
+    let (labels, policy) = (metadata["labels"].clone(), SyncPolicy::of(kind, document));
+    Ok(Requested { name: name.to_owned(), namespace, labels, request, policy })
+}
+
+fn add_input(request: &mut Request, list: &str, input: Input, directory: Option<&Path>) -> Result<(), Diagnostic> {
+    let (attached, files, forms) = match list {
+        "valuesFrom" => (Some(&mut request.values_secrets), None, "`secret` or `configMap`"),
+        "valuesFiles" => (None, Some(&mut request.values_files), "`path`, or `name` and `inline`"),
+        _ => (
+            Some(&mut request.overlay_secrets),
+            Some(&mut request.overlay_files),
+            "`secret`, `configMap`, `path`, or `name` and `inline`",
+        ),
+    };
+    match (input.secret, input.config_map, input.name, input.inline, input.path, attached, files) {
+        (Some(secret), None, None, None, None, Some(attached), _) => attached.push(object_name(&secret)?.to_owned()),
+        (None, Some(map), None, None, None, Some(attached), _) => {
+            attached.push(format!("{CONFIG_MAP}{}", object_name(&map)?))
+        }
+        (None, None, Some(name), Some(text), None, _, Some(files)) => files.push(File::inline(name, text)),
+        (None, None, None, None, Some(path), _, Some(files)) => {
+            let unread = || Diagnostic::error("a resource in a cluster has no `path` to read").hint("use `inline`");
+            files.push(File::read(&directory.ok_or_else(unread)?.join(path))?);
+        }
+        _ => return Err(Diagnostic::error(format!("an entry of `{list}` has either {forms}"))),
+    }
+    Ok(())
+}
+
+fn object_name(name: &str) -> Result<&str, Diagnostic> {
+    if name.contains('/') || name.starts_with('.') || name.is_empty() {
+        return Err(Diagnostic::error(format!("`{name}` is not the name of an object in the release's namespace")));
+    }
+    Ok(name)
+}
+
+/// A map as a document of its own that keeps its lines and spelling, so that messages about it point into the file and
+/// `1.20` is still seen. A map that cannot stand alone, because it uses an anchor from elsewhere, is written anew.
+fn text_in_place(node: &Node, sources: &Sources) -> String {
+    let in_place = sources.resolve(node.origin).map(|(source, offset)| {
+        let at = source.location(offset);
+        let mut lines = source.text()[offset..].split_inclusive('\n');
+        let first = lines.next().unwrap_or_default();
+        let is_inside = |line: &&str| {
+            line.trim().is_empty() || line.trim_start().starts_with('#') || line.starts_with(&" ".repeat(at.column - 1))
+        };
+        ["\n".repeat(at.line - 1), " ".repeat(at.column - 1), first.to_owned(), lines.take_while(is_inside).collect()]
+            .concat()
+    });
+    let reads_back = |text: &String| yaml::parse_one(&Sources::new().add("", text)).is_ok_and(|read| read == *node);
+    in_place.filter(reads_back).unwrap_or_else(|| yaml::emit(node))
+}
+
+/// The documents that `pkg apply` takes to make the release again.
+pub fn request_documents(
+    request: &Request,
+    release: &ReleaseId,
+    sources: &Sources,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Vec<Node>, Diagnostic> {
+    let own = release_document(request.clone(), release, sources)?;
+    let Some(carvel) = &request.carvel else { return Ok(vec![own]) };
+    let (secrets, mut documents): (Vec<Node>, Vec<Node>) =
+        carvel.companions.iter().cloned().partition(|document| kind(document) == "Secret");
+    let left_out = |secret: &Node| {
+        Diagnostic::warning(format!("the Secret `{}` came in the request's file, and is not printed", name(secret)))
+            .hint("to apply this, add it to the file or create it in the cluster")
+    };
+    warnings.extend(secrets.iter().map(left_out));
+    let mut document = carvel.document.clone();
+    document.set(&["metadata", "namespace"], release.namespace.as_str());
+    documents.push(document);
+    // What the command line has added goes in a Release that names the request as its package.
+    documents.extend(Some(own).filter(|own| own["spec"].fields().any(|(key, _)| key != "package")));
+    Ok(documents)
+}
+
+fn release_document(mut request: Request, release: &ReleaseId, sources: &Sources) -> Result<Node, Diagnostic> {
+    let values = request.take_plain_values(sources)?;
+    let attached = |name: String| match name.strip_prefix(CONFIG_MAP) {
+        Some(map) => Input { config_map: Some(map.to_owned()), ..Input::default() },
+        None => Input { secret: Some(name), ..Input::default() },
+    };
+    let inline = |file: File| Input { name: Some(file.name), inline: Some(file.text), ..Input::default() };
+    let overlays =
+        request.overlay_secrets.into_iter().map(attached).chain(request.overlay_files.into_iter().map(inline));
+    let package = pkg_bundle::without_secrets(&request.package);
+    let chart = package.strip_prefix(CHART).and_then(|rest| rest.rsplit_once('/'));
+    let mut spec = Node::from(json!(Spec {
+        package: chart.map_or(package.as_str(), |(_, package)| package).to_owned(),
+        repository: chart.map(|(url, _)| url.to_owned()),
+        credentials_from: Some(request.credentials),
+        profile: request.profile,
+        helm_version: (request.helm_version == HelmVersion::Three).then_some(3),
+        merge_crds: request.merge_crds,
+        skip_crds: request.skip_crds.then_some(true),
+        skip_schema_validation: request.skip_schema_validation.then_some(true),
+        values_from: Some(request.values_secrets.into_iter().map(attached).collect()),
+        values_files: Some(request.values_files.into_iter().map(inline).collect()),
+        values: values.fields().next().map(|_| json!({})),
+        overlays: Some(overlays.collect()),
+        ..Spec::default()
+    }));
+    drop_absent(&mut spec);
+    spec.get_mut("values").into_iter().for_each(|field| *field = values.clone());
+    let mut document = Node::from(json!({"apiVersion": API_VERSION, "kind": "Release", "metadata": release}));
+    document.set(&["spec"], spec);
+    Ok(document)
+}
+
+/// Removes nulls and empty lists.
+fn drop_absent(node: &mut Node) {
+    node.as_seq_mut().into_iter().flatten().for_each(drop_absent);
+    if let Some(map) = node.as_map_mut() {
+        map.retain(|_, child| !child.is_null() && child.as_seq().is_none_or(|items| !items.is_empty()));
+        map.iter_mut().for_each(|(_, child)| drop_absent(child));
+    }
+}

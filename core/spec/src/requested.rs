@@ -1,0 +1,16 @@
+//! What a `Release` document, or one of Carvel's resources, asks for.
+
+use pkg_document::Node;
+
+use crate::policy::SyncPolicy;
+use crate::request::Request;
+
+#[derive(Clone)]
+pub struct Requested {
+    pub name: String,
+    pub namespace: Option<String>,
+    /// The document's own `metadata.labels`.
+    pub labels: Node,
+    pub request: Request,
+    pub policy: SyncPolicy,
+}
