@@ -21,30 +21,42 @@
 
 #![warn(missing_docs)]
 
+/// Defines methods that pass their arguments to the function of the same name in the crate `$to`, after `$first`.
+macro_rules! forward {
+    ($to:ident, |$pkg:ident| $first:expr; $($(#[$doc:meta])* fn $name:ident($($arg:ident: $type:ty),*) -> $result:ty;)*) => {
+        $($(#[$doc])* pub async fn $name(&self, $($arg: $type),*) -> $result {
+            let $pkg = self;
+            $to::$name($first, $($arg),*).await
+        })*
+    };
+}
+
 mod packages;
 mod releases;
 
 use std::sync::Arc;
 
 pub use pkg_author::{
-    Built, Component, Copied, Indexed, Lint, LintFinding, LintOptions, Naming, PackageDetails, Pushed, SignatureFormat,
-    Signed, Value, Verified, Verifier,
+    Built, Component, Copied, Indexed, Lint, LintFinding, LintOptions, Naming, PackageDetails, Pushed, Signed,
+    Verified, Verifier,
 };
-pub use pkg_deploy::{ClusterOverrides, Touched};
+pub use pkg_bundle::SignatureFormat;
+pub use pkg_deploy::{ClusterOverrides, Health, Monitor, Notice, ObjectStatus, PodStatus, TestLog, Touched};
 pub use pkg_document::{ErrorKind, Location, Remedy, Report, Severity};
 pub use pkg_fetch::Found;
 pub use pkg_pipeline::{
     CompareOptions, Comparison, Difference, ExplainOptions, Explained, Explanation, Link, Live, Reached, RenderOptions,
     Role, Uses,
 };
+pub use pkg_plan::{Allow, HookRun, ObjectChange};
 use pkg_release::Connector;
 pub use pkg_release::{
-    Adoption, Config, Health, HookRun, Intent, ListOptions, Managed, Monitor, Notice, ObjectChange, ObjectStatus,
-    Outcome, OverlayChange, OverlayStatus, Owner, Part, Plan, PodStatus, RevisionInfo, RunOptions, Status, Summary,
-    TestLog,
+    Adoption, Config, Intent, ListOptions, Managed, Outcome, OverlayChange, OverlayStatus, Owner, Part, Plan,
+    RevisionInfo, RunOptions, Status, Summary,
 };
+pub use pkg_render::{HelmVersion, SettingKind as SetKind, ValueInfo as Value};
 pub use pkg_report::{Change, Documents, Error, Event, FieldChange, Finding, ObjectName, PackageVersion};
-pub use pkg_spec::{Allow, HelmVersion, Inputs, Repo, RepoKind, Reuse, SetKind};
+pub use pkg_spec::{Inputs, Repo, RepoKind, Reuse};
 
 /// Runs operations with one configuration. It connects to nothing until an operation needs it. Clones share
 /// connections.

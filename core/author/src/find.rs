@@ -6,7 +6,7 @@ use std::sync::Arc;
 use pkg_bundle::{Login, Registry};
 use pkg_document::{Diagnostic, Source, Sources};
 use pkg_fetch::{Fetcher, all_versions, fetch, locate, search};
-use pkg_report::{Located, PackageVersion, Result, json};
+use pkg_report::{Located, PackageVersion, Result};
 use pkg_worker::compute;
 use serde::Serialize;
 
@@ -29,21 +29,6 @@ pub struct PackageDetails {
     pub components: Vec<Component>,
     /// The paths of its files, from its root.
     pub files: Vec<String>,
-}
-
-/// One value that a package takes.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Value {
-    /// As `--set` takes it.
-    pub path: String,
-    /// Its type, such as `string`, by the schema or else by the default.
-    #[serde(rename = "type")]
-    pub type_name: String,
-    /// What it is unless the user sets it.
-    pub default: serde_json::Value,
-    /// What the package says of it; empty if nothing.
-    pub description: String,
 }
 
 pub async fn login(fetcher: &Fetcher, registry: &str, username: &str, password: &str) -> Result<String> {
@@ -101,18 +86,11 @@ pub async fn package_file(fetcher: &Fetcher, package: &str, names: &[&str]) -> R
     Ok(Source::decode(&files.display(path), bytes)?.to_owned())
 }
 
-pub async fn values(fetcher: &Fetcher, package: &str) -> Result<Vec<Value>> {
+pub async fn values(fetcher: &Fetcher, package: &str) -> Result<Vec<pkg_render::ValueInfo>> {
     let sources = Arc::new(Sources::new());
     let fetched = fetch(fetcher, &sources, &locate(fetcher, package)?).await.located(&sources)?;
     let shared = sources.clone();
-    let values = compute(move || pkg_render::describe_values(&shared, &fetched.package)).await.located(&sources)?;
-    let value = |info: pkg_render::ValueInfo| Value {
-        default: json(&info.default),
-        path: info.path,
-        type_name: info.type_name,
-        description: info.description,
-    };
-    Ok(values.into_iter().map(value).collect())
+    compute(move || pkg_render::describe_values(&shared, &fetched.package)).await.located(&sources)
 }
 
 pub async fn pull(fetcher: &Fetcher, package: &str, directory: Option<&Path>) -> Result<(PackageVersion, PathBuf)> {

@@ -18,11 +18,11 @@ mod trust;
 
 pub use build::{Built, Naming, Pushed, build, push, update_lock};
 pub use copy::{Copied, copy};
-pub use find::{PackageDetails, Value, known_packages, login, logout, package_file, pull, show, values, versions};
+pub use find::{PackageDetails, known_packages, login, logout, package_file, pull, show, values, versions};
 pub use format::format;
 pub use index::{Indexed, index_repo};
 pub use init::init;
 pub use lint::{Lint, LintFinding, LintOptions, lint};
 pub use outline::Component;
 pub use schema::{manifest_schema, values_schema};
-pub use trust::{SignatureFormat, Signed, Verified, Verifier, sign, verify};
+pub use trust::{Signed, Verified, Verifier, sign, verify};

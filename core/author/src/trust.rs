@@ -3,23 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pkg_bundle::{Digest, PrivateKey, Reference, Settings, Signer};
+use pkg_bundle::{Digest, PrivateKey, Reference, Settings, SignatureFormat, Signer};
 use pkg_document::{Diagnostic, Sources};
 use pkg_fetch::{Fetcher, fetch, locate};
 use pkg_report::{Located, Result};
 use pkg_worker::compute;
 use serde::Serialize;
-
-/// How a signature is stored in a registry.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum SignatureFormat {
-    /// A Sigstore bundle that refers to the package, as cosign 3 writes.
-    #[default]
-    Bundle,
-    /// A layer under the tag `sha256-….sig`, as cosign 2 writes.
-    Tag,
-}
 
 /// What to verify a signature with.
 #[derive(Clone, Debug, Default)]
@@ -71,10 +60,6 @@ pub async fn sign(
     let repository = fetcher.repository(&reference)?;
     let (key, password) = (key.to_owned(), password.to_owned());
     let key = compute(move || PrivateKey::read(&key, &password)).await?;
-    let format = match format {
-        SignatureFormat::Bundle => pkg_bundle::SignatureFormat::Bundle,
-        SignatureFormat::Tag => pkg_bundle::SignatureFormat::Tag,
-    };
     let pkg_bundle::Signed { digest, changed } = fetcher.client.sign(&repository, selector, &key, format).await?;
     Ok(Signed { reference: format!("{repository}@{digest}"), digest: digest.to_string(), changed })
 }

@@ -14,7 +14,8 @@ pub fn write_file(path: &Path, content: &[u8]) -> Result<()> {
     write_with_mode(path, content, 0o666)
 }
 
-pub(crate) fn write_with_mode(path: &Path, content: &[u8], mode: u32) -> Result<()> {
+/// As [`write_file`], with these permissions from the start.
+pub fn write_with_mode(path: &Path, content: &[u8], mode: u32) -> Result<()> {
     let write = || -> io::Result<()> {
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]

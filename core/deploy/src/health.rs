@@ -1,19 +1,45 @@
 //! Reads the current health of a release, and the owners of an object.
 
 use pkg_document::{Diagnostic, Node};
-use pkg_plan::{Action, History, Options, Readiness};
+use pkg_plan::{Action, Allow, History, PlanInput, Readiness};
+use pkg_report::ObjectName;
 use pkg_resource::{ObjectId, split_api_version};
+use serde::Serialize;
 
 use crate::diagnose::diagnose;
 use crate::planner::draft;
-use crate::{Basis, Cluster, Content, Finding, PodState, Record, State};
+use crate::{Cluster, Content, Finding, PodStatus, Record, State};
 
-pub struct ObjectHealth {
-    pub id: ObjectId,
-    /// `None` if the object does not exist.
-    pub readiness: Option<Readiness>,
+/// How an object stands, by the rules that a run waits with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Health {
+    /// There is nothing to wait for.
+    Ready,
+    /// It is not ready, and may yet be.
+    Waiting,
+    /// It reports a failure.
+    Failed,
+    /// It is not in the cluster.
+    Missing,
+}
+
+/// How one object of a release is doing.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ObjectStatus {
+    /// Which object it is.
+    #[serde(flatten)]
+    pub object: ObjectName,
+    /// How it stands.
+    pub health: Health,
+    /// Empty if there is no more to say.
+    pub message: String,
+    /// Its Pods, if it is a workload.
+    pub pods: Vec<PodStatus>,
+    /// Why it is not ready, as far as that is known.
     pub findings: Vec<Finding>,
-    pub pods: Vec<PodState>,
 }
 
 /// The state of each object of a revision. `secrets` are values to hide besides those in the objects.
@@ -22,22 +48,19 @@ pub async fn health(
     record: &Record,
     content: &Content,
     secrets: &[String],
-) -> Result<Vec<ObjectHealth>, Diagnostic> {
+) -> Result<Vec<ObjectStatus>, Diagnostic> {
     let Record { release, inventory, .. } = record;
     let is_unfinished = record.latest().is_some_and(|latest| latest.state != State::Deployed);
-    let (previous, history) = (&content.manifest, History { is_unfinished, ..History::NONE });
-    let basis =
-        Basis { release, inventory, previous, history, options: Options::default(), secrets, is_lenient: false };
-    let plan = draft(cluster, &content.manifest, &basis).await?;
+    let (manifest, history, options) =
+        (&content.manifest, History { is_unfinished, ..History::NONE }, Allow::default());
+    let input =
+        PlanInput { release, manifest, previous: manifest, inventory, history, options, secrets, is_lenient: false };
+    let plan = draft(cluster, &input).await?;
 
     let mut report = Vec::new();
     let (mut examined, mut objects) = (Vec::new(), Vec::new());
     for step in plan.steps.iter().filter(|step| step.desired.is_some()) {
-        let readiness = step.live.as_ref().map(|live| match step.readiness(live) {
-            Readiness::Waiting(text) => Readiness::Waiting(plan.redactor.text(&text)),
-            Readiness::Failed(text) => Readiness::Failed(plan.redactor.text(&text)),
-            readiness => readiness,
-        });
+        let readiness = step.live.as_ref().map(|live| step.readiness(live));
         let readiness =
             readiness.or((step.action == Action::Skip).then(|| Readiness::Settled("it has expired".into())));
         let is_done = readiness.as_ref().is_some_and(Readiness::is_done);
@@ -45,13 +68,23 @@ pub async fn health(
             examined.push((report.len(), is_done));
             objects.push(live.clone());
         }
-        report.push(ObjectHealth { id: step.id.clone(), readiness, findings: Vec::new(), pods: Vec::new() });
+        let health = match &readiness {
+            None => Health::Missing,
+            Some(Readiness::Failed(_)) => Health::Failed,
+            Some(Readiness::Waiting(_)) => Health::Waiting,
+            Some(_) => Health::Ready,
+        };
+        let message = readiness.filter(|it| *it != Readiness::Ready).map(|it| plan.redactor.text(it.describe()));
+        let (object, message) = (ObjectName::of(&step.id), message.unwrap_or_default());
+        report.push(ObjectStatus { object, health, message, findings: Vec::new(), pods: Vec::new() });
     }
     for ((index, is_done), diagnosis) in examined.into_iter().zip(diagnose(cluster, &objects, &content.places).await) {
         let object = &mut report[index];
         object.pods = diagnosis.pods;
         object.findings = if is_done { Vec::new() } else { diagnosis.findings };
-        object.readiness = diagnosis.settled.map(Readiness::Settled).or(object.readiness.take());
+        if let Some(settled) = diagnosis.settled {
+            (object.health, object.message) = (Health::Ready, settled);
+        }
     }
     Ok(report)
 }

@@ -19,10 +19,15 @@ const DELETING_A_HOOK: Duration = Duration::from_secs(10);
 const LOG_BYTES: usize = 4 << 20;
 const READING_A_LOG: Duration = Duration::from_secs(30);
 
-/// What a container of a hook has printed, without secret values.
-pub struct PodLog {
+/// What a container of a test has printed.
+#[derive(Clone, Debug, serde::Serialize)]
+#[non_exhaustive]
+pub struct TestLog {
+    /// The Pod's name.
     pub pod: String,
+    /// The container's name.
     pub container: String,
+    /// The log, without secret values.
     pub text: String,
 }
 
@@ -83,7 +88,7 @@ pub async fn check_hooks(cluster: &Cluster, plan: &mut Plan) -> Result<(), Diagn
 }
 
 /// Reads the logs of a hook that is a Pod. A log that cannot be read gives a warning.
-async fn logs_of(cluster: &Cluster, hook: &Hook) -> Vec<PodLog> {
+async fn logs_of(cluster: &Cluster, hook: &Hook) -> Vec<TestLog> {
     let id = &hook.step.id;
     let Some(pod) = hook.step.desired.as_ref().filter(|_| id.is("", "Pod")) else { return Vec::new() };
     let path = format!("{}/log", Address::new("v1", "Pod", "pods", &id.namespace).path_of(&id.name));
@@ -101,7 +106,7 @@ async fn logs_of(cluster: &Cluster, hook: &Hook) -> Vec<PodLog> {
                 // Control characters are removed, so that a log cannot send escape sequences to the terminal.
                 let steers = |it: char| it.is_control() && !matches!(it, '\n' | '\t');
                 let text = cluster.redactor().text(&String::from_utf8_lossy(&bytes)).replace(steers, " ");
-                logs.push(PodLog { pod: id.name.to_string(), container, text });
+                logs.push(TestLog { pod: id.name.to_string(), container, text });
             }
             Ok(Err(error)) => cluster.warn(error.cannot(&what).message()),
             Err(_) => cluster.warn(&format!("cannot {what} in time")),
@@ -118,7 +123,7 @@ pub(crate) async fn run_hooks(executor: Executor<'_>, hooks: &[Hook]) -> Result<
 pub(crate) async fn run_hooks_with_logs(
     executor: Executor<'_>,
     hooks: &[Hook],
-    mut logs: Option<&mut Vec<PodLog>>,
+    mut logs: Option<&mut Vec<TestLog>>,
 ) -> Result<(), Diagnostic> {
     let settings = &Settings { wait: true, ..executor.settings.clone() };
     let (cluster, guard) = (executor.writer.cluster, executor.writer.removals.guard());
@@ -131,7 +136,7 @@ pub(crate) async fn run_hooks_with_logs(
             Admission::Refuse(problem) => return Err(problem),
         };
         executor.deadline.restart();
-        cluster.emit(Event::Hook { id: hook.step.id.clone(), event: hook.event });
+        cluster.emit(Event::Hook { object: pkg_report::ObjectName::of(&hook.step.id), hook: hook.event.to_string() });
         let writer = Writer { removals: &Removals::of(guard, &step), ..executor.writer };
         let ran = Executor { settings, writer, ..executor }.run_unordered(&step, &mut |_, _| {}).await;
         if let Some(logs) = &mut logs {

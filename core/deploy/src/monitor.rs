@@ -14,8 +14,8 @@ use pkg_resource::ObjectId;
 use tokio::sync::mpsc::{Receiver, Sender, channel};
 use tokio::task::JoinSet;
 
-use crate::Cluster;
 use crate::cluster::{Address, Query, WatchEvent};
+use crate::{Cluster, ObjectStatus};
 
 const WATCH_SECONDS: u32 = 240;
 
@@ -34,7 +34,19 @@ pub enum Touched {
 /// A collection, a label selector, and whether it holds records or objects.
 type Target = (Address, &'static str, Touched);
 
-/// Dropping it ends the watches.
+/// Word that something of a release has changed.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Notice {
+    /// The release's name.
+    pub name: String,
+    /// The release's namespace.
+    pub namespace: String,
+    /// Which part of it.
+    pub touched: Touched,
+}
+
+/// Tells which releases to look at again. Dropping it ends the watches.
 pub struct Monitor {
     cluster: Cluster,
     /// Empty for all.
@@ -50,6 +62,7 @@ pub struct Monitor {
 
 impl Monitor {
     /// For the releases of a namespace, or of all if that is empty. It watches nothing yet.
+    #[doc(hidden)]
     pub fn new(cluster: &Cluster, namespace: &str) -> Self {
         let ((sender, receiver), (watched, tasks, seen, cut_off)) = (channel(256), Default::default());
         let (cluster, namespace) = (cluster.clone(), namespace.to_owned());
@@ -57,7 +70,7 @@ impl Monitor {
     }
 
     /// Watches the records, and those kinds of request that the cluster serves.
-    pub async fn cover_records(&mut self) {
+    pub async fn start(&mut self) {
         const REQUESTS: [(&str, &str); 3] =
             [("packaging.pkg", "Release"), ("packaging.carvel.dev", "PackageInstall"), ("kappctrl.k14s.io", "App")];
         self.watch((Address::secrets(&self.namespace), RECORD_LABEL, Touched::Record));
@@ -70,7 +83,8 @@ impl Monitor {
     }
 
     /// Watches the kinds of these objects, for objects that belong to a release.
-    pub async fn cover(&mut self, objects: &[ObjectId]) {
+    pub async fn cover(&mut self, objects: &[ObjectStatus]) {
+        let objects: &Vec<ObjectId> = &objects.iter().map(|it| it.object.id()).collect();
         if objects.iter().any(|id| self.cluster.catalog().kind_of(id).is_none()) {
             _ = self.cluster.discover().await;
         }
@@ -107,17 +121,17 @@ impl Monitor {
         self.cut_off.swap(false, Ordering::Relaxed)
     }
 
-    /// Ends the watches. Once they are covered again, what changed meanwhile is reported.
+    /// Ends the watches. Once they are started again, what changed meanwhile is reported.
     pub fn pause(&mut self) {
         (self.watched, self.tasks) = Default::default();
     }
 
     /// Waits for the next change. Seeing an object for the first time counts as a change. This is safe to cancel.
-    pub async fn next(&mut self) -> (ReleaseId, Touched) {
+    pub async fn next(&mut self) -> Notice {
         loop {
             let (touched, event) = self.receiver.recv().await.expect("this holds a sender");
-            if let Some(change) = self.change_in(touched, &event) {
-                return change;
+            if let Some((ReleaseId { name, namespace }, touched)) = self.change_in(touched, &event) {
+                return Notice { name, namespace, touched };
             }
         }
     }

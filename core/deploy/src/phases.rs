@@ -28,7 +28,7 @@ pub(crate) async fn execute(executor: Executor<'_>, plan: &mut Plan, record: &mu
         recheck(executor, plan, record).await?;
     }
     define_first(executor, plan, &mut record.inventory).await?;
-    cluster.emit(Event::Started { steps: plan.steps.len() });
+    cluster.emit(Event::Started { objects: plan.steps.len() });
     if executor.settings.hooks_wait || after.is_empty() || plan.operation == Operation::Uninstall {
         run_steps(executor, plan, &mut record.inventory, None).await?;
         return run_hooks(executor, &after).await;

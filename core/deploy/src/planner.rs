@@ -4,40 +4,34 @@ use std::collections::{HashMap, HashSet};
 
 use futures::future::join_all;
 use pkg_document::{Diagnostic, Node};
-use pkg_plan::{Catalog, History, Inventory, Manifest, Observed, Options, Plan, ReleaseId, Situation};
+use pkg_plan::{Catalog, Manifest, Observed, Plan, PlanInput, ReleaseId};
 use pkg_resource::ObjectId;
 
 use crate::cluster::{Address, Query};
 use crate::{Cluster, Record, check, observe, survey};
 
-/// The inputs of a plan, apart from the cluster's state.
-pub struct Basis<'a> {
-    pub release: &'a ReleaseId,
-    pub inventory: &'a Inventory,
-    /// The manifest of the latest revision.
-    pub previous: &'a Manifest,
-    pub history: History<'a>,
-    pub options: Options,
-    /// Secret values besides those in the objects.
-    pub secrets: &'a [String],
-    /// See [`Plan::is_lenient`].
-    pub is_lenient: bool,
+/// Gives the manifest's versioned objects their names.
+pub async fn assign_versions(
+    cluster: &Cluster,
+    record: &Record,
+    manifest: &mut Manifest,
+    adopt: bool,
+) -> Result<(), Diagnostic> {
+    if manifest.unversioned().next().is_none() {
+        return Ok(());
+    }
+    manifest.assign_versions(&record.inventory, &observe::versions(cluster, &record.release, manifest, adopt).await?)
 }
 
-/// Plans the changes that lead to `manifest`, and gives its versioned objects their names.
-pub async fn plan(cluster: &Cluster, manifest: &mut Manifest, basis: &Basis<'_>) -> Result<Plan, Diagnostic> {
-    if manifest.unversioned().next().is_some() {
-        let versions = observe::versions(cluster, basis.release, manifest, basis.options.adopt).await?;
-        manifest.assign_versions(basis.inventory, &versions)?;
-    }
-    let mut plan = draft(cluster, manifest, basis).await?;
+pub async fn plan(cluster: &Cluster, input: &PlanInput<'_>) -> Result<Plan, Diagnostic> {
+    let (mut plan, manifest) = (draft(cluster, input).await?, input.manifest);
 
     let scalable = |live: &Node| live["spec"].get("replicas").is_some();
     let changing = plan.steps.iter().filter(|step| step.needs_check() && step.live.as_ref().is_some_and(scalable));
     let autoscalers =
         observe::autoscalers(cluster, changing.map(|step| step.id.namespace.to_string()).collect()).await?;
     // The release's own autoscalers are skipped, because one that the plan deletes no longer scales anything.
-    plan.note_autoscalers(autoscalers.values().flatten().filter(|autoscaler| !basis.release.owns(autoscaler)));
+    plan.note_autoscalers(autoscalers.values().flatten().filter(|autoscaler| !input.release.owns(autoscaler)));
     autoscalers.keys().for_each(|namespace| plan.note_no_more_autoscalers(namespace));
 
     plan.skip_checks_in_new_namespaces();
@@ -45,19 +39,15 @@ pub async fn plan(cluster: &Cluster, manifest: &mut Manifest, basis: &Basis<'_>)
     let written = plan.steps.iter().filter(|step| step.action.is_change()).filter_map(|step| step.desired.as_ref());
     let redefined = Catalog::defined_by(written.chain(manifest.hooks.iter().map(|hook| hook.node())));
     let checks = check::check_all(cluster, &mut plan, indices, &redefined).await?;
-    let survey = survey::survey(cluster, basis.release, &plan.survey_scope(&checks)).await?;
+    let survey = survey::survey(cluster, input.release, &plan.survey_scope(&checks)).await?;
     plan.conclude(checks, &manifest.hooks, &survey);
     Ok(plan)
 }
 
-pub(crate) async fn draft(cluster: &Cluster, manifest: &Manifest, basis: &Basis<'_>) -> Result<Plan, Diagnostic> {
-    let Basis { release, inventory, previous, history, options, secrets, is_lenient } = *basis;
-    let live = observe::live_objects(cluster, release, manifest, inventory).await?;
-    let abandoned = abandoned(cluster, release, &live).await;
-    let (catalog, observed) = (&cluster.catalog(), &Observed { live, abandoned });
-    let situation = Situation { release, manifest, previous, inventory, catalog, observed, history, options, secrets };
-    let mut plan = Plan::draft(&situation)?;
-    plan.is_lenient = is_lenient;
+pub(crate) async fn draft(cluster: &Cluster, input: &PlanInput<'_>) -> Result<Plan, Diagnostic> {
+    let live = observe::live_objects(cluster, input.release, input.manifest, input.inventory).await?;
+    let abandoned = abandoned(cluster, input.release, &live).await;
+    let plan = Plan::draft(input, &Observed { live, abandoned, catalog: cluster.catalog() })?;
     cluster.redact_with(plan.redactor.clone());
     Ok(plan)
 }

@@ -6,11 +6,11 @@
 
 use futures::{StreamExt, TryStreamExt, stream};
 use pkg_document::Diagnostic;
-use pkg_plan::{Action, Entry, History, Inventory, Manifest, Options, Plan, ReleaseId, Step};
+use pkg_plan::{Action, Allow, Entry, History, Inventory, Manifest, Plan, PlanInput, ReleaseId, Step};
 
 use crate::cluster::CONCURRENCY;
 use crate::execute::{Deadline, Executor, Removals, Writer};
-use crate::{Basis, Cluster, Lock, Places, Record, Settings, State, observe};
+use crate::{Cluster, Lock, Places, Record, Settings, State, observe};
 
 /// Changes the resource versions of the plan's objects, so that the server rejects an interrupted run's late writes.
 pub(crate) async fn invalidate_late_writes(cluster: &Cluster, steps: &[Step]) -> Result<(), Diagnostic> {
@@ -55,16 +55,18 @@ pub(crate) async fn undo_creations(
     let delete = async {
         let (cluster, previous) = (&lock.cluster(), &Manifest::default());
         let inventory = &strays(cluster, release, created).await?;
-        let basis = Basis {
+        let (history, options) = (History::NONE, Allow::default());
+        let input = PlanInput {
             release,
-            inventory,
+            manifest: previous,
             previous,
-            history: History::NONE,
-            options: Options::default(),
+            inventory,
+            history,
+            options,
             secrets: &[],
             is_lenient: false,
         };
-        let plan = crate::plan(cluster, &mut Manifest::default(), &basis).await?;
+        let plan = crate::plan(cluster, &input).await?;
         let writer = Writer { cluster, release, removals: &Removals::of(&plan.guard, &plan.steps) };
         let (places, deadline) = (&Places::default(), &Deadline::after(settings.timeout));
         Executor { writer, places, settings, deadline }.run(&plan.steps, &plan.graph, &mut |_, _| {}).await

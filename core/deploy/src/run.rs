@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use pkg_document::{Diagnostic, ErrorKind, Node};
-use pkg_plan::{Action, Guard, HookEvent, Manifest, Operation, Options, Plan, Redactor, ReleaseId, Step};
+use pkg_plan::{Action, Allow, Guard, HookEvent, Manifest, Operation, Plan, Redactor, ReleaseId, Step};
 use pkg_report::PackageVersion;
 use pkg_resource::ObjectId;
 use serde_json::json;
@@ -13,7 +13,7 @@ use crate::cluster::Address;
 use crate::execute::{Deadline, Executor, Removals, STOP_GRACE, Writer};
 use crate::hooks::run_hooks_with_logs;
 use crate::phases::execute;
-use crate::{Cluster, Content, Event, Lock, Places, PodLog, Record, Remarks, Revision, Settings, State, recovery};
+use crate::{Cluster, Content, Event, Lock, Places, Record, Remarks, Revision, Settings, State, TestLog, recovery};
 
 /// How long a failed run tries to record its failure. If it cannot, the revision shows as interrupted.
 const RECORDING_A_FAILURE: Duration = Duration::from_secs(10);
@@ -183,7 +183,7 @@ pub async fn await_ready(
     settings: &Settings,
 ) -> Result<(), Diagnostic> {
     let writer = Writer { cluster, release: &plan.release, removals: &Removals::of(&plan.guard, &[]) };
-    cluster.emit(Event::Started { steps: plan.steps.len() });
+    cluster.emit(Event::Started { objects: plan.steps.len() });
     Executor { writer, places, settings, deadline: &Deadline::after(settings.timeout) }
         .run_unordered(&plan.steps, &mut |_, _| {})
         .await
@@ -221,11 +221,11 @@ pub async fn run_tests(
     content: &Content,
     secrets: &[String],
     settings: &Settings,
-    logs: Option<&mut Vec<PodLog>>,
+    logs: Option<&mut Vec<TestLog>>,
 ) -> Result<(), Diagnostic> {
     let (cluster, manifest) = (&lock.cluster(), &content.manifest);
     cluster.redact_with(Redactor::of_manifests(&[manifest], secrets)?.into());
-    let writer = Writer { cluster, release, removals: &Removals::of(&Guard::new(release, Options::default()), &[]) };
+    let writer = Writer { cluster, release, removals: &Removals::of(&Guard::new(release, Allow::default()), &[]) };
     let deadline = &Deadline::after(settings.timeout);
     let executor = Executor { writer, places: &content.places, settings, deadline };
     run_hooks_with_logs(executor, &manifest.hooks_at(HookEvent::Test), logs).await

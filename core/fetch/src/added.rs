@@ -5,7 +5,7 @@ use pkg_document::Diagnostic;
 use pkg_report::Result;
 use pkg_spec::{Query, Repo, RepoKind, bundle_reference};
 
-use crate::fetcher::Fetcher;
+use crate::Fetcher;
 use crate::repos::access::{chart_repository, stored_access};
 use crate::repos::resolve::unknown;
 use crate::repos::store::{access_for, change_repos, repos};

@@ -7,9 +7,9 @@ use pkg_document::{Diagnostic, Sources};
 use pkg_spec::{CARVEL, CHART};
 use pkg_version::Version;
 
+use crate::Fetcher;
 use crate::carvel::{carvel_repository, fetch_carvel_package, relocate};
 use crate::fetched::{Fetched, stem};
-use crate::fetcher::Fetcher;
 use crate::repos::access::chart_repository;
 
 pub(crate) async fn fetch_published(

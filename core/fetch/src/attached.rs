@@ -8,8 +8,7 @@ use pkg_plan::ReleaseId;
 use pkg_resource::ObjectId;
 use pkg_spec::{CONFIG_MAP, Inputs, Request};
 
-use crate::fetcher::Fetcher;
-use crate::repos::resolve::locate;
+use crate::{Fetcher, locate};
 
 const DOCKER_CONFIG: &str = ".dockerconfigjson";
 

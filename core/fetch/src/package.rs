@@ -10,11 +10,9 @@ use pkg_report::PackageVersion;
 
 use crate::artifact::fetch_published;
 use crate::bases::Disk;
-use crate::directory::read_directory;
 use crate::fetched::{Fetched, base_name, stem};
-use crate::fetcher::Fetcher;
-use crate::home::Home;
 use crate::vendor::{Locking, check_out, complete};
+use crate::{Fetcher, Home, read_directory};
 
 pub async fn fetch(fetcher: &Fetcher, sources: &Arc<Sources>, reference: &Reference) -> Result<Fetched, Diagnostic> {
     let fetcher = &fetcher.with_deadline();

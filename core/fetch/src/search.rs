@@ -6,8 +6,8 @@ use pkg_report::{Event, Located, Result};
 use pkg_spec::{Repo, RepoKind};
 use serde::Serialize;
 
+use crate::Fetcher;
 use crate::carvel::carvel_repository;
-use crate::fetcher::Fetcher;
 use crate::repos::access::chart_repository;
 use crate::repos::store::repos;
 

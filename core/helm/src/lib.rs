@@ -20,11 +20,16 @@ pub use render::render;
 
 type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 
-/// Whose behaviour to follow where the two differ: Helm 3.19's or 4.2's.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// Whose behaviour a chart gets where the two differ: Helm 3.19's or 4.2's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
 pub enum HelmVersion {
+    /// Helm 3.19.
+    #[serde(rename = "3")]
     Three,
+    /// Helm 4.2.
     #[default]
+    #[serde(rename = "4")]
     Four,
 }
 

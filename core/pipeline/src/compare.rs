@@ -12,7 +12,7 @@ use pkg_spec::{Inputs, Request};
 use serde::Serialize;
 
 use crate::render::{Offline, RenderOptions, offline_manifest, render_offline};
-use crate::secrets::secret_values;
+use crate::secret_values;
 
 /// The length of the hash that Kustomize puts after a generated name.
 const HASH_LENGTH: usize = 10;

@@ -9,7 +9,7 @@ use pkg_plan::{Manifest, ReleaseId};
 use pkg_render::{ChartInputs, FETCHED_SOURCES, Kcl, Layer, Overlay, Package, Rendered, Target};
 use pkg_report::PackageVersion;
 use pkg_resource::Resource;
-use pkg_spec::{HelmVersion, Request};
+use pkg_spec::Request;
 use pkg_worker::{DEFAULT_KUBE_VERSION, Evaluator, Host, compute};
 
 /// What a render takes in place of a release and a cluster.
@@ -131,11 +131,7 @@ pub async fn render_inputs(fetcher: &Fetcher, request: &Request, job: Job) -> Re
     }
 
     let Job { target, raw, old_defaults, kcl } = job;
-    let version = if request.helm_version == HelmVersion::Three {
-        pkg_render::HelmVersion::Three
-    } else {
-        pkg_render::HelmVersion::Four
-    };
+    let version = request.helm_version;
     Ok(pkg_render::Inputs {
         target,
         profile: request.profile.clone(),

@@ -10,8 +10,8 @@ use crate::inventory::Pending;
 use crate::kapp::{Config, versioned};
 use crate::policy::{Handling, Policy};
 use crate::{
-    Action, Catalog, Entry, Graph, Guard, Inventory, KeepReason, Manifest, Operation, Options, Plan, Redactor,
-    ReleaseId, Step, fields, hash, other_tool, shared,
+    Action, Allow, Catalog, Entry, Graph, Guard, Inventory, KeepReason, Manifest, Operation, Plan, Redactor, ReleaseId,
+    Step, fields, hash, other_tool, shared,
 };
 
 /// What was read from the cluster.
@@ -21,6 +21,7 @@ pub struct Observed {
     pub live: HashMap<ObjectId, Node>,
     /// Objects with another release's labels that its record does not list.
     pub abandoned: HashSet<ObjectId>,
+    pub catalog: Arc<Catalog>,
 }
 
 /// The facts about earlier revisions that the planner needs.
@@ -40,33 +41,34 @@ impl History<'_> {
     pub const NONE: Self = Self { operation: Operation::Upgrade, baseline: 0, is_unfinished: false, passwords: &[] };
 }
 
-/// All the inputs of a plan.
-pub struct Situation<'a> {
+/// The inputs of a plan, apart from the cluster's state.
+pub struct PlanInput<'a> {
     pub release: &'a ReleaseId,
     pub manifest: &'a Manifest,
     /// The manifest of the latest revision.
     pub previous: &'a Manifest,
     pub inventory: &'a Inventory,
-    pub catalog: &'a Catalog,
-    pub observed: &'a Observed,
     pub history: History<'a>,
-    pub options: Options,
+    pub options: Allow,
     /// Secret values besides those in the objects, such as the content of values Secrets.
     pub secrets: &'a [String],
+    /// See [`Plan::is_lenient`].
+    pub is_lenient: bool,
 }
 
 impl Plan {
     /// Every object that may differ from the live one is an update here, and nothing is deleted yet.
     /// [`Plan::conclude`] settles both.
-    pub fn draft(situation: &Situation) -> Result<Plan, Diagnostic> {
-        let Situation { manifest, previous, inventory, observed, history, options, .. } = situation;
+    pub fn draft(input: &PlanInput, observed: &Observed) -> Result<Plan, Diagnostic> {
+        let PlanInput { manifest, previous, inventory, history, options, .. } = input;
         let configured = if manifest.objects.is_empty() { previous } else { manifest };
         let config = Config::parse(&configured.kapp_config, &mut Vec::new())?;
         let targets = |manifest: &Manifest| -> HashSet<ObjectId> {
             manifest.objects.iter().map(Resource::node).filter_map(scale_target).collect()
         };
         let mut drafter = Drafter {
-            situation,
+            input,
+            observed,
             defined: manifest.defined_kinds(),
             previous: previous.objects.iter().map(|object| (object.id(), object.node())).collect(),
             released: &targets(previous) - &targets(manifest),
@@ -96,7 +98,7 @@ impl Plan {
                 Some(_) if hooks.contains(&entry.id) => Action::Leave(KeepReason::NowAHook),
                 Some(_) if kept_versions.includes(&entry.id) => Action::Retain(KeepReason::EarlierVersion),
                 Some(_) => Action::Retain(KeepReason::Undecided),
-                None if situation.catalog.is_silent(&entry.id.group) => Action::Retain(KeepReason::ApiSilent),
+                None if observed.catalog.is_silent(&entry.id.group) => Action::Retain(KeepReason::ApiSilent),
                 None if entry.pending == Some(Pending::Create) => Action::Retain(KeepReason::MayAppear),
                 None => Action::Forget,
             };
@@ -114,7 +116,7 @@ impl Plan {
         let rendered = [manifest, previous].into_iter().flat_map(|each| each.objects.iter().chain(&each.hooks));
         let objects = rendered.map(Resource::node).chain(observed.live.values());
         let mut plan = Plan {
-            release: situation.release.clone(),
+            release: input.release.clone(),
             operation: history.operation,
             steps,
             graph: Graph::default(),
@@ -122,11 +124,11 @@ impl Plan {
             problems: drafter.problems,
             denied: Vec::new(),
             warnings: drafter.warnings,
-            redactor: Arc::new(Redactor::new(objects, &config, situation.secrets)),
+            redactor: Arc::new(Redactor::new(objects, &config, input.secrets)),
             options: *options,
-            guard: Guard::new(situation.release, *options),
+            guard: Guard::new(input.release, *options),
             anchored: Vec::new(),
-            is_lenient: false,
+            is_lenient: input.is_lenient,
             baseline: history.baseline,
             searches_for_data: options.delete_data
                 || history.is_unfinished
@@ -163,7 +165,8 @@ pub fn scale_target(autoscaler: &Node) -> Option<ObjectId> {
 }
 
 struct Drafter<'a> {
-    situation: &'a Situation<'a>,
+    input: &'a PlanInput<'a>,
+    observed: &'a Observed,
     defined: Catalog,
     previous: HashMap<&'a ObjectId, &'a Node>,
     /// The workloads whose autoscaler the package has dropped.
@@ -174,7 +177,7 @@ struct Drafter<'a> {
 
 impl Drafter<'_> {
     fn wanted(&mut self, object: &Resource, policy: Policy) -> Step {
-        let Situation { catalog, observed, inventory, .. } = self.situation;
+        let (observed @ Observed { catalog, .. }, inventory) = (self.observed, self.input.inventory);
         let id = object.id();
         let (live, entry) = (observed.live.get(id), inventory.get(id));
         let mut step = Step {
@@ -190,7 +193,8 @@ impl Drafter<'_> {
             return Step { action: Action::Await, ..step };
         }
         if step.is_shared()
-            && let Some(warning) = live.and_then(|live| shared::reason_to_leave(object.node(), live, self.situation))
+            && let Some(warning) =
+                live.and_then(|live| shared::reason_to_leave(object.node(), live, self.input, observed))
         {
             self.warnings.push(warning);
             return Step { action: Action::Skip, ..step };
@@ -224,7 +228,7 @@ impl Drafter<'_> {
 
     /// A Job that asked to be deleted once done has not drifted. As with Helm, it runs again when the release changes.
     fn has_expired(&self, object: &Resource) -> bool {
-        let Situation { manifest, previous, history, .. } = self.situation;
+        let PlanInput { manifest, previous, history, .. } = self.input;
         object.id().is("batch", "Job")
             && !object.node()["spec"]["ttlSecondsAfterFinished"].is_null()
             && !history.is_unfinished
@@ -232,7 +236,7 @@ impl Drafter<'_> {
     }
 
     fn check_served(&self, step: &mut Step, object: &Resource) -> Result<(), Diagnostic> {
-        let catalog = self.situation.catalog;
+        let catalog = &self.observed.catalog;
         let (id, (_, version)) = (object.id(), split_api_version(object.api_version()));
         if catalog.kind_of(id).is_some_and(|kind| kind.serves(version)) {
             return Ok(());
@@ -248,7 +252,7 @@ impl Drafter<'_> {
         let serves_group =
             |other: &Resource| other.id().kind == "APIService" && other.node()["spec"]["group"].text() == id.group;
         let waits = !step.policy.depends_on.is_empty() || !step.policy.rules.is_empty();
-        if waits || self.situation.manifest.objects.iter().any(serves_group) {
+        if waits || self.input.manifest.objects.iter().any(serves_group) {
             step.unverified = Some("its kind is not served yet".into());
             return Ok(());
         }
@@ -262,11 +266,11 @@ impl Drafter<'_> {
     }
 
     fn check_owner(&self, step: &mut Step, live: &Node, entry: Option<&Entry>) -> Result<(), Diagnostic> {
-        let Situation { release, observed, options, .. } = self.situation;
+        let PlanInput { release, options, .. } = self.input;
         let id = step.id.seen_from(&release.namespace);
         let holder = match ReleaseId::owner_of(live) {
             Some(owner) if owner == **release => return Ok(()),
-            Some(owner) if observed.abandoned.contains(&step.id) => format!("{owner}, which left it behind"),
+            Some(owner) if self.observed.abandoned.contains(&step.id) => format!("{owner}, which left it behind"),
             Some(owner) => {
                 return Err(Diagnostic::error(format!("{id} belongs to {owner}"))
                     .hint("an object has one owner: rename it here, or remove it from that release first"));

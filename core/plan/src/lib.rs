@@ -35,7 +35,7 @@ pub use api_error::{ApiError, Cause};
 pub use catalog::{Catalog, Kind, is_built_in};
 pub use conclude::Check;
 pub use cost::cel_steps;
-pub use draft::{History, Observed, Situation, scale_target};
+pub use draft::{History, Observed, PlanInput, scale_target};
 pub use guard::{
     Admission, Contents, Dependent, Guard, Survey, SurveyScope, Verdict, disown, is_anchored, is_claim_of, is_stuck,
     mounted_claims, touch,
@@ -50,6 +50,6 @@ pub use pods::pod_spec_path;
 pub use ready::{Readiness, condition};
 pub use redact::Redactor;
 pub use release::{FIELD_MANAGER, NAME_LABEL, NAMESPACE_LABEL, RECORD_LABEL, ReleaseId, other_tool};
-pub use step::{Action, Change, Options, Plan, Step};
-pub use summary::{FieldSummary, ObjectSummary};
+pub use step::{Action, Allow, Change, Plan, Step};
+pub use summary::{HookRun, ObjectChange};
 pub use write::Write;

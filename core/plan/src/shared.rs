@@ -5,7 +5,7 @@ use pkg_resource::ObjectId;
 use pkg_version::Version;
 
 use crate::release::marking_tool;
-use crate::{ReleaseId, Situation};
+use crate::{Observed, PlanInput, ReleaseId};
 
 /// The annotation that makes a CRD shared. Its value is `PACKAGE@VERSION`.
 pub(crate) const MARK: &str = "pkg/shared";
@@ -15,18 +15,23 @@ pub(crate) fn is_shared(object: &Node) -> bool {
 }
 
 /// A warning that says why the live CRD stays as it is, if it must.
-pub(crate) fn reason_to_leave(wanted: &Node, live: &Node, situation: &Situation) -> Option<Diagnostic> {
+pub(crate) fn reason_to_leave(
+    wanted: &Node,
+    live: &Node,
+    input: &PlanInput,
+    observed: &Observed,
+) -> Option<Diagnostic> {
     let leave = |why: String| Diagnostic::warning(format!("{} is left as it is: {why}", ObjectId::of(live)));
     let owner = match ReleaseId::owner_of(live) {
-        Some(owner) if owner == *situation.release => None,
-        Some(_) if situation.observed.abandoned.contains(&ObjectId::of(live)) => None,
+        Some(owner) if owner == *input.release => None,
+        Some(_) if observed.abandoned.contains(&ObjectId::of(live)) => None,
         Some(owner) => Some(owner.to_string()),
-        None => marking_tool(live).filter(|_| !is_shared(live) && !situation.options.adopt),
+        None => marking_tool(live).filter(|_| !is_shared(live) && !input.options.adopt),
     };
     if let Some(owner) = owner {
         return Some(leave(format!("it belongs to {owner}")));
     }
-    let why = sign_of_newer(wanted, live).filter(|_| !situation.options.downgrade_crds)?;
+    let why = sign_of_newer(wanted, live).filter(|_| !input.options.downgrade_crds)?;
     Some(leave(why).remedy(Remedy::DowngradeCrds, "pass --downgrade-crds to write this package's all the same"))
 }
 

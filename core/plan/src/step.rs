@@ -9,15 +9,22 @@ use serde::{Deserialize, Serialize};
 use crate::policy::Policy;
 use crate::{Graph, Guard, Hook, KeepReason, Operation, Readiness, Redactor, ReleaseId, ready, shared};
 
-/// What the user allows.
+/// What a plan may do that it otherwise refuses.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Options {
+#[non_exhaustive]
+pub struct Allow {
+    /// Take over objects that exist and are no release's.
     pub adopt: bool,
+    /// Delete and create anew what cannot be changed in place.
     pub recreate: bool,
+    /// Delete the volumes, claims, Namespaces and CRDs that are no longer wanted, also those that earlier runs kept.
     pub delete_data: bool,
+    /// Create the release's namespace if it does not exist.
     pub create_namespace: bool,
+    /// Write a CRD although the one in the cluster seems newer, or objects store a field that it drops.
     pub downgrade_crds: bool,
+    /// Leave out a chart's hooks.
     pub no_hooks: bool,
 }
 
@@ -37,7 +44,7 @@ pub struct Plan {
     pub warnings: Vec<Diagnostic>,
     /// Knows the release's secret values. All text from the cluster passes through it.
     pub redactor: Arc<Redactor>,
-    pub options: Options,
+    pub options: Allow,
     pub guard: Guard,
     /// Data that an interrupted run anchored, and did not get to release.
     pub anchored: Vec<Node>,
@@ -133,6 +140,17 @@ pub enum Action {
 }
 
 impl Action {
+    /// The action as users see it.
+    pub fn change(&self) -> pkg_report::Change {
+        match self {
+            Self::Create => pkg_report::Change::Create,
+            Self::Update => pkg_report::Change::Update,
+            Self::Recreate => pkg_report::Change::Recreate,
+            Self::Delete => pkg_report::Change::Delete,
+            _ => pkg_report::Change::Keep,
+        }
+    }
+
     pub fn is_change(&self) -> bool {
         matches!(self, Self::Create | Self::Update | Self::Recreate | Self::Delete)
     }

@@ -2,37 +2,58 @@
 
 use std::collections::BTreeMap;
 
-use pkg_document::Node;
-use pkg_resource::{FieldChange, ObjectId, Path};
+use pkg_report::{FieldChange, ObjectName, json};
+use pkg_resource::{ObjectId, Path};
+use serde::Serialize;
 
 use crate::hash::Hasher;
 use crate::order::Stage;
 use crate::{Action, Change, Hook, KeepReason, Plan, Step, Write};
 
-#[derive(Clone, Debug)]
-pub struct ObjectSummary {
-    pub id: ObjectId,
-    pub action: Action,
-    pub fields: Vec<FieldSummary>,
+/// What a plan does to one object.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ObjectChange {
+    /// Which object it is.
+    #[serde(flatten)]
+    pub object: ObjectName,
+    /// What happens to it.
+    pub change: pkg_report::Change,
+    /// The fields that change in an object that exists.
+    pub fields: Vec<FieldChange>,
     /// The whole object, if it is new.
-    pub object: Option<Node>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub content: Option<serde_json::Value>,
+    /// Whether the change replaces a workload's Pods.
     pub restarts_pods: bool,
+    /// Why the server could not check it. Then `fields` is an estimate.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub unverified: Option<String>,
+    /// Remarks for whoever reviews the plan, such as why the object is kept.
     pub notes: Vec<String>,
 }
 
-#[derive(Clone, Debug)]
-pub struct FieldSummary {
-    pub path: String,
-    pub before: Option<Node>,
-    pub after: Option<Node>,
-    /// See [`Change::drift`].
-    pub drift: Option<Vec<String>>,
+/// A chart's hook that a plan runs.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct HookRun {
+    /// The hook's object, such as a Job.
+    #[serde(flatten)]
+    pub object: ObjectName,
+    /// Such as `pre-upgrade`.
+    pub hook: String,
+    /// The whole object.
+    pub content: serde_json::Value,
+    /// Whether the last good revision had no such hook.
+    pub new: bool,
+    /// The fields in which it differs from the last good revision's.
+    pub fields: Vec<FieldChange>,
 }
 
 impl Plan {
     /// What changes or is left behind, in the built-in order.
-    pub fn summary(&self, show_secrets: bool) -> Vec<ObjectSummary> {
+    pub fn summary(&self, show_secrets: bool) -> Vec<ObjectChange> {
         let shown = |step: &&Step| {
             let is_routine = matches!(step.action, Action::Retain(KeepReason::EarlierVersion | KeepReason::MayAppear));
             step.action.is_change() || matches!(step.action, Action::Leave(_) | Action::Retain(_)) && !is_routine
@@ -45,21 +66,18 @@ impl Plan {
         steps.into_iter().map(|step| self.summarize(step, show_secrets)).collect()
     }
 
-    fn summarize(&self, step: &Step, show_secrets: bool) -> ObjectSummary {
-        let field = |Change { field, drift }: &Change| FieldSummary {
-            drift: drift.clone(),
-            ..self.summarize_field(&step.id, field, show_secrets)
-        };
+    fn summarize(&self, step: &Step, show_secrets: bool) -> ObjectChange {
+        let field = |it: &Change| self.summarize_field(&step.id, &it.field, it.drift.clone(), show_secrets);
         let notes = [
             step.adopted_from.as_ref().map(|holder| format!("adopted from {holder}")),
             (step.vanished && step.action.is_change()).then(|| "drift: it was deleted outside this release".to_owned()),
             if let Action::Leave(why) | Action::Retain(why) = &step.action { Some(self.describe(why)) } else { None },
         ];
-        ObjectSummary {
-            id: step.id.clone(),
-            action: step.action.clone(),
+        ObjectChange {
+            object: ObjectName::of(&step.id),
+            change: step.action.change(),
             fields: step.changes.iter().map(field).collect(),
-            object: (step.action == Action::Create).then(|| self.whole(step, show_secrets)),
+            content: (step.action == Action::Create).then(|| self.whole(step, show_secrets)),
             restarts_pods: step.restarts_pods(),
             unverified: step.unverified.clone(),
             notes: notes.into_iter().flatten().collect(),
@@ -67,20 +85,33 @@ impl Plan {
     }
 
     /// A hook as it is shown: whole, and with what has changed in it since the latest revision.
-    pub fn summarize_hook(&self, hook: &Hook, show_secrets: bool) -> (Node, Vec<FieldSummary>) {
-        let fields = hook.changes.iter().flatten().map(|it| self.summarize_field(&hook.step.id, it, show_secrets));
-        (self.whole(&hook.step, show_secrets), fields.collect())
+    pub fn summarize_hook(&self, hook: &Hook, show_secrets: bool) -> HookRun {
+        let fields =
+            hook.changes.iter().flatten().map(|it| self.summarize_field(&hook.step.id, it, None, show_secrets));
+        let (object, content) = (ObjectName::of(&hook.step.id), self.whole(&hook.step, show_secrets));
+        HookRun { object, hook: hook.event.to_string(), content, new: hook.changes.is_none(), fields: fields.collect() }
     }
 
-    fn whole(&self, step: &Step, show_secrets: bool) -> Node {
+    fn whole(&self, step: &Step, show_secrets: bool) -> serde_json::Value {
         let object = Write::create(step, None).object;
-        if show_secrets { object } else { self.redactor.value(&step.id, &Path::default(), &object) }
+        json(&if show_secrets { object } else { self.redactor.value(&step.id, &Path::default(), &object) })
     }
 
-    fn summarize_field(&self, id: &ObjectId, field: &FieldChange, show_secrets: bool) -> FieldSummary {
+    fn summarize_field(
+        &self,
+        id: &ObjectId,
+        field: &pkg_resource::FieldChange,
+        drift: Option<Vec<String>>,
+        show_secrets: bool,
+    ) -> FieldChange {
         let plain = || [field.before.clone(), field.after.clone()];
         let [before, after] = if show_secrets { plain() } else { self.redactor.change(id, field) };
-        FieldSummary { path: self.redactor.text(&field.path.to_string()), before, after, drift: None }
+        FieldChange::new(
+            self.redactor.text(&field.path.to_string()),
+            before.as_ref().map(json),
+            after.as_ref().map(json),
+            drift,
+        )
     }
 
     /// The reason, and the command that deletes the object all the same if there is one.

@@ -8,9 +8,8 @@ use pkg_plan::Readiness;
 use pkg_report::{PackageVersion, Result};
 use serde_json::json;
 
-use crate::plan::{Mode, Plan};
 use crate::status::{OverlayStatus, overlay_status};
-use crate::summary::Summary;
+use crate::{Mode, Plan, Summary};
 
 /// The objects of one kind in one namespace, which is empty for a kind that has none.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -26,10 +25,6 @@ pub struct CheckedPlan {
     pub(crate) plan: Plan,
 }
 
-pub(crate) fn is_unready(readiness: &Readiness) -> bool {
-    matches!(readiness, Readiness::Waiting(_) | Readiness::Failed(_))
-}
-
 impl CheckedPlan {
     pub(crate) fn of(plan: Plan) -> Result<Self> {
         plan.obstacles().map_or(Ok(()), |obstacles| Err(obstacles.note("nothing was changed".into())))?;
@@ -42,7 +37,11 @@ impl CheckedPlan {
 
     pub(crate) fn looks_ready(&self) -> bool {
         let mut steps = self.plan.steps.steps.iter().filter(|step| step.desired.is_some());
-        steps.all(|step| step.live.as_ref().is_none_or(|live| !is_unready(&step.readiness(live))))
+        steps.all(|step| {
+            step.live
+                .as_ref()
+                .is_none_or(|live| !matches!(step.readiness(live), Readiness::Waiting(_) | Readiness::Failed(_)))
+        })
     }
 
     pub fn summary(&self) -> Summary {

@@ -14,11 +14,9 @@ use crate::desired::release_of_intent;
 use crate::diff::plan_intent;
 use crate::intent::{Intent, IntentKind};
 use crate::managed::{defer_to, managing, refuse_managed};
-use crate::options::{RunOptions, holder};
-use crate::plan::{Mode, Plan};
 use crate::saved::{Saved, plan_saved};
 use crate::session::Session;
-use crate::summary::Summary;
+use crate::{Mode, Plan, RunOptions, Summary, holder};
 
 /// The result of a run that succeeded.
 #[derive(Clone, Debug, Serialize)]

@@ -30,7 +30,7 @@ pub(crate) async fn plan_intent(session: &Session, intent: &Intent, amendment: &
         let fetcher = if managed.is_some() { session.fetcher.confined() } else { session.fetcher.clone() };
         let (session, intent) = (&Session { fetcher, ..session.clone() }, managed.as_ref().unwrap_or(intent));
         let (current, desired) = Box::pin(desired_revision(session, &sources, intent, amendment)).await?;
-        plan_revision(session, &sources, current, desired, intent.allow.options()).await
+        plan_revision(session, &sources, current, desired, intent.allow).await
     };
     Box::pin(plan).await.located(&sources)
 }

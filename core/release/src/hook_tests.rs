@@ -1,41 +1,19 @@
 //! Runs a chart's tests.
 
-use pkg_deploy::{Lock, PodLog};
+use pkg_deploy::{Lock, TestLog};
 use pkg_plan::HookEvent;
 use pkg_report::Result;
-use serde::Serialize;
 
 use crate::current::load_by_name;
-use crate::options::{RunOptions, holder};
 use crate::session::Session;
+use crate::{RunOptions, holder};
 
-/// What a container of a test has printed.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct TestLog {
-    /// The Pod's name.
-    pub pod: String,
-    /// The container's name.
-    pub container: String,
-    /// The log, without secret values.
-    pub text: String,
-}
-
-pub async fn test(session: &Session, name: &str, options: &RunOptions) -> Result<usize> {
-    run_tests(session, name, options, None).await
-}
-
-pub async fn test_with_logs(session: &Session, name: &str, options: &RunOptions) -> (Result<usize>, Vec<TestLog>) {
-    let mut logs = Vec::new();
-    let outcome = run_tests(session, name, options, Some(&mut logs)).await;
-    (outcome, logs.into_iter().map(|PodLog { pod, container, text }| TestLog { pod, container, text }).collect())
-}
-
-async fn run_tests(
+/// Returns how many there were. With `logs`, it collects those of the tests that are Pods.
+pub async fn run_tests(
     session: &Session,
     name: &str,
     options: &RunOptions,
-    logs: Option<&mut Vec<PodLog>>,
+    logs: Option<&mut Vec<TestLog>>,
 ) -> Result<usize> {
     let (current, settings) = (load_by_name(session, name).await?, options.settings());
     current.latest()?;

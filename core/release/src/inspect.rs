@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use pkg_deploy::{Cluster, Content, Lock, Record, Revision, State};
+use pkg_deploy::{Cluster, Content, Lock, Monitor, Record, Revision, State};
 use pkg_document::{Diagnostic, Node, Sources};
-use pkg_plan::{ReleaseId, other_tool};
+use pkg_plan::{Redactor, ReleaseId, other_tool};
 use pkg_report::{Documents, Located, ObjectName, PackageVersion, Result};
 use pkg_resource::{LabelSelector, ObjectId, Resource};
 use pkg_spec::request_documents;
 use serde::Serialize;
 
-use crate::current::{CurrentRelease, Details, has_remains, load_by_name_despite_damage, load_despite_damage};
+use crate::current::{
+    CurrentRelease, Details, has_remains, load_by_name, load_by_name_despite_damage, load_despite_damage,
+};
 use crate::session::Session;
 
 /// One entry in a release's history.
@@ -273,4 +275,15 @@ pub async fn who(session: &Session, object: &str) -> Result<Owner> {
         None => {}
     }
     Ok(owner)
+}
+
+pub async fn monitor(session: &Session, all_namespaces: bool) -> Result<Monitor> {
+    Ok(Monitor::new(&session.cluster, session.scope(all_namespaces)))
+}
+
+pub async fn masked_notes(session: &Session, name: &str) -> Result<Option<String>> {
+    let current = load_by_name(session, name).await?;
+    current.latest()?;
+    let redactor = Redactor::of_manifests(&[&current.content.manifest], &current.secrets)?;
+    Ok(current.details.shown_notes(&redactor))
 }

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use pkg_document::Sources;
 use pkg_fetch::Fetcher;
+use pkg_plan::Allow;
 use pkg_report::{Located, Result};
-use pkg_spec::{Allow, Amendment, File, Inputs, Requested, read_file};
+use pkg_spec::{Amendment, File, Inputs, Requested, read_file};
 
 /// What is wanted of one release: to install, upgrade, roll back or uninstall it.
 #[derive(Clone)]

@@ -17,7 +17,6 @@ mod intent;
 mod lookup;
 mod lookup_recorder;
 mod managed;
-mod monitor;
 mod options;
 mod passwords;
 mod plan;
@@ -39,17 +38,16 @@ pub use config::Config;
 pub use deploy::{Outcome, deploy};
 pub use diff::diff;
 pub use explain::{explain, explain_value};
-pub use hook_tests::{TestLog, test, test_with_logs};
+pub use hook_tests::run_tests;
 pub use inspect::{
-    ListOptions, Owner, Part, RevisionInfo, get, has_kept_data, has_release, history, list, list_with, notes, revision,
-    who,
+    ListOptions, Owner, Part, RevisionInfo, get, has_kept_data, has_release, history, list, list_with, masked_notes,
+    monitor, notes, revision, who,
 };
 pub use intent::{Intent, read_requests};
 pub use managed::{Managed, list_managed, managed, resume, suspend, sync};
-pub use monitor::{Monitor, Notice, masked_notes, monitor};
 pub use options::{RunOptions, holder};
 pub use plan::{Mode, Plan};
 pub use session::Connector;
-pub use status::{Health, ObjectStatus, OverlayChange, OverlayStatus, PodStatus, Status, status};
-pub use summary::{HookRun, ObjectChange, Summary};
+pub use status::{OverlayChange, OverlayStatus, Status, status};
+pub use summary::Summary;
 pub use tenant::Tenant;

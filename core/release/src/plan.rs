@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use pkg_deploy::{Basis, State};
+use pkg_deploy::State;
 use pkg_document::{Diagnostic, Sources};
-use pkg_plan::{History, HookEvent, Manifest, Operation, Options};
+use pkg_plan::{Allow, History, HookEvent, Manifest, Operation, PlanInput};
+use pkg_render::HelmVersion;
 use pkg_report::Error;
-use pkg_spec::HelmVersion;
 
 use crate::current::{CurrentRelease, Details};
 use crate::desired::DesiredRevision;
@@ -34,7 +34,7 @@ pub struct Plan {
     pub(crate) current: CurrentRelease,
     pub(crate) desired: DesiredRevision,
     pub(crate) details: Details,
-    pub(crate) options: Options,
+    pub(crate) options: Allow,
     pub(crate) mode: Mode,
     pub(crate) steps: pkg_plan::Plan,
     pub(crate) sources: Arc<Sources>,
@@ -120,7 +120,7 @@ pub(crate) async fn plan_revision(
     sources: &Arc<Sources>,
     current: CurrentRelease,
     mut desired: DesiredRevision,
-    options: Options,
+    options: Allow,
 ) -> Result<Plan, Diagnostic> {
     let cluster = &session.cluster;
     let details = Details::of(&desired.content)?;
@@ -133,7 +133,9 @@ pub(crate) async fn plan_revision(
         is_unfinished: record.latest().is_some_and(|latest| latest.state != State::Deployed),
         passwords: &current.passwords_dropped_by(manifest),
     };
-    let basis = Basis {
+    pkg_deploy::assign_versions(cluster, record, manifest, options.adopt).await?;
+    let input = PlanInput {
+        manifest,
         release: &record.release,
         inventory: &record.inventory,
         previous: &current.content.manifest,
@@ -142,7 +144,7 @@ pub(crate) async fn plan_revision(
         secrets: &[details.secrets.as_slice(), &current.secrets].concat(),
         is_lenient: details.was_adopted || details.request.helm_version == HelmVersion::Three,
     };
-    let steps = Box::pin(pkg_deploy::plan(cluster, manifest, &basis)).await?;
+    let steps = Box::pin(pkg_deploy::plan(cluster, &input)).await?;
     let mut plan = Plan {
         current,
         desired,

@@ -1,13 +1,12 @@
 //! A plan that was reviewed, to be carried out exactly or not at all.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::sync::Arc;
 
 use pkg_deploy::{Revision, State};
 use pkg_document::{Diagnostic, FileSet, Sources, some_of};
-use pkg_plan::{Action, Options, ReleaseId};
+use pkg_plan::{Action, Allow, ReleaseId};
 use pkg_report::Result;
 use serde::{Deserialize, Serialize};
 
@@ -28,7 +27,7 @@ pub(crate) struct Saved {
     release: ReleaseId,
     /// The latest revision when the plan was made.
     base: Option<Revision>,
-    options: Options,
+    options: Allow,
     fingerprints: BTreeMap<String, String>,
     #[serde(rename = "goal")]
     desired: DesiredRevision,
@@ -74,14 +73,8 @@ impl Saved {
 impl Plan {
     /// Writes the plan to a file that only its owner can read, since it holds the release's secrets.
     pub fn save(&self, path: &Path) -> Result<()> {
-        let write = || {
-            let directory = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-            let mut writer = BufWriter::new(tempfile::NamedTempFile::new_in(directory)?);
-            serde_json::to_writer(&mut writer, &Saved::of(self))?;
-            writer.flush()?;
-            writer.into_inner()?.persist(path).map(drop).map_err(std::io::Error::from)
-        };
-        write().map_err(|error| Diagnostic::error(format!("cannot write {}: {error}", path.display())).into())
+        let json = serde_json::to_vec(&Saved::of(self)).map_err(|error| Diagnostic::error(error.to_string()))?;
+        Ok(pkg_bundle::write_with_mode(path, &json, 0o600)?)
     }
 }
 

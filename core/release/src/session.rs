@@ -8,12 +8,12 @@ use pkg_deploy::{Cluster, Connection};
 use pkg_document::{Diagnostic, Node, Sources};
 use pkg_fetch::{ClusterReader, Fetcher};
 use pkg_plan::ReleaseId;
-use pkg_report::{Change, Event, Events, Finding, ObjectName};
+use pkg_report::{Event, Events};
 use pkg_resource::ObjectId;
 use pkg_spec::is_name;
 use tokio::sync::OnceCell;
 
-use crate::config::Config;
+use crate::Config;
 
 /// Clones share connections.
 #[derive(Clone)]
@@ -63,7 +63,7 @@ impl Connector {
         let parent = self.cluster.events.clone();
         let events: Events =
             Arc::new(move |event| if matches!(event, Event::Request { .. }) { parent(event) } else { events(event) });
-        let connected = Arc::new(self.cluster.get().await?.apart(relay(events.clone())).into());
+        let connected = Arc::new(self.cluster.get().await?.apart(events.clone()).into());
         Ok(self.with(LazyCluster { events, connected, ..self.cluster.clone() }))
     }
 
@@ -72,8 +72,7 @@ impl Connector {
         if !is_name(account) {
             return Err(Diagnostic::error(format!("{account:?} is not a service account's name")));
         }
-        let connected =
-            Arc::new(self.cluster.get().await?.acting_as(namespace, account, relay(events.clone()))?.into());
+        let connected = Arc::new(self.cluster.get().await?.acting_as(namespace, account, events.clone())?.into());
         let mut session =
             self.with(LazyCluster { events, connected, ..self.in_namespace(namespace).cluster }).session().await?;
         // What is cached is found by its digest alone, so a shared cache would hand out private packages.
@@ -94,7 +93,7 @@ impl Connector {
 
 impl LazyCluster {
     async fn get(&self) -> Result<&Cluster, Diagnostic> {
-        self.connected.get_or_try_init(|| Cluster::connect(self.connection.clone(), relay(self.events.clone()))).await
+        self.connected.get_or_try_init(|| Cluster::connect(self.connection.clone(), self.events.clone())).await
     }
 }
 
@@ -137,36 +136,4 @@ impl Session {
     pub(crate) fn warn(&self, warnings: &[Diagnostic], sources: &Sources) {
         self.fetcher.warn(warnings, sources);
     }
-}
-
-fn relay(events: Events) -> pkg_deploy::Events {
-    Arc::new(move |event| events(of_deploy(event)))
-}
-
-fn of_deploy(event: pkg_deploy::Event) -> Event {
-    use pkg_deploy::Event as Source;
-    match event {
-        Source::Request { method, path, outcome } => {
-            Event::Request { description: format!("{method} {path}: {outcome}") }
-        }
-        Source::Warning(text) => Event::warning(text),
-        Source::LockHeld { holder } => Event::LockHeld { holder },
-        Source::Started { steps } => Event::Started { objects: steps },
-        Source::Hook { id, event } => Event::Hook { object: ObjectName::of(&id), hook: event.to_string() },
-        Source::Written { id, action } => Event::Written { object: ObjectName::of(&id), change: Change::of(&action) },
-        Source::Waiting { id, state } => Event::Waiting { object: ObjectName::of(&id), state },
-        Source::Done { id, waited, note } => Event::Done { object: ObjectName::of(&id), waited, note },
-        Source::Finding { id, finding } => {
-            Event::Finding { object: ObjectName::of(&id), finding: Box::new(finding_of(*finding)) }
-        }
-    }
-}
-
-pub(crate) fn finding_of(found: pkg_deploy::Finding) -> Finding {
-    let mut finding = Finding::default();
-    finding.text = found.to_string();
-    (finding.subject, finding.container, finding.reason, finding.message) =
-        (found.subject, found.container, found.reason, found.message);
-    (finding.field, finding.place, finding.events, finding.log) = (found.field, found.place, found.events, found.log);
-    finding
 }

@@ -1,17 +1,16 @@
 //! How a release is doing: its objects, their Pods, what is wrong, and what its overlays change.
 
-use pkg_deploy::ObjectHealth;
+use pkg_deploy::{Health, ObjectStatus};
 use pkg_document::Diagnostic;
-use pkg_plan::Readiness;
 use pkg_render::{Action, OverlayEffect};
-use pkg_report::{Finding, ObjectName, Result};
+use pkg_report::{ObjectName, Result};
 use pkg_spec::{CONFIG_MAP, Request};
 use serde::Serialize;
 
 use crate::current::load_by_name;
 use crate::inspect::{RevisionInfo, live_holder};
 use crate::managed::{Managed, managing};
-use crate::session::{Session, finding_of};
+use crate::session::Session;
 use crate::unattached::point_out_unattached;
 
 /// How a release is doing in the cluster.
@@ -43,52 +42,6 @@ pub struct Status {
     pub unattached_secrets: Vec<String>,
 }
 
-/// How an object stands, by the rules that a run waits with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Health {
-    /// There is nothing to wait for.
-    Ready,
-    /// It is not ready, and may yet be.
-    Waiting,
-    /// It reports a failure.
-    Failed,
-    /// It is not in the cluster.
-    Missing,
-}
-
-/// How one object of a release is doing.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct ObjectStatus {
-    /// Which object it is.
-    #[serde(flatten)]
-    pub object: ObjectName,
-    /// How it stands.
-    pub health: Health,
-    /// Empty if there is no more to say.
-    pub message: String,
-    /// Its Pods, if it is a workload.
-    pub pods: Vec<PodStatus>,
-    /// Why it is not ready, as far as that is known.
-    pub findings: Vec<Finding>,
-}
-
-/// One Pod of a workload.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct PodStatus {
-    /// The Pod's name.
-    pub name: String,
-    /// Kubernetes' own word, such as `Running`.
-    pub phase: String,
-    /// Whether the Pod is ready.
-    pub ready: bool,
-    /// How often its containers have restarted.
-    pub restarts: i64,
-}
-
 /// What one overlay does to a release.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -112,32 +65,6 @@ pub struct OverlayChange {
     pub action: String,
     /// The fields that it changes.
     pub paths: Vec<String>,
-}
-
-fn object_status(object: ObjectHealth) -> ObjectStatus {
-    let health = match &object.readiness {
-        None => Health::Missing,
-        Some(Readiness::Failed(_)) => Health::Failed,
-        Some(Readiness::Waiting(_)) => Health::Waiting,
-        Some(Readiness::Ready | Readiness::Settled(_) | Readiness::Silent) => Health::Ready,
-    };
-    let message = object
-        .readiness
-        .filter(|readiness| *readiness != Readiness::Ready)
-        .map(|readiness| readiness.describe().to_owned());
-    let pod = |pod: pkg_deploy::PodState| PodStatus {
-        name: pod.name,
-        phase: pod.phase,
-        ready: pod.ready,
-        restarts: pod.restarts,
-    };
-    ObjectStatus {
-        object: ObjectName::of(&object.id),
-        health,
-        message: message.unwrap_or_default(),
-        pods: object.pods.into_iter().map(pod).collect(),
-        findings: object.findings.into_iter().map(finding_of).collect(),
-    }
 }
 
 pub(crate) fn overlay_status(effect: &OverlayEffect, request: &Request) -> OverlayStatus {
@@ -175,8 +102,7 @@ pub async fn status(session: &Session, name: &str) -> Result<Status> {
             .note(format!("{}: {}", it.state, it.message)),
         None => error,
     })?;
-    let health = pkg_deploy::health(cluster, record, &current.content, &current.secrets).await?;
-    let objects: Vec<ObjectStatus> = health.into_iter().map(object_status).collect();
+    let objects = pkg_deploy::health(cluster, record, &current.content, &current.secrets).await?;
     let locked_by = live_holder(&session.cluster, &record.release).await;
     Ok(Status {
         latest: RevisionInfo::of(&record.release, latest, locked_by.is_some()),

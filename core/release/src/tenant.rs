@@ -2,23 +2,23 @@
 
 use std::sync::Arc;
 
-use pkg_deploy::{Lock, Record, State};
+use pkg_deploy::{Health, Lock, Record, State};
 use pkg_document::{Diagnostic, Node, Sources};
+use pkg_plan::Allow;
 use pkg_plan::{Operation, ReleaseId};
 use pkg_report::{Event, Located, Result};
-use pkg_spec::{Allow, Amendment, Manager, read_resource};
+use pkg_spec::{Amendment, Manager, read_resource};
 use serde_json::Value;
 
-use crate::checked_plan::{CheckedPlan, is_unready};
 use crate::current::{CurrentRelease, load_despite_damage};
 use crate::deploy::apply;
 use crate::desired::DesiredRevision;
 use crate::diff::plan_intent;
 use crate::intent::{Intent, IntentKind};
 use crate::managed::resources;
-use crate::options::{RunOptions, holder};
 use crate::plan::{Plan, plan_revision};
 use crate::session::{Connector, Session};
+use crate::{CheckedPlan, RunOptions, holder};
 
 pub struct Tenant {
     pub session: Session,
@@ -66,8 +66,7 @@ impl Tenant {
         };
         self.session.cluster.discover().await?;
         let sources = Arc::new(Sources::new());
-        let plan =
-            plan_revision(&self.session, &sources, current, desired, self.allow.options()).await.located(&sources)?;
+        let plan = plan_revision(&self.session, &sources, current, desired, self.allow).await.located(&sources)?;
         CheckedPlan::of(plan).map(Some)
     }
 
@@ -105,9 +104,12 @@ impl Tenant {
         let (cluster, Plan { current, .. }) = (&self.session.cluster, &checked.plan);
         let mut lines = Vec::new();
         for object in pkg_deploy::health(cluster, &current.record, &current.content, &current.secrets).await? {
-            if let Some(readiness) = object.readiness.filter(is_unready) {
-                let name = object.id.seen_from(&self.release.namespace);
-                lines.push(format!("{name} is not ready: {}", readiness.describe()));
+            if matches!(object.health, Health::Waiting | Health::Failed) {
+                lines.push(format!(
+                    "{} is not ready: {}",
+                    object.object.seen_from(&self.release.namespace),
+                    object.message
+                ));
                 lines.extend(object.findings.iter().map(ToString::to_string));
             }
         }

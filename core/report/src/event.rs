@@ -1,12 +1,12 @@
 //! What operations report as they go.
 
-use std::fmt;
 use std::sync::Arc;
 
 use pkg_document::{Diagnostic, Report};
 use serde::Serialize;
 
-use crate::names::{Change, ObjectName};
+use crate::Finding;
+use crate::{Change, ObjectName};
 
 /// Where events go. It may be called from any thread.
 pub type Events = Arc<dyn Fn(Event) + Send + Sync>;
@@ -94,36 +94,5 @@ impl Event {
     /// A warning that has no position.
     pub fn warning(text: impl Into<String>) -> Self {
         Self::Warning(Diagnostic::warning(text).into())
-    }
-}
-
-/// One reason why an object is not ready. It displays as a few lines.
-#[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
-pub struct Finding {
-    /// The object that shows it, such as a Pod.
-    pub subject: String,
-    /// The container at fault, if it is one.
-    pub container: Option<String>,
-    /// Kubernetes' own word, such as `ImagePullBackOff`.
-    pub reason: String,
-    /// What goes with the reason, in full.
-    pub message: String,
-    /// The field that is likeliest at fault, and the file and line that set it.
-    pub field: Option<String>,
-    /// Where `field` was set, if that is known.
-    pub place: Option<String>,
-    /// The Events that bear on it.
-    pub events: Vec<String>,
-    /// The last lines of the container's log.
-    pub log: Vec<String>,
-    #[serde(skip)]
-    #[doc(hidden)]
-    pub text: String,
-}
-
-impl fmt::Display for Finding {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text)
     }
 }

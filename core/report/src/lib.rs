@@ -3,9 +3,11 @@
 mod documents;
 mod error;
 mod event;
+mod finding;
 mod names;
 
 pub use documents::{Documents, json};
 pub use error::{Error, Located, Result};
-pub use event::{Event, Events, Finding};
+pub use event::{Event, Events};
+pub use finding::{FailureKind, Finding};
 pub use names::{Change, FieldChange, ObjectName, PackageVersion};

@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use pkg_plan::Action;
 use pkg_resource::ObjectId;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -85,28 +84,20 @@ impl ObjectName {
         }
     }
 
+    #[doc(hidden)]
+    pub fn id(&self) -> ObjectId {
+        ObjectId::new(&self.group, &self.kind, &self.namespace, &self.name)
+    }
+
     /// `Kind/name`, with the namespace unless that is `home`.
     pub fn seen_from(&self, home: &str) -> String {
-        ObjectId::new(&self.group, &self.kind, &self.namespace, &self.name).seen_from(home)
+        self.id().seen_from(home)
     }
 }
 
 impl fmt::Display for ObjectName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.kind, self.name)
-    }
-}
-
-impl Change {
-    #[doc(hidden)]
-    pub fn of(action: &Action) -> Self {
-        match action {
-            Action::Create => Self::Create,
-            Action::Update => Self::Update,
-            Action::Recreate => Self::Recreate,
-            Action::Delete => Self::Delete,
-            _ => Self::Keep,
-        }
     }
 }
 

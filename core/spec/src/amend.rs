@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use pkg_document::{Diagnostic, FileSet, Source, Sources, yaml};
 use pkg_render::{Setting, SettingKind};
 
-use crate::request::{File, HelmVersion, Request};
+use crate::{File, Request};
+use pkg_render::HelmVersion;
 
 /// Values and overlays, as the command line gives them. On an upgrade they amend what the release remembers.
 #[derive(Clone, Default)]
@@ -15,7 +16,7 @@ pub struct Inputs {
     /// These replace the remembered files. `-` is standard input.
     pub values_files: Vec<PathBuf>,
     /// Each is the text of one flag, such as `a=1,b.c=2`. They add to the remembered entries.
-    pub set: Vec<(SetKind, String)>,
+    pub set: Vec<(SettingKind, String)>,
     /// Paths to remove from the remembered entries.
     pub unset: Vec<String>,
     /// Secrets in the release's namespace whose keys are files of values. They lie below `values_files`.
@@ -46,22 +47,6 @@ pub struct Inputs {
     pub description: Option<String>,
     /// Labels of the release, not of its objects. They add to those that it has, and the value `null` removes one.
     pub labels: Vec<(String, String)>,
-}
-
-/// How the text of an entry in [`Inputs::set`] is read, by the flag that reads it so.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum SetKind {
-    /// `--set`
-    Auto,
-    /// `--set-string`
-    String,
-    /// `--set-json`
-    Json,
-    /// `--set-file`
-    File,
-    /// `-D`
-    Define,
 }
 
 /// What becomes of the remembered values on an upgrade.
@@ -137,14 +122,7 @@ impl Inputs {
     pub fn read(&self) -> Result<Amendment, Diagnostic> {
         let read = |paths: &[PathBuf]| paths.iter().map(|path| File::read(path)).collect::<Result<Vec<_>, _>>();
         let mut settings = Vec::new();
-        for (kind, text) in &self.set {
-            let kind = match kind {
-                SetKind::Auto => SettingKind::Auto,
-                SetKind::String => SettingKind::String,
-                SetKind::Json => SettingKind::Json,
-                SetKind::File => SettingKind::File,
-                SetKind::Define => SettingKind::Define,
-            };
+        for &(kind, ref text) in &self.set {
             for mut setting in Setting::parse(kind, text)? {
                 if kind == SettingKind::File {
                     setting.value = File::read(Path::new(&setting.value))?.text;

@@ -3,10 +3,7 @@
 use pkg_document::{Diagnostic, Node};
 
 use crate::carvel::{Carvel, kind, mentions, name, shape};
-use crate::manager::SYNC_REQUEST;
-use crate::policy::SyncPolicy;
-use crate::request::Request;
-use crate::requested::Requested;
+use crate::{Request, Requested, SYNC_REQUEST, SyncPolicy};
 
 fn group(document: &Node) -> &str {
     document["apiVersion"].text().split('/').next().unwrap_or_default()

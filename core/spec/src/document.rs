@@ -9,13 +9,9 @@ use serde_json::json;
 
 use crate::carvel::{kind, name};
 use crate::carvel_file::{read_carvel_file, read_carvel_resource};
-use crate::manager::Manager;
-use crate::policy::SyncPolicy;
-use crate::repo::{CHART, Repo};
-use crate::request::{CONFIG_MAP, File, HelmVersion, Request};
-use crate::requested::Requested;
-use crate::schema::{check_schema, schema_of};
 use crate::spec::{Input, Spec};
+use crate::{CHART, CONFIG_MAP, File, Manager, Repo, Request, Requested, SyncPolicy, check_schema, schema_of};
+use pkg_render::HelmVersion;
 
 const API_VERSION: &str = "packaging.pkg/v1";
 

@@ -14,12 +14,12 @@ mod requested;
 mod schema;
 mod spec;
 
-pub use amend::{Amendment, Inputs, Reuse, SetKind};
+pub use amend::{Amendment, Inputs, Reuse};
 pub use document::{read_file, read_resource, request_documents};
 pub use manager::{FINALIZER, Manager, SYNC_REQUEST, SyncRequest};
-pub use policy::{Allow, SyncPolicy, is_name};
+pub use policy::{SyncPolicy, is_name};
 pub use repo::{CARVEL, CHART, ChartUrl, Query, Repo, RepoKind, bundle_reference, with_query};
-pub use request::{CONFIG_MAP, File, HelmVersion, Request};
+pub use request::{CONFIG_MAP, File, Request};
 pub use requested::Requested;
 pub use schema::{check_schema, schema_of};
 pub use spec::{Dependency, Spec};

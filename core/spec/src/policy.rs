@@ -3,37 +3,12 @@
 use std::time::Duration;
 
 use pkg_document::{Diagnostic, Node};
+use pkg_plan::Allow;
 
 use crate::carvel::EXTENSION;
 use crate::spec::{Dependency, Drift, OnDelete, Permissions, Spec, SyncMode};
 
 const FIVE_MINUTES: Duration = Duration::from_secs(300);
-
-/// What a plan may do that it otherwise refuses.
-#[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
-pub struct Allow {
-    /// Take over objects that exist and are no release's.
-    pub adopt: bool,
-    /// Delete and create anew what cannot be changed in place.
-    pub recreate: bool,
-    /// Delete the volumes, claims, Namespaces and CRDs that are no longer wanted, also those that earlier runs kept.
-    pub delete_data: bool,
-    /// Create the release's namespace if it does not exist.
-    pub create_namespace: bool,
-    /// Write a CRD although the one in the cluster seems newer, or objects store a field that it drops.
-    pub downgrade_crds: bool,
-    /// Leave out a chart's hooks.
-    pub no_hooks: bool,
-}
-
-impl Allow {
-    #[doc(hidden)]
-    pub fn options(self) -> pkg_plan::Options {
-        let Self { adopt, recreate, delete_data, create_namespace, downgrade_crds, no_hooks } = self;
-        pkg_plan::Options { adopt, recreate, delete_data, create_namespace, downgrade_crds, no_hooks }
-    }
-}
 
 #[derive(Clone, Default)]
 pub struct SyncPolicy {
@@ -93,8 +68,8 @@ impl SyncPolicy {
             self.problem = Some(error.hint("give a Release's `name`, and its `namespace` if that is another"));
         }
         let Permissions { adopt, recreate, delete_data } = spec.allow.unwrap_or_default();
-        let [adopt, recreate, delete_data] = [adopt, recreate, delete_data].map(|flag| flag == Some(true));
-        self.allow = Allow { adopt, recreate, delete_data, ..Allow::default() };
+        [self.allow.adopt, self.allow.recreate, self.allow.delete_data] =
+            [adopt, recreate, delete_data].map(|flag| flag == Some(true));
         self.secrets.extend(spec.credentials_from.into_iter().flatten().map(|credentials| credentials.secret));
         for input in spec.values_from.into_iter().chain(spec.overlays).flatten() {
             self.secrets.extend(input.secret);

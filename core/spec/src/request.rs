@@ -1,11 +1,11 @@
 //! The stored form of what is wanted. Flags amend a [`Request`], a document gives one, and each revision keeps its own.
 
-use pkg_render::{Layer, Setting};
+use pkg_render::{HelmVersion, Layer, Setting};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::Manager;
 use crate::carvel::Carvel;
-use crate::manager::Manager;
 
 /// Among the names of attached Secrets, it marks one that is a ConfigMap's.
 pub const CONFIG_MAP: &str = "configmap/";
@@ -37,19 +37,6 @@ pub struct Request {
     /// The kind of resource from which the controller took the request.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub managed_by: Option<Manager>,
-}
-
-/// Whose behaviour a chart gets where the two differ: Helm 3.19's or 4.2's.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum HelmVersion {
-    /// Helm 3.19.
-    #[serde(rename = "3")]
-    Three,
-    /// Helm 4.2.
-    #[default]
-    #[serde(rename = "4")]
-    Four,
 }
 
 // The comments of its fields are also those of the CRD.

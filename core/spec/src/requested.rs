@@ -2,8 +2,7 @@
 
 use pkg_document::Node;
 
-use crate::policy::SyncPolicy;
-use crate::request::Request;
+use crate::{Request, SyncPolicy};
 
 #[derive(Clone)]
 pub struct Requested {

@@ -147,7 +147,7 @@ impl<'a> Survey<'a> {
                     self.background_from = now + BACKGROUND_PAUSE;
                 }
                 if let Some(status) = status {
-                    monitor.cover(&status).await;
+                    monitor.cover(&status.objects).await;
                 }
             }
         }

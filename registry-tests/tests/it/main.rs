@@ -2,6 +2,7 @@
 
 mod admission;
 mod adopt;
+mod architecture;
 mod authoring;
 mod bench;
 mod blame;

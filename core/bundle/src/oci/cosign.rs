@@ -22,9 +22,12 @@ const STATEMENT: &str = "application/vnd.in-toto+json";
 const PREDICATE: &str = "https://sigstore.dev/cosign/sign/v1";
 const MAX_SIGNATURE_BYTES: u64 = 1 << 20;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// How a signature is stored in a registry.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum SignatureFormat {
-    /// A Sigstore bundle that refers to the manifest, as cosign 3 writes.
+    /// A Sigstore bundle that refers to the package, as cosign 3 writes.
+    #[default]
     Bundle,
     /// A layer under the tag `sha256-….sig`, as cosign 2 writes.
     Tag,

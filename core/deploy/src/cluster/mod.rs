@@ -80,7 +80,7 @@ impl Cluster {
     /// Reads the kubeconfig. It sends no request, and runs no credential plugin.
     pub async fn connect(connection: Connection, events: Events) -> Result<Self, Diagnostic> {
         let config = connection.config()?;
-        config.warning.iter().for_each(|warning| events(Event::Warning(warning.clone())));
+        config.warning.iter().for_each(|warning| events(Event::warning(warning.clone())));
         let (server, namespace) = (config.address.clone(), config.namespace.clone());
         let impersonates = !config.user.as_user.is_empty();
         // To kubectl, zero means that no timeout is chosen.
@@ -142,7 +142,7 @@ impl Cluster {
     pub(crate) fn warn(&self, text: &str) {
         let text = self.redactor().text(text);
         if self.state().warned.insert(text.clone()) {
-            self.emit(Event::Warning(text));
+            self.emit(Event::warning(text));
         }
     }
 

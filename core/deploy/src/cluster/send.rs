@@ -259,7 +259,7 @@ impl Cluster {
             error => describe(&error),
         });
         let outcome = response.as_ref().map_or_else(String::clone, |response| response.status().as_u16().to_string());
-        self.emit(Event::Request { method: call.method.to_string(), path: call.path.clone(), outcome });
+        self.emit(Event::Request { description: format!("{} {}: {outcome}", call.method, call.path) });
         let response = response?;
         self.shared.reached.store(true, Ordering::Relaxed);
         if call.method != Method::GET {

@@ -37,6 +37,6 @@ impl Cluster {
             (self.server(), started.elapsed().as_secs(), self.shared.transport.timeout.as_secs());
         let text =
             format!("waiting for the cluster at {server} ({waited} s of at most {limit} s): {request}: {reason}");
-        self.emit(Event::Warning(self.redactor().text(&text)));
+        self.emit(Event::warning(self.redactor().text(&text)));
     }
 }

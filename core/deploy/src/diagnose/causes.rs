@@ -3,7 +3,7 @@
 use pkg_document::Node;
 use pkg_plan::condition;
 
-use crate::finding::FailureKind;
+use pkg_report::FailureKind;
 
 pub(super) struct Cause {
     pub(super) container: Option<String>,

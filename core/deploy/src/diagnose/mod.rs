@@ -10,6 +10,7 @@ use std::time::Duration;
 use pkg_document::Node;
 use pkg_plan::condition;
 use pkg_resource::ObjectId;
+use serde::Serialize;
 
 use causes::Cause;
 pub(crate) use causes::deletion_blockers;
@@ -17,8 +18,8 @@ pub use places::Places;
 use related::RelatedObjects;
 
 use crate::cluster::{Address, Call};
-use crate::finding::FailureKind;
 use crate::{Cluster, Finding};
+use pkg_report::FailureKind;
 
 const LOG_LINES: &str = "10";
 const LOG_TIMEOUT: Duration = Duration::from_secs(3);
@@ -26,18 +27,24 @@ const LOG_TIMEOUT: Duration = Duration::from_secs(3);
 const LOGS: usize = 8;
 const EVENTS: usize = 3;
 
-#[derive(Clone, Debug)]
-pub struct PodState {
+/// One Pod of a workload.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct PodStatus {
+    /// The Pod's name.
     pub name: String,
+    /// Kubernetes' own word, such as `Running`.
     pub phase: String,
+    /// Whether the Pod is ready.
     pub ready: bool,
+    /// How often its containers have restarted.
     pub restarts: i64,
 }
 
 #[derive(Default)]
 pub(crate) struct Diagnosis {
     pub(crate) findings: Vec<Finding>,
-    pub(crate) pods: Vec<PodState>,
+    pub(crate) pods: Vec<PodStatus>,
     /// Why the object will make no more progress, and counts as done though it is not ready.
     pub(crate) settled: Option<String>,
     /// The Pods that keep a StatefulSet from going on.
@@ -68,9 +75,9 @@ struct Diagnoser<'a> {
     logs_left: usize,
 }
 
-fn pod_state(pod: &Node) -> PodState {
+fn pod_state(pod: &Node) -> PodStatus {
     let phase = pod["status"]["phase"].text();
-    PodState {
+    PodStatus {
         name: pod["metadata"]["name"].text().to_owned(),
         phase: phase.to_owned(),
         ready: phase == "Succeeded" || condition(pod, "Ready").is_some_and(|ready| ready["status"].text() == "True"),

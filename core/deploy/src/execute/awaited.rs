@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use crate::Finding;
 use crate::diagnose::deletion_blockers;
-use crate::finding::FailureKind;
+use pkg_report::FailureKind;
 
 /// How long a new custom resource may go without a status before it is taken to have no controller.
 const NO_STATUS_TIMEOUT: Duration = Duration::from_secs(3);

@@ -18,6 +18,7 @@ use futures::stream::{BoxStream, FuturesUnordered, SelectAll};
 use futures::{FutureExt, StreamExt};
 use pkg_document::{Diagnostic, Node};
 use pkg_plan::{Action, Graph, Milestone, Readiness, Step};
+use pkg_report::ObjectName;
 use pkg_resource::ObjectId;
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep_until, timeout};
 
@@ -179,7 +180,7 @@ impl Execution<'_> {
             }
             written => {
                 if step.action.is_change() {
-                    self.emit(Event::Written { id: step.id.clone(), action: step.action.clone() });
+                    self.emit(Event::Written { object: ObjectName::of(&step.id), change: step.action.change() });
                 }
                 if let Written::Object(object) = written { Some(object) } else { None }
             }
@@ -215,7 +216,10 @@ impl Execution<'_> {
             self.watches
                 .push(cluster.watch(&address, query, WATCH_SECONDS).map(move |it| (address.clone(), it)).boxed());
         }
-        self.emit(Event::Waiting { id: step.id.clone(), state: cluster.redactor().text(awaited.readiness.describe()) });
+        self.emit(Event::Waiting {
+            object: ObjectName::of(&step.id),
+            state: cluster.redactor().text(awaited.readiness.describe()),
+        });
         self.awaited.insert(index, awaited);
         self.judge(index)
     }
@@ -223,7 +227,7 @@ impl Execution<'_> {
     fn finish(&mut self, index: usize, waited: bool, note: Option<String>) {
         self.last_seen.remove(&index);
         self.progress.reach(index, Milestone::Ready);
-        self.emit(Event::Done { id: self.steps[index].id.clone(), waited, note });
+        self.emit(Event::Done { object: ObjectName::of(&self.steps[index].id), waited, note });
     }
 
     fn on_watch_event(&mut self, address: &Address, event: WatchEvent) -> Result<(), Stop> {
@@ -257,7 +261,7 @@ impl Execution<'_> {
         awaited.see(&self.steps[index], object);
         if awaited.readiness != before && !awaited.readiness.is_done() {
             let state = self.executor.writer.cluster.redactor().text(awaited.readiness.describe());
-            self.emit(Event::Waiting { id: self.steps[index].id.clone(), state });
+            self.emit(Event::Waiting { object: ObjectName::of(&self.steps[index].id), state });
         }
         self.judge(index)
     }
@@ -334,8 +338,11 @@ impl Execution<'_> {
             awaited.learn(diagnosis.findings.clone());
             self.judge(index)?;
             for finding in diagnosis.findings {
-                if self.reported.insert((index, finding.key())) {
-                    self.emit(Event::Finding { id: self.steps[index].id.clone(), finding: Box::new(finding) });
+                if self.reported.insert((index, format!("{:?} {}", finding.container, finding.reason))) {
+                    self.emit(Event::Finding {
+                        object: ObjectName::of(&self.steps[index].id),
+                        finding: Box::new(finding),
+                    });
                 }
             }
         }

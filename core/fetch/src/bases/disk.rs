@@ -9,8 +9,7 @@ use pkg_render::{EntryKind, RemoteBase, Surroundings};
 
 use super::Result;
 use super::remote::Network;
-use crate::directory::read_directory;
-use crate::fetcher::Fetcher;
+use crate::{Fetcher, read_directory};
 
 pub(crate) struct Disk {
     /// A real path. So is each base's directory, when joined to it.

@@ -14,8 +14,7 @@ use pkg_render::{CARRIED, ChartInputs, Inputs, Surroundings, Target};
 use pkg_worker::{DEFAULT_KUBE_VERSION, Host, compute};
 
 use crate::directory::DOTFILES;
-use crate::fetcher::Fetcher;
-use crate::home::Home;
+use crate::{Fetcher, Home};
 pub(crate) use disk::Disk;
 use remote::{Network, Repository};
 

@@ -9,7 +9,7 @@ use pkg_render::{EntryKind, RemoteBase, Surroundings};
 use tokio::runtime::Handle;
 
 use super::Result;
-use crate::fetcher::Fetcher;
+use crate::Fetcher;
 
 /// Fetches for a build, which runs on a thread outside the runtime.
 pub(super) struct Network {

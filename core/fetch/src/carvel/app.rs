@@ -7,7 +7,7 @@ use pkg_render::carvel::{Helm, Inline, Placement, Recipe, Step, Values, Ytt, mou
 use pkg_report::PackageVersion;
 
 use super::store::Store;
-use crate::fetched::Fetched;
+use crate::Fetched;
 
 pub(super) struct App {
     /// Its shape has been checked.

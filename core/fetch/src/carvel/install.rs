@@ -14,9 +14,8 @@ use super::app::App;
 use super::listing::carvel_repository;
 use super::listing::{Listing, Selection, rank};
 use super::store::Store;
-use crate::fetched::Fetched;
-use crate::fetcher::Fetcher;
 use crate::repos::store::read_repos;
+use crate::{Fetched, Fetcher};
 
 /// The annotation that names the repository of a PackageInstall's Package, so that no source need be added.
 const REPOSITORY: &str = "packaging.pkg/repository";

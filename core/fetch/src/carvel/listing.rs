@@ -10,7 +10,7 @@ use pkg_spec::carvel::{kind, name, shape};
 use pkg_version::{Range, Version};
 
 use super::store::Store;
-use crate::fetcher::Fetcher;
+use crate::Fetcher;
 
 pub(crate) struct Listing {
     /// What messages call it.

@@ -12,8 +12,7 @@ use pkg_report::PackageVersion;
 use pkg_spec::carvel::{Carvel, kind};
 use pkg_spec::{Inputs, Reuse};
 
-use crate::fetched::Fetched;
-use crate::fetcher::Fetcher;
+use crate::{Fetched, Fetcher};
 pub use fetch::image_reference;
 pub(crate) use fetch::relocate;
 use install::fetch_carvel;

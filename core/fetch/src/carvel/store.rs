@@ -4,8 +4,8 @@ use pkg_document::{Diagnostic, FileSet, Node};
 use pkg_resource::ObjectId;
 use pkg_spec::carvel::{kind, name};
 
+use crate::Fetcher;
 use crate::attached::{files_of, with_login_from};
-use crate::fetcher::Fetcher;
 
 pub(super) struct Store<'a> {
     pub(super) fetcher: &'a Fetcher,

@@ -9,7 +9,7 @@ use pkg_report::Event;
 use pkg_spec::{ChartUrl, with_query};
 use serde::{Deserialize, Serialize};
 
-use crate::fetcher::Fetcher;
+use crate::Fetcher;
 use crate::repos::resolve::added_sources;
 use crate::repos::store::access_for;
 

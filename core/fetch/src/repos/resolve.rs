@@ -6,7 +6,7 @@ use pkg_bundle::Reference;
 use pkg_document::{Diagnostic, Sources};
 use pkg_spec::Repo;
 
-use crate::fetcher::Fetcher;
+use crate::Fetcher;
 use crate::repos::store::read_repos;
 
 /// A file's path, spelled so that it can only be a path. The file that heads a package stands for its directory.

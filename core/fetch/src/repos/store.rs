@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use pkg_document::{Diagnostic, FileSet, Node, Sources, yaml};
@@ -11,8 +10,7 @@ use pkg_spec::Repo;
 use serde_json::json;
 
 use super::access::Access;
-use crate::config_file::read_config_file;
-use crate::fetcher::{Fetcher, Settings};
+use crate::{Fetcher, Settings, read_config_file};
 
 /// By the repository's URL.
 type Logins = BTreeMap<String, Access>;
@@ -54,7 +52,7 @@ pub(crate) fn change_repos(
     logins.extend(access.filter(|(_, it)| *it != Access::default()).map(|(url, it)| (url.to_owned(), it)));
     logins.retain(|url, _| repos.iter().any(|repo| repo.url == *url));
     if logins != known {
-        write_private(&logins_file(settings), &format!("{:#}\n", json!(logins)))?;
+        pkg_bundle::write_with_mode(&logins_file(settings), format!("{:#}\n", json!(logins)).as_bytes(), 0o600)?;
     }
     if repos != before {
         file.set(&["repos"], Node::from(json!(repos)));
@@ -84,31 +82,14 @@ fn read_logins(settings: &Settings) -> Result<Logins, Diagnostic> {
     })
 }
 
-fn directory_of(path: &Path) -> io::Result<&Path> {
-    let directory = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    fs::create_dir_all(directory).map(|()| directory)
-}
-
-fn unwritable(path: &Path, error: &io::Error) -> Diagnostic {
-    Diagnostic::error(format!("cannot write {}: {error}", path.display()))
-}
-
 /// It is held until the result is dropped.
 fn lock(path: &Path) -> Result<File, Diagnostic> {
-    let file = directory_of(path).and_then(|_| File::options().create(true).append(true).open(path));
-    file.and_then(|file| file.lock().map(|()| file)).map_err(|error| unwritable(path, &error))
-}
-
-/// A temporary file has mode 0600 from the start.
-fn write_private(path: &Path, text: &str) -> Result<(), Diagnostic> {
-    let write = || -> io::Result<()> {
-        let mut file = tempfile::NamedTempFile::new_in(directory_of(path)?)?;
-        file.write_all(text.as_bytes())?;
-        file.as_file().sync_data()?;
-        file.persist(path)?;
-        Ok(())
-    };
-    write().map_err(|error| unwritable(path, &error))
+    let file = path
+        .parent()
+        .map_or(Ok(()), fs::create_dir_all)
+        .and_then(|()| File::options().create(true).append(true).open(path));
+    file.and_then(|file| file.lock().map(|()| file))
+        .map_err(|error| Diagnostic::error(format!("cannot write {}: {error}", path.display())))
 }
 
 pub fn repos(fetcher: &Fetcher) -> Result<Vec<Repo>> {

@@ -28,7 +28,7 @@ pub use survey::{Contents, Survey, SurveyScope};
 
 use crate::catalog::is_built_in;
 use crate::policy::{Handling, is_marked_to_keep};
-use crate::{KeepReason, Options, ReleaseId, Step, shared};
+use crate::{Allow, KeepReason, ReleaseId, Step, shared};
 
 const SYSTEM_NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
 
@@ -36,7 +36,7 @@ const SYSTEM_NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public
 #[derive(Clone, Debug)]
 pub struct Guard {
     pub release: ReleaseId,
-    options: Options,
+    options: Allow,
     /// Everything that the plan deletes for good.
     deletions: HashSet<ObjectId>,
     in_use: ClaimsInUse,
@@ -54,7 +54,7 @@ pub enum Verdict {
 }
 
 impl Guard {
-    pub fn new(release: &ReleaseId, options: Options) -> Self {
+    pub fn new(release: &ReleaseId, options: Allow) -> Self {
         let (deletions, in_use) = Default::default();
         Self { release: release.clone(), options, deletions, in_use, stays_installed: true, data_stays: false }
     }

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use pkg_document::Node;
 use pkg_plan::{
-    Action, Admission, ApiError, Catalog, Check, Contents, Entry, History, HookEvent, Inventory, Kind, Manifest,
-    Observed, Operation, Options, Plan, Situation, Step, Survey, Verdict,
+    Action, Admission, Allow, ApiError, Catalog, Check, Contents, Entry, History, HookEvent, Inventory, Kind, Manifest,
+    Observed, Operation, Plan, PlanInput, Step, Survey, Verdict,
 };
 use pkg_resource::{ObjectId, Resource};
 use proptest::prelude::*;
@@ -53,7 +53,7 @@ struct Case {
 struct Command {
     operation: Operation,
     baseline: u32,
-    options: Options,
+    options: Allow,
     may_list_claims: bool,
 }
 
@@ -77,7 +77,8 @@ fn command() -> impl Strategy<Value = Command> {
     let operation = select(vec![Operation::Upgrade, Operation::Rollback, Operation::Uninstall]);
     (operation, 0..4_u32, any::<[bool; 3]>(), prop::bool::weighted(0.9)).prop_map(
         |(operation, baseline, [adopt, recreate, delete_data], may_list_claims)| {
-            let options = Options { adopt, recreate, delete_data, ..Options::default() };
+            let mut options = Allow::default();
+            (options.adopt, options.recreate, options.delete_data) = (adopt, recreate, delete_data);
             Command { operation, baseline, options, may_list_claims }
         },
     )
@@ -186,17 +187,19 @@ fn plan(cases: &[Case], command: &Command, cluster: &Cluster, survey: &Survey) -
     let manifest = manifest.prepare(&release("app"), Some(&catalog), &mut Vec::new()).unwrap();
     let live = cluster.values().map(|object| (ObjectId::of(object), object.clone())).collect();
     let Command { operation, baseline, options, .. } = *command;
-    let mut plan = Plan::draft(&Situation {
-        release: &release("app"),
-        manifest: &manifest,
-        previous: &Manifest::default(),
-        inventory: &Inventory::from(entries),
-        catalog: &catalog,
-        observed: &Observed { live, ..Observed::default() },
-        history: History { operation, baseline, is_unfinished: false, passwords: &passwords },
-        options,
-        secrets: &[],
-    })
+    let mut plan = Plan::draft(
+        &PlanInput {
+            release: &release("app"),
+            manifest: &manifest,
+            previous: &Manifest::default(),
+            inventory: &Inventory::from(entries),
+            history: History { operation, baseline, is_unfinished: false, passwords: &passwords },
+            options,
+            secrets: &[],
+            is_lenient: false,
+        },
+        &Observed { live, catalog: catalog.clone().into(), ..Observed::default() },
+    )
     .unwrap();
     let status = json!({"details": {"causes": [{"field": "spec", "message": "field is immutable"}]}});
     let refused = || Check {
@@ -265,7 +268,7 @@ proptest! {
     #[test]
     fn a_run_loses_nothing_that_it_was_not_asked_to(cases in prop::collection::vec(case(), 1..6), command in command()) {
         let Some((gone, overwritten)) = run(&cases, &command) else { return Ok(()) };
-        let Options { adopt, recreate, delete_data, .. } = command.options;
+        let Allow { adopt, recreate, delete_data, .. } = command.options;
         let is_dropped = |case: &Case| case.role == Role::Dropped || case.role != Role::Hook && command.operation == Operation::Uninstall;
         let is_made = |case: &Case| case.owner == Some("app") && case.is_recorded && case.adopted_in.is_none_or(|it| it <= command.baseline);
         let name = |index: usize| format!("n{index}");

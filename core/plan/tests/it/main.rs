@@ -5,7 +5,7 @@ mod planning;
 mod readiness;
 
 use pkg_document::Node;
-use pkg_plan::{Catalog, History, Inventory, Kind, Manifest, Observed, Options, Plan, ReleaseId, Situation, Survey};
+use pkg_plan::{Allow, Catalog, History, Inventory, Kind, Manifest, Observed, Plan, PlanInput, ReleaseId, Survey};
 use pkg_resource::{ObjectId, Resource};
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
@@ -35,26 +35,31 @@ fn live(owner: &str, object: &Value) -> Node {
 }
 
 /// The plan of the release `app`, on a cluster that serves every kind, takes every object and holds no data.
-fn plan(wanted: &[Value], inventory: &Inventory, live: Vec<Node>, options: Options) -> Plan {
+fn plan(wanted: &[Value], inventory: &Inventory, live: Vec<Node>, options: Allow) -> Plan {
     let manifest = &manifest("app", wanted);
     let mut catalog = Catalog::default();
     for ObjectId { group, kind, .. } in manifest.objects.iter().map(|object| object.id().clone()) {
         catalog.add(Kind { group, kind, versions: vec!["v1".into()], has_status: true, ..Kind::default() });
     }
-    let observed =
-        &Observed { live: live.into_iter().map(|node| (ObjectId::of(&node), node)).collect(), ..Observed::default() };
-    let (release, previous, catalog) = (&release("app"), &Manifest::default(), &catalog);
-    let mut plan = Plan::draft(&Situation {
-        release,
-        manifest,
-        previous,
-        inventory,
-        catalog,
+    let observed = &Observed {
+        live: live.into_iter().map(|node| (ObjectId::of(&node), node)).collect(),
+        catalog: catalog.into(),
+        ..Observed::default()
+    };
+    let (release, previous) = (&release("app"), &Manifest::default());
+    let mut plan = Plan::draft(
+        &PlanInput {
+            release,
+            manifest,
+            previous,
+            inventory,
+            history: History::NONE,
+            options,
+            secrets: &[],
+            is_lenient: false,
+        },
         observed,
-        history: History::NONE,
-        options,
-        secrets: &[],
-    })
+    )
     .unwrap();
     let (scope, mut survey) = (plan.survey_scope(&[]), Survey::default());
     survey.data.extend(scope.namespaces.into_iter().map(|namespace| (namespace, Vec::new())));
@@ -64,7 +69,7 @@ fn plan(wanted: &[Value], inventory: &Inventory, live: Vec<Node>, options: Optio
 }
 
 fn install(wanted: &[Value]) -> Plan {
-    plan(wanted, &Inventory::default(), Vec::new(), Options::default())
+    plan(wanted, &Inventory::default(), Vec::new(), Allow::default())
 }
 
 fn inventory_of(objects: &[Value]) -> Inventory {

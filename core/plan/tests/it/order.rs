@@ -1,4 +1,4 @@
-use pkg_plan::{Action, Milestone, Options, Plan};
+use pkg_plan::{Action, Allow, Milestone, Plan};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -64,7 +64,7 @@ fn a_dependency_may_move_to_another_group() {
     let mut user = object("v1", "ConfigMap", "user");
     user["metadata"]["annotations"] = json!({"pkg/depends-on": "Gear/main"});
     let wanted = [object("example.com/v1", "Gear", "main"), user];
-    let plan = plan(&wanted, &inventory_of(std::slice::from_ref(&old)), vec![live("app", &old)], Options::default());
+    let plan = plan(&wanted, &inventory_of(std::slice::from_ref(&old)), vec![live("app", &old)], Allow::default());
     assert!(plan.problems.is_empty(), "{:?}", plan.problems);
     assert!(plan.graph.before[1].iter().any(|edge| edge.from == 0 && edge.needs == Milestone::Ready));
 }
@@ -89,7 +89,8 @@ proptest! {
         }
         let wanted: Vec<Value> = objects.iter().zip(&shapes).filter(|(_, shape)| shape.3).map(|(object, _)| object.clone()).collect();
         let dropped: Vec<Value> = objects.iter().filter(|object| !wanted.contains(object)).cloned().collect();
-        let options = Options { delete_data: true, ..Options::default() };
+        let mut options = Allow::default();
+options.delete_data = true;
         let plan = plan(&wanted, &inventory_of(&dropped), dropped.iter().map(|object| live("app", object)).collect(), options);
         prop_assert!(plan.problems.is_empty(), "{:?}", plan.problems);
 

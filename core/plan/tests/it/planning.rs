@@ -1,4 +1,4 @@
-use pkg_plan::{Action, Options};
+use pkg_plan::{Action, Allow};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -41,7 +41,7 @@ fn the_stored_hashes_never_change() {
     let action = |key: &str| {
         let mut edited = stored.clone();
         edited.set(&["data", key], "2");
-        plan(std::slice::from_ref(&map), &inventory, vec![edited], Options::default()).steps.remove(0).action
+        plan(std::slice::from_ref(&map), &inventory, vec![edited], Allow::default()).steps.remove(0).action
     };
     assert_eq!((action("theirs"), action("a")), (Action::Unchanged, Action::Update));
 }
@@ -63,7 +63,9 @@ proptest! {
         }
         let mut inventory = inventory_of(&recorded);
         install(&recorded).steps.iter().for_each(|step| inventory.confirm(step, None));
-        let plan = plan(&wanted, &inventory, existing, Options { delete_data, ..Options::default() });
+        let mut options = Allow::default();
+options.delete_data = delete_data;
+let plan = plan(&wanted, &inventory, existing, options);
         let mut deleted: Vec<String> = plan.steps.iter().filter(|step| step.action == Action::Delete).map(|step| step.id.name.to_string()).collect();
         deleted.sort();
         prop_assert_eq!(deleted, deletions);
@@ -80,7 +82,7 @@ proptest! {
         let (mut secret, mut map) = (object("v1", "Secret", "login"), object("v1", "ConfigMap", "copy"));
         (secret["stringData"], map["data"]) = (json!({"word": value}), json!({"url": format!("{around}{value}{around}")}));
         let plan = install(&[secret, map]);
-        let shown = |show_secrets| plan.summary(show_secrets).iter().filter_map(|it| Some(it.object.as_ref()?.to_json())).collect::<String>();
+        let shown = |show_secrets| plan.summary(show_secrets).iter().filter_map(|it| Some(it.content.as_ref()?.to_string())).collect::<String>();
         let tail: String = value.chars().skip(value.chars().count() - 8).collect();
         prop_assert!(shown(true).contains(&value) && !shown(false).contains(&tail));
     }

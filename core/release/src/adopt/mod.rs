@@ -9,8 +9,8 @@ use pkg_plan::ReleaseId;
 use pkg_report::{Error, ObjectName, PackageVersion, Result};
 use serde::Serialize;
 
-use crate::options::{RunOptions, holder};
 use crate::session::Session;
+use crate::{RunOptions, holder};
 pub use undo::give_back;
 
 /// What an adoption takes over.

@@ -9,10 +9,11 @@ use flate2::read::GzDecoder;
 use pkg_deploy::{Content, Imported, Remarks, State};
 use pkg_document::{Diagnostic, FileSet, Node, Sensitivity, Severity, Sources, yaml};
 use pkg_plan::{Catalog, Manifest, Operation, ReleaseId};
+use pkg_render::HelmVersion;
 use pkg_render::Layer;
 use pkg_report::PackageVersion;
 use pkg_resource::{Resource, flatten_lists};
-use pkg_spec::{File, HelmVersion, Request};
+use pkg_spec::{File, Request};
 
 use crate::current::Details;
 

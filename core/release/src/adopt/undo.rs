@@ -9,16 +9,16 @@ use flate2::write::GzEncoder;
 use pkg_deploy::{HelmSecrets, Lock, Revision, State};
 use pkg_document::{Diagnostic, Node, Sources, yaml};
 use pkg_plan::{NAME_LABEL, NAMESPACE_LABEL};
+use pkg_render::HelmVersion;
 use pkg_report::{Error, Result};
 use pkg_resource::{Path, Resource};
-use pkg_spec::HelmVersion;
 use serde_json::json;
 
 use super::record::decode;
 use crate::current::{CurrentRelease, load_current};
 use crate::managed::refuse_managed;
-use crate::options::{RunOptions, holder};
 use crate::session::Session;
+use crate::{RunOptions, holder};
 
 pub async fn give_back(
     session: &Session,

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
 use super::{Managed, Managing, managing, resources};
-use crate::options::RunOptions;
+use crate::RunOptions;
 use crate::session::Session;
 
 /// How long a controller may be silent before the user is told that none may be running.

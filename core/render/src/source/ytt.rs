@@ -75,7 +75,7 @@ pub(crate) fn describe(
     let described = pkg_ytt::describe_values(sources, &input)?.into_iter().map(|info| ValueInfo {
         path: info.path,
         type_name: info.type_name,
-        default: info.default,
+        default: info.default.to_serde().unwrap_or_default(),
         description: info.description,
     });
     Ok(described.collect())

@@ -13,14 +13,18 @@ use crate::{Kind, Package, source};
 /// How many `$ref`s in a row are followed.
 const MAX_REFERENCES: usize = 16;
 
+/// One value that a package takes.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct ValueInfo {
     /// As `--set` takes it.
     pub path: String,
+    /// Its type, such as `string`, by the schema or else by the default.
     #[serde(rename = "type")]
     pub type_name: String,
-    pub default: Node,
-    /// Empty if there is none.
+    /// What it is unless the user sets it.
+    pub default: serde_json::Value,
+    /// What the package says of it; empty if nothing.
     pub description: String,
 }
 
@@ -100,7 +104,7 @@ impl<'a> Walk<'a> {
         self.found.push(ValueInfo {
             path,
             type_name,
-            default,
+            default: default.to_serde().unwrap_or_default(),
             description: description.map_or(comment, str::to_owned),
         });
     }

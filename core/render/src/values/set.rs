@@ -11,8 +11,10 @@ use super::tree::{child_path, replace};
 const MAX_INDEX: usize = 65_536;
 const MAX_STEPS: usize = 31;
 
+/// How a text such as `a=1` is read, by the flag that reads it so.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum SettingKind {
     /// `--set`: booleans, null and whole numbers get their types.
     Auto,

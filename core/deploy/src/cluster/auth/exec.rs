@@ -54,7 +54,7 @@ pub(super) async fn run(
         loop {
             sleep(pause).await;
             let waited = started.elapsed().as_secs();
-            events(Event::Warning(format!("waiting for {name} ({waited} s of at most {} s)", limit.as_secs())));
+            events(Event::warning(format!("waiting for {name} ({waited} s of at most {} s)", limit.as_secs())));
             pause = pause.max(REPEAT);
         }
     };

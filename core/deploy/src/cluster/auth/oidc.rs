@@ -43,7 +43,7 @@ pub(super) async fn id_token(provider: &AuthProvider, events: &Events) -> Result
     })?;
     let trust = trust(setting("idp-certificate-authority-data"), setting("idp-certificate-authority"))?;
     let issuer = Issuer { url, client_id, client_secret: setting("client-secret"), trust };
-    let waiting = || events(Event::Warning(format!("waiting for the OIDC issuer {url}")));
+    let waiting = || events(Event::warning(format!("waiting for the OIDC issuer {url}")));
     let tokens = announced(issuer.refresh(refresh_token), waiting).await;
     let tokens = tokens.map_err(|error| error.context(format!("cannot renew the ID token at {url}")))?;
 
@@ -52,7 +52,7 @@ pub(super) async fn id_token(provider: &AuthProvider, events: &Events) -> Result
     let mut renewed = vec![("id-token", token), ("refresh-token", tokens["refresh_token"].text())];
     renewed.retain(|(_, value)| !value.is_empty());
     if let Err(error) = update_auth_provider(provider, &renewed) {
-        events(Event::Warning(format!("the renewed tokens are not stored: {}", error.message())));
+        events(Event::warning(format!("the renewed tokens are not stored: {}", error.message())));
     }
     Ok((token.to_owned(), renewal_time(token)?))
 }

@@ -2,38 +2,42 @@
 
 use std::fmt;
 
+use serde::Serialize;
+
 /// Whether waiting can help.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum FailureKind {
+pub enum FailureKind {
     Transient,
     /// Waiting helps only if someone fixes the cause elsewhere, as by pushing the missing image.
     LikelyPermanent,
     Permanent,
 }
 
-/// One cause of a delay. Its texts hold no secret values.
-#[derive(Clone, Debug)]
+/// One reason why an object is not ready. It displays as a few lines.
+#[derive(Clone, Debug, Serialize)]
 pub struct Finding {
     /// The object that shows it, such as a Pod.
     pub subject: String,
-    /// How many more Pods show the same.
-    pub others: usize,
+    /// The container at fault, if it is one.
     pub container: Option<String>,
+    /// Kubernetes' own word, such as `ImagePullBackOff`.
     pub reason: String,
+    /// What goes with the reason, in full.
     pub message: String,
-    /// The field that is likeliest at fault, and the line that set it.
+    /// The field that is likeliest at fault, and the file and line that set it.
     pub field: Option<String>,
+    /// Where `field` was set, if that is known.
     pub place: Option<String>,
+    /// The Events that bear on it.
     pub events: Vec<String>,
+    /// The last lines of the container's log.
     pub log: Vec<String>,
-    pub(crate) kind: FailureKind,
-}
-
-impl Finding {
-    /// A key that is equal for the same cause in another Pod, or at another time.
-    pub(crate) fn key(&self) -> String {
-        format!("{:?} {}", self.container, self.reason)
-    }
+    /// How many more Pods show the same.
+    #[serde(skip)]
+    pub others: usize,
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub kind: FailureKind,
 }
 
 impl fmt::Display for Finding {
