@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures::{StreamExt, TryStreamExt, stream};
 use pkg_document::{Diagnostic, Node};
 use pkg_net::jitter;
-use pkg_plan::{Action, ApiError, Catalog, Check, Plan, Step, Write, is_built_in};
+use pkg_plan::{Action, ApiError, Check, Discovery, Plan, Step, Write, is_built_in};
 use tokio::time::sleep;
 
 use crate::Cluster;
@@ -21,7 +21,7 @@ pub(crate) async fn check_all(
     cluster: &Cluster,
     plan: &mut Plan,
     mut indices: Vec<usize>,
-    redefined: &Catalog,
+    redefined: &Discovery,
 ) -> Result<Vec<(usize, Check)>, Diagnostic> {
     let mut settled = Vec::new();
     while !indices.is_empty() {
@@ -139,7 +139,7 @@ pub(crate) async fn check_again(cluster: &Cluster, plan: &mut Plan) -> Result<()
         sleep(jitter(Duration::from_millis(200))).await;
     }
     let known = plan.warnings.len();
-    let mut checks = check_all(cluster, plan, refused, &Catalog::default()).await?;
+    let mut checks = check_all(cluster, plan, refused, &Discovery::default()).await?;
     plan.warnings[known..].iter().for_each(|warning| cluster.warn(warning.message()));
     checks.sort_by_key(|(index, _)| *index);
     for (index, check) in checks.into_iter().filter(|(_, check)| !check.is_blocked_by_stale_fields()) {

@@ -22,7 +22,7 @@ mod survey;
 mod takeover;
 
 pub use cluster::{Cluster, ClusterOverrides, Connection};
-pub use diagnose::{Places, PodStatus};
+pub use diagnose::{PodStatus, SourceMap};
 pub use health::{Health, ObjectStatus, health, owners};
 pub use helm_secrets::HelmSecrets;
 pub use hooks::{TestLog, check_hooks};

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use futures::future::join_all;
 use pkg_document::{Diagnostic, Node};
-use pkg_plan::{Catalog, Manifest, Observed, Plan, PlanInput, ReleaseId};
+use pkg_plan::{Discovery, Manifest, Observed, Plan, PlanInput, ReleaseId};
 use pkg_resource::ObjectId;
 
 use crate::cluster::{Address, Query};
@@ -37,7 +37,7 @@ pub async fn plan(cluster: &Cluster, input: &PlanInput<'_>) -> Result<Plan, Diag
     plan.skip_checks_in_new_namespaces();
     let indices = (0..plan.steps.len()).filter(|&index| plan.steps[index].needs_check()).collect();
     let written = plan.steps.iter().filter(|step| step.action.is_change()).filter_map(|step| step.desired.as_ref());
-    let redefined = Catalog::defined_by(written.chain(manifest.hooks.iter().map(|hook| hook.node())));
+    let redefined = Discovery::defined_by(written.chain(manifest.hooks.iter().map(|hook| hook.node())));
     let checks = check::check_all(cluster, &mut plan, indices, &redefined).await?;
     let survey = survey::survey(cluster, input.release, &plan.survey_scope(&checks)).await?;
     plan.conclude(checks, &manifest.hooks, &survey);

@@ -10,7 +10,7 @@ use pkg_plan::{Action, Allow, Entry, History, Inventory, Manifest, Plan, PlanInp
 
 use crate::cluster::CONCURRENCY;
 use crate::execute::{Deadline, Executor, Removals, Writer};
-use crate::{Cluster, Lock, Places, Record, Settings, State, observe};
+use crate::{Cluster, Lock, Record, Settings, SourceMap, State, observe};
 
 /// Changes the resource versions of the plan's objects, so that the server rejects an interrupted run's late writes.
 pub(crate) async fn invalidate_late_writes(cluster: &Cluster, steps: &[Step]) -> Result<(), Diagnostic> {
@@ -68,7 +68,7 @@ pub(crate) async fn undo_creations(
         };
         let plan = crate::plan(cluster, &input).await?;
         let writer = Writer { cluster, release, removals: &Removals::of(&plan.guard, &plan.steps) };
-        let (places, deadline) = (&Places::default(), &Deadline::after(settings.timeout));
+        let (places, deadline) = (&SourceMap::default(), &Deadline::after(settings.timeout));
         Executor { writer, places, settings, deadline }.run(&plan.steps, &plan.graph, &mut |_, _| {}).await
     };
     let outcome = delete.await;

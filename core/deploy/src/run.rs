@@ -13,7 +13,7 @@ use crate::cluster::Address;
 use crate::execute::{Deadline, Executor, Removals, STOP_GRACE, Writer};
 use crate::hooks::run_hooks_with_logs;
 use crate::phases::execute;
-use crate::{Cluster, Content, Event, Lock, Places, Record, Remarks, Revision, Settings, State, TestLog, recovery};
+use crate::{Cluster, Content, Event, Lock, Record, Remarks, Revision, Settings, SourceMap, State, TestLog, recovery};
 
 /// How long a failed run tries to record its failure. If it cannot, the revision shows as interrupted.
 const RECORDING_A_FAILURE: Duration = Duration::from_secs(10);
@@ -48,7 +48,7 @@ async fn while_held(lock: &Lock, work: impl Future<Output = Result<(), Diagnosti
 
 impl Run<'_> {
     /// Records the revision and what it may create, carries out the plan, and records the outcome.
-    pub async fn carry_out(&self, lock: &Lock, record: &mut Record, plan: Plan) -> Result<(), Diagnostic> {
+    pub async fn apply(&self, lock: &Lock, record: &mut Record, plan: Plan) -> Result<(), Diagnostic> {
         let created = recovery::creations(&plan);
         let outcome = Box::pin(self.record_and_apply(lock, record, plan)).await;
         if lock.is_lost()
@@ -179,7 +179,7 @@ fn is_going(object: &Node) -> bool {
 pub async fn await_ready(
     cluster: &Cluster,
     plan: &Plan,
-    places: &Places,
+    places: &SourceMap,
     settings: &Settings,
 ) -> Result<(), Diagnostic> {
     let writer = Writer { cluster, release: &plan.release, removals: &Removals::of(&plan.guard, &[]) };

@@ -75,7 +75,7 @@ impl Takeover {
     }
 
     /// Takes the objects, and then makes `record` hold Helm's revisions and nothing else.
-    pub async fn carry_out(self, lock: &Lock, record: &mut Record) -> Result<(), Diagnostic> {
+    pub async fn apply(self, lock: &Lock, record: &mut Record) -> Result<(), Diagnostic> {
         let cluster = &lock.cluster();
         let takes: Vec<_> = self.claims.into_iter().map(|claim| take(cluster, &self.release, claim)).collect();
         let entries: Vec<Entry> = stream::iter(takes).buffer_unordered(CONCURRENCY).try_collect().await?;

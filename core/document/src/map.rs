@@ -48,6 +48,10 @@ impl Map {
         &self.entries
     }
 
+    pub fn into_entries(self) -> Vec<Entry> {
+        self.entries
+    }
+
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &Node)> + DoubleEndedIterator {
         self.entries.iter().map(|entry| (entry.key.as_str(), &entry.node))
     }

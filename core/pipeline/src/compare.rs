@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use pkg_document::{Diagnostic, Node, Sources};
+use pkg_document::{Node, Sources};
 use pkg_fetch::Fetcher;
 use pkg_plan::{Manifest, Redactor};
 use pkg_report::{Change, FieldChange, Located, ObjectName, PackageVersion, Result, json};
@@ -74,44 +74,37 @@ pub async fn compare(
     inputs: &Inputs,
     options: &CompareOptions,
 ) -> Result<Comparison> {
-    let sources = Arc::new(Sources::new());
-    compare_sides(fetcher, &sources, package, inputs, options).await.located(&sources)
-}
+    let sources = &Arc::new(Sources::new());
+    let compare = async {
+        let mut first = Request::default();
+        first.amend(&inputs.read()?, sources)?;
+        let mut second = first.clone();
+        second.amend(&options.to_inputs.read()?, sources)?;
 
-async fn compare_sides(
-    fetcher: &Fetcher,
-    sources: &Arc<Sources>,
-    package: &str,
-    inputs: &Inputs,
-    options: &CompareOptions,
-) -> Result<Comparison, Diagnostic> {
-    let mut first = Request::default();
-    first.amend(&inputs.read()?, sources)?;
-    let mut second = first.clone();
-    second.amend(&options.to_inputs.read()?, sources)?;
+        let (name, kube_version) = (options.name.clone(), options.kube_version.clone());
+        let mut settings = RenderOptions { name, kube_version, ..RenderOptions::default() };
+        let from = render_offline(fetcher, sources, package, &first, &settings, None).await?;
+        let before = offline_manifest(fetcher, sources, &from)?;
+        // Under two names, every object would differ in its labels.
+        settings.name = Some(from.name.clone());
+        let package = options.to_package.as_deref().unwrap_or(package);
+        let to = render_offline(fetcher, sources, package, &second, &settings, Some(&from)).await?;
+        let after = offline_manifest(fetcher, sources, &to)?;
 
-    let (name, kube_version) = (options.name.clone(), options.kube_version.clone());
-    let mut settings = RenderOptions { name, kube_version, ..RenderOptions::default() };
-    let from = render_offline(fetcher, sources, package, &first, &settings, None).await?;
-    let before = offline_manifest(fetcher, sources, &from)?;
-    // Under two names, every object would differ in its labels.
-    settings.name = Some(from.name.clone());
-    let package = options.to_package.as_deref().unwrap_or(package);
-    let to = render_offline(fetcher, sources, package, &second, &settings, Some(&from)).await?;
-    let after = offline_manifest(fetcher, sources, &to)?;
-
-    let secrets = |side: &Offline| secret_values(sources, &side.rendered);
-    let redactor = Redactor::of_manifests(&[&before, &after], &[secrets(&from), secrets(&to)].concat())?;
-    let shown = Shown((!options.show_secrets).then_some(&redactor));
-    let (objects, unchanged) = differences(sources, &before, &after, &shown);
-    Ok(Comparison {
-        namespace: from.namespace.clone(),
-        from: from.info.clone(),
-        to: to.info.clone(),
-        values: pkg_render::changed_paths(&from.rendered.values, &to.rendered.values),
-        objects,
-        unchanged,
-    })
+        let secrets = |side: &Offline| secret_values(sources, &side.rendered);
+        let redactor = Redactor::of_manifests(&[&before, &after], &[secrets(&from), secrets(&to)].concat())?;
+        let shown = Shown((!options.show_secrets).then_some(&redactor));
+        let (objects, unchanged) = differences(sources, &before, &after, &shown);
+        Ok(Comparison {
+            namespace: from.namespace.clone(),
+            from: from.info.clone(),
+            to: to.info.clone(),
+            values: pkg_render::changed_paths(&from.rendered.values, &to.rendered.values),
+            objects,
+            unchanged,
+        })
+    };
+    compare.await.located(sources)
 }
 
 /// Hides secret values, if it has a redactor.

@@ -14,5 +14,5 @@ pub use explain::{
     package_subject, render_with_origins,
 };
 pub use print::{render, render_into};
-pub use render::{Job, RenderOptions, checked_manifest, kcl_for, manifest_of, render_inputs, run_render};
+pub use render::{RenderOptions, checked_manifest, manifest_of, render_inputs, run_render};
 pub use secrets::{mask_names, secret_values};

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use pkg_document::{Diagnostic, FileSet, Node, Source, Sources};
+use pkg_document::{Diagnostic, FileSet, Source, Sources};
 use pkg_fetch::{Fetched, Fetcher, attached_files, fetch_to_render, locate};
 use pkg_plan::{Manifest, ReleaseId};
 use pkg_render::{ChartInputs, FETCHED_SOURCES, Kcl, Layer, Overlay, Package, Rendered, Target};
@@ -40,15 +40,6 @@ pub struct RenderOptions {
     pub(crate) shows_secrets: bool,
 }
 
-/// One render, besides its package and request.
-pub struct Job {
-    pub target: Target,
-    pub raw: bool,
-    /// Values that stand in for the package's defaults.
-    pub old_defaults: Option<Node>,
-    pub kcl: Arc<dyn pkg_render::Kcl>,
-}
-
 /// A render for a release that need not exist.
 pub(crate) struct Offline {
     pub(crate) name: String,
@@ -79,8 +70,8 @@ pub(crate) async fn render_offline(
         is_upgrade: options.is_upgrade,
     };
     let (name, namespace) = (target.name.clone(), target.namespace.clone());
-    let job = Job { target, raw: options.raw, old_defaults: None, kcl: kcl_for(fetcher, &fetched) };
-    let mut inputs = render_inputs(fetcher, request, job).await?;
+    let mut inputs = render_inputs(fetcher, &fetched, request, target).await?;
+    inputs.raw = options.raw;
     (inputs.chart.include_crds, inputs.shows_secrets) = (options.include_crds, options.shows_secrets);
     inputs.chart.generated = earlier.and_then(|it| it.rendered.generated.clone()).unwrap_or_default();
     let root = fetched.package.files().display("");
@@ -103,8 +94,13 @@ pub(crate) fn offline_manifest(
 }
 
 /// Reads the request's Secrets. A chart's `lookup` finds nothing with these inputs.
-pub async fn render_inputs(fetcher: &Fetcher, request: &Request, job: Job) -> Result<pkg_render::Inputs, Diagnostic> {
-    let namespace = &job.target.namespace;
+pub async fn render_inputs(
+    fetcher: &Fetcher,
+    fetched: &Fetched,
+    request: &Request,
+    target: Target,
+) -> Result<pkg_render::Inputs, Diagnostic> {
+    let namespace = &target.namespace;
     let mut values = Vec::new();
     for name in &request.values_secrets {
         let files = attached_files(fetcher, namespace, name, "values").await?;
@@ -130,24 +126,20 @@ pub async fn render_inputs(fetcher: &Fetcher, request: &Request, job: Job) -> Re
         overlays.push(Overlay { name: file.name.clone(), files });
     }
 
-    let Job { target, raw, old_defaults, kcl } = job;
-    let version = request.helm_version;
     Ok(pkg_render::Inputs {
         target,
         profile: request.profile.clone(),
-        old_defaults,
         values,
         overlays,
-        raw,
         merge_crds: request.merge_crds,
         chart: ChartInputs {
             host: Some(Host::offline()),
-            version,
+            version: request.helm_version,
             skip_crds: request.skip_crds,
             skip_schema_validation: request.skip_schema_validation,
             ..ChartInputs::default()
         },
-        kcl: Some(kcl),
+        kcl: Some(kcl_for(fetcher, fetched)),
         ..Default::default()
     })
 }
@@ -158,7 +150,7 @@ pub fn checked_manifest(
     sources: &Sources,
     rendered: &Rendered,
     release: &ReleaseId,
-    catalog: Option<&pkg_plan::Catalog>,
+    catalog: Option<&pkg_plan::Discovery>,
 ) -> Result<Manifest, Diagnostic> {
     let mut warnings = Vec::new();
     let manifest = manifest_of(rendered, release, catalog, &mut warnings)?;
@@ -188,7 +180,7 @@ pub async fn run_render(
 pub fn manifest_of(
     rendered: &Rendered,
     release: &ReleaseId,
-    catalog: Option<&pkg_plan::Catalog>,
+    catalog: Option<&pkg_plan::Discovery>,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Manifest, Diagnostic> {
     // Kustomize, ytt and kubectl make nothing of Helm's annotations.
@@ -198,7 +190,7 @@ pub fn manifest_of(
 }
 
 /// The evaluator for whatever KCL a package holds.
-pub fn kcl_for(fetcher: &Fetcher, fetched: &Fetched) -> Arc<dyn Kcl> {
+fn kcl_for(fetcher: &Fetcher, fetched: &Fetched) -> Arc<dyn Kcl> {
     Arc::new(Evaluator {
         is_allowed: fetcher.settings.allow_kcl,
         is_confined: fetcher.is_confined(),

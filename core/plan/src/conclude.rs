@@ -7,7 +7,7 @@ use pkg_resource::{FieldChange, Path, Resource, Segment, diff};
 
 use crate::policy::Handling;
 use crate::{
-    Action, ApiError, Catalog, Change, Graph, KeepReason, Operation, Plan, Step, Survey, Verdict, Write, fields,
+    Action, ApiError, Change, Discovery, Graph, KeepReason, Operation, Plan, Step, Survey, Verdict, Write, fields,
 };
 
 /// The result of one step's dry run.
@@ -53,7 +53,7 @@ impl Check {
 /// The changes of this plan that may remove the cause of a failed dry run.
 struct PendingChanges {
     names: HashSet<Str>,
-    changed_kinds: Catalog,
+    changed_kinds: Discovery,
     /// The namespaces in which a quota changes.
     changed_quotas: HashSet<Str>,
 }
@@ -74,7 +74,7 @@ impl Plan {
         let created = self.steps.iter().filter(|step| step.action == Action::Create).map(|step| &step.id);
         let mut names: HashSet<Str> = created.chain(hooks.iter().map(Resource::id)).map(|id| id.name.clone()).collect();
         names.extend(self.options.create_namespace.then(|| self.release.namespace.as_str().into()));
-        let changed_kinds = Catalog::defined_by(hooks.iter().map(Resource::node));
+        let changed_kinds = Discovery::defined_by(hooks.iter().map(Resource::node));
         let mut pending = PendingChanges { names, changed_kinds, changed_quotas: HashSet::new() };
         let silent: HashSet<String> = (checks.iter())
             .filter_map(|(_, check)| Some(check.answer.as_ref().err()?.unreachable_webhook()?.to_owned()))

@@ -10,8 +10,8 @@ use crate::inventory::Pending;
 use crate::kapp::{Config, versioned};
 use crate::policy::{Handling, Policy};
 use crate::{
-    Action, Allow, Catalog, Entry, Graph, Guard, Inventory, KeepReason, Manifest, Operation, Plan, Redactor, ReleaseId,
-    Step, fields, hash, other_tool, shared,
+    Action, Allow, Discovery, Entry, Graph, Guard, Inventory, KeepReason, Manifest, Operation, Plan, Redactor,
+    ReleaseId, Step, fields, hash, other_tool, shared,
 };
 
 /// What was read from the cluster.
@@ -21,7 +21,7 @@ pub struct Observed {
     pub live: HashMap<ObjectId, Node>,
     /// Objects with another release's labels that its record does not list.
     pub abandoned: HashSet<ObjectId>,
-    pub catalog: Arc<Catalog>,
+    pub catalog: Arc<Discovery>,
 }
 
 /// The facts about earlier revisions that the planner needs.
@@ -167,7 +167,7 @@ pub fn scale_target(autoscaler: &Node) -> Option<ObjectId> {
 struct Drafter<'a> {
     input: &'a PlanInput<'a>,
     observed: &'a Observed,
-    defined: Catalog,
+    defined: Discovery,
     previous: HashMap<&'a ObjectId, &'a Node>,
     /// The workloads whose autoscaler the package has dropped.
     released: HashSet<ObjectId>,

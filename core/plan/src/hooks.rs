@@ -8,7 +8,7 @@ use pkg_resource::{FieldChange, ObjectId, Resource, diff};
 use crate::guard::holds_data;
 use crate::kapp::Config;
 use crate::policy::Policy;
-use crate::{Action, Catalog, Manifest, Step};
+use crate::{Action, Discovery, Manifest, Step};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HookEvent {
@@ -71,7 +71,7 @@ impl crate::Plan {
         let is_first =
             |step: &&Step| step.action.is_change() && (step.is_shared() || matches!(event, HookEvent::After(_)));
         let earlier = self.hooks[..index].iter().map(|hook| &hook.step).chain(self.steps.iter().filter(is_first));
-        Catalog::defined_by(earlier.filter_map(|step| step.desired.as_ref())).kind_of(&hook.id).is_some()
+        Discovery::defined_by(earlier.filter_map(|step| step.desired.as_ref())).kind_of(&hook.id).is_some()
     }
 }
 

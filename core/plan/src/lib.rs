@@ -5,9 +5,9 @@
 //! be deleted, and orders the steps.
 
 mod api_error;
-mod catalog;
 mod conclude;
 mod cost;
+mod discovery;
 mod draft;
 mod fields;
 mod guard;
@@ -32,9 +32,9 @@ mod summary;
 mod write;
 
 pub use api_error::{ApiError, Cause};
-pub use catalog::{Catalog, Kind, is_built_in};
 pub use conclude::Check;
 pub use cost::cel_steps;
+pub use discovery::{Discovery, Kind, is_built_in};
 pub use draft::{History, Observed, PlanInput, scale_target};
 pub use guard::{
     Admission, Contents, Dependent, Guard, Survey, SurveyScope, Verdict, disown, is_anchored, is_claim_of, is_stuck,

@@ -8,10 +8,10 @@ use pkg_document::{Diagnostic, Node, Value};
 use pkg_resource::{ObjectId, Resource, split_api_version};
 use serde::{Deserialize, Serialize};
 
-use crate::catalog::is_built_in;
+use crate::discovery::is_built_in;
 use crate::kapp::Config;
 use crate::policy::Policy;
-use crate::{Catalog, ReleaseId, pod_spec_path};
+use crate::{Discovery, ReleaseId, pod_spec_path};
 
 /// Records hold objects as JSON, whose reader stops at 128 levels.
 const MAX_OBJECT_DEPTH: usize = 100;
@@ -32,7 +32,7 @@ impl Manifest {
     pub fn prepare(
         mut self,
         release: &ReleaseId,
-        catalog: Option<&Catalog>,
+        catalog: Option<&Discovery>,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Self, Diagnostic> {
         for object in &self.objects {
@@ -79,8 +79,8 @@ impl Manifest {
     }
 
     /// The kinds that the manifest's own CRDs define.
-    pub fn defined_kinds(&self) -> Catalog {
-        Catalog::defined_by(self.objects.iter().chain(&self.hooks).filter(|it| it.id().is_crd()).map(Resource::node))
+    pub fn defined_kinds(&self) -> Discovery {
+        Discovery::defined_by(self.objects.iter().chain(&self.hooks).filter(|it| it.id().is_crd()).map(Resource::node))
     }
 
     /// Fails on duplicates. Two objects may get the same identity once their namespaces are filled in.

@@ -96,7 +96,7 @@ async fn plan_unmanaged(session: &Session, intent: &Intent, amendment: &Amendmen
     let planned = plan_intent(session, intent, amendment).await;
     if let Ok(plan) = &planned {
         refuse_managed(session, &plan.current).await?;
-    } else if let Some(release) = release_of_intent(session, &intent.kind).await
+    } else if let Some(release) = release_of_intent(session, &intent.kind)
         && let Ok(Some(managing)) = managing(&session.cluster, &release).await
     {
         defer_to(&session.fetcher, &managing, &release)?;
@@ -163,7 +163,7 @@ pub(crate) async fn apply(cluster: &Cluster, plan: Plan, lock: &Lock, settings: 
     };
     let mut record = current.record;
     match makes_revision {
-        true => run.carry_out(lock, &mut record, steps).await,
+        true => run.apply(lock, &mut record, steps).await,
         false => pkg_deploy::repair(lock, &mut record, steps, &desired.content, settings).await,
     }
     .located(&sources)?;

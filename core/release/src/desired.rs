@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use pkg_bundle::Selector;
-use pkg_deploy::{Content, Places, ReadError, Record, Remarks, State};
+use pkg_deploy::{Content, ReadError, Record, Remarks, SourceMap, State};
 use pkg_document::{Diagnostic, Severity, Sources};
 use pkg_fetch::{
     Fetched, Fetcher, fetch, fetch_carvel_again, fetch_carvel_request, locate, recorded_reference, with_credentials,
 };
-use pkg_pipeline::{Job, kcl_for, mask_names, render_inputs, secret_values};
+use pkg_pipeline::{mask_names, render_inputs, secret_values};
 use pkg_plan::{Manifest, Operation, ReleaseId};
 use pkg_render::Target;
 use pkg_report::{Event, PackageVersion};
@@ -81,21 +81,15 @@ pub(crate) async fn desired_revision(
                 with_credentials(&session.fetcher, &request, &current.record.release, &amendment.inputs).await?;
             let fetched = match &mut request.carvel {
                 Some(it) => {
-                    fetch_carvel_again(
-                        &session.fetcher,
-                        sources,
-                        it,
-                        current.installed(),
-                        (package, range, &amendment.inputs),
-                    )
-                    .await?
+                    let change = (package, range, &amendment.inputs);
+                    fetch_carvel_again(&session.fetcher, sources, it, current.installed(), change).await?
                 }
                 None => fetch_next(&Session { fetcher, ..session.clone() }, sources, &current, package, range).await?,
             };
             (current, fetched, request)
         }
         IntentKind::Apply(requested) => {
-            let current = load_despite_damage(&session.cluster, &release_of(session, requested).await?).await?;
+            let current = load_despite_damage(&session.cluster, &release_of(session, requested)?).await?;
             let mut request = requested.request.clone();
             let fetcher =
                 with_credentials(&session.fetcher, &request, &current.record.release, &amendment.inputs).await?;
@@ -153,13 +147,13 @@ pub(crate) async fn controllers_intent(session: &Session, intent: &Intent) -> Re
 }
 
 /// The release that an intent names, if that is known without fetching.
-pub(crate) async fn release_of_intent(session: &Session, kind: &IntentKind) -> Option<ReleaseId> {
+pub(crate) fn release_of_intent(session: &Session, kind: &IntentKind) -> Option<ReleaseId> {
     match kind {
         IntentKind::Install { name, package, .. } => match (name, locate(&session.fetcher, package)) {
             (Some(name), _) => session.release_id(name).ok(),
             (None, reference) => session.release_id(session.fetcher.repository(&reference.ok()?).ok()?.name()).ok(),
         },
-        IntentKind::Apply(requested) => release_of(session, requested).await.ok(),
+        IntentKind::Apply(requested) => release_of(session, requested).ok(),
         IntentKind::Upgrade { name, .. }
         | IntentKind::Saved { name, .. }
         | IntentKind::Rollback { name, .. }
@@ -167,7 +161,7 @@ pub(crate) async fn release_of_intent(session: &Session, kind: &IntentKind) -> O
     }
 }
 
-async fn release_of(session: &Session, requested: &Requested) -> Result<ReleaseId, Diagnostic> {
+fn release_of(session: &Session, requested: &Requested) -> Result<ReleaseId, Diagnostic> {
     match (&requested.namespace, &session.given_namespace) {
         (Some(own), Some(given)) if own != given => Err(Diagnostic::error(format!(
             "the request for `{}` names the namespace `{own}`, but -n says `{given}`",
@@ -249,13 +243,13 @@ async fn render_revision(
     let remarks = remarks::next(current.record.latest(), given, app_version)?;
     let bundle = fetched.pack()?;
     let label = fetched.package.files().label().to_owned();
-    let kcl = kcl_for(&session.fetcher, &fetched);
-    request.package = fetched.reference;
+    request.package = fetched.reference.clone();
     let old_defaults =
         (given.reuse == Reuse::Everything).then(|| current.details.values.clone()).filter(|it| !it.is_null());
     // Reused values no longer know that they came from a Secret.
     current.details.secrets.iter().filter(|_| old_defaults.is_some()).for_each(|it| _ = sources.secrets().discover(it));
-    let mut inputs = render_inputs(&session.fetcher, &request, Job { target, raw: false, old_defaults, kcl }).await?;
+    let mut inputs = render_inputs(&session.fetcher, &fetched, &request, target).await?;
+    inputs.old_defaults = old_defaults;
     inputs.chart.host = Some(cluster_host(cluster));
     inputs.crds = patched_crds(&session.cluster, &fetched.package, &inputs).await?;
     let texts = inputs.texts();
@@ -298,7 +292,7 @@ async fn render_revision(
         .map_err(|error| Diagnostic::error(format!("cannot record the values: {error}")))?;
     Ok(DesiredRevision {
         operation: if is_upgrade { Operation::Upgrade } else { Operation::Install },
-        content: Content { places: Places::of(&manifest, sources, &suspects), manifest, details },
+        content: Content { places: SourceMap::of(&manifest, sources, &suspects), manifest, details },
         package: fetched.info,
         remarks,
         bundle,

@@ -7,7 +7,7 @@ use pkg_deploy::Revision;
 use pkg_document::{Diagnostic, Sources};
 use pkg_fetch::{Fetched, fetch, fetch_carvel_again, locate, recorded_reference, with_credentials};
 use pkg_pipeline::{
-    ExplainOptions, Explanation, Job, Subject, checked_manifest, explain_field, explain_path, kcl_for, package_subject,
+    ExplainOptions, Explanation, Subject, checked_manifest, explain_field, explain_path, package_subject,
     render_inputs, run_render, secret_values,
 };
 use pkg_plan::{Operation, Redactor};
@@ -92,8 +92,7 @@ async fn release_subject(
         revision: latest.number,
         is_upgrade: latest.operation != Operation::Install,
     };
-    let job = Job { target, raw: false, old_defaults: None, kcl: kcl_for(&session.fetcher, &fetched) };
-    let mut inputs = render_inputs(&session.fetcher, &request, job).await?;
+    let mut inputs = render_inputs(&session.fetcher, &fetched, &request, target).await?;
     inputs.chart.host = Some(cluster_host(cluster));
     if let Some(then) = current.details.render_state.clone() {
         then.restore(&mut inputs, &current.content.manifest);

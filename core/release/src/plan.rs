@@ -38,7 +38,7 @@ pub struct Plan {
     pub(crate) mode: Mode,
     pub(crate) steps: pkg_plan::Plan,
     pub(crate) sources: Arc<Sources>,
-    pub(crate) catalog: Arc<pkg_plan::Catalog>,
+    pub(crate) catalog: Arc<pkg_plan::Discovery>,
     /// The API server's address.
     pub(crate) server: String,
 }

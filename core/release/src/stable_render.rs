@@ -9,7 +9,7 @@ use futures::{FutureExt, TryFutureExt};
 use pkg_deploy::{Cluster, ReadError};
 use pkg_document::{Diagnostic, Sources};
 use pkg_pipeline::{manifest_of, run_render};
-use pkg_plan::{Catalog, Manifest};
+use pkg_plan::{Discovery, Manifest};
 use pkg_render::{Generated, GeneratedKind, Inputs, Notes, Package, Rendered};
 use pkg_report::PackageVersion;
 
@@ -36,7 +36,7 @@ pub(crate) struct StableRender<'a> {
     pub(crate) sources: &'a Arc<Sources>,
     pub(crate) cluster: &'a Cluster,
     pub(crate) current: &'a CurrentRelease,
-    pub(crate) catalog: &'a Catalog,
+    pub(crate) catalog: &'a Discovery,
     pub(crate) package: &'a Package,
     pub(crate) info: &'a PackageVersion,
     /// For the next revision.

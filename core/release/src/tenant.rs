@@ -50,8 +50,9 @@ impl Tenant {
 
     /// Plans the way back to the latest revision, which needs no source. `None` unless that is ours and deployed.
     pub async fn plan_recorded(&self) -> Result<Option<CheckedPlan>> {
-        let Some(current) = self.own_release().await? else { return Ok(None) };
-        let Some(latest) = current.record.latest().filter(|latest| latest.state == State::Deployed) else {
+        let current = load_despite_damage(&self.session.cluster, &self.release).await?;
+        let is_ours = current.details.request.managed_by == Some(self.manager) && current.damage.is_none();
+        let Some(latest) = current.record.latest().filter(|latest| is_ours && latest.state == State::Deployed) else {
             return Ok(None);
         };
         let (content, package) = (current.content.clone(), latest.package.clone());
@@ -118,11 +119,6 @@ impl Tenant {
 
     async fn plan_kind(&self, kind: IntentKind) -> Result<Plan> {
         plan_intent(&self.session, &Intent { allow: self.allow, ..Intent::new(kind) }, &Amendment::default()).await
-    }
-
-    async fn own_release(&self) -> Result<Option<CurrentRelease>> {
-        let current = load_despite_damage(&self.session.cluster, &self.release).await?;
-        Ok((current.details.request.managed_by == Some(self.manager) && current.damage.is_none()).then_some(current))
     }
 
     /// Resources of two kinds can have one name, and so mean one release.

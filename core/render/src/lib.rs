@@ -24,6 +24,6 @@ pub use pipeline::{Rendered, render};
 pub use pkg_helm::{Generated, GeneratedKind, GeneratedValue, HelmVersion, Host, Made, Notes, builtin_api_versions};
 pub use source::helm::name_hook;
 pub use source::kcl::{Evaluation, Kcl};
-pub use source::kustomize::{CARRIED, EntryKind, Remote as RemoteBase, Surroundings, carry_bases, named_dotfiles};
+pub use source::kustomize::{CARRIED, EntryKind, FileSystem, Remote as RemoteBase, carry_bases, named_dotfiles};
 pub use syntax::check_syntax;
 pub use values::{Setting, SettingKind, ValueInfo, changed_paths, describe_values, merge_layers};

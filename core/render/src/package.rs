@@ -6,7 +6,7 @@ use std::sync::Arc;
 use pkg_document::{Diagnostic, FileSet, Node, Sources, yaml};
 use serde::{Deserialize, Serialize};
 
-use crate::Surroundings;
+use crate::FileSystem;
 use crate::carvel::{self, Recipe};
 use crate::manifest::Manifest;
 use crate::values::spelling;
@@ -64,7 +64,7 @@ pub struct Package {
     manifest: Option<Manifest>,
     recipe: Option<Recipe>,
     /// Where a kustomization reads its files, if `files` does not hold them.
-    pub(crate) surroundings: Option<Arc<dyn Surroundings>>,
+    pub(crate) surroundings: Option<Arc<dyn FileSystem>>,
 }
 
 impl Package {

@@ -5,7 +5,7 @@ use std::sync::{Arc, PoisonError};
 use futures::{StreamExt, stream};
 use http::{HeaderValue, header};
 use pkg_document::{Diagnostic, Node};
-use pkg_plan::{Catalog, Kind};
+use pkg_plan::{Discovery, Kind};
 use pkg_resource::split_api_version;
 
 use super::{CONCURRENCY, Call, Cluster, Error};
@@ -19,7 +19,7 @@ const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGrou
 pub(super) struct Discovered {
     /// Of `/api` and of `/apis`.
     pages: [Page; 2],
-    catalog: Arc<Catalog>,
+    catalog: Arc<Discovery>,
 }
 
 #[derive(Clone)]
@@ -36,7 +36,7 @@ impl Cluster {
         Ok(version["gitVersion"].text().to_owned())
     }
 
-    pub async fn discover(&self) -> Result<Arc<Catalog>, Diagnostic> {
+    pub async fn discover(&self) -> Result<Arc<Discovery>, Diagnostic> {
         let shared = || self.shared.discovered.lock().unwrap_or_else(PoisonError::into_inner);
         let last = shared().clone();
         let read = |path, index: usize| self.page(path, last.as_ref().map(|last| &last.pages[index]));
@@ -66,8 +66,8 @@ impl Cluster {
         }
     }
 
-    async fn catalog_of(&self, pages: &[Page; 2]) -> Result<Catalog, Error> {
-        let mut catalog = Catalog::default();
+    async fn catalog_of(&self, pages: &[Page; 2]) -> Result<Discovery, Error> {
+        let mut catalog = Discovery::default();
         for Page { groups, .. } in pages {
             match groups["kind"].text() {
                 "APIGroupDiscoveryList" => add_aggregated(&mut catalog, groups),
@@ -79,7 +79,7 @@ impl Cluster {
     }
 
     /// Asks for each version of each group, for a server or a proxy that does not offer aggregated discovery.
-    async fn add_one_by_one(&self, catalog: &mut Catalog, listed: &Node) -> Result<(), Error> {
+    async fn add_one_by_one(&self, catalog: &mut Discovery, listed: &Node) -> Result<(), Error> {
         let mut api_versions: Vec<String> = listed["versions"].items().iter().map(|it| it.text().to_owned()).collect();
         for group in listed["groups"].items() {
             let mut versions: Vec<&Node> = group["versions"].items().iter().collect();
@@ -108,7 +108,7 @@ impl Cluster {
     }
 }
 
-fn add_resources(catalog: &mut Catalog, group: &str, version: &str, resources: &[Node]) {
+fn add_resources(catalog: &mut Discovery, group: &str, version: &str, resources: &[Node]) {
     for resource in resources.iter().filter(|resource| !resource["name"].text().contains('/')) {
         let status = format!("{}/status", resource["name"].text());
         catalog.add(Kind {
@@ -122,7 +122,7 @@ fn add_resources(catalog: &mut Catalog, group: &str, version: &str, resources: &
     }
 }
 
-fn add_aggregated(catalog: &mut Catalog, groups: &Node) {
+fn add_aggregated(catalog: &mut Discovery, groups: &Node) {
     for group in groups["items"].items() {
         let name = group["metadata"]["name"].text();
         for version in group["versions"].items() {

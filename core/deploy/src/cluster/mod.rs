@@ -23,7 +23,7 @@ use std::time::Duration;
 
 use http::HeaderValue;
 use pkg_document::Diagnostic;
-use pkg_plan::{Catalog, Redactor};
+use pkg_plan::{Discovery, Redactor};
 use tokio::time::Instant;
 
 pub use config::{ClusterOverrides, Connection};
@@ -69,7 +69,7 @@ struct Shared {
 
 #[derive(Default)]
 struct State {
-    catalog: Arc<Catalog>,
+    catalog: Arc<Discovery>,
     redactor: Arc<Redactor>,
     warned: HashSet<String>,
     /// When the user was last told that a request is waiting.
@@ -113,7 +113,7 @@ impl Cluster {
     }
 
     /// What [`Cluster::discover`] last found.
-    pub fn catalog(&self) -> Arc<Catalog> {
+    pub fn catalog(&self) -> Arc<Discovery> {
         self.state().catalog.clone()
     }
 

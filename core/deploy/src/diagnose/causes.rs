@@ -9,7 +9,7 @@ pub(super) struct Cause {
     pub(super) container: Option<String>,
     pub(super) reason: String,
     pub(super) message: String,
-    /// The fields that may be at fault, the likeliest first, as [`super::Places`] names them.
+    /// The fields that may be at fault, the likeliest first, as [`super::SourceMap`] names them.
     pub(super) fields: Vec<String>,
     pub(super) kind: FailureKind,
     /// Whether the container's log tells more: `Some(true)` for that of its previous run.

@@ -1,8 +1,8 @@
 //! Finds out why objects are not ready: follows each workload to its Pods, their events and their logs.
 
 mod causes;
-mod places;
 mod related;
+mod source_map;
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -14,8 +14,8 @@ use serde::Serialize;
 
 use causes::Cause;
 pub(crate) use causes::deletion_blockers;
-pub use places::Places;
 use related::RelatedObjects;
+pub use source_map::SourceMap;
 
 use crate::cluster::{Address, Call};
 use crate::{Cluster, Finding};
@@ -52,7 +52,7 @@ pub(crate) struct Diagnosis {
 }
 
 /// One diagnosis for each object, in order.
-pub(crate) async fn diagnose(cluster: &Cluster, objects: &[Node], places: &Places) -> Vec<Diagnosis> {
+pub(crate) async fn diagnose(cluster: &Cluster, objects: &[Node], places: &SourceMap) -> Vec<Diagnosis> {
     let mut by_namespace: HashMap<&str, Vec<&Node>> = HashMap::new();
     objects
         .iter()
@@ -71,7 +71,7 @@ pub(crate) async fn diagnose(cluster: &Cluster, objects: &[Node], places: &Place
 
 struct Diagnoser<'a> {
     cluster: &'a Cluster,
-    places: &'a Places,
+    places: &'a SourceMap,
     logs_left: usize,
 }
 

@@ -31,7 +31,7 @@ use write::Written;
 
 use crate::cluster::{Address, CONCURRENCY, Query, WatchEvent};
 use crate::diagnose::{Diagnosis, diagnose};
-use crate::{Event, Places, Settings};
+use crate::{Event, Settings, SourceMap};
 
 const WATCH_SECONDS: u32 = 60;
 const TICK: Duration = Duration::from_millis(100);
@@ -44,7 +44,7 @@ pub(crate) const STOP_GRACE: Duration = Duration::from_secs(3);
 #[derive(Clone, Copy)]
 pub(crate) struct Executor<'a> {
     pub(crate) writer: Writer<'a>,
-    pub(crate) places: &'a Places,
+    pub(crate) places: &'a SourceMap,
     pub(crate) settings: &'a Settings,
     pub(crate) deadline: &'a Deadline,
 }

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use blob::Blob;
 pub use blob::ReadError;
 
-use crate::{Cluster, Places};
+use crate::{Cluster, SourceMap};
 
 /// How much of the head the revisions may take, packed. A Secret holds 1 MiB.
 const MAX_REVISIONS_BYTES: usize = 256 << 10;
@@ -91,7 +91,7 @@ pub struct Remarks {
 #[serde(default)]
 pub struct Content {
     pub manifest: Manifest,
-    pub places: Places,
+    pub places: SourceMap,
     /// The request and the results of rendering it. This crate stores them and never reads them.
     pub details: serde_json::Value,
 }

@@ -1,11 +1,11 @@
-//! The surroundings of a kustomization on disk. Nothing is read that the build does not ask for.
+//! The file system of a kustomization on disk. Nothing is read that the build does not ask for.
 
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use pkg_document::{Diagnostic, FileSet};
-use pkg_render::{EntryKind, RemoteBase, Surroundings};
+use pkg_render::{EntryKind, FileSystem, RemoteBase};
 
 use super::Result;
 use super::remote::Network;
@@ -39,7 +39,7 @@ fn real(path: &Path) -> Result<PathBuf> {
     fs::canonicalize(path).map_err(|error| Diagnostic::error(format!("cannot read {}: {error}", path.display())))
 }
 
-impl Surroundings for Disk {
+impl FileSystem for Disk {
     fn kind(&self, path: &str) -> Option<EntryKind> {
         let metadata = fs::metadata(self.root.join(path)).ok()?;
         Some(if metadata.is_dir() { EntryKind::Directory } else { EntryKind::File })

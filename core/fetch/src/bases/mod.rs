@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use pkg_bundle::Checkout;
 use pkg_document::{Diagnostic, FileSet, Sources};
-use pkg_render::{CARRIED, ChartInputs, Inputs, Surroundings, Target};
+use pkg_render::{CARRIED, ChartInputs, FileSystem, Inputs, Target};
 use pkg_worker::{DEFAULT_KUBE_VERSION, Host, compute};
 
 use crate::directory::DOTFILES;
@@ -52,7 +52,7 @@ pub(crate) async fn read_kustomization(
     home: Home,
 ) -> Result<FileSet> {
     let (sources, label) = (sources.clone(), own.files.label().to_owned());
-    let around: Box<dyn Surroundings> = match home {
+    let around: Box<dyn FileSystem> = match home {
         // It was pulled, and has all that it needs.
         Home::Disk(path) if path.join(CARRIED).is_dir() => return read_pulled(&path),
         Home::Git(_) if own.files.under(CARRIED).next().is_some() => return Ok(own.files),

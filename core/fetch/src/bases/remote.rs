@@ -1,11 +1,11 @@
-//! What a kustomization reads over the network, and the surroundings of one that is itself in Git.
+//! What a kustomization reads over the network, and the file system of one that is itself in Git.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use pkg_bundle::{ChartRepository, Checkout, Client, Digest, External, GitSource, Reference, Selector};
 use pkg_document::{Diagnostic, FileSet};
-use pkg_render::{EntryKind, RemoteBase, Surroundings};
+use pkg_render::{EntryKind, FileSystem, RemoteBase};
 use tokio::runtime::Handle;
 
 use super::Result;
@@ -46,7 +46,7 @@ impl Network {
         }
     }
 
-    /// See [`Surroundings::fetch_more`].
+    /// See [`FileSystem::fetch_more`].
     pub(super) fn fetch_more(&self, remote: &RemoteBase, path: &str, with_contents: bool) -> Result<Option<FileSet>> {
         let mut checkouts = self.checkouts.lock().unwrap_or_else(PoisonError::into_inner);
         let Some(checkout) = checkouts.get_mut(remote) else { return Ok(None) };
@@ -118,7 +118,7 @@ impl Repository {
     }
 }
 
-impl Surroundings for Repository {
+impl FileSystem for Repository {
     fn kind(&self, path: &str) -> Option<EntryKind> {
         // Entering a directory that cannot be looked at gives the reason.
         self.look(path, false, EntryKind::of).unwrap_or(Some(EntryKind::Directory))

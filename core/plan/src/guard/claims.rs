@@ -8,7 +8,7 @@ use pkg_resource::{ObjectId, Path};
 
 use super::survey::{Survey, owner_references, uid};
 use super::{Guard, is_claim};
-use crate::catalog::is_built_in;
+use crate::discovery::is_built_in;
 use crate::{Action, KeepReason, ReleaseId, Step, pod_spec_path};
 
 /// A claim, volume or Namespace that belongs to an object which is about to be deleted, or a Secret that goes with those.

@@ -26,7 +26,7 @@ pub use marks::{disown, is_anchored, touch};
 pub use pods::is_stuck;
 pub use survey::{Contents, Survey, SurveyScope};
 
-use crate::catalog::is_built_in;
+use crate::discovery::is_built_in;
 use crate::policy::{Handling, is_marked_to_keep};
 use crate::{Allow, KeepReason, ReleaseId, Step, shared};
 

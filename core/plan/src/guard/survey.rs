@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use pkg_document::{Node, Str};
 use pkg_resource::ObjectId;
 
-use crate::catalog::is_built_in;
+use crate::discovery::is_built_in;
 
 /// Owner references may form a cycle, and no real chain is this long.
 const LONGEST_CHAIN: usize = 16;

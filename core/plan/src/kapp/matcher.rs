@@ -3,7 +3,7 @@
 use pkg_document::{Diagnostic, Node};
 use pkg_resource::{ObjectId, Path, Segment};
 
-use crate::catalog::is_built_in;
+use crate::discovery::is_built_in;
 
 #[derive(Clone, Debug)]
 pub(super) enum Matcher {

@@ -15,7 +15,7 @@ use std::collections::{BTreeMap, HashSet};
 use pkg_document::Diagnostic;
 use pkg_resource::ObjectId;
 
-use crate::catalog::is_built_in;
+use crate::discovery::is_built_in;
 use crate::{Action, Step};
 pub(crate) use conflicts::{Conflict, conflicts};
 

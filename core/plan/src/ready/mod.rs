@@ -10,7 +10,7 @@ use pkg_resource::ObjectId;
 
 pub(crate) use expression::Expression;
 
-use crate::catalog::is_built_in;
+use crate::discovery::is_built_in;
 use crate::policy::Policy;
 use operators::Rule;
 

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use pkg_document::Node;
 use pkg_plan::{
-    Action, Admission, Allow, ApiError, Catalog, Check, Contents, Entry, History, HookEvent, Inventory, Kind, Manifest,
-    Observed, Operation, Plan, PlanInput, Step, Survey, Verdict,
+    Action, Admission, Allow, ApiError, Check, Contents, Discovery, Entry, History, HookEvent, Inventory, Kind,
+    Manifest, Observed, Operation, Plan, PlanInput, Step, Survey, Verdict,
 };
 use pkg_resource::{ObjectId, Resource};
 use proptest::prelude::*;
@@ -166,7 +166,7 @@ fn survey(cluster: &Cluster, may_list_claims: bool) -> Survey {
 }
 
 fn plan(cases: &[Case], command: &Command, cluster: &Cluster, survey: &Survey) -> (Plan, Manifest) {
-    let (mut manifest, mut entries, mut catalog) = (Manifest::default(), Vec::new(), Catalog::default());
+    let (mut manifest, mut entries, mut catalog) = (Manifest::default(), Vec::new(), Discovery::default());
     let mut passwords = Vec::new();
     for (index, case) in cases.iter().enumerate() {
         let mut new = desired(case, &format!("n{index}"));

@@ -5,7 +5,7 @@ mod planning;
 mod readiness;
 
 use pkg_document::Node;
-use pkg_plan::{Allow, Catalog, History, Inventory, Kind, Manifest, Observed, Plan, PlanInput, ReleaseId, Survey};
+use pkg_plan::{Allow, Discovery, History, Inventory, Kind, Manifest, Observed, Plan, PlanInput, ReleaseId, Survey};
 use pkg_resource::{ObjectId, Resource};
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
@@ -37,7 +37,7 @@ fn live(owner: &str, object: &Value) -> Node {
 /// The plan of the release `app`, on a cluster that serves every kind, takes every object and holds no data.
 fn plan(wanted: &[Value], inventory: &Inventory, live: Vec<Node>, options: Allow) -> Plan {
     let manifest = &manifest("app", wanted);
-    let mut catalog = Catalog::default();
+    let mut catalog = Discovery::default();
     for ObjectId { group, kind, .. } in manifest.objects.iter().map(|object| object.id().clone()) {
         catalog.add(Kind { group, kind, versions: vec!["v1".into()], has_status: true, ..Kind::default() });
     }

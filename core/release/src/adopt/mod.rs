@@ -80,7 +80,7 @@ pub async fn adopt(
             return Err(Error::from(error.hint("run the command again")));
         }
         if let Some(takeover) = takeover {
-            takeover.carry_out(&lock, &mut record).await?;
+            takeover.apply(&lock, &mut record).await?;
         }
         secrets.archive(&lock, &release).await?;
         Ok(adoption)

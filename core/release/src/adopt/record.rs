@@ -8,7 +8,7 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use flate2::read::GzDecoder;
 use pkg_deploy::{Content, Imported, Remarks, State};
 use pkg_document::{Diagnostic, FileSet, Node, Sensitivity, Severity, Sources, yaml};
-use pkg_plan::{Catalog, Manifest, Operation, ReleaseId};
+use pkg_plan::{Discovery, Manifest, Operation, ReleaseId};
 use pkg_render::HelmVersion;
 use pkg_render::Layer;
 use pkg_report::PackageVersion;
@@ -24,7 +24,7 @@ const VALUES_NAME: &str = "the values from Helm";
 pub(super) fn import(
     release: &ReleaseId,
     secrets: &[Node],
-    catalog: &Catalog,
+    catalog: &Discovery,
     history: usize,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<Imported>, Diagnostic> {
@@ -102,7 +102,7 @@ fn revision(
     secret: &Node,
     record: &Node,
     state: State,
-    catalog: &Catalog,
+    catalog: &Discovery,
 ) -> Result<Imported, Diagnostic> {
     let number = record["version"].as_i64().and_then(|number| u32::try_from(number).ok());
     let number = number.ok_or_else(|| Diagnostic::error("it has no revision number"))?;
@@ -206,7 +206,7 @@ mod tests {
 
     fn run(secrets: &[Node], history: usize) -> Result<(Vec<Imported>, Vec<Diagnostic>), Diagnostic> {
         let (release, mut warnings) = (ReleaseId::new("app", "ops").unwrap(), Vec::new());
-        let revisions = import(&release, secrets, &Catalog::default(), history, &mut warnings)?;
+        let revisions = import(&release, secrets, &Discovery::default(), history, &mut warnings)?;
         Ok((revisions, warnings))
     }
 

@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use pkg_deploy::Cluster;
 use pkg_document::Diagnostic;
 use pkg_plan::ReleaseId;
 use pkg_report::{Event, ObjectName, Result};
 use pkg_resource::ObjectId;
 use pkg_spec::{Manager, SYNC_REQUEST, SyncRequest};
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::time::{Instant, sleep};
 
 use super::{Managed, Managing, managing, resources};
@@ -18,12 +17,6 @@ use crate::session::Session;
 /// How long a controller may be silent before the user is told that none may be running.
 const SILENCE: Duration = Duration::from_secs(10);
 
-impl Managing {
-    fn id(&self) -> ObjectId {
-        ObjectId::of(&self.resource)
-    }
-}
-
 pub async fn sync(session: &Session, name: &str, options: &RunOptions) -> Result<Managed> {
     let (release, managing) = must_be_managed(session, name).await?;
     if !managing.is_active() {
@@ -32,7 +25,10 @@ pub async fn sync(session: &Session, name: &str, options: &RunOptions) -> Result
     }
     let shown = managing.describe().diff.and(managing.resource["status"]["pending"]["id"].as_str());
     let request = SyncRequest::now(shown).0;
-    change(&session.cluster, &managing, json!({"metadata": {"annotations": {SYNC_REQUEST: request}}})).await?;
+    session
+        .cluster
+        .patch(&ObjectId::of(&managing.resource), &json!({"metadata": {"annotations": {SYNC_REQUEST: request}}}).into())
+        .await?;
     let managed = options.unless_interrupted(await_answer(session, &release, managing.manager, options)).await?;
     let error = match managed.state.as_str() {
         "Synced" => return Ok(managed),
@@ -58,7 +54,7 @@ async fn set_suspended(session: &Session, name: &str, suspended: bool) -> Result
         Manager::Release => json!({"suspend": flag}),
         _ => json!({"paused": flag, "canceled": null}),
     };
-    change(&session.cluster, &managing, json!({"spec": spec})).await?;
+    session.cluster.patch(&ObjectId::of(&managing.resource), &json!({"spec": spec}).into()).await?;
     Ok(must_be_managed(session, name).await?.1.describe())
 }
 
@@ -74,10 +70,6 @@ async fn must_be_managed(session: &Session, name: &str) -> Result<(ReleaseId, Ma
             .hint(format!("`pkg upgrade {name}` brings a release up to date from here"))
             .hint(format!("to hand it over, add `serviceAccountName` to what `pkg get request {name}` prints, and `kubectl apply` that")),
     })
-}
-
-async fn change(cluster: &Cluster, managing: &Managing, patch: Value) -> Result<(), Diagnostic> {
-    cluster.patch(&managing.id(), &patch.into()).await
 }
 
 /// The controller takes the request away once the status answers it.
@@ -105,7 +97,10 @@ async fn await_answer(
         }
         if state != told && (is_busy || started.elapsed() > SILENCE) {
             told = state.to_owned();
-            session.fetcher.emit(Event::Waiting { object: ObjectName::of(&managing.id()), state: told.clone() });
+            session.fetcher.emit(Event::Waiting {
+                object: ObjectName::of(&ObjectId::of(&managing.resource)),
+                state: told.clone(),
+            });
         }
     }
 }

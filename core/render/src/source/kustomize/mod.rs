@@ -1,7 +1,7 @@
 //! Runs kustomizations. Nothing outside this module calls the Kustomize renderer.
 
 mod chart;
-mod shelf;
+mod vendored;
 
 use std::sync::Arc;
 
@@ -14,11 +14,11 @@ use super::{Job, Output};
 use crate::overlay::overlay_texts;
 use crate::values::Step;
 use crate::{Inputs, Kind, Package};
-use shelf::Shelf;
-pub use shelf::{CARRIED, named_dotfiles};
+use vendored::VendoredFiles;
+pub use vendored::{CARRIED, named_dotfiles};
 
 /// Where a kustomization finds what its package does not hold. Paths start at its directory, and may begin with `../`.
-pub trait Surroundings: Send + Sync {
+pub trait FileSystem: Send + Sync {
     fn kind(&self, path: &str) -> Option<EntryKind>;
 
     /// The path of a directory once symbolic links are resolved.
@@ -64,7 +64,7 @@ impl Remote {
 
 impl Package {
     /// A kustomization that reads its files as it is rendered. Unlike any other package, it cannot be packed.
-    pub fn of_kustomization(sources: &Sources, label: &str, around: Arc<dyn Surroundings>) -> Result<Self, Diagnostic> {
+    pub fn of_kustomization(sources: &Sources, label: &str, around: Arc<dyn FileSystem>) -> Result<Self, Diagnostic> {
         let mut files = FileSet::new(label);
         // The name alone tells what kind of package this is.
         files.insert(pkg_kustomize::FILE_NAMES[0], []);
@@ -79,31 +79,31 @@ impl Package {
 pub fn carry_bases(
     sources: &Sources,
     label: &str,
-    around: &dyn Surroundings,
+    around: &dyn FileSystem,
     inputs: &Inputs,
 ) -> Result<FileSet, Diagnostic> {
     let none = FileSet::new(label);
-    let shelf = Shelf::open(sources, &none, Some(around), inputs)?;
+    let vendored = VendoredFiles::open(sources, &none, Some(around), inputs)?;
     let build = |merge| {
         let options = Options { merge, ..Options::default() };
-        Budget::new().enter(|| pkg_kustomize::build(sources, &shelf, &options).map(drop))
+        Budget::new().enter(|| pkg_kustomize::build(sources, &vendored, &options).map(drop))
     };
     // The files are the same however lists merge, but a later step may work with only one of the results.
     build(Merge::PodTemplates)
         .or_else(|error| build(Merge::Nothing).or_else(|_| build(Merge::Everything)).map_err(|_| error))?;
-    Ok(shelf.into_files())
+    Ok(vendored.into_files())
 }
 
-pub(super) fn render(job: &Job<'_>, files: &FileSet, around: Option<&dyn Surroundings>) -> Result<Output, Diagnostic> {
-    let shelf = Shelf::open(job.sources, files, around, job.inputs)?;
+pub(super) fn render(job: &Job<'_>, files: &FileSet, around: Option<&dyn FileSystem>) -> Result<Output, Diagnostic> {
+    let vendored = VendoredFiles::open(job.sources, files, around, job.inputs)?;
     let merge = match job.inputs.merge_crds {
         Some(true) => Merge::Everything,
         None if !job.inputs.raw => Merge::PodTemplates,
         Some(false) | None => Merge::Nothing,
     };
     let options = Options { merge, crds: job.inputs.crds.clone() };
-    let output = pkg_kustomize::build(job.sources, &shelf, &options)?;
-    let mut charts = shelf.charts.take();
+    let output = pkg_kustomize::build(job.sources, &vendored, &options)?;
+    let mut charts = vendored.charts.take();
     charts.warnings.extend(output.warnings);
     Ok(Output { documents: output.documents, ..charts })
 }

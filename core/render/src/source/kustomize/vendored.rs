@@ -1,4 +1,4 @@
-//! Serves a build its files, from a package or from its surroundings, and keeps what was read.
+//! Serves a build its files, from a package or from its file system, and keeps what was read.
 //!
 //! A package's root is its kustomization's directory. What lay outside it is carried in [`CARRIED`]: `../../base/a`
 //! as `up-2/base/a`, and what was fetched under `remote-N`. An index there says what each remote is.
@@ -11,7 +11,7 @@ use pkg_document::{Diagnostic, FileSet, Node, Sources};
 use pkg_kustomize::{EntryKind, HelmChart, Host};
 use serde::{Deserialize, Serialize};
 
-use super::{Output, Remote, Surroundings, chart};
+use super::{FileSystem, Output, Remote, chart};
 use crate::Inputs;
 
 /// The directory of a package that holds what its kustomization reads from elsewhere.
@@ -62,11 +62,11 @@ impl Pinned {
     }
 }
 
-pub(super) struct Shelf<'a> {
+pub(super) struct VendoredFiles<'a> {
     sources: &'a Sources,
     inputs: &'a Inputs,
-    around: Option<&'a dyn Surroundings>,
-    /// What the package holds, or what has been read of its surroundings.
+    around: Option<&'a dyn FileSystem>,
+    /// What the package holds, or what has been read of its file system.
     files: RefCell<FileSet>,
     index: RefCell<Index>,
     /// All of what has been fetched, by its path.
@@ -75,11 +75,11 @@ pub(super) struct Shelf<'a> {
     pub(super) charts: RefCell<Output>,
 }
 
-impl<'a> Shelf<'a> {
+impl<'a> VendoredFiles<'a> {
     pub(super) fn open(
         sources: &'a Sources,
         files: &FileSet,
-        around: Option<&'a dyn Surroundings>,
+        around: Option<&'a dyn FileSystem>,
         inputs: &'a Inputs,
     ) -> Result<Self, Diagnostic> {
         let (files, index) = (RefCell::new(files.clone()), RefCell::new(Index::of(files)?));
@@ -97,8 +97,8 @@ impl<'a> Shelf<'a> {
         files
     }
 
-    /// The surroundings, if `path` is theirs to serve.
-    fn around(&self, path: &str) -> Option<&'a dyn Surroundings> {
+    /// The file system, if `path` is its to serve.
+    fn around(&self, path: &str) -> Option<&'a dyn FileSystem> {
         self.around.filter(|_| !path.starts_with(REMOTE))
     }
 
@@ -176,7 +176,7 @@ impl<'a> Shelf<'a> {
     }
 }
 
-impl Host for Shelf<'_> {
+impl Host for VendoredFiles<'_> {
     fn kind(&self, path: &str) -> Option<EntryKind> {
         match self.around(path) {
             Some(around) => around.kind(path),

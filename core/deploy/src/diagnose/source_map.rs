@@ -25,7 +25,7 @@ const CONTAINER_FIELDS: [&str; 10] = [
 /// By object, then by field: `""` for the object, `FIELD` for its Pod or spec, `CONTAINER/FIELD` for a container.
 /// A field whose value has changed since the last good revision is there a second time, with `!` before it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Places(BTreeMap<String, BTreeMap<String, String>>);
+pub struct SourceMap(BTreeMap<String, BTreeMap<String, String>>);
 
 /// The lowest rank of a suspect that has changed since the last good revision.
 const CHANGED: u8 = 2;
@@ -39,7 +39,7 @@ fn key(id: &ObjectId) -> String {
     format!("{}/{}/{}/{}", id.group, id.kind, id.namespace, id.name)
 }
 
-impl Places {
+impl SourceMap {
     /// If several values made a field, this names the one whose position ranks highest among the `suspects`.
     pub fn of(manifest: &Manifest, sources: &Sources, suspects: &HashMap<Origin, u8>) -> Self {
         // A field's place, and the rank of the value that is named there.

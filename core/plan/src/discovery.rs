@@ -52,12 +52,12 @@ impl Kind {
 
 /// A kind is served, not served, or unknown because its API group does not answer. Unknown never means absent.
 #[derive(Clone, Debug, Default)]
-pub struct Catalog {
+pub struct Discovery {
     kinds: BTreeMap<(Str, Str), Kind>,
     silent_groups: BTreeSet<Str>,
 }
 
-impl Catalog {
+impl Discovery {
     /// The kinds that the CRDs among `objects` define.
     pub fn defined_by<'a>(objects: impl IntoIterator<Item = &'a Node>) -> Self {
         let mut catalog = Self::default();
