@@ -61,6 +61,31 @@ impl Sources {
         Self::default()
     }
 
+    /// A new table that starts with this one's texts and steps, so that the origins issued so far are valid in it.
+    /// It shares no secrets, reads or later additions with this table or with other forks.
+    pub fn fork(&self) -> Sources {
+        let parent = self.table();
+        let table = Table {
+            sources: parent.sources.clone(),
+            used: parent.used,
+            steps: parent.steps.clone(),
+            ..Table::default()
+        };
+        let secrets = Secrets::default();
+        if table.sources.iter().any(|source| source.0.sensitivity == Sensitivity::Secret) {
+            // Engines hand on the marks of an inherited secret text only if they know that secrets exist.
+            secrets.note("");
+        }
+        Sources { table: Mutex::new(table), secrets }
+    }
+
+    /// Whether `source` was added to this table, or to its parent before the fork.
+    pub fn contains(&self, source: &Source) -> bool {
+        let table = self.table();
+        let found = table.sources.binary_search_by_key(&source.0.base, |known| known.0.base);
+        found.is_ok_and(|index| Arc::ptr_eq(&table.sources[index].0, &source.0))
+    }
+
     /// Adds a text, without its byte-order mark.
     pub fn add(&self, name: impl Into<String>, text: &str) -> Source {
         self.insert(name.into(), text, Sensitivity::Public)

@@ -1,9 +1,10 @@
 //! A chart's files, sorted by their roles, with its subcharts.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use pkg_document::yaml::{self, scalar};
-use pkg_document::{Budget, Diagnostic, FileSet, Node, Origin, Sources};
+use pkg_document::{Budget, Diagnostic, FileSet, Node, Origin, Sources, parse_in_parallel};
+use pkg_gotemplate::File;
 use pkg_version::{Range, Version};
 
 use crate::archive::{self, MAX_UNPACKED};
@@ -21,6 +22,8 @@ pub struct Chart {
     pub(crate) first_values: Node,
     /// All but the subcharts.
     pub(crate) files: FileSet,
+    /// The templates that were parsed ahead of a render, by path.
+    pub(crate) parsed: BTreeMap<String, File>,
     subcharts: Vec<Chart>,
 }
 
@@ -69,6 +72,17 @@ impl Chart {
     pub fn load_packed(sources: &Sources, files: &FileSet) -> Result<Chart> {
         let mut room = MAX_UNPACKED;
         Budget::current().enter(|| load(sources, files.clone(), 0, &mut room))
+    }
+
+    /// Parses the templates of the chart and its subcharts, so that no render has to. A template with a fault is left
+    /// for the render that uses it to report.
+    pub fn parse_templates(&mut self, sources: &Sources) {
+        let paths = self.files.paths().filter(|path| path.starts_with("templates/"));
+        let texts: Vec<_> = paths.filter_map(|path| Some((path, self.files.source(sources, path).ok()?))).collect();
+        let bytes = texts.iter().map(|(_, source)| source.text().len()).sum();
+        let files = parse_in_parallel(&texts, bytes, |(_, source)| File::parse(source).ok(), || {});
+        self.parsed = texts.iter().zip(files).filter_map(|((path, _), file)| Some((path.to_string(), file?))).collect();
+        self.subcharts.iter_mut().for_each(|subchart| subchart.parse_templates(sources));
     }
 
     /// The content of `Chart.yaml`.
@@ -166,7 +180,7 @@ fn load(sources: &Sources, mut files: FileSet, depth: usize, room: &mut u64) -> 
         subcharts.push(load(sources, inner, depth + 1, room)?);
     }
     files.retain(|path| !path.starts_with("charts/"));
-    Ok(Chart { metadata, version, dependencies, values, first_values, files, subcharts })
+    Ok(Chart { metadata, version, dependencies, values, first_values, files, parsed: BTreeMap::new(), subcharts })
 }
 
 fn check_metadata(metadata: &Node, version: &str) -> Result<()> {

@@ -7,7 +7,7 @@ use std::sync::mpsc;
 use std::thread;
 
 use foldhash::HashMap;
-use pkg_document::{Budget, Diagnostic, Node, Sources, discard, free_discarded, parse_in_parallel, yaml};
+use pkg_document::{Budget, Diagnostic, Node, Source, Sources, discard, free_discarded, parse_in_parallel, yaml};
 use pkg_gotemplate::{Buffer, Engine, File, Shape, Value};
 
 use crate::dependencies::{self, Instance};
@@ -202,6 +202,25 @@ impl<'c> Collector<'c> {
     }
 }
 
+/// A template's text, which [`Chart::parse_templates`] may have parsed already.
+enum Text<'c> {
+    Parsed(&'c File),
+    Unparsed(Result<Source>),
+}
+
+impl Text<'_> {
+    fn bytes_to_parse(&self) -> usize {
+        if let Text::Unparsed(Ok(source)) = self { source.text().len() } else { 0 }
+    }
+
+    fn parse(&self) -> Result<File> {
+        match self {
+            Text::Parsed(file) => Ok(File::clone(file)),
+            Text::Unparsed(source) => File::parse(source.as_ref().map_err(Clone::clone)?),
+        }
+    }
+}
+
 /// Copies of one library's file, which many subcharts hold, are parsed once.
 fn add_templates<'t>(
     engine: &mut Engine<'_>,
@@ -211,13 +230,16 @@ fn add_templates<'t>(
     let (mut places, mut texts) = (HashMap::<(&str, &str, &[u8]), usize>::default(), Vec::new());
     let place = |template: &'t Template<'_>| {
         *places.entry((template.chart.name(), template.path, template.content)).or_insert_with(|| {
-            texts.push(template.chart.files.source(sources, template.path));
+            texts.push(match template.chart.parsed.get(template.path) {
+                Some(file) => Text::Parsed(file),
+                None => Text::Unparsed(template.chart.files.source(sources, template.path)),
+            });
             texts.len() - 1
         })
     };
     let places: Vec<usize> = templates.iter().map(|(_, template)| template).map(place).collect();
-    let bytes = texts.iter().flatten().map(|source| source.text().len()).sum();
-    let files = parse_in_parallel(&texts, bytes, |source| File::parse(source.as_ref().map_err(Clone::clone)?), || {});
+    let bytes = texts.iter().map(Text::bytes_to_parse).sum();
+    let files = parse_in_parallel(&texts, bytes, Text::parse, || {});
     let files = files.into_iter().collect::<Result<Vec<File>>>()?;
     templates.iter().zip(places).for_each(|((name, _), place)| engine.add(name, &files[place]));
     Ok(())

@@ -7,6 +7,7 @@ mod inputs;
 mod manifest;
 mod overlay;
 mod package;
+mod parsed;
 mod pipeline;
 mod secrecy;
 mod slips;

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::FileSystem;
 use crate::carvel::{self, Recipe};
 use crate::manifest::Manifest;
+use crate::parsed::ParsedCharts;
 use crate::values::spelling;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,6 +66,7 @@ pub struct Package {
     recipe: Option<Recipe>,
     /// Where a kustomization reads its files, if `files` does not hold them.
     pub(crate) surroundings: Option<Arc<dyn FileSystem>>,
+    pub(crate) parsed: Option<Arc<ParsedCharts>>,
 }
 
 impl Package {
@@ -81,7 +83,7 @@ impl Package {
             None if kind == Kind::Helm => chart_metadata(sources, &files)?,
             None => Metadata::default(),
         };
-        Ok(Package { kind, metadata, files, manifest, recipe: None, surroundings: None })
+        Ok(Package { kind, metadata, files, manifest, recipe: None, surroundings: None, parsed: None })
     }
 
     /// The package of a Carvel App. Its [`files`](Self::files) are those that came from no Secret.
@@ -94,6 +96,7 @@ impl Package {
             manifest: None,
             recipe: Some(recipe),
             surroundings: None,
+            parsed: None,
         }
     }
 

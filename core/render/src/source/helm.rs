@@ -11,14 +11,18 @@ use super::{Job, Output};
 use crate::values::{Step, check_chart_values};
 use crate::{SettingKind, Target};
 
-pub(super) fn render(job: &Job<'_>, files: &FileSet) -> Result<Output, Diagnostic> {
+pub(super) fn render(job: &Job<'_>, files: &FileSet, parsed: Option<&Chart>) -> Result<Output, Diagnostic> {
     let Job { sources, inputs, values, .. } = job;
     let host = inputs.chart.host.as_deref().ok_or_else(|| Diagnostic::error("a chart needs a host to be rendered"))?;
     if let Some(Step::Computed { name, .. }) = values.steps.iter().find(|it| matches!(it, Step::Computed { .. })) {
         let error = Diagnostic::error(format!("{name} is a ytt data values file, which a chart cannot read"));
         return Err(error.hint("give the values as plain YAML"));
     }
-    let chart = Chart::load_packed(sources, files)?;
+    let mut loaded = None;
+    let chart = match parsed {
+        Some(chart) => chart,
+        None => loaded.insert(Chart::load_packed(sources, files)?),
+    };
     let flag = format!("{} ", SettingKind::Auto.flag());
     let from_set = |origin: Origin| sources.resolve(origin).is_some_and(|(source, _)| source.name().starts_with(&flag));
     let Target { name, namespace, kube_version, api_versions, revision, is_upgrade } = job.target;
@@ -45,14 +49,14 @@ pub(super) fn render(job: &Job<'_>, files: &FileSet) -> Result<Output, Diagnosti
         with_crds: !(inputs.raw || inputs.chart.skip_crds) || inputs.chart.include_crds,
         sees_crds: !inputs.raw,
     };
-    let output = pkg_helm::render(sources, &chart, &input)?;
+    let output = pkg_helm::render(sources, chart, &input)?;
 
     let mut warnings: Vec<_> =
         values.new_lists.iter().filter_map(|it| it.warning(chart.default_at(&it.keys)?)).collect();
     warnings.extend(output.warnings);
-    let mut documents = if inputs.raw { output.crds } else { shared(&chart, output.crds, &output.documents) };
+    let mut documents = if inputs.raw { output.crds } else { shared(chart, output.crds, &output.documents) };
     documents.extend(output.documents);
-    pkg_document::discard(chart);
+    pkg_document::discard(loaded);
     Ok(Output {
         documents,
         made: output.made,

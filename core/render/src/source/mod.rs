@@ -60,7 +60,7 @@ pub(crate) fn run(job: &Job<'_>, package: &Package) -> Result<Output, Diagnostic
 fn run_one(job: &Job<'_>, package: &Package, files: &FileSet) -> Result<Output, Diagnostic> {
     match Kind::of(files) {
         Kind::Ytt => ytt::render(job, files),
-        Kind::Helm => helm::render(job, files),
+        Kind::Helm => helm::render(job, files, package.parsed_chart(job.sources, files)),
         Kind::Kustomize => kustomize::render(job, files, package.surroundings.as_deref()),
         Kind::Kcl => kcl::render(job, files),
         Kind::Package => {

@@ -3,11 +3,16 @@
 mod carvel;
 mod overlays;
 mod packages;
+mod parsed;
 mod slips;
 mod values;
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::SystemTime;
+
 use pkg_document::{FileSet, Node, Sources, yaml};
-use pkg_render::{Inputs, Layer, Overlay, Package, Rendered, Setting, SettingKind, Target, render};
+use pkg_render::{Host, Inputs, Layer, Overlay, Package, Rendered, Setting, SettingKind, Target, render};
 
 const MANIFEST: &str = "apiVersion: packaging.pkg/v1\nkind: Package\nname: app\nversion: 1.0.0\n";
 
@@ -31,7 +36,31 @@ fn package(more: &[(&str, &str)]) -> FileSet {
 
 fn inputs() -> Inputs {
     let (name, namespace, kube_version) = ("app".into(), "ops".into(), "v1.30.2-gke.1".into());
-    Inputs { target: Target { name, namespace, kube_version, ..Target::default() }, ..Inputs::default() }
+    let mut inputs =
+        Inputs { target: Target { name, namespace, kube_version, ..Target::default() }, ..Inputs::default() };
+    inputs.chart.host = Some(Arc::new(Offline));
+    inputs
+}
+
+/// A host without a cluster, whose random bytes differ at each call.
+struct Offline;
+
+impl Host for Offline {
+    fn lookup(&self, _: &str, _: &str, _: &str, _: &str) -> Result<Option<Node>, String> {
+        Ok(None)
+    }
+
+    fn now(&self) -> SystemTime {
+        SystemTime::UNIX_EPOCH
+    }
+
+    fn fill_random(&self, bytes: &mut [u8]) {
+        static COUNT: AtomicU64 = AtomicU64::new(1);
+        for byte in bytes {
+            let count = COUNT.fetch_add(1, Ordering::Relaxed);
+            *byte = (count.wrapping_mul(count).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 56) as u8;
+        }
+    }
 }
 
 fn file(name: &str, text: &str) -> Layer {
