@@ -11,7 +11,7 @@ use pkg_report::{Located, PackageVersion, Result};
 use pkg_worker::compute;
 use serde::Serialize;
 
-use crate::images::lock_images;
+use crate::images::{add_nested_images, lock_images};
 use crate::outline::kind_name;
 use crate::publish::is_archive_of;
 use crate::publish::{self, Provenance};
@@ -89,6 +89,7 @@ fn assemble(
     // `pkg build .` leaves its archive in the package's directory.
     let mut files = package.files().clone();
     files.retain(|path| !is_archive_of(&name, path));
+    add_nested_images(sources, &package, &mut files)?;
     publish::check(&mut files, provenance)?;
     if package.kind() == Kind::Helm {
         return assemble_chart(sources, files, &name, &version);

@@ -7,8 +7,8 @@ use pkg_bundle::{Digest, Repository, Selector};
 use pkg_document::{Diagnostic, FileSet, Node, Sources, yaml};
 use pkg_fetch::{Fetcher, image_reference};
 use pkg_pipeline::{RenderOptions, render};
-use pkg_render::Package;
 use pkg_render::carvel::LOCK;
+use pkg_render::{Package, SettingKind};
 use pkg_report::{Located, Result};
 use pkg_spec::Inputs;
 use serde_json::json;
@@ -42,8 +42,8 @@ fn collect(node: &Node, images: &mut BTreeSet<String>) {
     node.items().iter().chain(node.fields().map(|(_, child)| child)).for_each(|child| collect(child, images));
 }
 
-/// Adds a lock of all images that the package renders, alone and with each profile. The
-/// entries of a lock that it has are kept.
+/// Adds a lock of all images that the package renders, alone and with each profile, and with the sources that are
+/// switched off. The entries of a lock that it has are kept.
 pub(crate) async fn lock_images(
     fetcher: &Fetcher,
     sources: &Sources,
@@ -51,7 +51,8 @@ pub(crate) async fn lock_images(
     mut files: FileSet,
     values: &[PathBuf],
 ) -> Result<FileSet> {
-    let profiles = Package::open(sources, files.clone()).located(sources)?.profiles();
+    let package = Package::open(sources, files.clone()).located(sources)?;
+    let profiles = package.profiles();
     let mut entries = entries(sources, &files).located(sources)?;
     let mut images = BTreeSet::new();
     let reference = Path::new(".").join(path).display().to_string();
@@ -63,6 +64,27 @@ pub(crate) async fn lock_images(
         let note = "it is rendered to find its images; -f gives it values for that";
         rendered.map_err(|error| error.note(note.into()))?.0.iter().for_each(|it| collect(it, &mut images));
     }
+    inputs.profile = None;
+    let conditions = package.conditions();
+    // Sources may exclude each other, so if they cannot all be on at once, each is tried alone.
+    if !conditions.is_empty() {
+        let switched_on = async |paths: &[String]| {
+            let mut inputs = inputs.clone();
+            inputs.set = paths.iter().map(|path| (SettingKind::Auto, format!("{path}=true"))).collect();
+            render(fetcher, &reference, &inputs, &options).await.map(|rendered| rendered.0).ok()
+        };
+        match switched_on(&conditions).await {
+            Some(objects) => objects.iter().for_each(|it| collect(it, &mut images)),
+            None => {
+                for condition in &conditions {
+                    match switched_on(std::slice::from_ref(condition)).await {
+                        Some(objects) => objects.iter().for_each(|it| collect(it, &mut images)),
+                        None => fetcher.warn(&[unlocked(condition)], sources),
+                    }
+                }
+            }
+        }
+    }
     for entry in &entries {
         images.remove(entry["image"].text());
         images.remove(entry["annotations"]["kbld.carvel.dev/id"].text());
@@ -70,12 +92,43 @@ pub(crate) async fn lock_images(
     for image in images {
         let pinned =
             pin(fetcher, &image).await.map_err(|error| error.context(format!("cannot lock the image {image}")))?;
-        entries.push(Node::from(json!({"image": pinned, "annotations": {"kbld.carvel.dev/id": image}})));
+        entries.push(lock_entry(&image, &pinned));
     }
+    write_lock(&mut files, entries);
+    Ok(files)
+}
+
+fn unlocked(condition: &str) -> Diagnostic {
+    Diagnostic::warning(format!("the package does not render with `{condition}=true`, so those images are not locked"))
+        .hint(format!("`pkg render --set {condition}=true` says why; -f gives the values that the source needs"))
+}
+
+/// Adds the images that nested packages lock to the package's own lock, which is the one that a copy follows.
+pub(crate) fn add_nested_images(sources: &Sources, package: &Package, files: &mut FileSet) -> Result<(), Diagnostic> {
+    let mut nested = BTreeSet::new();
+    for member in package.members().iter().skip(1) {
+        nested.extend(entries(sources, member.package.files())?.iter().map(|entry| entry["image"].text().to_owned()));
+    }
+    if nested.is_empty() {
+        return Ok(());
+    }
+    let mut entries = entries(sources, files)?;
+    nested.retain(|image| !entries.iter().any(|entry| entry["annotations"]["kbld.carvel.dev/id"].text() == image));
+    if !nested.is_empty() {
+        entries.extend(nested.iter().map(|image| lock_entry(image, image)));
+        write_lock(files, entries);
+    }
+    Ok(())
+}
+
+fn lock_entry(image: &str, pinned: &str) -> Node {
+    Node::from(json!({"image": pinned, "annotations": {"kbld.carvel.dev/id": image}}))
+}
+
+fn write_lock(files: &mut FileSet, entries: Vec<Node>) {
     let mut lock = Node::from(json!({"apiVersion": "imgpkg.carvel.dev/v1alpha1", "kind": "ImagesLock"}));
     lock.set(&["images"], entries);
     files.insert(LOCK, yaml::emit(&lock).into_bytes());
-    Ok(files)
 }
 
 /// A tag that names an index is pinned to the index, so every platform is kept.

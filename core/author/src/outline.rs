@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use pkg_document::{Diagnostic, FileSet, Sources};
 use pkg_helm::Chart;
-use pkg_render::{Kind, Remote, listed_sources};
+use pkg_render::{Kind, Package, Remote, listed_sources};
 use serde::Serialize;
 
 /// A source, subchart, base or library of a package.
@@ -13,7 +13,13 @@ use serde::Serialize;
 pub struct Component {
     /// What the package calls it.
     pub name: String,
-    /// `ytt`, `helm`, `kustomize` or `kcl`.
+    /// For a named source: the name of its package or chart, if it has one.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub package: String,
+    /// The path of the value that switches it on and off; empty if it is always rendered.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub condition: String,
+    /// `package`, `ytt`, `helm`, `kustomize` or `kcl`.
     pub kind: String,
     /// Empty if it has none.
     pub version: String,
@@ -27,6 +33,8 @@ impl Component {
     fn new(name: &str, kind: Kind, components: Vec<Component>) -> Self {
         Self {
             name: name.into(),
+            package: String::new(),
+            condition: String::new(),
             kind: kind_name(kind).into(),
             version: String::new(),
             from: String::new(),
@@ -43,8 +51,14 @@ pub(crate) fn components(sources: &Sources, files: &FileSet, kind: Kind) -> Resu
                 let files = files.subdirectory(&listed.directory);
                 let mut component = match Kind::of(&files) {
                     Kind::Helm => of_chart(&Chart::load_packed(sources, &files)?),
+                    Kind::Package => of_package(sources, &files)?,
                     kind => Component::new(&listed.directory, kind, components(sources, &files, kind)?),
                 };
+                if let Some(name) = listed.name {
+                    let own = std::mem::replace(&mut component.name, name);
+                    component.package = if component.version.is_empty() { String::new() } else { own };
+                }
+                component.condition = listed.condition.map(|condition| condition.path).unwrap_or_default();
                 if let Some(Remote::Reference(from) | Remote::Chart { repository: from, .. }) = listed.remote {
                     component.from = pkg_bundle::without_secrets(&from);
                 }
@@ -69,6 +83,13 @@ pub(crate) fn components(sources: &Sources, files: &FileSet, kind: Kind) -> Resu
 fn directories(files: &FileSet, kind: Kind, pick: impl Fn(&str) -> Option<&str>) -> Vec<Component> {
     let found: BTreeSet<&str> = files.paths().filter_map(pick).collect();
     found.into_iter().map(|directory| Component::new(directory, kind, Vec::new())).collect()
+}
+
+fn of_package(sources: &Sources, files: &FileSet) -> Result<Component, Diagnostic> {
+    let metadata = Package::open(sources, files.clone())?.metadata().clone();
+    let inner = components(sources, files, Kind::Package)?;
+    let component = Component::new(&metadata.name.unwrap_or_default(), Kind::Package, inner);
+    Ok(Component { version: metadata.version.unwrap_or_default(), ..component })
 }
 
 fn of_chart(chart: &Chart) -> Component {

@@ -1,10 +1,11 @@
 //! JSON Schemas for editors: of a package's values, and of `package.yaml`.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use pkg_document::{Diagnostic, Sources};
 use pkg_fetch::{Fetcher, fetch, locate};
-use pkg_render::{ValueInfo, describe_values};
+use pkg_render::{Package, ValueInfo, describe_values};
 use pkg_report::{Located, Result};
 use pkg_worker::compute;
 use serde_json::{Value, json};
@@ -27,11 +28,46 @@ pub async fn values_schema(fetcher: &Fetcher, package: &str) -> Result<Value> {
         if let Some(own) = own.transpose()?.filter(|own| !own.text().trim().is_empty()) {
             let invalid =
                 |error: serde_json::Error| Diagnostic::error(format!("{}: invalid JSON: {error}", own.name()));
-            return serde_json::from_str::<Value>(own.text()).map_err(invalid);
+            let own = serde_json::from_str::<Value>(own.text()).map_err(invalid)?;
+            return compute(move || with_nested_values(own, &shared, &package)).await;
         }
         compute(move || Ok(infer(&describe_values(&shared, &package)?))).await
     };
     schema.await.located(&sources)
+}
+
+/// A package's own schema, with the values of its nested packages and its conditions where it does not declare them.
+fn with_nested_values(mut schema: Value, sources: &Sources, package: &Package) -> Result<Value, Diagnostic> {
+    let (members, conditions) = (package.members(), package.conditions());
+    if members.len() == 1 && conditions.is_empty() || !schema.is_object() {
+        return Ok(schema);
+    }
+    let first_key = |path: &str| path.split('.').next().unwrap_or_default().to_owned();
+    let names = members.iter().map(|member| member.values_path.as_str()).filter(|path| !path.is_empty());
+    let paths = names.flat_map(|name| [name, "global"]).chain(conditions.iter().map(String::as_str));
+    let exempt: HashSet<String> = paths.map(first_key).collect();
+    let mut values = describe_values(sources, package)?;
+    // The values of a source without a name must pass this schema, so a closed one does not gain them.
+    values.retain(|value| !is_closed(&schema) || exempt.contains(&first_key(&value.path)));
+    add_properties(&mut schema, &infer(&values));
+    Ok(schema)
+}
+
+/// Whether a schema may refuse keys that its `properties` lack.
+fn is_closed(schema: &Value) -> bool {
+    schema.get("$ref").is_some()
+        || ["additionalProperties", "unevaluatedProperties"].iter().any(|key| schema[key] == false)
+}
+
+fn add_properties(schema: &mut Value, inferred: &Value) {
+    for (key, more) in inferred["properties"].as_object().into_iter().flatten() {
+        let Some(properties) = child(schema, "properties").as_object_mut() else { return };
+        match properties.get_mut(key) {
+            Some(own) if own.is_object() && !is_closed(own) => add_properties(own, more),
+            Some(_) => {}
+            None => _ = properties.insert(key.clone(), more.clone()),
+        }
+    }
 }
 
 /// It allows keys that it does not list, since a template may read a value that has no default.

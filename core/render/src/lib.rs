@@ -4,7 +4,9 @@
 
 pub mod carvel;
 mod inputs;
+mod listed;
 mod manifest;
+mod nesting;
 mod overlay;
 mod package;
 mod parsed;
@@ -18,7 +20,9 @@ mod validate;
 mod values;
 
 pub use inputs::{ChartInputs, Inputs, Layer, Overlay, Target};
-pub use manifest::{FETCHED_SOURCES, ListedSource, Remote, listed_sources};
+pub use listed::{Condition, FETCHED_SOURCES, ListedSource, Remote};
+pub use manifest::listed_sources;
+pub use nesting::{MAX_NESTED_PACKAGES, Member};
 pub use overlay::{Action, ObjectChange, OverlayEffect, overlay_targets, patched_kinds};
 pub use package::{Kind, Metadata, Package};
 pub use pipeline::{Rendered, render};

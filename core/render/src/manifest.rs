@@ -4,36 +4,12 @@ use pkg_document::{Diagnostic, FileSet, Node, Origin, Sources, yaml};
 use pkg_version::{Range, Version};
 
 use crate::Metadata;
+use crate::listed::{ListedSource, list};
+use crate::nesting::{Nesting, OpenSource};
 use crate::package::yaml_path;
 
 const API_VERSION: &str = "packaging.pkg/v1";
 const KEYS: [&str; 7] = ["apiVersion", "kind", "name", "version", "description", "kubeVersion", "sources"];
-
-/// Directories that have another meaning in a package.
-const RESERVED: [&str; 3] = ["overlays", "profiles", FETCHED_SOURCES];
-
-/// The directory of a bundle that holds the sources which its package refers to.
-pub const FETCHED_SOURCES: &str = ".sources";
-
-/// One entry of `sources`.
-#[derive(Clone, Debug)]
-pub struct ListedSource {
-    /// Where its files are, or for one that is fetched, where they belong.
-    pub directory: String,
-    pub remote: Option<Remote>,
-    pub origin: Origin,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Remote {
-    Reference(String),
-    /// The version is a range, and may be empty.
-    Chart {
-        repository: String,
-        chart: String,
-        version: String,
-    },
-}
 
 /// The sources of a package in our format, whether or not they have been fetched.
 pub fn listed_sources(sources: &Sources, files: &FileSet) -> Result<Vec<ListedSource>, Diagnostic> {
@@ -53,13 +29,17 @@ fn read_root(sources: &Sources, files: &FileSet, path: &str) -> Result<Node, Dia
 #[derive(Clone)]
 pub(crate) struct Manifest {
     pub(crate) metadata: Metadata,
-    /// Directories, each of which holds files.
-    pub(crate) sources: Vec<String>,
+    pub(crate) sources: Vec<OpenSource>,
     kube_version: Option<(Range, Origin)>,
 }
 
 impl Manifest {
-    pub(crate) fn read(sources: &Sources, files: &FileSet, path: &str) -> Result<Self, Diagnostic> {
+    pub(crate) fn read(
+        sources: &Sources,
+        files: &FileSet,
+        path: &str,
+        nesting: &mut Nesting,
+    ) -> Result<Self, Diagnostic> {
         let root = read_root(sources, files, path)?;
         let description = optional(&root, "description")?.map(str::to_owned);
         let metadata =
@@ -67,7 +47,13 @@ impl Manifest {
         let at = root["kubeVersion"].origin;
         let range = optional(&root, "kubeVersion")?.map(Range::parse).transpose();
         let range = range.map_err(|error| Diagnostic::error(error.to_string()).at(at))?;
-        Ok(Self { metadata, sources: directories(&root, files)?, kube_version: range.map(|range| (range, at)) })
+        let sources = nesting.open_sources(sources, files, &metadata, list(&root, files)?)?;
+        Ok(Self { metadata, sources, kube_version: range.map(|range| (range, at)) })
+    }
+
+    /// Whether any source has a name or a condition, or is a package itself.
+    pub(crate) fn is_composite(&self) -> bool {
+        self.sources.iter().any(|source| source.package.is_some() || source.listed.condition.is_some())
     }
 
     pub(crate) fn check_kube_version(&self, actual: &str) -> Result<(), Diagnostic> {
@@ -141,66 +127,4 @@ fn version(root: &Node) -> Result<String, Diagnostic> {
         Ok(_) => Ok(version.to_owned()),
         Err(error) => Err(Diagnostic::error(error.to_string()).at(root["version"].origin).hint(hint)),
     }
-}
-
-fn directories(root: &Node, files: &FileSet) -> Result<Vec<String>, Diagnostic> {
-    let present = |source: ListedSource| {
-        if files.under(&source.directory).next().is_some() {
-            return Ok(source.directory);
-        }
-        let error = Diagnostic::error("this source is not in the package's archive").at(source.origin);
-        Err(error.hint("make the archive with `pkg build`, which puts every source in it"))
-    };
-    list(root, files)?.into_iter().map(present).collect()
-}
-
-fn list(root: &Node, files: &FileSet) -> Result<Vec<ListedSource>, Diagnostic> {
-    let (listed, default) = (&root["sources"], [Node::new("templates", root.origin)]);
-    if !listed.is_null() && listed.items().is_empty() {
-        return Err(Diagnostic::error("`sources` must be a list of one or more sources").at(listed.origin));
-    }
-    let entry = |(index, source): (usize, &Node)| -> Result<ListedSource, Diagnostic> {
-        let remote = remote(source, files)?;
-        let directory = match remote {
-            Some(_) => format!("{FETCHED_SOURCES}/{}", index + 1),
-            None => directory(source, files)?,
-        };
-        Ok(ListedSource { directory, remote, origin: source.origin })
-    };
-    let entries = if listed.is_null() { &default[..] } else { listed.items() };
-    entries.iter().enumerate().map(entry).collect()
-}
-
-/// `None` for a directory. A reference without a scheme is told from one by its `@`.
-fn remote(source: &Node, files: &FileSet) -> Result<Option<Remote>, Diagnostic> {
-    if let Some(text) = source.as_str() {
-        let is_reference = text.contains("://") || text.contains('@') && files.under(text).next().is_none();
-        return Ok(is_reference.then(|| Remote::Reference(text.to_owned())));
-    }
-    expect_keys(source, &["repository", "chart", "version"])?;
-    let (Some(repository), Some(chart)) = (optional(source, "repository")?, optional(source, "chart")?) else {
-        let message = "a source is a directory, a reference, or a map with `repository`, `chart` and `version`";
-        return Err(Diagnostic::error(message).at(source.origin));
-    };
-    let version = optional(source, "version")?.unwrap_or_default();
-    Ok(Some(Remote::Chart { repository: repository.into(), chart: chart.into(), version: version.into() }))
-}
-
-fn directory(source: &Node, files: &FileSet) -> Result<String, Diagnostic> {
-    let refuse = |message: String| Diagnostic::error(message).at(source.origin);
-    let text = source.text();
-    let steps: Vec<&str> = text.split('/').filter(|step| !matches!(*step, "" | ".")).collect();
-    if text.starts_with('/') || steps.is_empty() || steps.contains(&"..") {
-        return Err(refuse(format!("the source `{text}` must be a directory inside the package")));
-    }
-    if RESERVED.contains(&steps[0]) {
-        return Err(refuse(format!("`{}` has a meaning of its own, and cannot hold a source", steps[0])));
-    }
-    let path = steps.join("/");
-    if files.under(&path).next().is_none() {
-        return Err(refuse(format!("the package has no files in `{path}/`"))
-            .suggest(&path, files.paths().filter_map(|file| Some(file.rsplit_once('/')?.0)))
-            .hint("`sources` in package.yaml lists what is rendered; the default is `templates/`"));
-    }
-    Ok(path)
 }

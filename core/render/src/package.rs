@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::FileSystem;
 use crate::carvel::{self, Recipe};
 use crate::manifest::Manifest;
+use crate::nesting::Nesting;
 use crate::parsed::ParsedCharts;
 use crate::values::spelling;
 
@@ -62,7 +63,7 @@ pub struct Package {
     kind: Kind,
     metadata: Metadata,
     files: FileSet,
-    manifest: Option<Manifest>,
+    pub(crate) manifest: Option<Manifest>,
     recipe: Option<Recipe>,
     /// Where a kustomization reads its files, if `files` does not hold them.
     pub(crate) surroundings: Option<Arc<dyn FileSystem>>,
@@ -71,10 +72,14 @@ pub struct Package {
 
 impl Package {
     pub fn open(sources: &Sources, files: FileSet) -> Result<Package, Diagnostic> {
+        Self::open_nested(sources, files, &mut Nesting::default())
+    }
+
+    pub(crate) fn open_nested(sources: &Sources, files: FileSet, nesting: &mut Nesting) -> Result<Package, Diagnostic> {
         let kind = Kind::of(&files);
         let manifest = match kind {
             Kind::Package => {
-                yaml_path(&files, "package")?.map(|path| Manifest::read(sources, &files, &path)).transpose()?
+                yaml_path(&files, "package")?.map(|path| Manifest::read(sources, &files, &path, nesting)).transpose()?
             }
             _ => None,
         };
@@ -130,7 +135,9 @@ impl Package {
     /// What is rendered, in order.
     pub(crate) fn parts(&self) -> Vec<FileSet> {
         match &self.manifest {
-            Some(manifest) => manifest.sources.iter().map(|directory| self.files.subdirectory(directory)).collect(),
+            Some(manifest) => {
+                manifest.sources.iter().map(|source| self.files.subdirectory(&source.listed.directory)).collect()
+            }
             None => vec![carvel::templates(self)],
         }
     }

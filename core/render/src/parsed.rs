@@ -18,18 +18,25 @@ pub(crate) struct ParsedCharts {
 impl Package {
     /// The same package with its charts loaded and their templates parsed. Clones share them, and a render uses them
     /// if it is given `sources` or a later [fork](Sources::fork) of it. A fault is left for the render to report.
-    pub fn parsed(mut self, sources: &Sources) -> Package {
+    pub fn parsed(self, sources: &Sources) -> Package {
+        Budget::new().enter(|| self.parse_charts(sources))
+    }
+
+    fn parse_charts(mut self, sources: &Sources) -> Package {
         // A fork does not inherit what is secret, so each render must read secret files itself.
         if self.recipe().is_some() || self.files().is_secret() {
             return self;
+        }
+        for source in self.manifest.iter_mut().flat_map(|manifest| &mut manifest.sources) {
+            source.package = source.package.take().map(|it| Arc::new(Arc::unwrap_or_clone(it).parse_charts(sources)));
         }
         let parse = |files: FileSet| {
             let mut chart = Chart::load_packed(sources, &files).ok()?;
             chart.parse_templates(sources);
             Some((files.label().to_owned(), chart))
         };
-        let charts = self.parts().into_iter().filter(|files| Kind::of(files) == Kind::Helm);
-        let charts: HashMap<_, _> = Budget::new().enter(|| charts.filter_map(parse).collect());
+        let charts = self.own_parts().into_iter().filter(|files| Kind::of(files) == Kind::Helm);
+        let charts: HashMap<_, _> = charts.filter_map(parse).collect();
         if !charts.is_empty() {
             self.parsed = Some(Arc::new(ParsedCharts { charts, marker: sources.add("", "") }));
         }

@@ -7,7 +7,7 @@ use pkg_resource::{Resource, flatten_lists};
 
 use crate::overlay::Overlayer;
 use crate::source::{self, Job};
-use crate::values::{Layered, Usage, ValuesSchema};
+use crate::values::{Exemptions, Layered, Usage, ValuesSchema};
 use crate::{Generated, Inputs, Kind, Notes, OverlayEffect, Package, stale, validate};
 
 pub struct Rendered {
@@ -69,11 +69,13 @@ fn run_stages(sources: &Sources, package: &Package, inputs: &Inputs) -> Result<R
     let schema = if is_ours { ValuesSchema::read(sources, package.files())? } else { None };
 
     // A wrong value is best reported before a template trips over it, but computed values are known only after.
-    let check = |values: &Node| schema.as_ref().map_or(Ok(()), |schema| schema.check(sources, values));
+    let exempt = &Exemptions::default();
+    let check = |values: &Node| schema.as_ref().map_or(Ok(()), |schema| schema.check(sources, package, values, exempt));
     if !layered.is_computed() {
         check(&layered.merged)?;
     }
-    let job = Job { sources, values: &layered, inputs, target: &inputs.target, strict: is_ours };
+    let job =
+        Job { sources, values: &layered, inputs, target: &inputs.target, strict: is_ours, is_nested: false, exempt };
     let (output, attached) = crate::carvel::run(&job, package)?;
     if layered.is_computed() {
         check(&output.values)?;
@@ -85,7 +87,8 @@ fn run_stages(sources: &Sources, package: &Package, inputs: &Inputs) -> Result<R
     }
     let applied = stale::apply_all(&mut overlayer, &inputs.overlays);
     let read = sources.take_read();
-    let unread = Usage::new(sources, package.files(), &read, &inputs.values).warnings(&layered.user, &output.values);
+    let unread = Usage::new(sources, package, &output.switched_off, &read, &inputs.values)
+        .warnings(&layered.user, &output.values);
     if let Err(error) = applied {
         let idle = overlayer.warnings.into_iter().filter(|warning| warning.kind() == ErrorKind::NoEffect);
         return Err(idle.chain(unread).fold(error, Diagnostic::and));
@@ -105,7 +108,8 @@ fn run_stages(sources: &Sources, package: &Package, inputs: &Inputs) -> Result<R
         }
         validate::resources(&documents, &inputs.target.namespace)?;
     }
-    let (effects, user_values) = attached.join(sources, effects, layered.user);
+    let (effects, user_values) =
+        attached.join(sources, output.effects.into_iter().chain(effects).collect(), layered.user);
     let ignored = crate::slips::ignored(package);
     let warnings = ignored
         .into_iter()

@@ -83,7 +83,8 @@ fn misnamed(package: &Package) -> Vec<Diagnostic> {
         NAMES.into_iter().filter(|name| !(is_present(name) || has_values && is_yaml(name))).collect();
     let mut warnings = Vec::new();
     for name in present.iter().copied() {
-        let is_known = NAMES.contains(&name) || manifest.sources.iter().any(|source| first_step(source) == name);
+        let is_known =
+            NAMES.contains(&name) || manifest.sources.iter().any(|source| first_step(&source.listed.directory) == name);
         if !is_known && let Some(meant) = nearest(name, &absent) {
             let warning = Diagnostic::warning(format!("{} is ignored", package.files().display(name)));
             warnings.push(warning.hint(format!("did you mean `{meant}`?")));
@@ -97,7 +98,7 @@ fn first_step(path: &str) -> &str {
 }
 
 fn ytt_parts(package: &Package) -> Vec<FileSet> {
-    package.parts().into_iter().filter(|files| Kind::of(files) == Kind::Ytt).collect()
+    package.own_parts().into_iter().filter(|files| Kind::of(files) == Kind::Ytt).collect()
 }
 
 fn is_yaml(path: &str) -> bool {

@@ -10,14 +10,21 @@ use crate::{Inputs, Kind, Package};
 /// Parses a package's templates, overlays, values and schema. Kustomizations and KCL modules are passed over.
 pub fn check_syntax(sources: &Sources, package: &Package) -> Result<(), Diagnostic> {
     let is_ours = package.kind() == Kind::Package;
-    for files in package.parts() {
+    for member in package.members() {
+        check_member(sources, member.package, is_ours)?;
+    }
+    Ok(())
+}
+
+fn check_member(sources: &Sources, package: &Package, strict: bool) -> Result<(), Diagnostic> {
+    for files in package.own_parts() {
         match Kind::of(&files) {
-            Kind::Ytt => ytt::check_syntax(sources, &files, is_ours)?,
+            Kind::Ytt => ytt::check_syntax(sources, &files, strict)?,
             Kind::Helm => helm::check_syntax(sources, &files)?,
             Kind::Kustomize | Kind::Kcl | Kind::Package => {}
         }
     }
-    if !is_ours {
+    if package.kind() != Kind::Package {
         return Ok(());
     }
     ValuesSchema::read(sources, package.files())?;

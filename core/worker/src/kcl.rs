@@ -75,9 +75,16 @@ impl Kcl for Evaluator {
 }
 
 impl Evaluator {
+    /// A package among the package's directories keeps what it fetches in a directory of the same name as `foreign`.
+    fn is_fetched(&self, module: &FileSet) -> bool {
+        let path = Path::new(module.label());
+        let inside = self.foreign.parent().and_then(|root| path.strip_prefix(root).ok()).unwrap_or(path);
+        inside.iter().any(|step| Some(step) == self.foreign.file_name())
+    }
+
     fn check_trust(&self, module: &FileSet) -> Result<(), Diagnostic> {
         let mark = || pkg_bundle::pack(module).map(|it| self.known.join(Digest::of(&it).to_string().replace(':', "-")));
-        if self.is_own && !Path::new(module.label()).starts_with(&self.foreign) {
+        if self.is_own && !self.is_fetched(module) {
             // Without the mark, a later upgrade only has to ask for the flag.
             _ = pkg_bundle::write_file(&mark()?, b"");
             return Ok(());

@@ -118,6 +118,28 @@ pub fn describe_values(sources: &Sources, input: &Input) -> Result<Vec<ValueInfo
     schema::describe(settled.schema.as_ref(), &settled.values.value)
 }
 
+/// The values that a directory gives itself, with its schema and its files of data values.
+pub struct Declared {
+    pub values: Node,
+    /// Whether a schema refuses all other values.
+    pub has_schema: bool,
+}
+
+/// Evaluates a directory's own values. Validations do not run.
+pub fn declared_values(
+    sources: &Sources,
+    files: &FileSet,
+    release: &Release,
+    strict: bool,
+) -> Result<Declared, Diagnostic> {
+    let thread = Thread::new(sources);
+    let input = Input { files, extra: &[], defaults: None, values: &[], release, strict };
+    let library = Library { validates: false, ..root_library(&thread, &input, Options::default())? };
+    let settled = library.settle(&thread)?;
+    thread.report_steps()?;
+    Ok(Declared { values: settled.values.value.to_node()?, has_schema: settled.schema.is_some() })
+}
+
 /// Compiles the files that every render of a directory compiles, and runs none of them.
 pub fn check_syntax(sources: &Sources, files: &FileSet, strict: bool) -> Result<(), Diagnostic> {
     let (thread, workspace) = (Thread::new(sources), Workspace::new([files], &Release::default(), strict));

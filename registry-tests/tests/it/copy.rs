@@ -18,7 +18,7 @@ fn layer(seed: u64) -> Vec<u8> {
 }
 
 /// Pushes `app:1` for two platforms and `shop@1.0.0`, which locks it. Returns the digests of both.
-fn publish(desk: &Desk, registry: &str) -> (String, String) {
+pub(crate) fn publish(desk: &Desk, registry: &str) -> (String, String) {
     let manifests = [(1, "amd64"), (2, "arm64")].map(|(seed, platform)| {
         fs::write(desk.path(platform), layer(seed)).unwrap();
         desk.run(&format!("oras push --plain-http {registry}/app:{platform} {platform}"));
@@ -36,7 +36,7 @@ fn publish(desk: &Desk, registry: &str) -> (String, String) {
     (image, pushed["digest"].as_str().unwrap().to_owned())
 }
 
-fn image_of(deployment: &Value) -> &str {
+pub(crate) fn image_of(deployment: &Value) -> &str {
     deployment["spec"]["template"]["spec"]["containers"][0]["image"].as_str().unwrap()
 }
 

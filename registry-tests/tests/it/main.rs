@@ -39,6 +39,7 @@ mod limits;
 mod lint;
 mod main_job;
 mod manual;
+mod nested;
 mod ordering;
 mod ownership;
 mod patches;

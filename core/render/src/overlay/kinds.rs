@@ -17,12 +17,19 @@ pub(crate) fn overlay_texts<'a>(package: &'a Package, inputs: &'a Inputs) -> imp
 
 /// The kinds that patches may merge into, so that their CRDs can be fetched. It errs towards too many.
 pub fn patched_kinds(package: &Package, inputs: &Inputs) -> BTreeSet<String> {
-    let kustomizations: Vec<FileSet> = package
-        .parts()
-        .into_iter()
+    let members = package.members();
+    let kustomizations: Vec<FileSet> = members
+        .iter()
+        .flat_map(|member| member.package.own_parts())
         .filter(|part| inputs.merge_crds == Some(true) && Kind::of(part) == Kind::Kustomize)
         .collect();
-    let their_texts = kustomizations.iter().flat_map(FileSet::iter).filter_map(|(_, bytes)| str::from_utf8(bytes).ok());
+    let nested = members.iter().skip(1).filter(|member| member.package.kind() == Kind::Package);
+    let nested_overlays = nested.flat_map(|member| member.package.files().under("overlays"));
+    let their_texts = kustomizations
+        .iter()
+        .flat_map(FileSet::iter)
+        .chain(nested_overlays)
+        .filter_map(|(_, bytes)| str::from_utf8(bytes).ok());
     // Patches may be templates, so they cannot be parsed yet.
     overlay_texts(package, inputs).chain(their_texts).flat_map(words_after_kind).map(str::to_owned).collect()
 }

@@ -11,8 +11,11 @@ use super::{Job, Output};
 use crate::values::{Step, check_chart_values};
 use crate::{SettingKind, Target};
 
+/// The annotation of a CRD that comes from a chart's `crds/`.
+pub(super) const SHARED: &str = "pkg/shared";
+
 pub(super) fn render(job: &Job<'_>, files: &FileSet, parsed: Option<&Chart>) -> Result<Output, Diagnostic> {
-    let Job { sources, inputs, values, .. } = job;
+    let Job { sources, inputs, values, exempt, .. } = job;
     let host = inputs.chart.host.as_deref().ok_or_else(|| Diagnostic::error("a chart needs a host to be rendered"))?;
     if let Some(Step::Computed { name, .. }) = values.steps.iter().find(|it| matches!(it, Step::Computed { .. })) {
         let error = Diagnostic::error(format!("{name} is a ytt data values file, which a chart cannot read"));
@@ -31,9 +34,10 @@ pub(super) fn render(job: &Job<'_>, files: &FileSet, parsed: Option<&Chart>) -> 
         values: if job.strict { values.merged.clone() } else { values.user.clone() },
         defaults: inputs.old_defaults.clone().filter(|_| !job.strict),
         from_set: &from_set,
-        check: &|files, values| match inputs.chart.skip_schema_validation {
+        check: &|checked, values| match inputs.chart.skip_schema_validation {
             true => Ok(Default::default()),
-            false => check_chart_values(sources, files, values),
+            false if checked.label() == files.label() => check_chart_values(sources, checked, values, exempt),
+            false => check_chart_values(sources, checked, values, &Default::default()),
         },
         release: Release {
             name: name.clone(),
@@ -64,6 +68,7 @@ pub(super) fn render(job: &Job<'_>, files: &FileSet, parsed: Option<&Chart>) -> 
         notes: output.notes,
         generated: Some(output.generated),
         warnings,
+        ..Output::default()
     })
 }
 
@@ -74,7 +79,7 @@ fn shared(chart: &Chart, crds: Vec<Node>, rendered: &[Node]) -> Vec<Node> {
     objects.retain(|object| seen.insert(ObjectId::of(object)));
     let mark = Node::new(format!("{}@{}", chart.name(), chart.version()), chart.metadata()["version"].origin);
     for crd in objects.iter_mut().filter(|object| ObjectId::of(object).is_crd()) {
-        crd.set(&["metadata", "annotations", "pkg/shared"], mark.clone());
+        crd.set(&["metadata", "annotations", SHARED], mark.clone());
     }
     objects
 }

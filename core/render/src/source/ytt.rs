@@ -2,10 +2,10 @@
 
 use pkg_document::{Diagnostic, FileSet, Node, Source, Sources};
 pub(crate) use pkg_ytt::check_syntax;
-use pkg_ytt::{Input, OverlayFile, Release, Values};
+use pkg_ytt::{Declared, Input, OverlayFile, Release, Values};
 
 use super::{Job, Output};
-use crate::values::Step;
+use crate::values::{Exemptions, Step};
 use crate::{Target, ValueInfo};
 
 fn layer(step: &Step) -> Values {
@@ -16,12 +16,36 @@ fn layer(step: &Step) -> Values {
 }
 
 pub(super) fn render(job: &Job<'_>, files: &FileSet) -> Result<Output, Diagnostic> {
-    let values: Vec<Values> = job.values.steps.iter().map(layer).collect();
+    let schema = schema_defaults(job.sources, files, job.target, job.exempt);
+    let accepted = |values: &Node| schema.as_ref().map_or_else(|| values.clone(), |it| job.exempt.prune(values, it));
+    let accepted_layer =
+        |step: &Step| if let Step::Plain(it) = step { Values::Plain(accepted(it)) } else { layer(step) };
+    let values: Vec<Values> = job.values.steps.iter().map(accepted_layer).collect();
     let release = release(job.target);
-    let defaults = job.values.defaults.clone();
+    let defaults = job.values.defaults.as_ref().map(accepted);
     let input = Input { files, extra: &[], defaults, values: &values, release: &release, strict: job.strict };
     let output = pkg_ytt::render(job.sources, &input)?;
     Ok(Output { documents: output.documents, values: output.values, warnings: output.warnings, ..Output::default() })
+}
+
+/// What a source's schema and data values files give. `None` if it has neither, or a fault, which its render reports.
+pub(super) fn declared(sources: &Sources, files: &FileSet, target: &Target) -> Option<Declared> {
+    mentions(files, "@data/values").then(|| pkg_ytt::declared_values(sources, files, &release(target), true).ok())?
+}
+
+/// Whether a source may have a schema, as far as its text tells.
+pub(super) fn may_have_schema(files: &FileSet) -> bool {
+    mentions(files, "@data/values-schema")
+}
+
+fn mentions(files: &FileSet, annotation: &str) -> bool {
+    files.iter().any(|(_, bytes)| str::from_utf8(bytes).is_ok_and(|text| text.contains(annotation)))
+}
+
+/// The defaults of a source's schema, if it has one and some values are exempt from it.
+fn schema_defaults(sources: &Sources, files: &FileSet, target: &Target, exempt: &Exemptions) -> Option<Node> {
+    let declared = (!exempt.is_empty() && may_have_schema(files)).then(|| declared(sources, files, target))??;
+    declared.has_schema.then_some(declared.values)
 }
 
 /// A step of a Carvel App: `ytt` with each set as a `-f`. If `takes_values`, the job's values lie over its own.
@@ -69,7 +93,12 @@ pub(crate) fn describe(
     files: &FileSet,
     defaults: Option<Node>,
     strict: bool,
+    exempt: &Exemptions,
 ) -> Result<Vec<ValueInfo>, Diagnostic> {
+    let defaults = match schema_defaults(sources, files, &Target::default(), exempt) {
+        Some(schema) => defaults.map(|values| exempt.prune(&values, &schema)),
+        None => defaults,
+    };
     let release = release(&Target::default());
     let input = Input { files, extra: &[], defaults, values: &[], release: &release, strict };
     let described = pkg_ytt::describe_values(sources, &input)?.into_iter().map(|info| ValueInfo {

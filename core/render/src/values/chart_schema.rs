@@ -6,6 +6,7 @@ use jsonschema::Draft;
 use pkg_document::{Diagnostic, FileSet, Node, Sources};
 use serde_json::Value;
 
+use super::Exemptions;
 use super::schema::{FILE, ValuesSchema, count_json, each_map, escape_references, to_json};
 use super::schema_limits::check_references;
 
@@ -14,6 +15,7 @@ pub(crate) fn check_chart_values(
     sources: &Sources,
     files: &FileSet,
     values: &Node,
+    exempt: &Exemptions,
 ) -> Result<Vec<Diagnostic>, Diagnostic> {
     let Some(bytes) = files.get(FILE) else { return Ok(Vec::new()) };
     count_json(bytes).map_err(|error| error.context(files.display(FILE)))?;
@@ -36,7 +38,7 @@ pub(crate) fn check_chart_values(
     if !validator.is_valid(&to_json(values)?)
         && let Some(placed) = placed()?
     {
-        placed.check_with(&validator, sources, values)?;
+        placed.check_with(&validator, sources, values, exempt)?;
     }
     Ok(foreign.into_iter().map(|file| unchecked(format!("the values are not checked against {file}"))).collect())
 }

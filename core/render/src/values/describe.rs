@@ -1,12 +1,14 @@
 //! Lists the values that a package takes, from its ytt schema, `values.schema.json` and the comments in `values.yaml`.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use pkg_document::{Diagnostic, FileSet, Node, Origin, Sources, yaml};
 use serde::Serialize;
 
+use super::Exemptions;
 use super::schema::{ValuesSchema, follow};
-use super::tree::child_path;
+use super::tree::{child_path, path_within};
+use crate::listed::GLOBAL;
 use crate::package::yaml_path;
 use crate::{Kind, Package, source};
 
@@ -29,6 +31,11 @@ pub struct ValueInfo {
 }
 
 pub fn describe_values(sources: &Sources, package: &Package) -> Result<Vec<ValueInfo>, Diagnostic> {
+    describe(sources, package, package.kind() == Kind::Package)
+}
+
+/// `strict` is whether the package is in our format, or is a source of one that is.
+fn describe(sources: &Sources, package: &Package, strict: bool) -> Result<Vec<ValueInfo>, Diagnostic> {
     let files = package.files();
     let mut found = Vec::new();
     let mut defaults = None;
@@ -36,11 +43,16 @@ pub fn describe_values(sources: &Sources, package: &Package) -> Result<Vec<Value
         (defaults, found) = describe_files(sources, files)?;
     }
     let mut seen: HashSet<String> = found.iter().map(|info| info.path.clone()).collect();
-    for chart in package.parts().iter().filter(|part| package.kind() == Kind::Package && Kind::of(part) == Kind::Helm) {
+    let parts = package.own_parts();
+    for chart in parts.iter().filter(|part| package.kind() == Kind::Package && Kind::of(part) == Kind::Helm) {
         found.extend(describe_files(sources, chart)?.1.into_iter().filter(|info| seen.insert(info.path.clone())));
     }
-    for part in package.parts().iter().filter(|part| Kind::of(part) == Kind::Ytt) {
-        for info in source::ytt::describe(sources, part, defaults.clone(), package.kind() == Kind::Package)? {
+    // The defaults may be meant for any source, and a ytt schema refuses those that it does not declare.
+    let keys = defaults.iter().flat_map(Node::fields).map(|(key, _)| key.to_owned());
+    let exempt = Exemptions::default().with_keys(keys.filter(|_| package.sources().len() > 1));
+    let exempt = exempt.with_sources_of(package, |_| false);
+    for part in parts.iter().filter(|part| Kind::of(part) == Kind::Ytt) {
+        for info in source::ytt::describe(sources, part, defaults.clone(), strict, &exempt)? {
             if seen.insert(info.path.clone()) {
                 found.push(info);
             } else if !info.description.is_empty()
@@ -50,7 +62,54 @@ pub fn describe_values(sources: &Sources, package: &Package) -> Result<Vec<Value
             }
         }
     }
+    for (listed, nested) in package.nested() {
+        add_nested(&mut found, listed.name.as_deref().unwrap_or_default(), describe(sources, nested, strict)?);
+    }
+    for listed in package.sources().iter().map(|source| &source.listed) {
+        if let Some(condition) = &listed.condition {
+            let description = format!("Whether the source `{}` is rendered.", listed.label());
+            let (path, type_name) = (condition.path.clone(), "boolean".to_owned());
+            add_nested(&mut found, "", vec![ValueInfo { path, type_name, default: Default::default(), description }]);
+        }
+    }
     Ok(found)
+}
+
+/// Adds the values of a source under its name, which may be empty. What the enclosing package says of one comes first.
+fn add_nested(found: &mut Vec<ValueInfo>, name: &str, nested: Vec<ValueInfo>) {
+    if !nested.is_empty() {
+        found.retain(|info| info.path != name);
+    }
+    let known: HashMap<String, usize> = found.iter().enumerate().map(|(at, info)| (info.path.clone(), at)).collect();
+    for info in nested {
+        let is_global = first_key(&info.path) == GLOBAL;
+        let path = if is_global { info.path } else { path_within(name, &info.path) };
+        let Some(outer) = known.get(&path).map(|at| &mut found[*at]) else {
+            found.push(ValueInfo { path, ..info });
+            continue;
+        };
+        let is_narrower =
+            |name: &str| name == outer.type_name || (name, outer.type_name.as_str()) == ("number", "integer");
+        if outer.type_name == "any" || info.type_name.split(" or ").any(is_narrower) {
+            outer.type_name = info.type_name;
+        }
+        if outer.default.is_null() {
+            outer.default = info.default;
+        }
+        if outer.description.is_empty() {
+            outer.description = info.description;
+        }
+    }
+}
+
+fn first_key(path: &str) -> &str {
+    path.split(['.', '[']).next().unwrap_or(path)
+}
+
+/// The top-level keys of the values that a source declares. One with a fault has none, and its render reports that.
+pub(crate) fn declared_keys(sources: &Sources, files: FileSet) -> BTreeSet<String> {
+    let values = Package::open(sources, files).and_then(|package| describe(sources, &package, true));
+    values.iter().flatten().map(|info| first_key(&info.path).to_owned()).collect()
 }
 
 /// The content of `values.yaml`, and the values that it and `values.schema.json` name.

@@ -9,6 +9,7 @@ use crate::package::yaml_path;
 use crate::{Inputs, Kind, Layer, Package};
 
 /// One layer above the package's defaults.
+#[derive(Clone)]
 pub(crate) enum Step {
     Plain(Node),
     /// A ytt `#@data/values` file, which only ytt can evaluate.
@@ -21,9 +22,12 @@ pub(crate) enum Step {
 /// How many items the lists that `--set` indexes may have, summed over all its entries.
 const MAX_SET_ITEMS: usize = 2_000_000;
 
+#[derive(Clone)]
 pub(crate) struct Layered {
     /// The `values.yaml` of a package in our format. Other tools find their own defaults.
     pub(crate) defaults: Option<Node>,
+    /// The top-level keys of the defaults and the profile.
+    pub(crate) own_keys: Vec<String>,
     pub(crate) steps: Vec<Step>,
     /// The plain layers that the user gave, merged.
     pub(crate) user: Node,
@@ -48,6 +52,7 @@ impl Layered {
         let (user, merged) = (Node::empty_map(), Node::empty_map());
         Self {
             defaults: None,
+            own_keys: Vec::new(),
             steps: Vec::new(),
             user,
             merged,
@@ -74,6 +79,7 @@ impl Layered {
         {
             layered.push(sources, values);
         }
+        layered.own_keys = layered.merged.fields().map(|(key, _)| key.to_owned()).collect();
         if let Some(values) = &inputs.old_defaults {
             layered.push(sources, values.clone());
         }
@@ -130,7 +136,7 @@ impl Layered {
         Ok(())
     }
 
-    fn push(&mut self, sources: &Sources, values: Node) {
+    pub(super) fn push(&mut self, sources: &Sources, values: Node) {
         merge(sources, &mut self.merged, &values);
         self.steps.push(Step::Plain(values));
     }

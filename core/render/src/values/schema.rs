@@ -5,9 +5,11 @@ use jsonschema::{ValidationError, Validator};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use pkg_document::{Diagnostic, ErrorKind, FileSet, Node, Origin, Sources, yaml};
 
+use super::Exemptions;
 use super::lossy::{is_secret, spelling};
 use super::schema_limits::{check_listable, check_references};
-use super::tree::child_path;
+use super::tree::{child_path, path_within};
+use crate::Package;
 
 pub(super) const FILE: &str = "values.schema.json";
 
@@ -44,7 +46,20 @@ impl ValuesSchema {
         Ok(Some(Self { root: placed.unwrap_or_else(|| Node::new(plain.value, source.at(0))) }))
     }
 
-    pub(crate) fn check(&self, sources: &Sources, values: &Node) -> Result<(), Diagnostic> {
+    /// The top-level keys that it declares.
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &str> {
+        self.root["properties"].fields().map(|(key, _)| key)
+    }
+
+    /// Checks the values of the package whose schema this is.
+    pub(crate) fn check(
+        &self,
+        sources: &Sources,
+        package: &Package,
+        values: &Node,
+        exempt: &Exemptions,
+    ) -> Result<(), Diagnostic> {
+        let exempt = exempt.clone().with_sources_of(package, |key| self.root["properties"].get(key).is_some());
         let mut schema = to_json(&self.root)?;
         escape_references(&mut schema);
         check_references(&schema)?;
@@ -52,27 +67,63 @@ impl ValuesSchema {
             let at = follow(&self.root, error.instance_path().as_str()).1.origin;
             Diagnostic::error(format!("{FILE} is not a usable schema: {error}")).at(at.or(self.root.origin))
         })?;
-        self.check_with(&validator, sources, values)
+        self.check_with(&validator, sources, values, &exempt)
     }
 
-    pub(super) fn check_with(&self, validator: &Validator, sources: &Sources, values: &Node) -> Result<(), Diagnostic> {
+    pub(super) fn check_with(
+        &self,
+        validator: &Validator,
+        sources: &Sources,
+        values: &Node,
+        exempt: &Exemptions,
+    ) -> Result<(), Diagnostic> {
+        let values = &self.without_exempt(validator, values, exempt)?;
         let instance = to_json(values)?;
         if validator.is_valid(&instance) {
             return Ok(());
         }
         check_listable(&self.root, values)?;
-        let mut errors = validator.iter_errors(&instance).map(|error| self.explain(sources, values, &error));
+        let mut errors =
+            validator.iter_errors(&instance).map(|error| self.explain(sources, values, &exempt.values_path, &error));
         let Some(first) = errors.next() else { return Ok(()) };
         Err(errors.take(MORE_SHOWN).fold(first, |all, other| all.label(other.origin(), other.message())))
     }
 
-    fn explain(&self, sources: &Sources, values: &Node, error: &ValidationError<'_>) -> Diagnostic {
+    /// `values` without the exempt ones that the schema refuses as unknown.
+    fn without_exempt(&self, validator: &Validator, values: &Node, exempt: &Exemptions) -> Result<Node, Diagnostic> {
+        let mut values = values.clone();
+        if exempt.is_empty() {
+            return Ok(values);
+        }
+        // The usual form of a strict schema needs no list of errors, which is slow for a large one.
+        if self.root["additionalProperties"].as_bool() == Some(false)
+            && self.root.get("patternProperties").is_none()
+            && let Some(map) = values.as_map_mut()
+        {
+            map.retain(|key, _| self.root["properties"].get(key).is_some() || !exempt.cover(&[key.to_owned()]));
+        }
+        let instance = to_json(&values)?;
+        if validator.is_valid(&instance) {
+            return Ok(values);
+        }
+        check_listable(&self.root, &values)?;
+        for error in validator.iter_errors(&instance) {
+            let parent: Vec<String> = pointer_keys(error.instance_path().as_str()).collect();
+            let holder = values.get_path_mut(&parent.iter().map(String::as_str).collect::<Vec<_>>());
+            let (Some(holder), Some(unknown)) = (holder, unknown_keys(&error)) else { continue };
+            for key in unknown.iter().filter(|&key| exempt.cover(&[&parent[..], std::slice::from_ref(key)].concat())) {
+                holder.remove(key);
+            }
+        }
+        Ok(values)
+    }
+
+    fn explain(&self, sources: &Sources, values: &Node, values_path: &str, error: &ValidationError<'_>) -> Diagnostic {
         let (path, node) = follow(values, error.instance_path().as_str());
+        let path = path_within(values_path, &path);
         let rule = error.schema_path().as_str();
         let rule_origin = follow(&self.root, rule).1.origin;
-        if let ValidationErrorKind::AdditionalProperties { unexpected }
-        | ValidationErrorKind::UnevaluatedProperties { unexpected } = error.kind()
-        {
+        if let Some(unexpected) = unknown_keys(error) {
             let holder = follow(&self.root, rule.rsplit_once('/').map_or("", |(holder, _)| holder)).1;
             return unknown_values(&path, node, unexpected, holder);
         }
@@ -96,6 +147,18 @@ impl ValuesSchema {
     }
 }
 
+fn unknown_keys<'e>(error: &'e ValidationError<'_>) -> Option<&'e [String]> {
+    match error.kind() {
+        ValidationErrorKind::AdditionalProperties { unexpected }
+        | ValidationErrorKind::UnevaluatedProperties { unexpected } => Some(unexpected),
+        _ => None,
+    }
+}
+
+fn pointer_keys(pointer: &str) -> impl Iterator<Item = String> {
+    pointer.split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~"))
+}
+
 fn unknown_values(path: &str, map: &Node, keys: &[String], schema: &Node) -> Diagnostic {
     let origin = |key: &str| map.as_map().and_then(|map| map.entry(key)).map_or(Origin::NONE, |entry| entry.key_origin);
     let message = |key: &str| format!("unknown value `{}`", child_path(path, key));
@@ -115,8 +178,7 @@ pub(super) fn to_json(node: &Node) -> Result<serde_json::Value, Diagnostic> {
 /// The path of values that a JSON pointer stands for, and the node there, or else the last one on the way.
 pub(super) fn follow<'a>(root: &'a Node, pointer: &str) -> (String, &'a Node) {
     let (mut path, mut node) = (String::new(), root);
-    for step in pointer.split('/').skip(1) {
-        let key = step.replace("~1", "/").replace("~0", "~");
+    for key in pointer_keys(pointer) {
         if let Some(item) = key.parse::<usize>().ok().and_then(|index| node.items().get(index)) {
             (path, node) = (format!("{path}[{key}]"), item);
         } else if let Some(child) = node.get(&key) {

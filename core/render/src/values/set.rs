@@ -57,6 +57,7 @@ impl fmt::Debug for Setting {
 }
 
 /// A list that an entry such as `--set a[0].b=1` makes, in place of any default.
+#[derive(Clone)]
 pub(crate) struct NewList {
     flag: String,
     pub(crate) keys: Vec<String>,

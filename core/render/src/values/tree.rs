@@ -24,6 +24,40 @@ pub(super) fn replace(sources: &Sources, slot: &mut Node, node: Node) {
     *slot = Node { value: node.value, origin };
 }
 
+/// Adds the keys of `lower` that `values` lacks, at any depth.
+pub(crate) fn fill(values: &mut Node, lower: &Node) {
+    if values.is_shared_with(lower) {
+        return;
+    }
+    let (Some(lower), Some(map)) = (lower.as_map(), values.as_map_mut()) else { return };
+    for entry in lower.entries() {
+        match map.get_mut(&entry.key) {
+            Some(own) => fill(own, &entry.node),
+            None => drop(map.insert_entry(entry.clone())),
+        }
+    }
+}
+
+/// The values for which `other` has no key.
+pub(crate) fn without(mut values: Node, other: &Node) -> Node {
+    if let Some(map) = values.as_map_mut() {
+        map.retain(|key, child| match other.get(key) {
+            None => true,
+            Some(known) if known.as_map().is_some() => {
+                *child = without(std::mem::take(child), known);
+                child.fields().next().is_some()
+            }
+            Some(_) => false,
+        });
+    }
+    values
+}
+
+/// `path` as it is reached from outside the map at `parent`. Either may be empty.
+pub(crate) fn path_within(parent: &str, path: &str) -> String {
+    if parent.is_empty() || path.is_empty() { format!("{parent}{path}") } else { format!("{parent}.{path}") }
+}
+
 /// The path of `key` within the map at `parent`.
 pub(crate) fn child_path(parent: &str, key: &str) -> String {
     let mut path = if parent.is_empty() { String::new() } else { format!("{parent}.") };

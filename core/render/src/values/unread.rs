@@ -9,14 +9,17 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
 use pkg_document::{Diagnostic, FileSet, Node, Origin, Sources, nearest};
 
 use super::tree::child_path;
-use crate::Layer;
+use crate::listed::GLOBAL;
+use crate::{Layer, Member, Package};
 
 /// Beyond this many, values are listed in one warning.
 const WARNED_SINGLY: usize = 10;
 
 pub(crate) struct Usage<'a> {
     sources: &'a Sources,
-    files: &'a FileSet,
+    members: Vec<Member<'a>>,
+    /// The paths of the values of the named sources that were not rendered.
+    switched_off: &'a [String],
     read: &'a HashSet<Origin>,
     /// What the user's layers are called.
     layers: HashSet<String>,
@@ -31,22 +34,25 @@ struct Unread<'a> {
 }
 
 impl<'a> Usage<'a> {
-    pub(crate) fn new(sources: &'a Sources, files: &'a FileSet, read: &'a HashSet<Origin>, layers: &[Layer]) -> Self {
+    pub(crate) fn new(
+        sources: &'a Sources,
+        package: &'a Package,
+        switched_off: &'a [String],
+        read: &'a HashSet<Origin>,
+        layers: &[Layer],
+    ) -> Self {
         let name = |layer: &Layer| match layer {
             Layer::File { name, .. } => name.clone(),
             Layer::Set(setting) => setting.name(),
         };
-        Self { sources, files, read, layers: layers.iter().map(name).collect() }
+        Self { sources, members: package.members(), switched_off, read, layers: layers.iter().map(name).collect() }
     }
 
     /// `given` are the user's values, and `settled` all that the templates saw.
     pub(crate) fn warnings(&self, given: &Node, settled: &Node) -> Vec<Diagnostic> {
         let mut found = Vec::new();
         self.search("", given, settled, &mut found);
-        if !found.is_empty() {
-            let words = Words::near(self.files, found.iter().map(|it| it.key));
-            found.retain(|it| !words.give_use(it));
-        }
+        self.members.iter().for_each(|member| spare_used(member, &mut found));
         if found.is_empty() {
             return Vec::new();
         }
@@ -63,14 +69,15 @@ impl<'a> Usage<'a> {
 
     fn search<'n>(&self, parent: &str, given: &'n Node, settled: &Node, found: &mut Vec<Unread<'n>>) {
         // What is switched off is meant to be unread.
-        if !parent.is_empty() && settled["enabled"].as_bool() == Some(false) {
+        let is_disabled = !self.is_member(parent) && settled["enabled"].as_bool() == Some(false);
+        if is_disabled || self.switched_off.iter().any(|path| path == parent) {
             return;
         }
         for entry in given.as_map().into_iter().flat_map(|map| map.entries()).filter(|entry| !entry.node.is_null()) {
             let (key, node, path) = (entry.key.as_str(), &entry.node, child_path(parent, &entry.key));
             let is_read = any_leaf(node, &|leaf| self.read.contains(&self.sources.written_at(leaf.origin)));
             let is_declared = || any_leaf(&settled[key], &|leaf| self.has_default(leaf.origin));
-            if node.fields().next().is_some() && (is_read || is_declared()) {
+            if self.is_member(&path) || node.fields().next().is_some() && (is_read || is_declared()) {
                 self.search(&path, node, &settled[key], found);
             } else if !is_read {
                 let (at, is_collection) =
@@ -78,6 +85,11 @@ impl<'a> Usage<'a> {
                 found.push(Unread { at, is_declared: is_declared(), is_collection, path, key });
             }
         }
+    }
+
+    /// Whether the map at `path` holds all the values of the package, or of a named source.
+    fn is_member(&self, path: &str) -> bool {
+        self.members.iter().any(|member| member.values_path == path)
     }
 
     /// Whether the package wrote the value, or one that it overrode.
@@ -105,6 +117,25 @@ impl<'a> Usage<'a> {
             None => warning.suggest(path, real.iter().map(|(path, _)| path)),
         }
     }
+}
+
+/// Takes out of `found` the values that reach a package and that its own text gives a use.
+fn spare_used(member: &Member<'_>, found: &mut Vec<Unread<'_>>) {
+    if found.is_empty() {
+        return;
+    }
+    let mut files = member.package.files().clone();
+    for (listed, _) in member.package.nested() {
+        files.retain(|path| !path.strip_prefix(&listed.directory).is_some_and(|rest| rest.starts_with('/')));
+    }
+    let words = Words::near(&files, found.iter().map(|it| it.key));
+    found.retain(|unread| {
+        let path = match member.values_path.is_empty() || unread.path.split('.').next() == Some(GLOBAL) {
+            true => Some(unread.path.as_str()),
+            false => unread.path.strip_prefix(&member.values_path).and_then(|rest| rest.strip_prefix('.')),
+        };
+        !path.is_some_and(|path| words.give_use(path, unread))
+    });
 }
 
 fn any_leaf(node: &Node, test: &dyn Fn(&Node) -> bool) -> bool {
@@ -160,11 +191,12 @@ impl<'a> Words<'a> {
         words
     }
 
-    fn give_use(&self, unread: &Unread<'_>) -> bool {
-        let Unread { ref path, key, is_declared, is_collection, .. } = *unread;
+    /// `path` is that of the value as the package's templates see it.
+    fn give_use(&self, path: &str, unread: &Unread<'_>) -> bool {
+        let Unread { key, is_declared, is_collection, .. } = *unread;
         let may_be_packed = self.has_archives && (is_declared || key == "enabled" || is_collection && path != key);
         may_be_packed
-            || self.paths.contains(path.as_str())
+            || self.paths.contains(path)
             || self.quoted.contains(key)
             || self.has_tags && (path == "tags" || path.starts_with("tags."))
             || (is_declared || is_collection) && self.all.contains(key)

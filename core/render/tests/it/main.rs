@@ -1,6 +1,7 @@
 //! Tests of `pkg-render`, through its public API.
 
 mod carvel;
+mod nested;
 mod overlays;
 mod packages;
 mod parsed;

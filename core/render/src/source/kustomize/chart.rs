@@ -31,7 +31,7 @@ pub(super) fn render(
         defaults: None,
         check: &|files, values| match inputs.chart.skip_schema_validation {
             true => Ok(Default::default()),
-            false => crate::values::check_chart_values(sources, files, values),
+            false => crate::values::check_chart_values(sources, files, values, &Default::default()),
         },
         from_set: &|_| false,
         release: Release { name: name.to_owned(), namespace: namespace.to_owned(), revision: 1, is_upgrade: false },

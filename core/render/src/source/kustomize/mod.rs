@@ -110,14 +110,17 @@ pub(super) fn render(job: &Job<'_>, files: &FileSet, around: Option<&dyn FileSys
 
 /// The values of a package that has only kustomizations, which take none. Other renderers settle their own.
 pub(super) fn values_for_overlays(job: &Job<'_>, package: &Package) -> Result<Node, Diagnostic> {
-    if package.parts().iter().any(|part| Kind::of(part) != Kind::Kustomize) {
+    if package.nested().next().is_some() || package.parts().iter().any(|part| Kind::of(part) != Kind::Kustomize) {
         return Ok(Node::empty_map());
     }
     if let Some(Step::Computed { name, .. }) = job.values.steps.iter().find(|it| matches!(it, Step::Computed { .. })) {
         let error = Diagnostic::error(format!("{name} is a ytt data values file, but the package has no templates"));
         return Err(error.hint("give the values as plain YAML"));
     }
+    // In a package made of packages, another part may read the value. If none does, it gets a warning.
     if let Some((key, value)) = job.values.user.fields().next()
+        && !job.is_nested
+        && !package.manifest().is_some_and(|manifest| manifest.is_composite())
         && !overlay_texts(package, job.inputs).any(|text| text.contains("@ytt:data"))
     {
         return Err(Diagnostic::error(format!(
