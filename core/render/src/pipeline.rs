@@ -7,7 +7,7 @@ use pkg_resource::{Resource, flatten_lists};
 
 use crate::overlay::Overlayer;
 use crate::source::{self, Job};
-use crate::values::{Exemptions, Layered, Usage, ValuesSchema};
+use crate::values::{Exemptions, Layered, Usage, ValuesSchema, unmentioned};
 use crate::{Generated, Inputs, Kind, Notes, OverlayEffect, Package, stale, validate};
 
 pub struct Rendered {
@@ -87,8 +87,13 @@ fn run_stages(sources: &Sources, package: &Package, inputs: &Inputs) -> Result<R
     }
     let applied = stale::apply_all(&mut overlayer, &inputs.overlays);
     let read = sources.take_read();
-    let unread = Usage::new(sources, package, &output.switched_off, &read, &inputs.values)
-        .warnings(&layered.user, &output.values);
+    let usage = || Usage::new(sources, package, &output.switched_off, &read, &inputs.values);
+    let mut unread = usage().warnings(&layered.user, &output.values);
+    // Reused values take the place of the package's own, which then are all unread.
+    if inputs.old_defaults.is_none() {
+        unread.extend(usage().warnings_for_own(package, profile.as_ref(), &layered, &output.values));
+    }
+    unread.extend(unmentioned(package, &layered.own));
     if let Err(error) = applied {
         let idle = overlayer.warnings.into_iter().filter(|warning| warning.kind() == ErrorKind::NoEffect);
         return Err(idle.chain(unread).fold(error, Diagnostic::and));

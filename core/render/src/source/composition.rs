@@ -42,7 +42,7 @@ impl<'a> Composition<'a> {
         Ok(Self {
             job,
             package,
-            exempt: job.exempt.clone().with_sources_of(package, |_| false),
+            exempt: job.exempt.clone().with_sources_of(package, &|_| false),
             ytt_defaults,
             declared: vec![OnceCell::new(); package.sources().len()],
             described: OnceCell::new(),
@@ -119,7 +119,7 @@ impl<'a> Composition<'a> {
         }
         // A ytt schema among the package's own templates is the package's schema, so it checks values.yaml too.
         if kind != Kind::Ytt || listed[index].listed.remote.is_some() {
-            keys.extend(self.job.values.own_keys.iter().cloned());
+            keys.extend(self.job.values.own.fields().map(|(key, _)| key.to_owned()));
             let schema = ValuesSchema::read(sources, self.package.files())?;
             keys.extend(schema.iter().flat_map(ValuesSchema::keys).map(str::to_owned));
         }

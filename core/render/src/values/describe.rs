@@ -50,7 +50,7 @@ fn describe(sources: &Sources, package: &Package, strict: bool) -> Result<Vec<Va
     // The defaults may be meant for any source, and a ytt schema refuses those that it does not declare.
     let keys = defaults.iter().flat_map(Node::fields).map(|(key, _)| key.to_owned());
     let exempt = Exemptions::default().with_keys(keys.filter(|_| package.sources().len() > 1));
-    let exempt = exempt.with_sources_of(package, |_| false);
+    let exempt = exempt.with_sources_of(package, &|_| false);
     for part in parts.iter().filter(|part| Kind::of(part) == Kind::Ytt) {
         for info in source::ytt::describe(sources, part, defaults.clone(), strict, &exempt)? {
             if seen.insert(info.path.clone()) {

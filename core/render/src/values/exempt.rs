@@ -38,11 +38,15 @@ impl Exemptions {
 
     /// Adds the values that a package's `sources` give a meaning to: its conditions, its names, and with those `global`.
     /// Names that `is_declared` are left to the schema.
-    pub(crate) fn with_sources_of(mut self, package: &Package, is_declared: impl Fn(&str) -> bool) -> Self {
+    pub(crate) fn with_sources_of(mut self, package: &Package, is_declared: &dyn Fn(&str) -> bool) -> Self {
         for listed in package.sources().iter().map(|source| &source.listed) {
             let keys = listed.name.iter().flat_map(|name| [name.as_str(), GLOBAL]).filter(|key| !is_declared(key));
             self.trees.extend(keys.map(|key| vec![key.to_owned()]));
             self.trees.extend(listed.condition.iter().map(|it| it.path.split('.').map(str::to_owned).collect()));
+        }
+        // A package without a name shares these values, so its sources count too.
+        for (_, nested) in package.nested().filter(|(listed, _)| listed.name.is_none()) {
+            self = self.with_sources_of(nested, is_declared);
         }
         self.trees.sort();
         self.trees.dedup();

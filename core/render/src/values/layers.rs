@@ -26,8 +26,8 @@ const MAX_SET_ITEMS: usize = 2_000_000;
 pub(crate) struct Layered {
     /// The `values.yaml` of a package in our format. Other tools find their own defaults.
     pub(crate) defaults: Option<Node>,
-    /// The top-level keys of the defaults and the profile.
-    pub(crate) own_keys: Vec<String>,
+    /// The defaults and the profile's values, merged.
+    pub(crate) own: Node,
     pub(crate) steps: Vec<Step>,
     /// The plain layers that the user gave, merged.
     pub(crate) user: Node,
@@ -52,7 +52,7 @@ impl Layered {
         let (user, merged) = (Node::empty_map(), Node::empty_map());
         Self {
             defaults: None,
-            own_keys: Vec::new(),
+            own: Node::empty_map(),
             steps: Vec::new(),
             user,
             merged,
@@ -79,7 +79,7 @@ impl Layered {
         {
             layered.push(sources, values);
         }
-        layered.own_keys = layered.merged.fields().map(|(key, _)| key.to_owned()).collect();
+        layered.own = layered.merged.clone();
         if let Some(values) = &inputs.old_defaults {
             layered.push(sources, values.clone());
         }

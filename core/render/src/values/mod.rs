@@ -23,4 +23,4 @@ pub(crate) use schema::ValuesSchema;
 pub use set::{Setting, SettingKind};
 pub use tree::changed_paths;
 pub(crate) use tree::{child_path, fill, merge, path_within, without};
-pub(crate) use unread::Usage;
+pub(crate) use unread::{Usage, unmentioned};

@@ -59,7 +59,7 @@ impl ValuesSchema {
         values: &Node,
         exempt: &Exemptions,
     ) -> Result<(), Diagnostic> {
-        let exempt = exempt.clone().with_sources_of(package, |key| self.root["properties"].get(key).is_some());
+        let exempt = exempt.clone().with_sources_of(package, &|key| self.root["properties"].get(key).is_some());
         let mut schema = to_json(&self.root)?;
         escape_references(&mut schema);
         check_references(&schema)?;

@@ -8,7 +8,8 @@ use std::collections::HashSet;
 use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
 use pkg_document::{Diagnostic, FileSet, Node, Origin, Sources, nearest};
 
-use super::tree::child_path;
+use super::Layered;
+use super::tree::{child_path, without};
 use crate::listed::GLOBAL;
 use crate::{Layer, Member, Package};
 
@@ -67,6 +68,23 @@ impl<'a> Usage<'a> {
         warnings
     }
 
+    /// Warns of the values that the package itself gives a named source, and that nothing read. The package is that
+    /// source's user, so its values files count as layers.
+    pub(crate) fn warnings_for_own(
+        mut self,
+        package: &Package,
+        profile: Option<&FileSet>,
+        values: &Layered,
+        settled: &Node,
+    ) -> Vec<Diagnostic> {
+        let mut given = values.own.clone();
+        given.as_map_mut().into_iter().for_each(|map| map.retain(|key, _| self.is_member(key)));
+        for files in profile.into_iter().chain([package.files()]) {
+            self.layers.extend(["values.yaml", "values.yml"].map(|path| files.display(path)));
+        }
+        self.warnings(&without(given, &values.user), settled)
+    }
+
     fn search<'n>(&self, parent: &str, given: &'n Node, settled: &Node, found: &mut Vec<Unread<'n>>) {
         // What is switched off is meant to be unread.
         let is_disabled = !self.is_member(parent) && settled["enabled"].as_bool() == Some(false);
@@ -117,6 +135,39 @@ impl<'a> Usage<'a> {
             None => warning.suggest(path, real.iter().map(|(path, _)| path)),
         }
     }
+}
+
+/// Warns of the package's top-level values that none of its other files mention, where a source's strict schema would
+/// have refused them. Such a key is more likely a misspelled value of that source than one of the package's own.
+pub(crate) fn unmentioned(package: &Package, own: &Node) -> Vec<Diagnostic> {
+    let is_strict = |directory: &str| {
+        let schema = package.files().get(&format!("{directory}/values.schema.json"));
+        schema.is_some_and(|bytes| str::from_utf8(bytes).is_ok_and(|text| text.contains("\"additionalProperties\"")))
+    };
+    let mut listed = package.sources().iter().map(|source| &source.listed);
+    if !listed.any(|listed| listed.name.is_none() && is_strict(&listed.directory)) {
+        return Vec::new();
+    }
+    let is_own_values = |path: &str| {
+        let name = path.strip_prefix("profiles/").and_then(|rest| rest.split_once('/')).map_or(path, |(_, name)| name);
+        matches!(name, "values.yaml" | "values.yml")
+    };
+    let others = package.files().iter().filter(|(path, _)| !is_own_values(path));
+    let texts: Vec<&str> = others.filter_map(|(_, bytes)| str::from_utf8(bytes).ok()).collect();
+    let is_mentioned = |key: &str| {
+        let is_word = |text: &str, at: usize| {
+            !text[..at].ends_with(char::is_alphanumeric) && !text[at + key.len()..].starts_with(char::is_alphanumeric)
+        };
+        key == GLOBAL || texts.iter().any(|text| text.match_indices(key).any(|(at, _)| is_word(text, at)))
+    };
+    let entries = own.as_map().into_iter().flat_map(|map| map.entries()).filter(|entry| !is_mentioned(&entry.key));
+    entries
+        .map(|entry| {
+            Diagnostic::warning(format!("no source declares the value `{}`, and no template names it", entry.key))
+                .at(entry.key_origin)
+                .without_excerpt()
+        })
+        .collect()
 }
 
 /// Takes out of `found` the values that reach a package and that its own text gives a use.

@@ -221,3 +221,27 @@ fn nesting_has_limits_and_no_cycles() {
     let again = [(".sources/me/package.yaml", MANIFEST), (".sources/me/templates/pod.yaml", POD)];
     assert_says(&failure(wrapper("[{name: me, package: app@1}]", "", &again), &inputs()), &["cycle", "package.yaml:5"]);
 }
+
+#[test]
+fn a_misspelled_value_in_the_wrappers_own_file_gets_a_warning() {
+    let open = [("store/values.schema.json", "{}")];
+    let named = |values| wrapper("[{name: db, package: store}]", values, &open);
+    assert_says(
+        &attempt(named("db:\n  sise: large"), &inputs()).unwrap().1,
+        &["values.yaml:2", "did you mean `db.size`"],
+    );
+    assert_eq!(attempt(named("db: {size: large}"), &with("db.size=tiny")).unwrap().1, "");
+
+    assert_says(&attempt(wrapper("[store]", "sise: large", &[]), &inputs()).unwrap().1, &["`sise`", "values.yaml:1"]);
+    assert_eq!(attempt(wrapper("[store]", "size: large", &[]), &inputs()).unwrap().1, "");
+}
+
+#[test]
+fn the_charts_of_nested_packages_are_parsed_once() {
+    let parent = Sources::new();
+    let package = Package::open(&parent, wrapper(TWO, "cache: {enabled: true}", &[])).unwrap().parsed(&parent);
+    let fork = parent.fork();
+    let rendered = render(&fork, &package, &with("db.size=large")).unwrap();
+    assert_eq!(data(&rendered, "size"), ["app-db=large", "app-cache=small"]);
+    assert!(rendered.documents.iter().all(|object| parent.contains(&fork.resolve(object["kind"].origin).unwrap().0)));
+}
