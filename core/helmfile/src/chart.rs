@@ -10,9 +10,9 @@ use pkg_version::{Range, Version};
 use crate::expand::Scope;
 use crate::merge::either;
 use crate::reader::Reader;
-use crate::release::given;
+use crate::text::{self, given};
 use crate::values::{Files, refuse_secret_stores};
-use crate::{EntryKind, Result, chart_files, paths, schema, text};
+use crate::{EntryKind, Result, chart_files, paths, schema};
 
 /// A `version` is a range, unless the lock file has pinned it. Without one the latest is meant, and `devel` admits a
 /// pre-release.

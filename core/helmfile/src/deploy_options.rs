@@ -7,8 +7,8 @@ use pkg_document::{Diagnostic, Node};
 
 use crate::merge::{either, is_empty};
 use crate::reader::Reader;
-use crate::release::given;
 use crate::state::State;
+use crate::text::given;
 use crate::{Result, paths};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

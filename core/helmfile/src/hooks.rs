@@ -15,10 +15,10 @@ use crate::host::output_of;
 use crate::merge::either;
 use crate::nested::Declared;
 use crate::reader::Reader;
-use crate::release::given;
 use crate::template::{Renderer, record};
+use crate::text::{self, given};
 use crate::values::Files;
-use crate::{Command, Host, Options, Result, text};
+use crate::{Command, Host, Options, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Event {

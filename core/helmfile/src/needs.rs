@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use pkg_document::{Diagnostic, Node};
 
+use crate::Result;
 use crate::merge::either;
 use crate::nested::{Declarations, Declared};
-use crate::{ReleaseId, Result};
 
 /// A release as `needs` names it: by its own `kubeContext`, namespace and name.
 type Key = (String, String, String);
@@ -59,7 +59,7 @@ fn resolve_file(releases: &mut [Declared], include_needs: bool) -> Result<()> {
         }
     }
     for (at, needs) in edges.iter().enumerate() {
-        releases[at].needs = needs.iter().map(|needed| ReleaseId::of(&releases[*needed])).collect();
+        releases[at].needs = needs.iter().map(|needed| releases[*needed].id()).collect();
     }
     Ok(())
 }
@@ -78,7 +78,7 @@ fn index(releases: &[Declared]) -> Result<HashMap<Key, Namesakes>> {
         let first = &releases[namesakes.at];
         namesakes.count += 1;
         if namesakes.count > 1 && release.selected && first.selected {
-            let error = Diagnostic::error(format!("the release {} is declared twice", ReleaseId::of(release)));
+            let error = Diagnostic::error(format!("the release {} is declared twice", release.id()));
             return Err(error.at(release.spec.origin).label(first.spec.origin, "this is the first"));
         }
         if (release.selected, release.enabled) > (first.selected, first.enabled) {
@@ -89,7 +89,7 @@ fn index(releases: &[Declared]) -> Result<HashMap<Key, Namesakes>> {
 }
 
 fn undefined(releases: &[Declared], release: &Declared, entry: &Node) -> Diagnostic {
-    let (id, name) = (ReleaseId::of(release), needed_key(release, entry).2);
+    let (id, name) = (release.id(), needed_key(release, entry).2);
     let error =
         Diagnostic::error(format!("the release {id} needs `{}`, which its file does not declare", entry.text()))
             .at(entry.origin);
@@ -118,7 +118,7 @@ fn refuse_cycles(releases: &[Declared], edges: &[Vec<usize>]) -> Result<()> {
                 Some(next) if left[next] => {}
                 Some(next) if entered[next] => {
                     let cycle = path.iter().map(|(at, _)| *at).skip_while(|at| *at != next).chain([next]);
-                    let names: Vec<String> = cycle.map(|at| ReleaseId::of(&releases[at]).to_string()).collect();
+                    let names: Vec<String> = cycle.map(|at| releases[at].id().to_string()).collect();
                     let error =
                         Diagnostic::error(format!("releases need each other in a cycle: {}", names.join(" -> ")));
                     return Err(error.at(releases[next].spec["needs"].origin));

@@ -9,10 +9,11 @@ use pkg_document::{Diagnostic, Node, some_of};
 use crate::environment::Environment;
 use crate::expand::{self, Scope};
 use crate::inherit::Inheritance;
-use crate::merge::{self, Lists};
+use crate::merge::{self, Lists, either};
 use crate::reader::Reader;
 use crate::selector::Selectors;
 use crate::state::{self, Loaded, State};
+use crate::text::given;
 use crate::{EntryKind, MAX_DEPTH, MAX_RELEASES, ReleaseId, Result, paths};
 
 /// The names under which a directory holds its helmfile.
@@ -25,6 +26,18 @@ pub(crate) struct Declared {
     pub(crate) enabled: bool,
     pub(crate) selected: bool,
     pub(crate) needs: Vec<ReleaseId>,
+}
+
+impl Declared {
+    pub(crate) fn id(&self) -> ReleaseId {
+        let (spec, state) = (&self.spec, &self.scope.state);
+        let environment = &state.spec["environments"][state.environment.name.as_str()];
+        ReleaseId {
+            kube_context: given(either(&spec["kubeContext"], &environment["kubeContext"])),
+            namespace: given(&spec["namespace"]),
+            name: spec["name"].text().to_owned(),
+        }
+    }
 }
 
 pub(crate) struct Declarations {

@@ -8,9 +8,9 @@ use pkg_render::Made;
 use serde::{Deserialize, Serialize};
 
 use crate::merge::{self, ByIndex};
-use crate::release::given;
+use crate::text::{self, given};
 use crate::values::Files;
-use crate::{Chart, EntryKind, Result, YamlFile, paths, text};
+use crate::{Chart, EntryKind, Result, YamlFile, paths};
 
 const KEYS: [&str; 3] = ["jsonPatches", "strategicMergePatches", "transformers"];
 

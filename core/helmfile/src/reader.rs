@@ -2,22 +2,30 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use pkg_document::{Budget, Diagnostic, Node, Source, Sources};
+use pkg_gotemplate::File;
+use pkg_gotemplate::helmfile::{self, ChangedMaps, MasterKeys};
 
-use crate::template::Templates;
 use crate::{Host, MAX_FILES, Options, Result, paths};
 
 pub(crate) struct Reader<'a> {
     pub(crate) options: &'a Options,
     pub(crate) host: &'a dyn Host,
     pub(crate) sources: &'a Sources,
-    pub(crate) templates: Templates,
+    /// The releases of a helmfile share one `.Values`, and each sees what the templates before it have set there.
+    pub(crate) changed_maps: RefCell<Vec<ChangedMaps>>,
+    pub(crate) master_keys: MasterKeys,
     texts: RefCell<HashMap<PathBuf, Arc<str>>>,
     /// The files that are in `sources`, each with whether messages may quote it.
     added: RefCell<HashMap<(PathBuf, bool), Source>>,
+    /// By the file's name and the offset of the part.
+    templates: RefCell<HashMap<(String, usize), File>>,
+    helpers: RefCell<HashMap<PathBuf, Rc<[File]>>>,
     helmfiles_read: Cell<usize>,
     warnings: RefCell<Vec<Diagnostic>>,
     warned: RefCell<HashSet<String>>,
@@ -29,9 +37,12 @@ impl<'a> Reader<'a> {
             options,
             host,
             sources,
-            templates: Templates::default(),
+            changed_maps: RefCell::default(),
+            master_keys: MasterKeys::default(),
             texts: RefCell::default(),
             added: RefCell::default(),
+            templates: RefCell::default(),
+            helpers: RefCell::default(),
             helmfiles_read: Cell::new(0),
             warnings: RefCell::default(),
             warned: RefCell::default(),
@@ -86,11 +97,38 @@ impl<'a> Reader<'a> {
         Ok(source)
     }
 
+    /// A part of a source, parsed as a template.
+    pub(crate) fn template(&self, source: &Source, range: Range<usize>) -> Result<File> {
+        let key = (source.name().to_owned(), range.start);
+        if let Some(file) = self.templates.borrow().get(&key) {
+            return Ok(file.clone());
+        }
+        let file = helmfile::parse(source, range)?;
+        self.templates.borrow_mut().insert(key, file.clone());
+        Ok(file)
+    }
+
+    /// The `_*.tpl` files of a directory.
+    pub(crate) fn helpers(&self, directory: &Path) -> Result<Rc<[File]>> {
+        if let Some(helpers) = self.helpers.borrow().get(directory) {
+            return Ok(helpers.clone());
+        }
+        let parse = |path: &PathBuf| {
+            let source = self.source(path)?;
+            self.template(&source, 0..source.text().len())
+        };
+        let helpers: Rc<[File]> =
+            paths::expand(self.host, directory, "_*.tpl")?.iter().map(parse).collect::<Result<_>>()?;
+        self.helpers.borrow_mut().insert(directory.to_owned(), helpers.clone());
+        Ok(helpers)
+    }
+
     /// Forgets what was read, because a program may have changed it.
     pub(crate) fn forget_files(&self) {
         self.texts.take();
         self.added.take();
-        self.templates.forget_files();
+        self.templates.take();
+        self.helpers.take();
     }
 
     pub(crate) fn count_helmfile(&self) -> Result<()> {
@@ -137,7 +175,7 @@ impl<'a> Reader<'a> {
 
 /// The entry's text, unless it is a URL.
 pub(crate) fn local_path<'n>(entry: &'n Node, what: &str) -> Result<&'n str> {
-    pkg_gotemplate::helmfile::refuse_secret_store(entry.text()).map_err(|error| error.at(entry.origin))?;
+    helmfile::refuse_secret_store(entry.text()).map_err(|error| error.at(entry.origin))?;
     if paths::is_remote(entry.text()) {
         let error = Diagnostic::error(format!("a remote {what} is not supported")).at(entry.origin).without_excerpt();
         return Err(error.hint("keep a copy beside the helmfile, or in a Git submodule, and give its path"));

@@ -1,28 +1,18 @@
 //! A release as plain data, and how it is made from its declaration.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
-use pkg_document::{Node, Origin};
+use pkg_document::Origin;
 use pkg_render::Setting;
 
 use crate::chart::Charts;
-use crate::merge::either;
 use crate::nested::{Declarations, Declared};
 use crate::reader::Reader;
 use crate::values::Files;
 use crate::{
-    Chart, Dependency, DeployOptions, Event, Hooks, Patches, PostRenderer, Result, YamlFile, deploy_options, text,
+    Chart, Dependency, DeployOptions, Event, Hooks, Patches, PostRenderer, ReleaseId, Result, YamlFile, deploy_options,
+    settings, text,
 };
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct ReleaseId {
-    /// `None` for the current context.
-    pub kube_context: Option<String>,
-    /// `None` for the context's namespace.
-    pub namespace: Option<String>,
-    pub name: String,
-}
 
 #[derive(Clone, Debug)]
 pub struct Release {
@@ -65,31 +55,6 @@ pub struct Content {
     pub post_renderer: Option<PostRenderer>,
 }
 
-/// The text of a field, if it has any.
-pub(crate) fn given(node: &Node) -> Option<String> {
-    node.as_str().filter(|text| !text.is_empty()).map(str::to_owned)
-}
-
-impl ReleaseId {
-    pub(crate) fn of(release: &Declared) -> Self {
-        let (spec, state) = (&release.spec, &release.scope.state);
-        let environment = &state.spec["environments"][state.environment.name.as_str()];
-        Self {
-            kube_context: given(either(&spec["kubeContext"], &environment["kubeContext"])),
-            namespace: given(&spec["namespace"]),
-            name: spec["name"].text().to_owned(),
-        }
-    }
-}
-
-/// `NAMESPACE/NAME`, or the name alone.
-impl fmt::Display for ReleaseId {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.namespace.iter().try_for_each(|namespace| write!(formatter, "{namespace}/"))?;
-        formatter.write_str(&self.name)
-    }
-}
-
 /// The releases, and the top-level hooks of their files.
 pub(crate) fn evaluate(reader: &Reader, declared: &Declarations) -> Result<(Vec<Release>, Vec<Hooks>)> {
     crate::hooks::check_allowed(reader, &declared.releases)?;
@@ -124,7 +89,7 @@ pub(crate) fn evaluate(reader: &Reader, declared: &Declarations) -> Result<(Vec<
 fn outline(declared: &Declared) -> Release {
     let Declared { spec, enabled, selected, .. } = declared;
     Release {
-        id: ReleaseId::of(declared),
+        id: declared.id(),
         origin: spec.origin,
         file_order: declared.scope.order,
         labels: spec["labels"].fields().map(|(key, label)| (key.to_owned(), label.text().to_owned())).collect(),
@@ -150,7 +115,7 @@ fn content(reader: &Reader, charts: &mut Charts, declared: &Declared) -> Result<
     let dependencies = charts.dependencies(scope, &spec, &chart)?;
     let mut values = files.values()?;
     let patches = Patches::read(&files, &chart, &values)?;
-    let settings = files.settings(&chart, &patches)?;
+    let settings = settings::read(&files, &chart, &patches)?;
     if matches!(chart, Chart::Kustomization(_)) {
         // They have become edits among the patches.
         values.clear();

@@ -1,47 +1,16 @@
 //! Runs helmfile's templates.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::path::Path;
 use std::time::SystemTime;
 
 use pkg_document::{Budget, Node, Source};
-use pkg_gotemplate::helmfile::{self, ChangedMaps, MasterKeys, Workspace};
-use pkg_gotemplate::{Buffer, Engine, File, Generated, Record, Value};
+use pkg_gotemplate::helmfile::{MasterKeys, Workspace};
+use pkg_gotemplate::{Buffer, Engine, Generated, Record, Value};
 
 use crate::host::output_of;
 use crate::reader::Reader;
 use crate::{Command, EntryKind, Result, paths};
-
-#[derive(Default)]
-pub(crate) struct Templates {
-    /// By the file's name and the offset of the part.
-    parsed: RefCell<HashMap<(String, usize), File>>,
-    /// The `_*.tpl` files of each directory.
-    helpers: RefCell<HashMap<PathBuf, Rc<[File]>>>,
-    /// The releases of a helmfile share one `.Values`, and each sees what the templates before it have set there.
-    changed: RefCell<Vec<ChangedMaps>>,
-    master_keys: MasterKeys,
-}
-
-impl Templates {
-    pub(crate) fn forget_files(&self) {
-        self.parsed.take();
-        self.helpers.take();
-    }
-
-    fn parse(&self, source: &Source, range: Range<usize>) -> Result<File> {
-        let key = (source.name().to_owned(), range.start);
-        if let Some(file) = self.parsed.borrow().get(&key) {
-            return Ok(file.clone());
-        }
-        let file = helmfile::parse(source, range)?;
-        self.parsed.borrow_mut().insert(key, file.clone());
-        Ok(file)
-    }
-}
 
 /// A Go struct with these fields.
 pub(crate) fn record(type_name: &'static str, fields: impl IntoIterator<Item = (&'static str, Value)>) -> Value {
@@ -58,7 +27,7 @@ pub(crate) struct Renderer<'a> {
 impl Renderer<'_> {
     /// Renders a part of a source.
     pub(crate) fn part(&self, source: &Source, range: Range<usize>, data: &Value) -> Result<Buffer> {
-        let file = self.reader.templates.parse(source, range)?;
+        let file = self.reader.template(source, range)?;
         self.run(|engine| {
             engine.add(source.name(), &file);
             engine.render(source.name(), data)
@@ -83,27 +52,12 @@ impl Renderer<'_> {
     fn run(&self, work: impl FnOnce(&mut Engine<'_>) -> Result<Buffer>) -> Result<Buffer> {
         let generated = Generated::default();
         let mut engine = Engine::new(self.reader.sources, self, &generated).in_workspace(self);
-        self.helpers()?.iter().for_each(|helper| engine.add("", helper));
+        self.reader.helpers(self.directory)?.iter().for_each(|helper| engine.add("", helper));
         let output = work(&mut engine)?;
         engine.report_steps()?;
         Budget::current().allocate(output.text.len())?;
-        self.reader.templates.changed.borrow_mut().push(engine.into_changed_maps());
+        self.reader.changed_maps.borrow_mut().push(engine.into_changed_maps());
         Ok(output)
-    }
-
-    fn helpers(&self) -> Result<Rc<[File]>> {
-        let Reader { templates, host, .. } = self.reader;
-        if let Some(helpers) = templates.helpers.borrow().get(self.directory) {
-            return Ok(helpers.clone());
-        }
-        let parse = |path: &PathBuf| {
-            let source = self.reader.source(path)?;
-            templates.parse(&source, 0..source.text().len())
-        };
-        let helpers: Rc<[File]> =
-            paths::expand(*host, self.directory, "_*.tpl")?.iter().map(parse).collect::<Result<_>>()?;
-        templates.helpers.borrow_mut().insert(self.directory.to_owned(), helpers.clone());
-        Ok(helpers)
     }
 }
 
@@ -116,7 +70,7 @@ pub(crate) fn render_file(reader: &Reader, path: &Path, data: &Value) -> Result<
 
 impl Workspace for Renderer<'_> {
     fn master_keys(&self) -> &MasterKeys {
-        &self.reader.templates.master_keys
+        &self.reader.master_keys
     }
 
     fn variable(&self, name: &str) -> Result<Option<String>> {

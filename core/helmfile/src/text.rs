@@ -131,6 +131,11 @@ impl<'a> Tracer<'a> {
     }
 }
 
+/// The text of a field, if it has any.
+pub(crate) fn given(node: &Node) -> Option<String> {
+    node.as_str().filter(|text| !text.is_empty()).map(str::to_owned)
+}
+
 /// A scalar as text.
 pub(crate) fn scalar_text(node: &Node) -> String {
     node.as_str().map_or_else(|| node.to_json(), str::to_owned)

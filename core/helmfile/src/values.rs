@@ -1,4 +1,4 @@
-//! A release's `values`, `secrets` and `set`.
+//! A release's `values` and `secrets`.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -8,7 +8,6 @@ use pkg_document::yaml::{self, Dialect};
 use pkg_document::{Budget, Diagnostic, Node, Origin};
 use pkg_gotemplate::Value;
 use pkg_gotemplate::helmfile::{refuse_secret_store, secret_store};
-use pkg_render::{Setting, SettingKind};
 use serde::{Deserialize, Serialize};
 
 use crate::expand::Scope;
@@ -16,7 +15,7 @@ use crate::merge::{self, either};
 use crate::reader::Reader;
 use crate::template::{Renderer, render_file};
 use crate::text::{self, Output};
-use crate::{Chart, Patches, Result, environment, paths};
+use crate::{Result, environment, paths};
 
 /// Values or a patch.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -182,57 +181,4 @@ impl Files<'_> {
         }
         Ok(merged)
     }
-
-    pub(crate) fn settings(&self, chart: &Chart, patches: &Patches) -> Result<Vec<Setting>> {
-        let mut settings = Vec::new();
-        for (key, kind) in [("set", SettingKind::Auto), ("env", SettingKind::Auto), ("setString", SettingKind::String)]
-        {
-            let Some(first) = self.spec[key].items().first() else { continue };
-            if matches!(chart, Chart::Kustomization(_)) {
-                let error = Diagnostic::error(format!("`{key}` cannot be used with a kustomization")).at(first.origin);
-                return Err(error.hint("`values` can set its `images`, `namePrefix` and `nameSuffix`"));
-            }
-            if key != "set" && !patches.is_empty() {
-                let message =
-                    format!("`{key}` has no effect on a release with patches or `forceNamespace`, as in helmfile");
-                self.reader.warn(Diagnostic::warning(message).at(first.origin).without_excerpt().hint("use `values`"));
-                continue;
-            }
-            for entry in self.spec[key].items() {
-                let setting = self.setting(key, kind, entry);
-                settings.extend(setting.map_err(|error| error.or_at(entry.origin).without_excerpt())?);
-            }
-        }
-        // Helm applies all of one flag before any of the next.
-        settings.sort_by_key(|setting| (setting.kind == SettingKind::File, setting.kind == SettingKind::String));
-        Ok(settings)
-    }
-
-    fn setting(&self, key: &str, kind: SettingKind, entry: &Node) -> Result<Vec<Setting>> {
-        refuse_secret_stores(entry)?;
-        let (name, value) = (escape(entry["name"].text()), entry["value"].text());
-        let value = if key == "env" {
-            let missing = || Diagnostic::error(format!("the environment variable `{value}` is not set"));
-            escape(&self.reader.host.variable(value)?.ok_or_else(missing)?)
-        } else if !value.is_empty() {
-            escape(value)
-        } else if key == "set" && !entry["file"].text().is_empty() {
-            let content = self.reader.text(&paths::join(self.directory(), entry["file"].text()))?;
-            return Ok(vec![Setting { kind: SettingKind::File, path: name, value: content.to_string() }]);
-        } else if !entry["values"].items().is_empty() {
-            let items: Vec<String> =
-                entry["values"].items().iter().map(|item| escape(&text::scalar_text(item))).collect();
-            format!("{{{}}}", items.join(","))
-        } else {
-            let warning = Diagnostic::warning(format!("`{name}` has no value, so it is not set, as in helmfile"));
-            self.reader.warn(warning.at(entry.origin).hint("to set an empty string or null, use `values`"));
-            return Ok(Vec::new());
-        };
-        Setting::parse(kind, &format!("{name}={value}"))
-    }
-}
-
-/// Keeps Helm from reading a comma or a brace as syntax. A backslash stays an escape.
-fn escape(text: &str) -> String {
-    text.replace('{', "\\{").replace('}', "\\}").replace(',', "\\,")
 }
