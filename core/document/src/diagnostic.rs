@@ -62,6 +62,8 @@ pub(crate) struct Details {
     pub(crate) message: String,
     pub(crate) at: Origin,
     pub(crate) labels: Vec<(Origin, String)>,
+    /// The positions, of `at` and `labels`, after which a report names the value that supplied the node.
+    pub(crate) traced: Vec<Origin>,
     pub(crate) notes: Vec<String>,
     pub(crate) hints: Vec<(String, Option<Remedy>)>,
     pub(crate) excerpts: bool,
@@ -81,8 +83,8 @@ impl Diagnostic {
     }
 
     fn new(severity: Severity, message: String) -> Self {
-        let (kind, labels, notes, hints) = Default::default();
-        Self(Box::new(Details { severity, kind, message, at: Origin::NONE, labels, notes, hints, excerpts: true }))
+        let (kind, at, labels, traced, notes, hints) = Default::default();
+        Self(Box::new(Details { severity, kind, message, at, labels, traced, notes, hints, excerpts: true }))
     }
 
     /// Sets the main position.
@@ -100,6 +102,12 @@ impl Diagnostic {
     /// Adds a related position, such as a caller or a candidate. It is shown as `file:line: text`, never quoted.
     pub fn label(mut self, origin: Origin, text: impl Into<String>) -> Self {
         self.0.labels.push((origin, text.into()));
+        self
+    }
+
+    /// For each position so far, also says where the value that supplied its node was given. That is never quoted.
+    pub fn with_suppliers(mut self) -> Self {
+        self.0.traced = self.0.labels.iter().map(|(origin, _)| *origin).chain([self.0.at]).collect();
         self
     }
 

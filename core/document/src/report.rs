@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::diagnostic::Details;
 use crate::userinfo::masked;
-use crate::{Diagnostic, ErrorKind, Location, Remedy, Severity, Source, Sources, without_userinfo};
+use crate::{Diagnostic, ErrorKind, Location, Origin, Remedy, Severity, Source, Sources, without_userinfo};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Report {
@@ -56,10 +56,15 @@ impl Report {
     pub(crate) fn new(details: &Details, sources: &Sources) -> Self {
         let position = sources.resolve(details.at);
         let quotable = position.as_ref().filter(|(source, _)| details.excerpts && source.is_quotable());
-        let labels = details.labels.iter().map(|(origin, text)| match sources.locate(*origin) {
-            Some(location) => format!("{location}: {text}"),
-            None => text.clone(),
+        let supplier = |origin: &Origin| {
+            let place = details.traced.contains(origin).then(|| sources.locate_supplier(*origin))??;
+            (sources.locate(*origin)? != place).then(|| format!("{place}: the value comes from here"))
+        };
+        let labels = details.labels.iter().flat_map(|(origin, text)| {
+            let label = sources.locate(*origin).map_or_else(|| text.clone(), |place| format!("{place}: {text}"));
+            std::iter::once(label).chain(supplier(origin))
         });
+        let labels = supplier(&details.at).into_iter().chain(labels);
         // Every diagnostic becomes text here, so this is where secret values are taken out of it.
         let clean = |text: &str| without_userinfo(&sources.secrets().hide(text));
         let excerpt = quotable.and_then(|(source, offset)| Excerpt::new(source, *offset));

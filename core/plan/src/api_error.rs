@@ -106,7 +106,7 @@ impl ApiError {
         self.message.strip_prefix("namespaces \"")?.strip_suffix("\" not found")
     }
 
-    /// An error that points at the line which set the field at fault.
+    /// An error that points at the line which set the field at fault, and at the value which supplied it.
     pub fn explain(&self, id: &ObjectId, sent: &Node, redactor: &Redactor) -> Diagnostic {
         if let Some(namespace) = self.missing_namespace() {
             return Diagnostic::error(format!("the namespace `{namespace}` does not exist"))
@@ -122,7 +122,7 @@ impl ApiError {
             None => Diagnostic::error(redactor.message(id, &self.message)),
             Some((first, rest)) => {
                 let error = Diagnostic::error(describe(first)).at(origin(first));
-                rest.iter().fold(error, |error, cause| error.label(origin(cause), describe(cause)))
+                rest.iter().fold(error, |error, cause| error.label(origin(cause), describe(cause))).with_suppliers()
             }
         };
         let drops_version = causes.iter().any(|cause| cause.field.starts_with("status.storedVersions"));

@@ -31,3 +31,17 @@ fn a_crash_is_blamed_on_the_field_that_changed_also_inside_a_list() {
     desk.run("pkg upgrade app --no-wait");
     desk.fails("pkg upgrade app --set level=debug --timeout 3s").has(&["args is set at", "--set level"]);
 }
+
+#[test]
+fn a_field_that_the_server_refuses_is_traced_to_its_value() {
+    let desk = Desk::new();
+    desk.write("app/Chart.yaml", "apiVersion: v2\nname: app\nversion: 1.0.0");
+    desk.write("app/values.yaml", "replicas: 1");
+    let web = with(deployment("web", "web:one"), "spec.replicas", json!("{{ .Values.replicas }}"));
+    desk.write("app/templates/web.yaml", web);
+    desk.write("mine.yaml", "# Mine.\nreplicas: many # not to be quoted");
+    desk.fails("pkg install ./app -f mine.yaml")
+        .has(&["the server refuses", "templates/web.yaml:", "mine.yaml:2: the value comes from here"])
+        .lacks(&["not to be quoted"]);
+    desk.fails("pkg install ./app --set replicas=many").has(&["--set replicas: the value comes from here"]);
+}
