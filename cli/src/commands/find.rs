@@ -169,8 +169,10 @@ impl Show {
 
 fn tree(components: &[pkg_core::Component]) -> String {
     let describe = |it: &pkg_core::Component| {
-        let from = if it.from.is_empty() { String::new() } else { format!(", from {}", it.from) };
-        format!("{} ({}{from})\n{}", format!("{} {}", it.name, it.version).trim_end(), it.kind, tree(&it.components))
+        let after = |lead: &str, text: &str| if text.is_empty() { String::new() } else { format!("{lead}{text}") };
+        let title = format!("{}{}{}", it.name, after(": ", &it.package), after(" ", &it.version));
+        let (from, condition) = (after(", from ", &it.from), after(", if ", &it.condition));
+        format!("{title} ({}{from}{condition})\n{}", it.kind, tree(&it.components))
     };
     branches(components.iter().map(describe).collect())
 }

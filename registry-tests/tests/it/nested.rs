@@ -53,7 +53,10 @@ fn the_tools_for_values_see_through_named_sources() {
     assert_eq!(desk.run("pkg lint ./platform -o json").json()["findings"], json!([]));
     desk.run("pkg lint ./platform --set db.sise=x").has(&["`db.sise`", "did you mean `db.size`"]);
     desk.run("pkg show values platform@1").has(&["db.size", "large", "cache.size", "How much it holds."]);
-    desk.run("pkg show platform@1").has(&["db 1.0.0 (package, from store@1)"]);
+    desk.run("pkg show platform@1").has(&[
+        "db: store 1.0.0 (package, from store@1)",
+        "cache: store 1.0.0 (package, from store@1, if cache.enabled)",
+    ]);
 
     desk.write("platform/values.schema.json", json!({"additionalProperties": false, "properties": {"team": {}}}));
     for package in ["platform@1", "./platform"] {
