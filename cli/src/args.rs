@@ -4,7 +4,8 @@ use clap::error::ErrorKind;
 use clap::{ArgMatches, Args, CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
-    adopt, author, compare, controller, copy, deploy, explain, find, inspect, lint, repo, steer, test, tools, trust, ui,
+    adopt, author, compare, controller, copy, deploy, explain, find, inspect, lint, repo, stack, steer, test, tools,
+    trust, ui,
 };
 use crate::flags::Global;
 
@@ -95,8 +96,8 @@ pub(crate) enum Command {
     Diff(deploy::Diff),
     /// Change a release: its version, values or overlays
     Upgrade(deploy::Upgrade),
-    /// Install or upgrade what a file of requests asks for
-    Apply(deploy::Apply),
+    /// Install or upgrade many releases under one plan, from Release documents or a helmfile
+    Apply(stack::Apply),
     /// Go back to an earlier revision
     Rollback(deploy::Rollback),
     /// Delete a release and its objects
@@ -112,6 +113,8 @@ pub(crate) enum Command {
     List(inspect::List),
     /// Show a release's health, and why anything is not ready
     Status(inspect::Status),
+    /// List the releases of a stack whose packages have newer versions
+    Outdated(stack::Outdated),
     /// List a release's revisions
     History(inspect::History),
     /// Print what a revision keeps: its values, objects, notes or request

@@ -41,6 +41,7 @@ pub(crate) async fn run(command: Command, context: &Context<'_>) -> Result<ExitC
         Command::Adopt(command) => command.run(context).await?,
         Command::List(command) => command.run(context).await?,
         Command::Status(command) => command.run(context).await?,
+        Command::Outdated(command) => command.run(context).await?,
         Command::History(command) => command.run(context).await?,
         Command::Get(command) => command.run(context).await?,
         Command::Explain(command) => command.run(context).await?,

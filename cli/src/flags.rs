@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{ArgMatches, Args};
-use pkg_core::{Config, HelmVersion, Inputs, Intent, Reuse, RunOptions, SetKind};
+use pkg_core::{Allow, Config, HelmVersion, Inputs, Intent, Reuse, RunOptions, SetKind};
 
 use crate::cluster_flags::ClusterFlags;
 use crate::duration;
@@ -227,15 +227,18 @@ fn label(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(key, value)| (key.to_owned(), value.to_owned())).ok_or("write KEY=VALUE")
 }
 
-#[derive(Args, Clone, Copy)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "What the plan may do")]
 pub(crate) struct AllowFlags {
     /// Create the release's namespace if it does not exist
     #[arg(long)]
     create_namespace: bool,
-    /// Take over objects that exist and are no release's, as from kubectl or kapp
+    /// Take over objects that exist and are no release's, as from kubectl or kapp; in a stack, Helm's releases too
     #[arg(long, alias = "take-ownership")]
     adopt: bool,
+    /// Move the objects that another release has to this one, as they are
+    #[arg(long, value_name = "[NAMESPACE/]RELEASE")]
+    pub(crate) adopt_from: Vec<String>,
     /// Delete and create anew what cannot be changed in place
     #[arg(long)]
     recreate: bool,
@@ -248,16 +251,25 @@ pub(crate) struct AllowFlags {
     /// Do not run a chart's hooks
     #[arg(long)]
     no_hooks: bool,
+    #[arg(skip)]
+    pub(crate) keep_objects: bool,
 }
 
 impl AllowFlags {
-    pub(crate) fn apply_to(self, mut intent: Intent) -> Intent {
-        intent.allow.create_namespace = self.create_namespace;
-        intent.allow.adopt = self.adopt;
-        intent.allow.recreate = self.recreate;
-        intent.allow.delete_data = self.delete_data;
-        intent.allow.downgrade_crds = self.downgrade_crds;
-        intent.allow.no_hooks = self.no_hooks;
+    pub(crate) fn allow(&self) -> Allow {
+        let mut allow = Allow::default();
+        allow.create_namespace = self.create_namespace;
+        allow.adopt = self.adopt;
+        allow.recreate = self.recreate;
+        allow.delete_data = self.delete_data;
+        allow.downgrade_crds = self.downgrade_crds;
+        allow.no_hooks = self.no_hooks;
+        allow.keep_objects = self.keep_objects;
+        allow
+    }
+
+    pub(crate) fn apply_to(&self, mut intent: Intent) -> Intent {
+        (intent.allow, intent.adopt_from) = (self.allow(), self.adopt_from.clone());
         intent
     }
 }

@@ -12,6 +12,7 @@ mod habits;
 mod output;
 mod reference;
 mod signals;
+mod stack_flags;
 
 use std::process::ExitCode;
 

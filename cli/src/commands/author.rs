@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::{Context, Result};
 use crate::flags::{InputFlags, RepoFlag, versioned};
+use crate::stack_flags::{ChoiceFlags, is_path, refuse_choice};
 
 #[derive(Args)]
 pub(crate) struct Init {
@@ -32,7 +33,8 @@ impl Init {
     after_help = "\
 Examples:
   pkg render ./logging -f values.yaml --overlay extra-volume.yaml
-  pkg render logging@1.2 --name audit -n ops"
+  pkg render logging@1.2 --name audit -n ops
+  pkg render ./helmfile.yaml -e prod"
 )]
 pub(crate) struct Render {
     #[command(flatten)]
@@ -72,6 +74,8 @@ pub(crate) struct Render {
     origins: bool,
     #[command(flatten)]
     inputs: InputFlags,
+    #[command(flatten)]
+    choice: ChoiceFlags,
 }
 
 /// `[NAME] PACKAGE`, as Helm takes them.
@@ -118,6 +122,16 @@ impl Render {
         (options.no_hooks, options.skip_tests, options.only) = (self.no_hooks, self.skip_tests, self.only);
         let inputs = self.inputs.into_inputs(arguments);
         (options.only_files, options.is_upgrade) = (self.show_only, self.is_upgrade);
+        // A bare word is a package in the registry, unless it names a file.
+        let path = PathBuf::from(&package);
+        if (is_path(&package) || package.contains('.')) && pkg.is_helmfile(&path) {
+            if self.origins || self.output_dir.is_some() {
+                return Err(Diagnostic::error("--origins and --output-dir are not supported with a helmfile").into());
+            }
+            let documents = pkg.render_helmfile(&self.choice.options(vec![path], arguments), &inputs, &options).await?;
+            return terminal.documents(&documents, false);
+        }
+        refuse_choice(arguments, "a package")?;
         if let Some(directory) = self.output_dir {
             let paths = pkg.render_into(&directory, &package, &inputs, &options).await?;
             return terminal

@@ -1,18 +1,19 @@
 //! Commands that plan changes to a release, and carry them out.
 
-use std::io::{IsTerminal, stderr, stdin};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
-use pkg_core::{Intent, Outcome, Plan};
+use pkg_core::Intent;
 use pkg_document::Diagnostic;
 
 use super::author::Named;
+use super::run::deploy;
+use super::stack::{deploy_stack, diff_stack};
 use super::{Context, Result, exit_code};
 use crate::flags::{AllowFlags, AmendFlags, InputFlags, RemarkFlags, RunFlags, versioned};
 use crate::output::Detail;
-use crate::signals::stop_on_signals;
+use crate::stack_flags::{ChoiceFlags, MembershipFlags, is_path, refuse, refuse_choice};
 
 #[derive(Args)]
 #[command(
@@ -75,7 +76,7 @@ struct Amendment {
 
 impl Amendment {
     fn into_intent(self, context: &Context) -> Result<Intent> {
-        if self.package.is_none() && (self.release.contains('/') || self.release.starts_with('.')) {
+        if self.package.is_none() && is_path(&self.release) {
             let error = Diagnostic::error(format!("`{}` is a package, and not a release's name", self.release));
             return Err(error.hint(format!("name the release first: `NAME {}`", self.release)).into());
         }
@@ -119,12 +120,16 @@ impl Upgrade {
 }
 
 #[derive(Args)]
-#[command(after_help = "\
-It takes what `pkg upgrade` takes, and compares the live objects with what the server would store.
+#[command(
+    override_usage = "pkg diff NAME[@RANGE] [PACKAGE] [OPTIONS]\n       pkg diff ./PATH [OPTIONS]",
+    after_help = "\
+It takes what `pkg upgrade` takes, or a stack's path, and compares the live objects with what the server would store.
 
 Examples:
   pkg diff logging@2
-  pkg diff logging -f values.yaml -o markdown --save-plan reviewed.plan")]
+  pkg diff logging -f values.yaml -o markdown --save-plan reviewed.plan
+  pkg diff ./prod --stack prod --prune"
+)]
 pub(crate) struct Diff {
     /// Exit with status 2 if there are changes
     #[arg(long)]
@@ -139,10 +144,33 @@ pub(crate) struct Diff {
     amendment: Amendment,
     #[command(flatten)]
     allow: AllowFlags,
+    #[command(flatten)]
+    membership: MembershipFlags,
+    #[command(flatten)]
+    choice: ChoiceFlags,
 }
 
 impl Diff {
     pub(crate) async fn run(self, context: &Context<'_>) -> Result<ExitCode> {
+        let (Amendment { release, package, .. }, arguments) = (&self.amendment, context.arguments);
+        if is_path(release) {
+            refuse::<Amendment>(
+                arguments,
+                "a stack",
+                "to diff one release with a package, name it first: `NAME ./PACKAGE`",
+            )?;
+            if self.save_plan.is_some() {
+                return Err(Diagnostic::error("--save-plan is not supported for a stack")
+                    .hint("it takes one release")
+                    .into());
+            }
+            let mut options =
+                self.choice.options([release].into_iter().chain(package).map(PathBuf::from).collect(), arguments);
+            (options.name, options.prune) = (self.membership.stack, self.membership.prune);
+            return diff_stack(context, options, &self.allow, (self.show_secrets, self.detailed_exitcode)).await;
+        }
+        refuse_choice(arguments, "one release")?;
+        refuse::<MembershipFlags>(arguments, "one release", "a stack's path has a `/`, as in ./prod")?;
         let mut intent = self.allow.apply_to(self.amendment.into_intent(context)?);
         intent.or_install_given_package();
         let plan = context.pkg.diff(&intent).await?;
@@ -150,31 +178,6 @@ impl Diff {
         plan.problems().map_or(Ok(()), Err)?;
         self.save_plan.map_or(Ok(()), |file| plan.save(&file))?;
         Ok(exit_code(self.detailed_exitcode, plan.has_changes()))
-    }
-}
-
-#[derive(Args)]
-#[command(after_help = "Example:\n  pkg get request logging > logging.yaml\n  pkg apply -f logging.yaml")]
-pub(crate) struct Apply {
-    /// A file of Release, PackageInstall or App documents; - is standard input
-    #[arg(short, long, alias = "filename")]
-    file: PathBuf,
-    /// Make a chart's generated passwords and certificates anew
-    #[arg(long)]
-    regenerate: bool,
-    #[command(flatten)]
-    run: RunFlags,
-}
-
-impl Apply {
-    pub(crate) async fn run(self, context: &Context<'_>) -> Result {
-        for mut intent in context.pkg.read_requests(&self.file).await? {
-            if self.regenerate {
-                intent.regenerate();
-            }
-            deploy(context, intent, &self.run).await?;
-        }
-        Ok(())
     }
 }
 
@@ -199,8 +202,8 @@ impl Rollback {
     after_help = "What holds data (volumes, claims, Namespaces, CRDs) is left and listed, unless you pass --delete-data.\nThat flag also deletes what an earlier upgrade or uninstall has kept."
 )]
 pub(crate) struct Uninstall {
-    /// The releases
-    #[arg(required = true, value_name = "NAME")]
+    /// The releases, or the paths of a stack, whose releases go in the reverse order of their dependencies
+    #[arg(required = true, value_name = "NAME|./PATH")]
     names: Vec<String>,
     /// Pass over a release that does not exist
     #[arg(long)]
@@ -208,13 +211,28 @@ pub(crate) struct Uninstall {
     /// Keep the revisions, with their secret values, for `pkg history` and `pkg rollback`
     #[arg(long)]
     keep_history: bool,
+    /// Leave every object in the cluster and run no hook, so that another release can take them with --adopt-from
+    #[arg(long, conflicts_with = "delete_data")]
+    keep_objects: bool,
     #[command(flatten)]
     run: RunFlags,
+    #[command(flatten)]
+    choice: ChoiceFlags,
 }
 
 impl Uninstall {
     pub(crate) async fn run(mut self, context: &Context<'_>) -> Result {
-        self.run.keep_history = self.keep_history;
+        (self.run.keep_history, self.run.allow.keep_objects) = (self.keep_history, self.keep_objects);
+        if let Some(path) = self.names.iter().find(|name| is_path(name)) {
+            if let Some(name) = self.names.iter().find(|name| !is_path(name)) {
+                let error = Diagnostic::error(format!("`{name}` is a release's name, and `{path}` is a stack's path"));
+                return Err(error.hint("give either names or paths; a path has a `/`").into());
+            }
+            let mut options = self.choice.options(self.names.iter().map(PathBuf::from).collect(), context.arguments);
+            options.uninstall = true;
+            return deploy_stack(context, options, &self.run).await;
+        }
+        refuse_choice(context.arguments, "a release")?;
         let mut exists = Vec::new();
         for name in &self.names {
             let is_asked = self.ignore_not_found || self.names.len() > 1;
@@ -233,39 +251,4 @@ impl Uninstall {
         }
         Ok(())
     }
-}
-
-pub(super) async fn deploy(Context { pkg, terminal, .. }: &Context<'_>, intent: Intent, flags: &RunFlags) -> Result {
-    let intent = flags.allow.apply_to(intent);
-    if flags.dry_run.is_some() {
-        let plan = pkg.diff(&intent).await?;
-        terminal.plan(&plan.summary(false), Detail::Full);
-        return plan.obstacles().map_or(Ok(()), Err);
-    }
-    let mut options = flags.options();
-    options.interactive = !flags.yes && stdin().is_terminal() && stderr().is_terminal();
-    stop_on_signals(&options);
-    let review = |plan: &Plan| {
-        terminal.plan(&plan.summary(false), Detail::BeforeRun);
-        let asks = options.interactive && plan.has_changes() && plan.obstacles().is_none();
-        !asks || matches!(terminal.ask("Go on? [y/N] ").to_lowercase().as_str(), "y" | "yes")
-    };
-    let outcome = pkg.deploy(&intent, &options, review).await?;
-    terminal.clear_progress();
-    terminal.outcome(&outcome, || conclusion(&outcome, flags.hide_notes));
-    Ok(())
-}
-
-fn conclusion(outcome: &Outcome, hide_notes: bool) -> String {
-    let (plan, revision) = (&outcome.plan, outcome.revision.unwrap_or_default());
-    let release = format!("{} in namespace {}", plan.name, plan.namespace);
-    let line = match (plan.operation.as_str(), plan.restores) {
-        ("uninstall", _) => format!("Uninstalled {release}."),
-        _ if !outcome.recorded => format!("{release} is up to date (revision {revision})."),
-        (_, Some(restored)) => format!("Rolled {release} back to revision {restored} (now revision {revision})."),
-        ("install", _) => format!("Installed {release} (revision {revision})."),
-        _ => format!("Upgraded {release} (revision {revision})."),
-    };
-    let notes = outcome.notes.as_deref().filter(|_| !hide_notes);
-    format!("{line}\n{}", notes.map(|notes| format!("\n{}\n", notes.trim())).unwrap_or_default())
 }

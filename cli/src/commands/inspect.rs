@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use clap::Args;
 use pkg_core::{ListOptions, Owner, RevisionInfo};
+use serde::Serialize;
 
 use super::{Context, Result};
-use crate::output::{status, table};
+use crate::output::{Terminal, stack, status, table};
+use crate::stack_flags::{ChoiceFlags, is_path, refuse_choice};
 
 #[derive(Args)]
 pub(crate) struct List {
@@ -66,20 +68,37 @@ fn app_version(revision: &RevisionInfo) -> String {
 
 #[derive(Args)]
 pub(crate) struct Status {
-    /// The release
+    /// The release, or the path of a stack
+    #[arg(value_name = "NAME|./PATH")]
     name: String,
     /// Keep looking, and print each change, until interrupted
     #[arg(short, long)]
     watch: bool,
+    #[command(flatten)]
+    choice: ChoiceFlags,
 }
 
 impl Status {
-    pub(crate) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
+    pub(crate) async fn run(self, Context { pkg, terminal, arguments }: &Context<'_>) -> Result {
+        if is_path(&self.name) {
+            let options = self.choice.options(vec![self.name.clone().into()], arguments);
+            return self.report(terminal, async || pkg.stack_status(&options).await, stack::status).await;
+        }
+        refuse_choice(arguments, "a release")?;
+        self.report(terminal, async || pkg.status(&self.name).await, status::tree).await
+    }
+
+    async fn report<T: Serialize>(
+        &self,
+        terminal: &Terminal,
+        look: impl AsyncFn() -> Result<T>,
+        draw: fn(&T) -> String,
+    ) -> Result {
         const PAUSE: Duration = Duration::from_secs(2);
         let mut shown = String::new();
         loop {
-            let status = pkg.status(&self.name).await?;
-            let text = status::tree(&status);
+            let status = look().await?;
+            let text = draw(&status);
             if text != shown {
                 let gap = if shown.is_empty() { "" } else { "\n" };
                 terminal.result(&status, || format!("{gap}{text}"))?;

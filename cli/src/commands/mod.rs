@@ -12,6 +12,8 @@ pub(crate) mod get;
 pub(crate) mod inspect;
 pub(crate) mod lint;
 pub(crate) mod repo;
+mod run;
+pub(crate) mod stack;
 pub(crate) mod steer;
 pub(crate) mod test;
 pub(crate) mod tools;

@@ -4,6 +4,7 @@ mod compare;
 pub(crate) mod explain;
 mod plan;
 mod progress;
+pub(crate) mod stack;
 pub(crate) mod status;
 
 use std::io::{self, ErrorKind, Write};
@@ -11,7 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use anstyle::{AnsiColor, Style};
-use pkg_core::{Documents, Error, Event, Outcome, Summary};
+use pkg_core::{Documents, Error, Event, StackSummary, Summary};
 use pkg_document::{Diagnostic, Node, yaml};
 use serde::Serialize;
 
@@ -148,16 +149,35 @@ impl Terminal {
     /// A run's structured result holds its plan, so there the plan goes to stderr for whoever is watching.
     pub(crate) fn plan(&self, summary: &Summary, detail: Detail) {
         self.progress().home.clone_from(&summary.namespace);
+        self.any_plan(summary, detail, plan::text, plan::markdown);
+    }
+
+    pub(crate) fn stack_plan(&self, summary: &StackSummary, detail: Detail) {
+        self.any_plan(summary, detail, stack::text, stack::markdown);
+    }
+
+    fn any_plan<T: Serialize>(
+        &self,
+        summary: &T,
+        detail: Detail,
+        text: fn(&T, Detail) -> String,
+        markdown: fn(&T, Detail) -> String,
+    ) {
         match (self.format, detail) {
-            (Format::Text, _) => self.print(&plan::text(summary, detail)),
-            (Format::Markdown, _) => self.print(&plan::markdown(summary, detail)),
+            (Format::Text, _) => self.print(&text(summary, detail)),
+            (Format::Markdown, _) => self.print(&markdown(summary, detail)),
             (_, Detail::Full) => _ = self.structured(summary),
             (Format::Json, Detail::BeforeRun) => self.json_line("plan", summary),
-            (_, Detail::BeforeRun) => self.progress().say(plan::text(summary, detail).trim_end()),
+            (_, Detail::BeforeRun) => self.progress().say(text(summary, detail).trim_end()),
         }
     }
 
-    pub(crate) fn outcome(&self, outcome: &Outcome, text: impl FnOnce() -> String) {
+    /// Whether the events of a stack's releases are shown as those of a release that runs alone.
+    pub(crate) fn report_releases_apart(&self, is_apart: bool) {
+        self.progress().is_apart = is_apart;
+    }
+
+    pub(crate) fn outcome(&self, outcome: &impl Serialize, text: impl FnOnce() -> String) {
         if !self.structured(outcome) {
             self.print(&text());
         }
@@ -175,6 +195,14 @@ impl Terminal {
 
     pub(crate) fn event(&self, event: &Event) {
         let mut progress = self.progress();
+        let event = match event {
+            Event::StackStarted { .. } | Event::ReleaseEnded { .. } if progress.is_apart => return,
+            Event::InRelease { release, detail } if progress.is_apart => {
+                progress.home.clone_from(&release.namespace);
+                detail
+            }
+            event => event,
+        };
         match self.format {
             Format::Json if progress.is_worth_a_line(event) => {
                 progress.say(&serde_json::to_string(event).unwrap_or_default())

@@ -5,9 +5,9 @@ use std::io::{IsTerminal, Write, stderr};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use pkg_core::{Event, ObjectName};
+use pkg_core::{Event, ObjectName, ReleaseName, ReleaseResult};
 
-use super::{DIM, GREEN, YELLOW, indented};
+use super::{DIM, GREEN, RED, YELLOW, indented};
 
 /// How many waiting objects the bar lists.
 const LISTED: usize = 6;
@@ -17,8 +17,13 @@ pub(super) struct Progress {
     is_live: bool,
     /// The release's namespace, which names leave out.
     pub(super) home: String,
+    /// Whether the events of a stack's releases are shown without saying whose they are.
+    pub(super) is_apart: bool,
+    /// Whether the bar counts releases, and not objects.
+    is_stack: bool,
     bar: Option<ProgressBar>,
-    waiting: BTreeMap<ObjectName, String>,
+    /// The line for each object that is awaited, with its release if that is one of a stack.
+    waiting: BTreeMap<(Option<ReleaseName>, ObjectName), String>,
     /// A run that plans twice, or a status that is watched, says each warning once.
     warned: HashSet<String>,
 }
@@ -26,7 +31,16 @@ pub(super) struct Progress {
 impl Progress {
     pub(super) fn new(verbose: bool) -> Self {
         let (home, waiting, warned) = Default::default();
-        Self { verbose, is_live: stderr().is_terminal() && !verbose, home, bar: None, waiting, warned }
+        Self {
+            verbose,
+            is_live: stderr().is_terminal() && !verbose,
+            home,
+            is_apart: false,
+            is_stack: false,
+            bar: None,
+            waiting,
+            warned,
+        }
     }
 
     pub(super) fn say(&self, text: &str) {
@@ -44,6 +58,8 @@ impl Progress {
     pub(super) fn is_worth_a_line(&mut self, event: &Event) -> bool {
         match event {
             Event::Warning(report) => self.warned.insert(report.to_string()),
+            // Many releases of one chart would all say the same.
+            Event::InRelease { detail, .. } => self.is_worth_a_line(detail),
             Event::Request { .. } | Event::Transfer { .. } => self.verbose,
             _ => true,
         }
@@ -53,11 +69,24 @@ impl Progress {
         if self.is_live {
             self.draw(event);
         }
-        if !self.is_worth_a_line(event) {
-            return;
+        if self.is_worth_a_line(event)
+            && let Some(line) = self.line(event, &self.home)
+        {
+            self.say(&line);
         }
-        let name = |object: &ObjectName| object.seen_from(&self.home);
-        self.say(&match event {
+    }
+
+    fn line(&self, event: &Event, home: &str) -> Option<String> {
+        let name = |object: &ObjectName| object.seen_from(home);
+        Some(match event {
+            Event::InRelease { release, detail } => format!("{release}: {}", self.line(detail, &release.namespace)?),
+            Event::ReleaseEnded { release, result } if *result != ReleaseResult::Unchanged => {
+                let style = if matches!(result, ReleaseResult::Failed | ReleaseResult::Skipped) { RED } else { GREEN };
+                format!("{release}: {style}{result}{style:#}")
+            }
+            Event::HookOutput { hook, text } => {
+                format!("the hook {hook} printed:\n{}", indented("  ", text).trim_end())
+            }
             Event::Warning(report) => report.render(true),
             Event::Request { description } => format!("{DIM}{description}{DIM:#}"),
             Event::SlowSource { source, seconds } => format!("{YELLOW}waiting{YELLOW:#} for {source} ({seconds} s)"),
@@ -79,12 +108,26 @@ impl Progress {
                 )
             }
             Event::RollingBack => format!("{YELLOW}the run has failed; undoing it{YELLOW:#}"),
-            _ => return,
-        });
+            _ => return None,
+        })
     }
 
     fn draw(&mut self, event: &Event) {
         match event {
+            Event::StackStarted { releases } => {
+                self.clear();
+                self.is_stack = true;
+                self.bar
+                    .insert(bar("{spinner} {bar:30} {pos}/{len} releases ({elapsed}){msg}"))
+                    .set_length(*releases as u64);
+            }
+            Event::InRelease { release, detail } => self.track(Some(release), detail),
+            Event::ReleaseEnded { release, .. } => {
+                self.bar.iter().for_each(|bar| bar.inc(1));
+                self.waiting.retain(|(own, _), _| own.as_ref() != Some(release));
+                self.list_waiting();
+            }
+            _ if self.is_stack => {}
             Event::Transfer { done, total, .. } if Some(*done) == *total => self.clear(),
             Event::Transfer { name, done, total } => {
                 let bar = self.bar.get_or_insert_with(|| bar("{spinner} {prefix} {bar:30} {bytes}/{total_bytes}"));
@@ -100,26 +143,30 @@ impl Progress {
                     .set_length(*objects as u64);
             }
             Event::Hook { .. } => self.clear(),
-            Event::Waiting { object, state } => {
-                self.waiting.insert(object.clone(), state.clone());
-                self.list_waiting();
-            }
-            Event::Done { object, .. } => {
+            Event::Done { .. } => {
                 self.bar.iter().for_each(|bar| bar.inc(1));
-                if self.waiting.remove(object).is_some() {
-                    self.list_waiting();
-                }
+                self.track(None, event);
             }
-            _ => {}
+            _ => self.track(None, event),
         }
     }
 
+    /// Keeps the list of awaited objects up to date.
+    fn track(&mut self, release: Option<&ReleaseName>, event: &Event) {
+        match event {
+            Event::Waiting { object, state } => {
+                let name = release
+                    .map_or(object.seen_from(&self.home), |it| format!("{it}: {}", object.seen_from(&it.namespace)));
+                self.waiting.insert((release.cloned(), object.clone()), format!("\n  {name}: {state}"));
+            }
+            Event::Done { object, .. } if self.waiting.remove(&(release.cloned(), object.clone())).is_some() => {}
+            _ => return,
+        }
+        self.list_waiting();
+    }
+
     fn list_waiting(&self) {
-        let lines = self
-            .waiting
-            .iter()
-            .take(LISTED)
-            .map(|(object, state)| format!("\n  {}: {state}", object.seen_from(&self.home)));
+        let lines = self.waiting.values().take(LISTED).cloned();
         let more = self.waiting.len().checked_sub(LISTED + 1).map(|more| format!("\n  and {} more", more + 1));
         self.bar.iter().for_each(|bar| bar.set_message(lines.clone().chain(more.clone()).collect::<String>()));
     }

@@ -33,6 +33,7 @@ macro_rules! forward {
 
 mod packages;
 mod releases;
+mod stacks;
 
 use std::sync::Arc;
 
@@ -55,8 +56,13 @@ pub use pkg_release::{
     RevisionInfo, RunOptions, Status, Summary,
 };
 pub use pkg_render::{HelmVersion, SettingKind as SetKind, ValueInfo as Value};
-pub use pkg_report::{Change, Documents, Error, Event, FieldChange, Finding, ObjectName, PackageVersion};
+pub use pkg_report::{
+    Change, Documents, Error, Event, FieldChange, Finding, ObjectName, PackageVersion, ReleaseName, ReleaseResult,
+};
 pub use pkg_spec::{Inputs, Repo, RepoKind, Reuse};
+pub use pkg_stack::{
+    MemberOutcome, MemberPlan, MemberStatus, Outdated, StackOptions, StackOutcome, StackPlan, StackStatus, StackSummary,
+};
 
 /// Runs operations with one configuration. It connects to nothing until an operation needs it. Clones share
 /// connections.

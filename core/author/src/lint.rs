@@ -130,7 +130,7 @@ impl<'a> Run<'a> {
             revision: 1,
             ..Target::default()
         };
-        let inputs = render_inputs(self.fetcher, fetched, request, target).await?;
+        let inputs = render_inputs(self.fetcher, &self.sources, fetched, request, target).await?;
         let rendered = run_render(&self.sources, package, inputs).await?;
         let mut warnings = rendered.warnings.clone();
         let manifest = manifest_of(&rendered, &release, None, &mut warnings)?;

@@ -1,7 +1,7 @@
 //! Reads the current health of a release, and the owners of an object.
 
 use pkg_document::{Diagnostic, Node};
-use pkg_plan::{Action, Allow, History, PlanInput, Readiness};
+use pkg_plan::{Action, Allow, History, Peers, PlanInput, Readiness};
 use pkg_report::ObjectName;
 use pkg_resource::{ObjectId, split_api_version};
 use serde::Serialize;
@@ -53,8 +53,18 @@ pub async fn health(
     let is_unfinished = record.latest().is_some_and(|latest| latest.state != State::Deployed);
     let (manifest, history, options) =
         (&content.manifest, History { is_unfinished, ..History::NONE }, Allow::default());
-    let input =
-        PlanInput { release, manifest, previous: manifest, inventory, history, options, secrets, is_lenient: false };
+    let peers = &Peers::default();
+    let input = PlanInput {
+        release,
+        manifest,
+        previous: manifest,
+        inventory,
+        history,
+        options,
+        peers,
+        secrets,
+        is_lenient: false,
+    };
     let plan = draft(cluster, &input).await?;
 
     let mut report = Vec::new();

@@ -30,7 +30,7 @@ pub use lock::Lock;
 pub use monitor::{Monitor, Notice, Touched};
 use pkg_report::{Event, Events, Finding};
 pub use planner::{assign_versions, cluster_wide_remains, has_left_data, plan};
-pub use record::{Content, ReadError, Record, Remarks, Revision, State};
+pub use record::{Content, Membership, ReadError, Record, Remarks, Revision, State};
 pub use recovery::tidy_up;
 pub use run::{Run, await_ready, create_namespace, repair, run_tests};
 pub use settings::Settings;

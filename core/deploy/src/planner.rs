@@ -37,7 +37,9 @@ pub async fn plan(cluster: &Cluster, input: &PlanInput<'_>) -> Result<Plan, Diag
     plan.skip_checks_in_new_namespaces();
     let indices = (0..plan.steps.len()).filter(|&index| plan.steps[index].needs_check()).collect();
     let written = plan.steps.iter().filter(|step| step.action.is_change()).filter_map(|step| step.desired.as_ref());
-    let redefined = Discovery::defined_by(written.chain(manifest.hooks.iter().map(|hook| hook.node())));
+    let redefined = Discovery::defined_by(
+        written.chain(manifest.hooks.iter().map(|hook| hook.node())).chain(input.peers.expected_crds()),
+    );
     let checks = check::check_all(cluster, &mut plan, indices, &redefined).await?;
     let survey = survey::survey(cluster, input.release, &plan.survey_scope(&checks)).await?;
     plan.conclude(checks, &manifest.hooks, &survey);
@@ -45,7 +47,10 @@ pub async fn plan(cluster: &Cluster, input: &PlanInput<'_>) -> Result<Plan, Diag
 }
 
 pub(crate) async fn draft(cluster: &Cluster, input: &PlanInput<'_>) -> Result<Plan, Diagnostic> {
-    let live = observe::live_objects(cluster, input.release, input.manifest, input.inventory).await?;
+    let mut live = observe::live_objects(cluster, input.release, input.manifest, input.inventory).await?;
+    for entry in input.inventory.entries().filter(|_| input.peers.is_importing) {
+        live.get_mut(&entry.id).into_iter().for_each(|object| input.release.label(object));
+    }
     let abandoned = abandoned(cluster, input.release, &live).await;
     let plan = Plan::draft(input, &Observed { live, abandoned, catalog: cluster.catalog() })?;
     cluster.redact_with(plan.redactor.clone());

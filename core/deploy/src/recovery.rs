@@ -6,7 +6,7 @@
 
 use futures::{StreamExt, TryStreamExt, stream};
 use pkg_document::Diagnostic;
-use pkg_plan::{Action, Allow, Entry, History, Inventory, Manifest, Plan, PlanInput, ReleaseId, Step};
+use pkg_plan::{Action, Allow, Entry, History, Inventory, Manifest, Peers, Plan, PlanInput, ReleaseId, Step};
 
 use crate::cluster::CONCURRENCY;
 use crate::execute::{Deadline, Executor, Removals, Writer};
@@ -63,6 +63,7 @@ pub(crate) async fn undo_creations(
             inventory,
             history,
             options,
+            peers: &Peers::default(),
             secrets: &[],
             is_lenient: false,
         };

@@ -12,6 +12,7 @@ use pkg_report::PackageVersion;
 use pkg_resource::ObjectId;
 
 use crate::cluster::{Address, CONCURRENCY};
+use crate::record::Blob;
 use crate::{Cluster, Content, Lock, Record, Remarks, Revision, State, observe};
 
 /// How often a patch starts over because the object keeps changing.
@@ -28,6 +29,26 @@ pub struct Imported {
     pub error: Option<String>,
     pub restores: Option<u32>,
     pub content: Content,
+}
+
+impl Imported {
+    fn revision(self, content: Blob) -> Revision {
+        let Self { number, operation, state, time, package, remarks, error, restores, .. } = self;
+        Revision {
+            number,
+            operation,
+            state,
+            time,
+            package,
+            remarks,
+            error,
+            restores,
+            content,
+            bundle: None,
+            pre_delete_hooks_done: false,
+            hook_diagnosis: None,
+        }
+    }
 }
 
 /// One object that Helm's record lists.
@@ -74,6 +95,21 @@ impl Takeover {
         self.claims.iter().filter(|claim| claim.live.is_some()).map(|claim| &claim.entry.id)
     }
 
+    /// `record` as [`Takeover::apply`] would leave it. It can be read and planned against, and must not be saved.
+    pub fn preview(self, mut record: Record) -> Record {
+        let hold = |mut imported: Imported| {
+            let content = record.hold_content(std::mem::take(&mut imported.content));
+            imported.revision(content)
+        };
+        record.revisions = self.revisions.into_iter().map(hold).collect();
+        let entry = |Claim { mut entry, live, .. }| {
+            entry.uid = live.unwrap_or_default()["metadata"]["uid"].text().into();
+            entry
+        };
+        (record.past, record.inventory) = (Vec::new(), self.claims.into_iter().map(entry).collect::<Vec<_>>().into());
+        record
+    }
+
     /// Takes the objects, and then makes `record` hold Helm's revisions and nothing else.
     pub async fn apply(self, lock: &Lock, record: &mut Record) -> Result<(), Diagnostic> {
         let cluster = &lock.cluster();
@@ -81,22 +117,9 @@ impl Takeover {
         let entries: Vec<Entry> = stream::iter(takes).buffer_unordered(CONCURRENCY).try_collect().await?;
 
         let mut revisions = Vec::new();
-        for Imported { number, operation, state, time, package, remarks, error, restores, content } in self.revisions {
-            let content = record.put_content(cluster, &content).await?;
-            revisions.push(Revision {
-                number,
-                operation,
-                state,
-                time,
-                package,
-                remarks,
-                error,
-                restores,
-                content,
-                bundle: None,
-                pre_delete_hooks_done: false,
-                hook_diagnosis: None,
-            });
+        for imported in self.revisions {
+            let content = record.put_content(cluster, &imported.content).await?;
+            revisions.push(imported.revision(content));
         }
         (record.revisions, record.past, record.inventory) = (revisions, Vec::new(), entries.into());
         record.save(cluster).await

@@ -41,6 +41,7 @@ pub enum ErrorKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Remedy {
     Adopt,
+    AdoptFrom,
     Recreate,
     DeleteData,
     RecreateWithData,

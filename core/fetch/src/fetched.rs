@@ -1,12 +1,14 @@
 //! A package that has been fetched, and what is known of where it came from.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use pkg_bundle::{Digest, Reference};
 use pkg_document::{Diagnostic, FileSet, Sources};
 use pkg_render::Package;
 use pkg_report::PackageVersion;
 
+#[derive(Clone)]
 pub struct Fetched {
     pub package: Package,
     /// The digest is empty for a directory until it is [packed](Fetched::pack).
@@ -17,11 +19,13 @@ pub struct Fetched {
     pub is_local: bool,
     /// Whether it came out of a release's record.
     pub is_stored: bool,
+    /// What [`Fetched::pack`] gave.
+    pub archive: Option<Arc<[u8]>>,
 }
 
 impl Fetched {
     /// What the artifact says of itself comes first, then what the package says, then `fallback` for the name.
-    pub(crate) fn new(
+    pub fn new(
         sources: &Sources,
         files: FileSet,
         outer: PackageVersion,
@@ -41,6 +45,7 @@ impl Fetched {
             reference: reference.to_string(),
             is_local: matches!(reference, Reference::Path(_)),
             is_stored: false,
+            archive: None,
         })
     }
 
@@ -64,16 +69,18 @@ impl Fetched {
         reference: &str,
     ) -> Result<Self, Diagnostic> {
         let package = Package::open(sources, pkg_bundle::unpack(archive, label)?)?;
-        Ok(Self { package, info, reference: reference.to_owned(), is_local: true, is_stored: true })
+        Ok(Self { package, info, reference: reference.to_owned(), is_local: true, is_stored: true, archive: None })
     }
 
     /// The archive to store with a revision, if the package is local.
-    pub fn pack(&mut self) -> Result<Option<Vec<u8>>, Diagnostic> {
-        let archive = self.is_local.then(|| pkg_bundle::pack(self.package.files())).transpose()?;
-        if let Some(archive) = archive.as_ref().filter(|_| self.info.digest.is_empty()) {
-            self.info.digest = Digest::of(archive).to_string();
+    pub fn pack(&mut self) -> Result<Option<Arc<[u8]>>, Diagnostic> {
+        if self.is_local && self.archive.is_none() {
+            let archive = self.archive.insert(pkg_bundle::pack(self.package.files())?.into());
+            if self.info.digest.is_empty() {
+                self.info.digest = Digest::of(archive).to_string();
+            }
         }
-        Ok(archive)
+        Ok(self.archive.clone())
     }
 }
 

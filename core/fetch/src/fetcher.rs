@@ -9,8 +9,10 @@ use pkg_bundle::{Client, Reference, Registry, Repository};
 use pkg_document::{Diagnostic, Node, Sources};
 use pkg_report::{Event, Events};
 use pkg_resource::ObjectId;
+use pkg_sops::Keys;
 
 /// What the user's configuration says of packages, apart from how servers are reached.
+#[derive(Clone)]
 pub struct Settings {
     pub registry: Option<String>,
     pub config_file: PathBuf,
@@ -20,6 +22,10 @@ pub struct Settings {
     pub allow_outside_files: bool,
     pub allow_kcl: bool,
     pub kcl_timeout: Option<Duration>,
+    /// The keys for files that SOPS encrypted.
+    pub keys: Keys,
+    /// The user's name and password for a chart repository, in place of those that are stored.
+    pub chart_login: Option<(String, String)>,
 }
 
 /// All that fetching and rendering may learn of a cluster. It connects only when it is asked something.
@@ -68,6 +74,11 @@ impl Fetcher {
 
     pub fn is_confined(&self) -> bool {
         self.client.settings().confined
+    }
+
+    /// Someone else's request gets none of this machine's keys.
+    pub fn keys(&self) -> Keys {
+        if self.is_confined() { Keys::default() } else { self.settings.keys.clone() }
     }
 
     pub fn emit(&self, event: Event) {

@@ -13,6 +13,7 @@ mod fetched;
 mod fetcher;
 mod home;
 mod package;
+mod release_paths;
 mod repos;
 mod search;
 mod vendor;

@@ -11,6 +11,7 @@ use pkg_report::PackageVersion;
 use crate::artifact::fetch_published;
 use crate::bases::Disk;
 use crate::fetched::{Fetched, base_name, stem};
+use crate::release_paths::resolve_release_paths;
 use crate::vendor::{Locking, check_out, complete};
 use crate::{Fetcher, Home, read_directory};
 
@@ -28,7 +29,8 @@ pub async fn fetch(fetcher: &Fetcher, sources: &Arc<Sources>, reference: &Refere
         Reference::Path(path) => read_file(sources, path, reference),
         Reference::Git(source) => {
             let (checkout, home) = check_out(fetcher, sources, source).await?;
-            let files = complete(fetcher, sources, checkout.files, home, Locking::Follow).await?.files;
+            let files = resolve_release_paths(fetcher, sources, checkout.files, &home).await?;
+            let files = complete(fetcher, sources, files, home, Locking::Follow).await?.files;
             let name = if source.directory().is_empty() { source.url() } else { source.directory() };
             let version = checkout.version.unwrap_or_default();
             let outer = PackageVersion { digest: checkout.commit, version, ..PackageVersion::default() };
@@ -69,7 +71,7 @@ pub async fn fetch_to_render(
     let label = FileSet::load(path, |_, _| false)?.label().to_owned();
     let package = Package::of_kustomization(sources, &label, Arc::new(Disk::new(fetcher, path)?))?;
     let info = PackageVersion { name: base_name(path), ..PackageVersion::default() };
-    Ok(Fetched { package, info, reference: reference.to_string(), is_local: true, is_stored: false })
+    Ok(Fetched { package, info, reference: reference.to_string(), is_local: true, is_stored: false, archive: None })
 }
 
 /// Whether nothing in the directory bears on a render but what its kustomization reads.

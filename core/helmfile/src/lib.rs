@@ -44,6 +44,7 @@ pub use crate::id::ReleaseId;
 pub use crate::patches::Patches;
 use crate::reader::Reader;
 pub use crate::release::{Content, Release};
+pub use crate::selector::Selectors;
 pub use crate::values::YamlFile;
 
 type Result<T, E = Diagnostic> = std::result::Result<T, E>;

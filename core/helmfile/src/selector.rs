@@ -6,7 +6,7 @@ use crate::Result;
 
 /// A release is selected if all the terms of any one selector hold, or if there is no selector.
 #[derive(Clone, Default)]
-pub(crate) struct Selectors(Vec<Vec<Term>>);
+pub struct Selectors(Vec<Vec<Term>>);
 
 #[derive(Clone)]
 struct Term {
@@ -16,7 +16,7 @@ struct Term {
 }
 
 impl Selectors {
-    pub(crate) fn parse(selectors: &[Node]) -> Result<Self> {
+    pub fn parse(selectors: &[Node]) -> Result<Self> {
         let parse = |selector: &Node| {
             selector
                 .text()
@@ -27,7 +27,7 @@ impl Selectors {
         selectors.iter().map(parse).collect::<Result<_>>().map(Self)
     }
 
-    pub(crate) fn matches(&self, labels: &Node) -> bool {
+    pub fn matches(&self, labels: &Node) -> bool {
         let holds = |term: &Term| (labels[term.label.as_str()].as_str() == Some(&term.value)) == term.is_equal;
         self.0.is_empty() || self.0.iter().any(|terms| terms.iter().all(holds))
     }

@@ -4,6 +4,7 @@
 
 mod compare;
 mod explain;
+mod inputs;
 mod print;
 mod render;
 mod secrets;
@@ -13,6 +14,7 @@ pub use explain::{
     ExplainOptions, Explained, Explanation, Link, Live, Reached, Role, Subject, Uses, explain_field, explain_path,
     package_subject, render_with_origins,
 };
-pub use print::{render, render_into};
-pub use render::{RenderOptions, checked_manifest, manifest_of, render_inputs, run_render};
+pub use inputs::render_inputs;
+pub use print::{pick_objects, render, render_into, render_request};
+pub use render::{RenderOptions, checked_manifest, manifest_of, run_render};
 pub use secrets::{mask_names, secret_values};

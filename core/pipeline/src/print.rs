@@ -5,13 +5,13 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use pkg_document::{Diagnostic, Node, Sources, yaml};
-use pkg_fetch::Fetcher;
+use pkg_fetch::{Fetched, Fetcher};
 use pkg_render::Made;
 use pkg_report::{Documents, Located, Result};
 use pkg_resource::Resource;
 use pkg_spec::{Inputs, Request};
 
-use crate::render::{Offline, RenderOptions, offline_manifest, render_offline};
+use crate::render::{Offline, RenderOptions, offline_manifest, render_fetched, render_offline};
 
 /// Tells which file made an object, as in `app/templates/web.yaml`.
 struct Makers<'a> {
@@ -154,6 +154,29 @@ pub async fn render(fetcher: &Fetcher, package: &str, inputs: &Inputs, options: 
         documents_of(fetcher, &sources, offline, options)
     };
     render.await.map(Documents).located(&sources)
+}
+
+/// As [`render`], for a request whose package is already fetched.
+pub async fn render_request(
+    fetcher: &Fetcher,
+    sources: &Arc<Sources>,
+    fetched: Fetched,
+    request: &Request,
+    options: &RenderOptions,
+) -> Result<Vec<Node>, Diagnostic> {
+    let options = &RenderOptions { shows_secrets: true, ..options.clone() };
+    let offline = render_fetched(fetcher, sources, fetched, request, options, None).await?;
+    let hides_crds = request.helmfile.as_ref().is_some_and(|it| it.patches.hides_crds(&offline.rendered.made));
+    let mut documents = documents_of(fetcher, sources, offline, options)?;
+    if hides_crds && options.raw && !options.include_crds {
+        documents.retain(|object| object["kind"].text() != "CustomResourceDefinition");
+    }
+    Ok(documents)
+}
+
+/// The objects that [`RenderOptions::only`] names.
+pub fn pick_objects(documents: Vec<Node>, options: &RenderOptions) -> Result<Vec<Node>, Diagnostic> {
+    chosen(documents, options, None)
 }
 
 pub(crate) async fn render_given(

@@ -1,16 +1,17 @@
 //! From a package and a request to objects.
 
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::sync::Arc;
 
-use pkg_document::{Diagnostic, FileSet, Source, Sources};
-use pkg_fetch::{Fetched, Fetcher, attached_files, fetch_to_render, locate};
+use pkg_document::{Diagnostic, Sources};
+use pkg_fetch::{Fetched, Fetcher, fetch_to_render, locate};
 use pkg_plan::{Manifest, ReleaseId};
-use pkg_render::{ChartInputs, FETCHED_SOURCES, Kcl, Layer, Overlay, Package, Rendered, Target};
+use pkg_render::{Package, Rendered, Target};
 use pkg_report::PackageVersion;
 use pkg_resource::Resource;
 use pkg_spec::Request;
-use pkg_worker::{DEFAULT_KUBE_VERSION, Evaluator, Host, compute};
+use pkg_worker::{DEFAULT_KUBE_VERSION, compute};
+
+use crate::render_inputs;
 
 /// What a render takes in place of a release and a cluster.
 #[derive(Clone, Debug, Default)]
@@ -59,8 +60,23 @@ pub(crate) async fn render_offline(
     options: &RenderOptions,
     earlier: Option<&Offline>,
 ) -> Result<Offline, Diagnostic> {
-    options.kube_version.as_deref().map_or(Ok(()), check_kube_version)?;
     let fetched = fetch_to_render(fetcher, sources, &locate(fetcher, package)?).await?;
+    let offline = render_fetched(fetcher, sources, fetched, request, options, earlier).await?;
+    if offline.rendered.documents.is_empty() {
+        fetcher.warn(&[Diagnostic::warning(format!("`{package}` renders no objects"))], sources);
+    }
+    Ok(offline)
+}
+
+pub(crate) async fn render_fetched(
+    fetcher: &Fetcher,
+    sources: &Arc<Sources>,
+    fetched: Fetched,
+    request: &Request,
+    options: &RenderOptions,
+    earlier: Option<&Offline>,
+) -> Result<Offline, Diagnostic> {
+    options.kube_version.as_deref().map_or(Ok(()), check_kube_version)?;
     let target = Target {
         name: options.name.clone().unwrap_or_else(|| fetched.info.name.clone()),
         namespace: fetcher.cluster.namespace(),
@@ -70,16 +86,13 @@ pub(crate) async fn render_offline(
         is_upgrade: options.is_upgrade,
     };
     let (name, namespace) = (target.name.clone(), target.namespace.clone());
-    let mut inputs = render_inputs(fetcher, &fetched, request, target).await?;
+    let mut inputs = render_inputs(fetcher, sources, &fetched, request, target).await?;
     inputs.raw = options.raw;
     (inputs.chart.include_crds, inputs.shows_secrets) = (options.include_crds, options.shows_secrets);
     inputs.chart.generated = earlier.and_then(|it| it.rendered.generated.clone()).unwrap_or_default();
     let root = fetched.package.files().display("");
     let rendered = run_render(sources, fetched.package, inputs).await?;
     fetcher.warn(&rendered.warnings, sources);
-    if rendered.documents.is_empty() {
-        fetcher.warn(&[Diagnostic::warning(format!("`{package}` renders no objects"))], sources);
-    }
     Ok(Offline { name, namespace, info: fetched.info, root, rendered })
 }
 
@@ -91,57 +104,6 @@ pub(crate) fn offline_manifest(
     let release = ReleaseId::new(&offline.name, &offline.namespace)
         .map_err(|error| error.hint("--name sets the release's name"))?;
     checked_manifest(fetcher, sources, &offline.rendered, &release, None)
-}
-
-/// Reads the request's Secrets. A chart's `lookup` finds nothing with these inputs.
-pub async fn render_inputs(
-    fetcher: &Fetcher,
-    fetched: &Fetched,
-    request: &Request,
-    target: Target,
-) -> Result<pkg_render::Inputs, Diagnostic> {
-    let namespace = &target.namespace;
-    let mut values = Vec::new();
-    for name in &request.values_secrets {
-        let files = attached_files(fetcher, namespace, name, "values").await?;
-        for (key, bytes) in files.iter() {
-            let name = files.display(key);
-            values.push(Layer::File {
-                text: Source::decode(&name, bytes)?.to_owned(),
-                name,
-                sensitivity: files.sensitivity(),
-            });
-        }
-    }
-    values.extend(request.own_layers());
-
-    let mut overlays = Vec::new();
-    for name in &request.overlay_secrets {
-        overlays
-            .push(Overlay { name: name.clone(), files: attached_files(fetcher, namespace, name, "overlay").await? });
-    }
-    for file in &request.overlay_files {
-        let mut files = FileSet::new("");
-        files.insert(file.name.as_str(), file.text.as_bytes());
-        overlays.push(Overlay { name: file.name.clone(), files });
-    }
-
-    Ok(pkg_render::Inputs {
-        target,
-        profile: request.profile.clone(),
-        values,
-        overlays,
-        merge_crds: request.merge_crds,
-        chart: ChartInputs {
-            host: Some(Host::offline()),
-            version: request.helm_version,
-            skip_crds: request.skip_crds,
-            skip_schema_validation: request.skip_schema_validation,
-            ..ChartInputs::default()
-        },
-        kcl: Some(kcl_for(fetcher, fetched)),
-        ..Default::default()
-    })
 }
 
 /// [`manifest_of`], with its warnings reported.
@@ -187,18 +149,4 @@ pub fn manifest_of(
     let is_hook = |object: &Resource| rendered.generated.is_some() && object.annotation("helm.sh/hook").is_some();
     let (hooks, objects) = rendered.resources(&release.namespace)?.into_iter().partition(is_hook);
     Manifest { objects, hooks, kapp_config: rendered.kapp_config.clone() }.prepare(release, catalog, warnings)
-}
-
-/// The evaluator for whatever KCL a package holds.
-fn kcl_for(fetcher: &Fetcher, fetched: &Fetched) -> Arc<dyn Kcl> {
-    Arc::new(Evaluator {
-        is_allowed: fetcher.settings.allow_kcl,
-        is_confined: fetcher.is_confined(),
-        is_own: fetched.is_local && !fetched.is_stored,
-        is_stored: fetched.is_stored,
-        foreign: fetched.package.files().display(FETCHED_SOURCES).into(),
-        known: fetcher.client.settings().cache.join("kcl"),
-        timeout: fetcher.settings.kcl_timeout.unwrap_or(Duration::from_secs(60)),
-        spent: Mutex::default(),
-    })
 }

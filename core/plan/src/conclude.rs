@@ -74,7 +74,13 @@ impl Plan {
         let created = self.steps.iter().filter(|step| step.action == Action::Create).map(|step| &step.id);
         let mut names: HashSet<Str> = created.chain(hooks.iter().map(Resource::id)).map(|id| id.name.clone()).collect();
         names.extend(self.options.create_namespace.then(|| self.release.namespace.as_str().into()));
-        let changed_kinds = Discovery::defined_by(hooks.iter().map(Resource::node));
+        let mut changed_kinds = Discovery::defined_by(hooks.iter().map(Resource::node));
+        if checks.iter().any(|(_, check)| check.answer.is_err()) {
+            for (id, object) in self.peers.expected_objects() {
+                names.insert(id.name.clone());
+                changed_kinds.add_if_crd(object);
+            }
+        }
         let mut pending = PendingChanges { names, changed_kinds, changed_quotas: HashSet::new() };
         let silent: HashSet<String> = (checks.iter())
             .filter_map(|(_, check)| Some(check.answer.as_ref().err()?.unreachable_webhook()?.to_owned()))
@@ -148,7 +154,7 @@ impl Plan {
                 let same_claim = fields::our_fields(live) == fields::our_fields(&stored);
                 let is_settled = same_claim && !step.needs_fence;
                 let is_replaced = step.policy.handling == Handling::RecreateAlways
-                    && step.adopted_from.is_none()
+                    && !step.changes_owner()
                     && matches!(self.guard.judge(step, live, survey), Verdict::Delete(_));
                 step.action = match step.changes.is_empty() {
                     true if is_settled && Write::update(step, live).managed_fields.is_none() => Action::Unchanged,

@@ -10,8 +10,8 @@ use crate::inventory::Pending;
 use crate::kapp::{Config, versioned};
 use crate::policy::{Handling, Policy};
 use crate::{
-    Action, Allow, Discovery, Entry, Graph, Guard, Inventory, KeepReason, Manifest, Operation, Plan, Redactor,
-    ReleaseId, Step, fields, hash, other_tool, shared,
+    Action, Allow, Discovery, Entry, Graph, Guard, Inventory, KeepReason, Manifest, Operation, Peers, Plan, Redactor,
+    ReleaseId, Step, fields, hash, is_built_in, other_tool, shared,
 };
 
 /// What was read from the cluster.
@@ -50,6 +50,7 @@ pub struct PlanInput<'a> {
     pub inventory: &'a Inventory,
     pub history: History<'a>,
     pub options: Allow,
+    pub peers: &'a Peers,
     /// Secret values besides those in the objects, such as the content of values Secrets.
     pub secrets: &'a [String],
     /// See [`Plan::is_lenient`].
@@ -127,6 +128,7 @@ impl Plan {
             redactor: Arc::new(Redactor::new(objects, &config, input.secrets)),
             options: *options,
             guard: Guard::new(input.release, *options),
+            peers: input.peers.clone(),
             anchored: Vec::new(),
             is_lenient: input.is_lenient,
             baseline: history.baseline,
@@ -215,7 +217,7 @@ impl Drafter<'_> {
                 Action::Skip
             }
             None => Action::Create,
-            Some(_) if step.adopted_from.is_some() => Action::Update,
+            Some(_) if step.changes_owner() => Action::Update,
             Some(_) if step.policy.handling == Handling::CreateOnly => Action::Skip,
             Some(_) if self.released.contains(id) || step.needs_fence => Action::Update,
             Some(live) if entry.is_some_and(|it| it.sent == step.sent && it.stored == fields::hash_of_ours(live)) => {
@@ -245,6 +247,10 @@ impl Drafter<'_> {
             step.unverified = Some("this plan defines its kind".into());
             return Ok(());
         }
+        if self.input.peers.expects_kind(id, version) {
+            step.unverified = Some("a release that runs first defines its kind".into());
+            return Ok(());
+        }
         if catalog.is_silent(&id.group) {
             let error = Diagnostic::error(format!("cannot read {id}: the API group `{}` does not answer", id.group));
             return Err(error.hint("`kubectl get apiservices` shows why"));
@@ -252,7 +258,9 @@ impl Drafter<'_> {
         let serves_group =
             |other: &Resource| other.id().kind == "APIService" && other.node()["spec"]["group"].text() == id.group;
         let waits = !step.policy.depends_on.is_empty() || !step.policy.rules.is_empty();
-        if waits || self.input.manifest.objects.iter().any(serves_group) {
+        let may_appear =
+            self.input.peers.expects_more_kinds && !is_built_in(&id.group) && catalog.kind_of(id).is_none();
+        if waits || may_appear || self.input.manifest.objects.iter().any(serves_group) {
             step.unverified = Some("its kind is not served yet".into());
             return Ok(());
         }
@@ -266,14 +274,23 @@ impl Drafter<'_> {
     }
 
     fn check_owner(&self, step: &mut Step, live: &Node, entry: Option<&Entry>) -> Result<(), Diagnostic> {
-        let PlanInput { release, options, .. } = self.input;
+        let PlanInput { release, options, peers, .. } = self.input;
         let id = step.id.seen_from(&release.namespace);
         let holder = match ReleaseId::owner_of(live) {
             Some(owner) if owner == **release => return Ok(()),
+            Some(owner) if peers.donors.contains(&owner) => {
+                step.moved_from = Some(owner);
+                return Ok(());
+            }
             Some(owner) if self.observed.abandoned.contains(&step.id) => format!("{owner}, which left it behind"),
             Some(owner) => {
-                return Err(Diagnostic::error(format!("{id} belongs to {owner}"))
-                    .hint("an object has one owner: rename it here, or remove it from that release first"));
+                let place =
+                    if owner.namespace == release.namespace { String::new() } else { format!("{}/", owner.namespace) };
+                let hint = format!(
+                    "an object has one owner: rename it here, or pass `--adopt-from {place}{}` to move it to this release",
+                    owner.name
+                );
+                return Err(Diagnostic::error(format!("{id} belongs to {owner}")).remedy(Remedy::AdoptFrom, hint));
             }
             // Someone took our labels off; that is drift like any other.
             None if entry.is_some_and(|entry| entry.uid == live["metadata"]["uid"].text()) => return Ok(()),

@@ -83,7 +83,7 @@ impl Inventory {
                 let is_found = !self.0.contains_key(&step.id) && step.action != Action::Create && !holds_data(&step.id);
                 let entry = self.0.entry(step.id.clone()).or_insert_with(|| Entry::new(&step.id, &step.api_version));
                 entry.keep = step.policy.keep;
-                if is_found || step.adopted_from.is_some() {
+                if is_found || step.changes_owner() {
                     entry.adopted_in = Some(revision);
                 }
             }

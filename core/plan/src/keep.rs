@@ -14,6 +14,10 @@ pub enum KeepReason {
     /// The guard has not judged it yet.
     Undecided,
     MarkedToKeep,
+    /// The uninstall was told to keep every object.
+    Asked,
+    /// Another release of the run renders it.
+    MovesTo(ReleaseId),
     HoldsData,
     /// A Secret with a generated password, beside data that stays.
     HoldsPassword,
@@ -52,6 +56,8 @@ impl fmt::Display for KeepReason {
         match self {
             Self::Undecided => f.write_str("it has not been looked at"),
             Self::MarkedToKeep => f.write_str("it is marked to be kept"),
+            Self::Asked => f.write_str("the objects are to be kept"),
+            Self::MovesTo(owner) => write!(f, "it moves to {owner}"),
             Self::HoldsData => f.write_str("it holds data"),
             Self::HoldsPassword => f.write_str("it holds a generated password, which the data that stays may need"),
             Self::Adopted => f.write_str("it was there before the release adopted it"),

@@ -15,7 +15,7 @@ pub const NAMESPACE_LABEL: &str = "pkg/namespace";
 /// Marks the Secrets and the Lease of a release, and names it.
 pub const RECORD_LABEL: &str = "pkg/record-of";
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ReleaseId {
     pub name: String,
     pub namespace: String,
@@ -36,6 +36,10 @@ impl ReleaseId {
             }
         }
         Ok(Self { name: name.to_owned(), namespace: namespace.to_owned() })
+    }
+
+    pub fn to_name(&self) -> pkg_report::ReleaseName {
+        pkg_report::ReleaseName { name: self.name.clone(), namespace: self.namespace.clone() }
     }
 
     /// The release whose labels an object carries.
@@ -62,7 +66,7 @@ impl ReleaseId {
         format!("{NAME_LABEL}={},{NAMESPACE_LABEL}={}", self.name, self.namespace)
     }
 
-    pub(crate) fn label(&self, object: &mut Node) {
+    pub fn label(&self, object: &mut Node) {
         object.set(&["metadata", "labels", NAME_LABEL], self.name.as_str());
         object.set(&["metadata", "labels", NAMESPACE_LABEL], self.namespace.as_str());
     }

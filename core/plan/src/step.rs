@@ -7,7 +7,7 @@ use pkg_resource::{FieldChange, ObjectId};
 use serde::{Deserialize, Serialize};
 
 use crate::policy::Policy;
-use crate::{Graph, Guard, Hook, KeepReason, Operation, Readiness, Redactor, ReleaseId, ready, shared};
+use crate::{Graph, Guard, Hook, KeepReason, Operation, Peers, Readiness, Redactor, ReleaseId, ready, shared};
 
 /// What a plan may do that it otherwise refuses.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -26,6 +26,9 @@ pub struct Allow {
     pub downgrade_crds: bool,
     /// Leave out a chart's hooks.
     pub no_hooks: bool,
+    /// Have an uninstall leave every object in the cluster and run no hook, so that another release can take them over.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub keep_objects: bool,
 }
 
 pub struct Plan {
@@ -46,6 +49,7 @@ pub struct Plan {
     pub redactor: Arc<Redactor>,
     pub options: Allow,
     pub guard: Guard,
+    pub peers: Peers,
     /// Data that an interrupted run anchored, and did not get to release.
     pub anchored: Vec<Node>,
     /// Whether a field that its kind does not have is left out, as with Helm 3, and not refused.
@@ -73,6 +77,13 @@ impl Plan {
         !self.steps.iter().all(is_idle)
     }
 
+    /// Whether the step keeps its object only because of others, which the releases that go first may take with them.
+    pub fn may_yet_delete(&self, step: &Step) -> bool {
+        self.peers.follows_uninstalls
+            && self.options.delete_data
+            && matches!(step.action, Action::Leave(KeepReason::Occupied(_) | KeepReason::InUse(_)))
+    }
+
     pub(crate) fn is_uninstall(&self) -> bool {
         self.operation == Operation::Uninstall
     }
@@ -92,6 +103,8 @@ pub struct Step {
     pub unverified: Option<String>,
     /// Who had the object, if this step takes it over.
     pub adopted_from: Option<String>,
+    /// The release that has the object, if this step moves it here.
+    pub moved_from: Option<ReleaseId>,
     /// Whether the release made this object and someone has since deleted it.
     pub vanished: bool,
     /// Whether an interrupted run's write to the object may still be on its way.
@@ -209,6 +222,7 @@ impl Step {
             changes: Vec::new(),
             unverified: None,
             adopted_from: None,
+            moved_from: None,
             vanished: false,
             needs_fence: false,
             unblocks: false,
@@ -234,6 +248,10 @@ impl Step {
     /// Whether the release wants the object and owns it once the step is done.
     pub fn is_ours(&self) -> bool {
         self.desired.is_some() && self.action != Action::Await
+    }
+
+    pub(crate) fn changes_owner(&self) -> bool {
+        self.adopted_from.is_some() || self.moved_from.is_some()
     }
 
     /// Whether the object is a CRD that any release may write and none owns.

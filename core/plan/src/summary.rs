@@ -70,8 +70,11 @@ impl Plan {
         let field = |it: &Change| self.summarize_field(&step.id, &it.field, it.drift.clone(), show_secrets);
         let notes = [
             step.adopted_from.as_ref().map(|holder| format!("adopted from {holder}")),
+            step.moved_from.as_ref().map(|owner| format!("moves here from {owner}")),
             (step.vanished && step.action.is_change()).then(|| "drift: it was deleted outside this release".to_owned()),
             if let Action::Leave(why) | Action::Retain(why) = &step.action { Some(self.describe(why)) } else { None },
+            self.may_yet_delete(step)
+                .then(|| "it is deleted if the releases that go first take those along".to_owned()),
         ];
         ObjectChange {
             object: ObjectName::of(&step.id),

@@ -52,6 +52,7 @@ pub struct Config {
     other_auth_files: Vec<PathBuf>,
     helm_repositories: Option<PathBuf>,
     trust: pkg_bundle::Trust,
+    keys: pkg_sops::Keys,
 }
 
 impl Config {
@@ -66,6 +67,7 @@ impl Config {
             docker_config: pkg_bundle::docker_config_path(),
             other_auth_files: pkg_bundle::other_auth_files(),
             helm_repositories: pkg_bundle::helm_repositories_path(),
+            keys: pkg_sops::Keys::from_environment(|name| env::var(name).ok()),
             config_file: directory("XDG_CONFIG_HOME", ".config").join("config.yaml"),
             cache_directory: directory("XDG_CACHE_HOME", ".cache"),
             data_directory: directory("XDG_DATA_HOME", ".local/share"),
@@ -81,7 +83,7 @@ impl Config {
     }
 
     pub(crate) fn fetch_settings(&self) -> pkg_fetch::Settings {
-        let Self { registry, config_file, data_directory, helm_repositories, .. } = self.clone();
+        let Self { registry, config_file, data_directory, helm_repositories, keys, .. } = self.clone();
         let Self { pass_credentials, allow_outside_files, allow_kcl, kcl_timeout, .. } = *self;
         pkg_fetch::Settings {
             registry,
@@ -92,6 +94,8 @@ impl Config {
             allow_outside_files,
             allow_kcl,
             kcl_timeout,
+            keys,
+            chart_login: None,
         }
     }
 

@@ -1,8 +1,9 @@
-//! Fetches the cluster's CRDs for the kinds that are patched, for the keys of their lists.
+//! Finds the CRDs of the kinds that are patched, for the keys of their lists.
 
 use futures::future::try_join_all;
 use pkg_deploy::Cluster;
 use pkg_document::{Diagnostic, Node};
+use pkg_plan::Peers;
 use pkg_render::Package;
 use pkg_resource::is_cluster_scoped;
 
@@ -17,4 +18,10 @@ pub(crate) async fn patched_crds(
     let kinds = catalog.kinds().filter(|it| patched.contains(it.kind.as_str()) && is_custom(&it.group, &it.kind));
     let crds = try_join_all(kinds.map(|kind| cluster.readable_crd(kind))).await?;
     Ok(crds.into_iter().flatten().collect())
+}
+
+/// Those that the releases which run first bring.
+pub(crate) fn expected_crds(peers: &Peers, package: &Package, inputs: &pkg_render::Inputs) -> Vec<Node> {
+    let patched = pkg_render::patched_kinds(package, inputs);
+    peers.expected_crds().filter(|crd| patched.contains(crd["spec"]["names"]["kind"].text())).cloned().collect()
 }

@@ -153,7 +153,10 @@ pub(crate) async fn load_current(cluster: &Cluster, release: &ReleaseId) -> Resu
 
 /// For what can do without the latest revision's content.
 pub(crate) async fn load_despite_damage(cluster: &Cluster, release: &ReleaseId) -> Result<CurrentRelease, Diagnostic> {
-    let record = Record::load(cluster, release).await?;
+    of_record(cluster, Record::load(cluster, release).await?).await
+}
+
+pub(crate) async fn of_record(cluster: &Cluster, record: Record) -> Result<CurrentRelease, Diagnostic> {
     let good = record.last_good_before(u32::MAX).map_or(0, |revision| revision.number);
     let (mut newest, mut damage, mut secrets, mut good_values) = (None, None, Vec::new(), Node::default());
     let mut good_hooks = Manifest::default();

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use pkg_deploy::{Cluster, Lock, Record, Run, Settings};
+use pkg_deploy::{Cluster, Lock, Membership, Record, Run, Settings};
 use pkg_document::{Diagnostic, some_of};
 use pkg_plan::{Action, KeepReason, Operation};
 use pkg_report::{Error, Event, Located, Result};
@@ -39,13 +39,32 @@ pub async fn deploy(
     session: &Session,
     intent: &Intent,
     options: &RunOptions,
+    review: impl FnMut(&Plan) -> bool + Send,
+) -> Result<Outcome> {
+    let amendment = intent.read_inputs()?;
+    let plan = options.unless_interrupted(plan_unmanaged(session, intent, &amendment)).await?;
+    let is_at_rest = is_at_rest(&session.cluster, intent, &plan).await;
+    carry_out(session, (intent, &amendment), plan, is_at_rest, options, review).await
+}
+
+/// Whether the run has nothing to write. A lock that is there belongs to a run which may yet write, or which was killed
+/// before it had tidied up.
+pub(crate) async fn is_at_rest(cluster: &Cluster, intent: &Intent, plan: &Plan) -> bool {
+    let (record, membership) = (&plan.current.record, &intent.in_stack.membership);
+    plan.is_idle()
+        && (membership.is_none() || *membership == record.stack)
+        && Lock::holder(cluster, &record.release).await.is_none()
+}
+
+pub(crate) async fn carry_out(
+    session: &Session,
+    (intent, amendment): (&Intent, &Amendment),
+    plan: Plan,
+    is_at_rest: bool,
+    options: &RunOptions,
     mut review: impl FnMut(&Plan) -> bool + Send,
 ) -> Result<Outcome> {
-    let (amendment, settings) = (intent.read_inputs()?, options.settings());
-    let plan = options.unless_interrupted(plan_unmanaged(session, intent, &amendment)).await?;
-    let (cluster, release) = (&session.cluster, plan.current.record.release.clone());
-    // A lock that is there belongs to a run which may yet write, or which was killed before it had tidied up.
-    let is_at_rest = plan.is_idle() && Lock::holder(cluster, &release).await.is_none();
+    let (cluster, release, settings) = (&session.cluster, plan.current.record.release.clone(), options.settings());
     if options.interactive || is_at_rest || plan.obstacles().is_some() {
         approve(&plan, &mut review)?;
     }
@@ -64,12 +83,12 @@ pub async fn deploy(
     let lock = Lock::acquire(cluster, &release, &holder(), &settings).await?;
     let locked = async {
         let plan =
-            options.unless_interrupted(refresh(session, plan, intent, &amendment, &lock, options.interactive)).await?;
+            options.unless_interrupted(refresh(session, plan, intent, amendment, &lock, options.interactive)).await?;
         if !options.interactive {
             approve(&plan, &mut review)?;
         }
         let is_upgrade = plan.desired.operation == Operation::Upgrade;
-        match apply(&session.cluster, plan, &lock, &settings).await {
+        match apply(&session.cluster, plan, intent.in_stack.membership.clone(), &lock, &settings).await {
             Err(error) if lock.is_lost() => Err(error),
             Err(error) if options.rollback_on_failure && !options.cancel.is_cancelled() => {
                 Err(roll_back(session, error, intent, &release, &lock, &settings).await)
@@ -92,7 +111,7 @@ pub async fn deploy(
 }
 
 /// Plans a run. If the controller manages the release, that error takes the place of any other.
-async fn plan_unmanaged(session: &Session, intent: &Intent, amendment: &Amendment) -> Result<Plan> {
+pub(crate) async fn plan_unmanaged(session: &Session, intent: &Intent, amendment: &Amendment) -> Result<Plan> {
     let planned = plan_intent(session, intent, amendment).await;
     if let Ok(plan) = &planned {
         refuse_managed(session, &plan.current).await?;
@@ -142,8 +161,24 @@ async fn confirm_idle(cluster: &Cluster, plan: &Plan, settings: &Settings) -> Re
     Ok(Outcome { plan: plan.summary(false), revision, recorded: false, notes: None })
 }
 
-pub(crate) async fn apply(cluster: &Cluster, plan: Plan, lock: &Lock, settings: &Settings) -> Result<Outcome> {
+/// With a `membership`, the release joins that stack.
+pub(crate) async fn apply(
+    cluster: &Cluster,
+    mut plan: Plan,
+    membership: Option<Membership>,
+    lock: &Lock,
+    settings: &Settings,
+) -> Result<Outcome> {
+    let record = &mut plan.current.record;
+    let joins = membership.is_some() && membership != record.stack;
+    record.stack = membership.or(record.stack.take());
+    if plan.details.request.needs_record_format_2() {
+        record.require_format_2();
+    }
     if plan.is_idle() {
+        if joins {
+            plan.current.record.save_head(lock).await?;
+        }
         pkg_deploy::tidy_up(lock, &plan.current.record).await?;
         return confirm_idle(cluster, &plan, settings).await;
     }
@@ -201,7 +236,7 @@ async fn roll_back(
         let kept = plan.steps.steps.iter().filter(|step| step.is_kept());
         let kept: Vec<String> = kept.map(|step| step.id.seen_from(&release.namespace)).collect();
         let settings = Settings { keep_history: !record.past.is_empty(), ..settings.clone() };
-        apply(&session.cluster, plan, lock, &settings).await?;
+        apply(&session.cluster, plan, None, lock, &settings).await?;
         let done = good.map_or("uninstalled".into(), |good| format!("rolled back to revision {good}"));
         let kept = if kept.is_empty() { String::new() } else { format!(", and has kept {}", some_of(&kept, 10)) };
         Ok::<_, Error>(format!("the release was {done}{kept}"))

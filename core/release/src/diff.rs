@@ -1,8 +1,5 @@
 //! From an intent to a plan. `pkg diff` stops here, and every change to a release passes through here.
 
-use std::sync::Arc;
-
-use pkg_document::Sources;
 use pkg_report::{Located, Result};
 use pkg_spec::Amendment;
 
@@ -20,7 +17,7 @@ pub async fn diff(session: &Session, intent: &Intent) -> Result<Plan> {
 }
 
 pub(crate) async fn plan_intent(session: &Session, intent: &Intent, amendment: &Amendment) -> Result<Plan> {
-    let sources = Arc::new(Sources::new());
+    let sources = intent.new_sources();
     let plan = async {
         session.cluster.discover().await?;
         if let IntentKind::Saved { name, file } = &intent.kind {
@@ -30,7 +27,8 @@ pub(crate) async fn plan_intent(session: &Session, intent: &Intent, amendment: &
         let fetcher = if managed.is_some() { session.fetcher.confined() } else { session.fetcher.clone() };
         let (session, intent) = (&Session { fetcher, ..session.clone() }, managed.as_ref().unwrap_or(intent));
         let (current, desired) = Box::pin(desired_revision(session, &sources, intent, amendment)).await?;
-        plan_revision(session, &sources, current, desired, intent.allow).await
+        let peers = intent.peers(&current.record.release.namespace)?;
+        plan_revision(session, &sources, current, desired, intent.allow, &peers).await
     };
     Box::pin(plan).await.located(&sources)
 }

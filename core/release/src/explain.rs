@@ -92,8 +92,8 @@ async fn release_subject(
         revision: latest.number,
         is_upgrade: latest.operation != Operation::Install,
     };
-    let mut inputs = render_inputs(&session.fetcher, &fetched, &request, target).await?;
-    inputs.chart.host = Some(cluster_host(cluster));
+    let mut inputs = render_inputs(&session.fetcher, sources, &fetched, &request, target).await?;
+    inputs.chart.host = Some(cluster_host(cluster, Default::default()));
     if let Some(then) = current.details.render_state.clone() {
         then.restore(&mut inputs, &current.content.manifest);
     }

@@ -1,12 +1,15 @@
 //! What a run is meant to do.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use pkg_document::Sources;
-use pkg_fetch::Fetcher;
-use pkg_plan::Allow;
+use pkg_bundle::Selector;
+use pkg_deploy::Membership;
+use pkg_document::{Diagnostic, Sources};
+use pkg_fetch::{Fetched, Fetcher};
+use pkg_plan::{Allow, Peers, ReleaseId};
 use pkg_report::{Located, Result};
-use pkg_spec::{Amendment, File, Inputs, Requested, read_file};
+use pkg_spec::{Amendment, File, Inputs, PackageBase, Requested, read_file};
 
 /// What is wanted of one release: to install, upgrade, roll back or uninstall it.
 #[derive(Clone)]
@@ -14,7 +17,30 @@ pub struct Intent {
     pub(crate) kind: IntentKind,
     /// What its plan may do that is otherwise refused.
     pub allow: Allow,
+    /// The releases whose objects it may take over, each as `NAME` or `NAMESPACE/NAME`.
+    pub adopt_from: Vec<String>,
     pub(crate) regenerate: bool,
+    /// What it has from a stack.
+    pub(crate) in_stack: InStack,
+}
+
+/// The default is that of a release which runs alone.
+#[derive(Clone, Default)]
+pub(crate) struct InStack {
+    pub(crate) peers: Peers,
+    pub(crate) package: Option<Arc<SharedPackage>>,
+    /// With `None`, the release stays in the stack that it is in.
+    pub(crate) membership: Option<Membership>,
+    pub(crate) description: Option<String>,
+}
+
+/// A package that was fetched and parsed once, for all the releases that have it.
+pub struct SharedPackage {
+    /// Each release renders with a fork of these.
+    pub sources: Arc<Sources>,
+    pub fetched: Fetched,
+    /// The versions that were asked for.
+    pub selector: Option<Selector>,
 }
 
 #[derive(Clone)]
@@ -29,7 +55,7 @@ pub(crate) enum IntentKind {
 
 impl Intent {
     pub(crate) fn new(kind: IntentKind) -> Self {
-        Self { kind, allow: Allow::default(), regenerate: false }
+        Self { kind, allow: Allow::default(), adopt_from: Vec::new(), regenerate: false, in_stack: InStack::default() }
     }
 
     /// Has the run make a chart's generated values anew, as [`Inputs::regenerate`] does. A request from a file has no
@@ -82,9 +108,15 @@ impl Intent {
 pub async fn read_requests(fetcher: &Fetcher, path: &Path) -> Result<Vec<Intent>> {
     let (file, sources) = (File::read(path)?, Sources::new());
     let mut warnings = Vec::new();
-    let requests = read_file(&sources.add(file.name, &file.text), &sources, &mut warnings).located(&sources)?;
+    let requests =
+        read_file(&sources.add(file.name, &file.text), &sources, PackageBase::WorkingDirectory, &mut warnings)
+            .located(&sources)?;
     fetcher.warn(&warnings, &sources);
-    Ok(requests.into_iter().map(|requested| Intent::new(IntentKind::Apply(requested))).collect())
+    Ok(requests
+        .into_iter()
+        .filter(|it| !it.is_paused())
+        .map(|requested| Intent::new(IntentKind::Apply(requested)))
+        .collect())
 }
 
 impl Intent {
@@ -94,6 +126,22 @@ impl Intent {
             _ => Amendment::default(),
         };
         amendment.inputs.regenerate |= self.regenerate;
+        amendment.inputs.description = amendment.inputs.description.or(self.in_stack.description.clone());
         Ok(amendment)
+    }
+
+    /// A table of sources in which the origins of a shared package are valid.
+    pub(crate) fn new_sources(&self) -> Arc<Sources> {
+        self.in_stack.package.as_ref().map_or_else(Sources::new, |package| package.sources.fork()).into()
+    }
+
+    /// `namespace` is that of the release.
+    pub(crate) fn peers(&self, namespace: &str) -> Result<Peers, Diagnostic> {
+        let mut peers = self.in_stack.peers.clone();
+        for donor in &self.adopt_from {
+            let (namespace, name) = donor.split_once('/').unwrap_or((namespace, donor));
+            Arc::make_mut(&mut peers.donors).insert(ReleaseId::new(name, namespace)?);
+        }
+        Ok(peers)
     }
 }

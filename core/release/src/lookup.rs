@@ -5,12 +5,15 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use pkg_deploy::Cluster;
 use pkg_document::Node;
+use pkg_plan::Peers;
 use pkg_resource::{ObjectId, split_api_version};
 use pkg_worker::Host;
 use tokio::runtime::Handle;
 
+use crate::expected::as_expected;
+
 /// A host that asks the cluster each question once, so all renders of one plan see the same.
-pub(crate) fn cluster_host(cluster: &Cluster) -> Arc<Host> {
+pub(crate) fn cluster_host(cluster: &Cluster, peers: Peers) -> Arc<Host> {
     let (cluster, runtime) = (cluster.clone(), Handle::current());
     let answers = Mutex::<HashMap<(String, ObjectId), Option<Node>>>::default();
     Host::new(move |[api_version, kind, namespace, name]| {
@@ -23,7 +26,7 @@ pub(crate) fn cluster_host(cluster: &Cluster) -> Arc<Host> {
         let catalog = cluster.catalog();
         match catalog.kind_of(&id).filter(|kind| kind.serves(version)) {
             None if catalog.is_silent(group) => return Err(format!("the API group `{group}` does not answer")),
-            None => return Ok(None),
+            None => return Ok(as_expected(&peers, &id, None)),
             Some(kind) if kind.namespaced && namespace.is_empty() && !name.is_empty() => return Ok(None),
             Some(_) => {}
         }
@@ -33,6 +36,7 @@ pub(crate) fn cluster_host(cluster: &Cluster) -> Arc<Host> {
             return Ok(answer.clone());
         }
         let answer = runtime.block_on(cluster.lookup(api_version, &question.1)).map_err(|error| error.to_string())?;
+        let answer = as_expected(&peers, &question.1, answer);
         answers.insert(question, answer.clone());
         Ok(answer)
     })

@@ -81,7 +81,13 @@ impl RunOptions {
         }
     }
 
-    pub(crate) async fn unless_interrupted<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+    #[doc(hidden)]
+    pub fn is_interrupted(&self) -> bool {
+        self.cancel.is_cancelled()
+    }
+
+    #[doc(hidden)]
+    pub async fn unless_interrupted<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         self.cancel.run_until_cancelled(work).await.unwrap_or_else(|| Err(Diagnostic::interrupted().into()))
     }
 }

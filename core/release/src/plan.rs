@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use pkg_deploy::State;
+use pkg_deploy::{Revision, State};
 use pkg_document::{Diagnostic, Sources};
-use pkg_plan::{Allow, History, HookEvent, Manifest, Operation, PlanInput};
+use pkg_plan::{Allow, History, HookEvent, Manifest, Operation, Peers, PlanInput};
 use pkg_render::HelmVersion;
 use pkg_report::Error;
 
 use crate::current::{CurrentRelease, Details};
-use crate::desired::DesiredRevision;
 use crate::remarks;
+use crate::revision::DesiredRevision;
 use crate::session::Session;
 use crate::surprises::is_another_package;
 
@@ -69,7 +69,18 @@ impl Plan {
             && self.current.record.latest().is_some_and(|it| {
                 it.package == self.desired.package && remarks::are_recorded(&self.desired.remarks, &it.remarks)
             })
-            && self.current.details.has_request_of(&self.details)
+            && self.has_recorded_request()
+    }
+
+    fn has_recorded_request(&self) -> bool {
+        let (recorded, wanted) = (&self.current.details, &self.details);
+        if !self.desired.is_declared {
+            return recorded.has_request_of(wanted);
+        }
+        let is_local =
+            self.desired.bundle.is_some() && self.current.record.latest().is_some_and(Revision::is_from_disk);
+        recorded.values == wanted.values
+            && recorded.request.without_places(is_local) == wanted.request.without_places(is_local)
     }
 
     /// Settles the mode and the hooks, once the steps are known.
@@ -79,7 +90,7 @@ impl Plan {
             (details.request.managed_by, current.has_manifest(desired.operation, &desired.content));
         let is_begun = current.record.latest().is_some_and(|latest| latest.state != State::Deployed)
             && current.content.manifest == desired.content.manifest
-            && current.details.has_request_of(details);
+            && self.has_recorded_request();
         let changes_hands = desired.operation == Operation::Upgrade && manager != current.details.request.managed_by;
         let is_managed = manager.is_some() && desired.operation == Operation::Upgrade;
         let mode = match () {
@@ -90,7 +101,11 @@ impl Plan {
             () if is_begun => Mode::Resume,
             () => Mode::NewRevision,
         };
-        if mode != Mode::NoOp && !self.options.no_hooks && !(keeps_manifest && (is_managed || changes_hands)) {
+        if mode != Mode::NoOp
+            && !self.options.no_hooks
+            && !self.options.keep_objects
+            && !(keeps_manifest && (is_managed || changes_hands))
+        {
             let events = [HookEvent::Before(desired.operation), HookEvent::After(desired.operation)];
             let due = events.into_iter().filter(|event| !current.record.has_run(*event));
             self.steps.hooks =
@@ -121,6 +136,7 @@ pub(crate) async fn plan_revision(
     current: CurrentRelease,
     mut desired: DesiredRevision,
     options: Allow,
+    peers: &Peers,
 ) -> Result<Plan, Diagnostic> {
     let cluster = &session.cluster;
     let details = Details::of(&desired.content)?;
@@ -141,6 +157,7 @@ pub(crate) async fn plan_revision(
         previous: &current.content.manifest,
         history,
         options,
+        peers,
         secrets: &[details.secrets.as_slice(), &current.secrets].concat(),
         is_lenient: details.was_adopted || details.request.helm_version == HelmVersion::Three,
     };

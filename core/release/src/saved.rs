@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use pkg_deploy::{Revision, State};
 use pkg_document::{Diagnostic, FileSet, Sources, some_of};
-use pkg_plan::{Action, Allow, ReleaseId};
+use pkg_plan::{Action, Allow, Peers, ReleaseId};
 use pkg_report::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::current::load_despite_damage;
-use crate::desired::DesiredRevision;
 use crate::plan::{Plan, plan_revision};
+use crate::revision::DesiredRevision;
 use crate::session::Session;
 
 const FORMAT: u32 = 1;
@@ -28,6 +28,11 @@ pub(crate) struct Saved {
     /// The latest revision when the plan was made.
     base: Option<Revision>,
     options: Allow,
+    /// The releases from which objects move to this one.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    adopt_from: BTreeSet<ReleaseId>,
+    #[serde(skip)]
+    peers: Option<Peers>,
     fingerprints: BTreeMap<String, String>,
     #[serde(rename = "goal")]
     desired: DesiredRevision,
@@ -47,6 +52,8 @@ impl Saved {
             release: record.release.clone(),
             base: record.latest().cloned(),
             options: plan.options,
+            adopt_from: plan.steps.steps.iter().filter_map(|step| step.moved_from.clone()).collect(),
+            peers: Some(plan.steps.peers.clone()),
             fingerprints: plan.steps.fingerprints(),
             desired: plan.desired.clone(),
         }
@@ -85,7 +92,7 @@ pub(crate) async fn plan_saved(
     saved: Saved,
     name: &str,
 ) -> Result<Plan, Diagnostic> {
-    let Saved { server, release, base, options, fingerprints, desired, .. } = saved;
+    let Saved { server, release, base, options, adopt_from, peers, fingerprints, desired, .. } = saved;
     let here = session.cluster.server();
     if release.name != name
         || session.given_namespace.as_ref().is_some_and(|given| *given != release.namespace)
@@ -108,7 +115,9 @@ pub(crate) async fn plan_saved(
         return Err(stale(format!("{release} has had another run"))
             .note(format!("the plan concerns {}", some_of(&names, NAMED))));
     }
-    let plan = plan_revision(session, sources, current, desired, options).await?;
+    let peers =
+        peers.unwrap_or_else(|| Peers { donors: Arc::new(adopt_from.into_iter().collect()), ..Peers::default() });
+    let plan = plan_revision(session, sources, current, desired, options, &peers).await?;
     let now = plan.steps.fingerprints();
     let mut moved: BTreeSet<&String> =
         now.keys().chain(fingerprints.keys()).filter(|name| now.get(*name) != fingerprints.get(*name)).collect();

@@ -11,7 +11,7 @@ use pkg_plan::ReleaseId;
 use pkg_report::{Event, Events};
 use pkg_resource::ObjectId;
 use pkg_spec::is_name;
-use tokio::sync::OnceCell;
+use tokio::sync::{OnceCell, Semaphore};
 
 use crate::Config;
 
@@ -36,7 +36,13 @@ pub struct Session {
     pub cluster: Cluster,
     pub fetcher: Fetcher,
     /// The namespace that the user gave.
-    pub(crate) given_namespace: Option<String>,
+    pub given_namespace: Option<String>,
+    /// Whether the user has named the kubeconfig's context.
+    pub is_context_given: bool,
+    /// The cluster's version, which all the releases of one operation share.
+    pub(crate) version: Arc<OnceCell<String>>,
+    /// Keeps the releases of one operation from rendering more at once than there are cores.
+    pub(crate) render_slots: Arc<Semaphore>,
 }
 
 impl Connector {
@@ -51,7 +57,9 @@ impl Connector {
 
     pub async fn session(&self) -> Result<Session, Diagnostic> {
         let (cluster, given_namespace) = (self.cluster.get().await?.clone(), self.cluster.namespace.clone());
-        Ok(Session { cluster, fetcher: self.fetcher.clone(), given_namespace })
+        let (version, render_slots) = (Arc::default(), Semaphore::new(pkg_worker::cores()).into());
+        let is_context_given = self.cluster.connection.context.is_some();
+        Ok(Session { cluster, fetcher: self.fetcher.clone(), given_namespace, is_context_given, version, render_slots })
     }
 
     pub fn in_namespace(&self, namespace: &str) -> Self {
@@ -122,6 +130,23 @@ impl ClusterReader for LazyCluster {
 impl Session {
     pub fn namespace(&self) -> &str {
         self.given_namespace.as_deref().unwrap_or(self.cluster.namespace())
+    }
+
+    /// A session for one release of many: in its namespace, with its own events and its own knowledge of what is secret.
+    pub fn for_release(&self, release: &ReleaseId, events: Events) -> Self {
+        let (cluster, given_namespace) = (self.cluster.apart(events.clone()), Some(release.namespace.clone()));
+        let reader = LazyCluster {
+            connection: Connection::default(),
+            namespace: given_namespace.clone(),
+            events: events.clone(),
+            connected: Arc::new(cluster.clone().into()),
+        };
+        let fetcher = Fetcher { cluster: Arc::new(reader), events, ..self.fetcher.clone() };
+        Self { cluster, fetcher, given_namespace, ..self.clone() }
+    }
+
+    pub async fn version(&self) -> Result<String, Diagnostic> {
+        self.version.get_or_try_init(|| self.cluster.version()).await.cloned()
     }
 
     /// The namespace to list, which is empty for all.

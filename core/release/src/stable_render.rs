@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use futures::{FutureExt, TryFutureExt};
-use pkg_deploy::{Cluster, ReadError};
+use pkg_deploy::ReadError;
 use pkg_document::{Diagnostic, Sources};
 use pkg_pipeline::{manifest_of, run_render};
 use pkg_plan::{Discovery, Manifest};
@@ -16,6 +16,7 @@ use pkg_report::PackageVersion;
 use crate::current::{CurrentRelease, Details};
 use crate::passwords::{self, Before, Draw, Pin};
 use crate::render_state::RenderState;
+use crate::session::Session;
 
 pub(crate) struct RenderedRevision {
     /// Its warnings include those about the manifest.
@@ -34,7 +35,7 @@ impl RenderedRevision {
 
 pub(crate) struct StableRender<'a> {
     pub(crate) sources: &'a Arc<Sources>,
-    pub(crate) cluster: &'a Cluster,
+    pub(crate) session: &'a Session,
     pub(crate) current: &'a CurrentRelease,
     pub(crate) catalog: &'a Discovery,
     pub(crate) package: &'a Package,
@@ -47,7 +48,7 @@ impl StableRender<'_> {
     pub(crate) async fn settle(&self, regenerate: bool) -> Result<RenderedRevision, Diagnostic> {
         let last = self.current.details.render_state.as_ref().filter(|_| !regenerate);
         let CurrentRelease { record, content, .. } = self.current;
-        let (cluster, release, manifest) = (self.cluster, &record.release, &content.manifest);
+        let (cluster, release, manifest) = (&self.session.cluster, &record.release, &content.manifest);
         let (generated, pins) = last.map(|last| (last.generated.lasting(), last.pins.clone())).unwrap_or_default();
         let has_rotated = passwords::has_rotated(cluster, manifest, &generated).await?;
         if let Some(last) = last.filter(|_| !has_rotated)
@@ -86,7 +87,7 @@ impl StableRender<'_> {
             if new.is_empty() {
                 break;
             }
-            let then = match record.content(self.cluster, revision).await {
+            let then = match record.content(&self.session.cluster, revision).await {
                 Err(ReadError::Damaged(_)) => continue,
                 content => Details::of(&content?)?.render_state.unwrap_or_default(),
             };
@@ -127,7 +128,9 @@ impl StableRender<'_> {
         let mut inputs = self.inputs.clone();
         let (revision, is_upgrade, mut pins) = (then.revision, then.is_upgrade, then.pins.clone());
         let recorder = then.restore(&mut inputs, &self.current.content.manifest);
+        let slot = self.session.render_slots.acquire().await;
         let mut rendered = run_render(self.sources, self.package.clone(), inputs).await?;
+        drop(slot);
         let mut warnings = std::mem::take(&mut rendered.warnings);
         let mut manifest = manifest_of(&rendered, &self.current.record.release, Some(self.catalog), &mut warnings)?;
         rendered.warnings = warnings;

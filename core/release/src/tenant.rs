@@ -5,18 +5,18 @@ use std::sync::Arc;
 use pkg_deploy::{Health, Lock, Record, State};
 use pkg_document::{Diagnostic, Node, Sources};
 use pkg_plan::Allow;
-use pkg_plan::{Operation, ReleaseId};
+use pkg_plan::{Operation, Peers, ReleaseId};
 use pkg_report::{Event, Located, Result};
 use pkg_spec::{Amendment, Manager, read_resource};
 use serde_json::Value;
 
 use crate::current::{CurrentRelease, load_despite_damage};
 use crate::deploy::apply;
-use crate::desired::DesiredRevision;
 use crate::diff::plan_intent;
 use crate::intent::{Intent, IntentKind};
 use crate::managed::resources;
 use crate::plan::{Plan, plan_revision};
+use crate::revision::DesiredRevision;
 use crate::session::{Connector, Session};
 use crate::{CheckedPlan, RunOptions, holder};
 
@@ -64,10 +64,13 @@ impl Tenant {
             bundle: None,
             restores: None,
             inputs: Vec::new(),
+            is_declared: true,
         };
         self.session.cluster.discover().await?;
         let sources = Arc::new(Sources::new());
-        let plan = plan_revision(&self.session, &sources, current, desired, self.allow).await.located(&sources)?;
+        let plan = plan_revision(&self.session, &sources, current, desired, self.allow, &Peers::default())
+            .await
+            .located(&sources)?;
         CheckedPlan::of(plan).map(Some)
     }
 
@@ -90,7 +93,7 @@ impl Tenant {
             if lock.waited || !Record::load(cluster, &self.release).await?.is_same_as(&plan.current.record) {
                 return Ok(None);
             }
-            Ok(Some(apply(cluster, plan, &lock, &settings).await?.revision.unwrap_or_default()))
+            Ok(Some(apply(cluster, plan, None, &lock, &settings).await?.revision.unwrap_or_default()))
         };
         let outcome = locked.await;
         lock.release().await;

@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
-use pkg_document::{FileSet, Node, Sensitivity};
+use pkg_document::{Diagnostic, FileSet, Node, Sensitivity, Sources};
 use pkg_helm::{Generated, HelmVersion, Host};
 
 use crate::Setting;
+
+/// Takes the objects and a place for warnings, and gives the changed objects.
+pub type PostRender = dyn Fn(&Sources, Vec<Node>, &mut Vec<Diagnostic>) -> Result<Vec<Node>, Diagnostic> + Send + Sync;
 
 #[derive(Clone, Default)]
 pub struct Inputs {
@@ -15,6 +18,8 @@ pub struct Inputs {
     pub old_defaults: Option<Node>,
     /// Lowest first, all above the profile.
     pub values: Vec<Layer>,
+    /// Changes the objects before any overlay does, as a helmfile's patches and post-renderer do.
+    pub post_render: Option<Arc<PostRender>>,
     /// In the order in which they run, after the package's and the profile's.
     pub overlays: Vec<Overlay>,
     /// The cluster's CRDs, for the keys of their lists.

@@ -19,7 +19,7 @@ mod syntax;
 mod validate;
 mod values;
 
-pub use inputs::{ChartInputs, Inputs, Layer, Overlay, Target};
+pub use inputs::{ChartInputs, Inputs, Layer, Overlay, PostRender, Target};
 pub use listed::{Condition, FETCHED_SOURCES, ListedSource, Remote};
 pub use manifest::listed_sources;
 pub use nesting::{MAX_NESTED_PACKAGES, Member};

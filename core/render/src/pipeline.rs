@@ -76,9 +76,13 @@ fn run_stages(sources: &Sources, package: &Package, inputs: &Inputs) -> Result<R
     }
     let job =
         Job { sources, values: &layered, inputs, target: &inputs.target, strict: is_ours, is_nested: false, exempt };
-    let (output, attached) = crate::carvel::run(&job, package)?;
+    let (mut output, attached) = crate::carvel::run(&job, package)?;
     if layered.is_computed() {
         check(&output.values)?;
+    }
+
+    if let Some(change) = &inputs.post_render {
+        output.documents = change(sources, output.documents, &mut output.warnings)?;
     }
 
     let mut overlayer = Overlayer::new(sources, output.documents, &output.values, &inputs.target, &inputs.crds);

@@ -34,6 +34,24 @@ impl Error {
         (!reports.is_empty()).then_some(Self { reports })
     }
 
+    /// The problems of several operations as one error, or `None` if there are none.
+    #[doc(hidden)]
+    pub fn join(errors: impl IntoIterator<Item = Error>) -> Option<Self> {
+        let mut reports: Vec<Report> = errors.into_iter().flat_map(|error| error.reports).collect();
+        if reports.len() > LISTED + 1 {
+            let more = reports.split_off(LISTED).len();
+            reports.push(Diagnostic::error(format!("and {more} more problems")).into());
+        }
+        (!reports.is_empty()).then_some(Self { reports })
+    }
+
+    /// Puts `context: ` before each message.
+    #[doc(hidden)]
+    pub fn context(mut self, context: impl fmt::Display) -> Self {
+        self.reports.iter_mut().for_each(|report| report.message = format!("{context}: {}", report.message));
+        self
+    }
+
     #[doc(hidden)]
     pub fn and(mut self, other: Error) -> Self {
         self.reports.extend(other.reports);

@@ -6,7 +6,7 @@ use pkg_document::{Diagnostic, Report};
 use serde::Serialize;
 
 use crate::Finding;
-use crate::{Change, ObjectName};
+use crate::{Change, ObjectName, ReleaseName, ReleaseResult};
 
 /// Where events go. It may be called from any thread.
 pub type Events = Arc<dyn Fn(Event) + Send + Sync>;
@@ -88,6 +88,32 @@ pub enum Event {
     },
     /// The run has failed, and the release is being put back.
     RollingBack,
+    /// What a helmfile's hook printed, if it has `showlogs`.
+    HookOutput {
+        /// The hook's name.
+        hook: String,
+        /// Its output, without the secret values that are known.
+        text: String,
+    },
+    /// A stack's run begins. Each of its releases ends in [`Event::ReleaseEnded`].
+    StackStarted {
+        /// How many there are.
+        releases: usize,
+    },
+    /// Something has happened in one of a stack's releases.
+    InRelease {
+        /// Which release it is.
+        release: ReleaseName,
+        /// What has happened.
+        detail: Box<Event>,
+    },
+    /// One of a stack's releases needs no more work, or will get none.
+    ReleaseEnded {
+        /// Which release it is.
+        release: ReleaseName,
+        /// How it ended.
+        result: ReleaseResult,
+    },
 }
 
 impl Event {

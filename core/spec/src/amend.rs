@@ -250,6 +250,10 @@ impl Request {
 
     fn detach(&mut self, name: &str) -> Result<(), Diagnostic> {
         let was_carvels = self.carvel.as_mut().is_some_and(|carvel| carvel.detach(name));
+        if let Some(helmfile) = self.helmfile.as_mut().filter(|_| name == "helmfile") {
+            (helmfile.patches, helmfile.post_renderer) = Default::default();
+            return Ok(());
+        }
         let files = self.overlay_files.iter().map(|file| &file.name);
         let attached: Vec<String> = files
             .chain(&self.overlay_secrets)
@@ -290,10 +294,11 @@ impl Request {
         Ok(())
     }
 
-    /// Removes the entries and the files, and returns them merged. Files up to the last that ytt must evaluate stay.
+    /// Removes the entries and the files, and returns them merged. Files stay up to the last that is
+    /// encrypted, or that ytt must evaluate.
     pub(crate) fn take_plain_values(&mut self, sources: &Sources) -> Result<pkg_document::Node, Diagnostic> {
-        let computed =
-            self.values_files.iter().rposition(|file| file.text.contains("#@data/values")).map_or(0, |last| last + 1);
+        let must_stay = |file: &File| file.text.contains("#@data/values") || file.is_encrypted();
+        let computed = self.values_files.iter().rposition(must_stay).map_or(0, |last| last + 1);
         let plain = Request {
             values_files: self.values_files.split_off(computed),
             settings: std::mem::take(&mut self.settings),

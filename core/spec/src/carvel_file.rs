@@ -9,7 +9,7 @@ fn group(document: &Node) -> &str {
     document["apiVersion"].text().split('/').next().unwrap_or_default()
 }
 
-fn is_request(document: &Node) -> bool {
+pub(crate) fn is_request(document: &Node) -> bool {
     matches!(
         (group(document), kind(document)),
         ("packaging.carvel.dev", "PackageInstall") | ("kappctrl.k14s.io", "App")
@@ -72,13 +72,12 @@ pub(crate) fn read_carvel_file(
         let message = format!("the {} `{}` is not applied, and no request reads it", kind(document), name(document));
         warnings.push(Diagnostic::warning(message).at(document.origin).without_excerpt());
     }
-    requests.retain(|requested| {
+    for requested in &requests {
         let halt = requested.request.carvel.as_deref().and_then(halt);
         warnings.extend(halt.map(|flag| {
             Diagnostic::warning(format!("{} is {flag}, so it is left as it is", requested.request.package))
         }));
-        halt.is_none()
-    });
+    }
     Ok(requests)
 }
 
@@ -95,6 +94,13 @@ pub(crate) fn read_carvel_resource(resource: &Node, packages: &[Node]) -> Result
     }
     let packages: Vec<&Node> = packages.iter().collect();
     read(&document, &packages, &mut vec![false; packages.len()], &mut Vec::new())
+}
+
+impl Requested {
+    /// Whether it is one of Carvel's that is paused or canceled, and must not be applied.
+    pub fn is_paused(&self) -> bool {
+        self.request.carvel.as_deref().and_then(halt).is_some()
+    }
 }
 
 fn halt(carvel: &Carvel) -> Option<&'static str> {
@@ -147,6 +153,7 @@ fn read(
     Ok(Requested {
         name: name(document).to_owned(),
         namespace: namespace.map(str::to_owned),
+        origin: document.origin,
         labels: document["metadata"]["labels"].clone(),
         policy: SyncPolicy::default(),
         request: Request { package: carvel.reference(), carvel: Some(Box::new(carvel)), ..Request::default() },

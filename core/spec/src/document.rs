@@ -8,38 +8,95 @@ use pkg_plan::ReleaseId;
 use serde_json::json;
 
 use crate::carvel::{kind, name};
-use crate::carvel_file::{read_carvel_file, read_carvel_resource};
+use crate::carvel_file::{is_request, read_carvel_file, read_carvel_resource};
+use crate::paths::tidy;
 use crate::spec::{Input, Spec};
-use crate::{CHART, CONFIG_MAP, File, Manager, Repo, Request, Requested, SyncPolicy, check_schema, schema_of};
+use crate::{
+    CHART, CONFIG_MAP, File, Manager, PackageBase, Repo, Request, Requested, SyncPolicy, check_schema, schema_of,
+};
 use pkg_render::HelmVersion;
 
 const API_VERSION: &str = "packaging.pkg/v1";
 
 /// The fields that only the controller acts on.
-const CONTROLLERS: [&str; 9] =
-    ["serviceAccountName", "interval", "timeout", "sync", "drift", "suspend", "dependsOn", "allow", "onDelete"];
+const CONTROLLERS: [&str; 6] = ["serviceAccountName", "interval", "sync", "drift", "suspend", "onDelete"];
 
 /// The requests in a file, in order.
 pub fn read_file(
     source: &Source,
     sources: &Sources,
+    base: PackageBase,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<Requested>, Diagnostic> {
-    let parsed = yaml::parse(source).map_err(Diagnostic::without_excerpt)?;
-    warnings.extend(parsed.warnings.into_iter().map(Diagnostic::without_excerpt));
-    let documents = pkg_resource::flatten_lists(parsed.documents);
+    let documents = parse_documents(source, warnings)?;
     if documents.is_empty() {
         return Err(Diagnostic::error(format!("{} holds no request", source.name())));
     }
-    read_carvel_file(&documents, warnings, |document, warnings| {
-        let spec = &document["spec"];
-        for key in CONTROLLERS.into_iter().filter(|key| !spec[*key].is_null()) {
-            let warning = Diagnostic::warning(format!("`{key}` has no effect on the command line"));
-            warnings.push(warning.at(spec[key].origin));
-        }
-        let values = File::inline(source.name(), text_in_place(&spec["values"], sources));
-        read_release(document, values, Path::new(source.name()).parent())
-    })
+    read_carvel_file(&documents, warnings, |document, warnings| read_in_file(document, source, sources, base, warnings))
+}
+
+/// The `Release` documents in a file that may hold anything else, such as values. A near miss is an error.
+pub fn find_releases(
+    source: &Source,
+    sources: &Sources,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Vec<Requested>, Diagnostic> {
+    let mut own_warnings = Vec::new();
+    let documents = match parse_documents(source, &mut own_warnings) {
+        Err(_) if !source.text().contains("packaging.pkg") && !source.text().contains("kind: Release") => Vec::new(),
+        documents => documents?,
+    };
+    for request in documents.iter().filter(|document| is_request(document)) {
+        let warning = Diagnostic::warning(format!("a directory's {} is passed over", kind(request)));
+        warnings.push(warning.at(request.origin).without_excerpt().hint("name its file to apply it"));
+    }
+    let read = |document| read_in_file(document, source, sources, PackageBase::Document, warnings);
+    let releases: Vec<_> = documents.iter().filter(|it| resembles_release(it)).map(read).collect::<Result<_, _>>()?;
+    warnings.extend(own_warnings.into_iter().filter(|_| !releases.is_empty()));
+    Ok(releases)
+}
+
+/// Whether at least two of its group, its kind and its `spec` look like a Release's.
+fn resembles_release(document: &Node) -> bool {
+    let group = document["apiVersion"].text().split('/').next().unwrap_or_default().to_lowercase();
+    let signs = [
+        group.split('.').any(|part| part == "pkg") && !group.contains("crossplane"),
+        kind(document).to_lowercase().starts_with("rel"),
+        document["spec"]["package"].as_str().is_some(),
+    ];
+    signs.into_iter().filter(|sign| *sign).count() >= 2
+}
+
+fn parse_documents(source: &Source, warnings: &mut Vec<Diagnostic>) -> Result<Vec<Node>, Diagnostic> {
+    let parsed = yaml::parse(source).map_err(Diagnostic::without_excerpt)?;
+    warnings.extend(parsed.warnings.into_iter().map(Diagnostic::without_excerpt));
+    Ok(pkg_resource::flatten_lists(parsed.documents))
+}
+
+fn read_in_file(
+    document: &Node,
+    source: &Source,
+    sources: &Sources,
+    base: PackageBase,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Requested, Diagnostic> {
+    if document["sops"].get("mac").is_some() {
+        let error =
+            Diagnostic::error("a Release that is itself encrypted with SOPS is not supported").at(document.origin);
+        return Err(error
+            .without_excerpt()
+            .hint("encrypt a file of values, and list it: `valuesFiles: [{path: FILE}]`"));
+    }
+    let (spec, directory) = (&document["spec"], Path::new(source.name()).parent().unwrap_or(Path::new("")));
+    for key in CONTROLLERS.into_iter().filter(|key| !spec[*key].is_null()) {
+        let warning = Diagnostic::warning(format!("`{key}` has no effect on the command line"));
+        warnings.push(warning.at(spec[key].origin));
+    }
+    let values = File::inline(source.name(), text_in_place(&spec["values"], sources));
+    let mut requested = read_release(document, values, Some(directory))?;
+    requested.policy.problem.take().map_or(Ok(()), |problem| Err(problem.at(document.origin).without_excerpt()))?;
+    requested.request.package = base.resolve(&requested.request.package, directory);
+    Ok(requested)
 }
 
 /// The request of a resource in a cluster. `packages` are those that a PackageInstall chooses from.
@@ -101,7 +158,7 @@ fn read_release(document: &Node, values: File, directory: Option<&Path>) -> Resu
     let name = metadata["name"].as_str().ok_or_else(|| error(document, "`name` must be given, as a string"))?;
     let namespace = metadata["namespace"].as_str().map(str::to_owned);
     let (labels, policy) = (metadata["labels"].clone(), SyncPolicy::of(kind, document));
-    Ok(Requested { name: name.to_owned(), namespace, labels, request, policy })
+    Ok(Requested { name: name.to_owned(), namespace, origin: document.origin, labels, request, policy })
 }
 
 fn add_input(request: &mut Request, list: &str, input: Input, directory: Option<&Path>) -> Result<(), Diagnostic> {
@@ -122,7 +179,7 @@ fn add_input(request: &mut Request, list: &str, input: Input, directory: Option<
         (None, None, Some(name), Some(text), None, _, Some(files)) => files.push(File::inline(name, text)),
         (None, None, None, None, Some(path), _, Some(files)) => {
             let unread = || Diagnostic::error("a resource in a cluster has no `path` to read").hint("use `inline`");
-            files.push(File::read(&directory.ok_or_else(unread)?.join(path))?);
+            files.push(File::read(&tidy(&directory.ok_or_else(unread)?.join(path)))?);
         }
         _ => return Err(Diagnostic::error(format!("an entry of `{list}` has either {forms}"))),
     }
@@ -160,7 +217,7 @@ pub fn request_documents(
     sources: &Sources,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<Node>, Diagnostic> {
-    let own = release_document(request.clone(), release, sources)?;
+    let own = release_document(request.clone(), release, sources, warnings)?;
     let Some(carvel) = &request.carvel else { return Ok(vec![own]) };
     let (secrets, mut documents): (Vec<Node>, Vec<Node>) =
         carvel.companions.iter().cloned().partition(|document| kind(document) == "Secret");
@@ -177,7 +234,27 @@ pub fn request_documents(
     Ok(documents)
 }
 
-fn release_document(mut request: Request, release: &ReleaseId, sources: &Sources) -> Result<Node, Diagnostic> {
+fn release_document(
+    mut request: Request,
+    release: &ReleaseId,
+    sources: &Sources,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Node, Diagnostic> {
+    // What cannot be printed gives way to a path that names no file, so that the document is not applied without it.
+    let mut left_out = |what: &str, is_left_out: bool| {
+        let warning =
+            Diagnostic::warning(format!("a Release cannot hold {what}, so this one cannot be applied as it is"));
+        warnings.extend(is_left_out.then(|| warning.hint("apply the helmfile instead")));
+        is_left_out.then(|| Input { path: Some(format!("({what})")), ..Input::default() })
+    };
+    let helmfile = request.helmfile.take().unwrap_or_default();
+    let hidden = left_out("the values that the helmfile made of secrets", !helmfile.secrets.is_empty());
+    let patches =
+        left_out("the helmfile's changes to objects", !helmfile.patches.is_empty() || helmfile.post_renderer.is_some());
+    if hidden.is_some() {
+        request.values_files.retain(File::is_encrypted);
+        request.settings.clear();
+    }
     let values = request.take_plain_values(sources)?;
     let attached = |name: String| match name.strip_prefix(CONFIG_MAP) {
         Some(map) => Input { config_map: Some(map.to_owned()), ..Input::default() },
@@ -198,9 +275,9 @@ fn release_document(mut request: Request, release: &ReleaseId, sources: &Sources
         skip_crds: request.skip_crds.then_some(true),
         skip_schema_validation: request.skip_schema_validation.then_some(true),
         values_from: Some(request.values_secrets.into_iter().map(attached).collect()),
-        values_files: Some(request.values_files.into_iter().map(inline).collect()),
+        values_files: Some(request.values_files.into_iter().map(inline).chain(hidden).collect()),
         values: values.fields().next().map(|_| json!({})),
-        overlays: Some(overlays.collect()),
+        overlays: Some(patches.into_iter().chain(overlays).collect()),
         ..Spec::default()
     }));
     drop_absent(&mut spec);

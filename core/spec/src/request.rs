@@ -1,5 +1,6 @@
 //! The stored form of what is wanted. Flags amend a [`Request`], a document gives one, and each revision keeps its own.
 
+use pkg_helmfile::{Patches, PostRenderer};
 use pkg_render::{HelmVersion, Layer, Setting};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -34,9 +35,25 @@ pub struct Request {
     pub skip_schema_validation: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub credentials: Vec<Credentials>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub helmfile: Option<Box<FromHelmfile>>,
     /// The kind of resource from which the controller took the request.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub managed_by: Option<Manager>,
+}
+
+/// What a helmfile gives a release that no flag or document can.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct FromHelmfile {
+    pub patches: Patches,
+    /// The post-renderer's name.
+    pub post_renderer: Option<String>,
+    /// A record never gives a program to run, so only a request that was just read from a helmfile has it.
+    #[serde(skip)]
+    pub program: Option<PostRenderer>,
+    /// The texts in the request's values that the helmfile's templates made of secrets.
+    pub secrets: Vec<String>,
 }
 
 // The comments of its fields are also those of the CRD.
@@ -65,6 +82,10 @@ impl File {
     pub fn inline(name: impl Into<String>, text: String) -> Self {
         Self { name: name.into(), text, on_disk: false }
     }
+
+    pub(crate) fn is_encrypted(&self) -> bool {
+        pkg_sops::is_encrypted(&self.text)
+    }
 }
 
 impl std::fmt::Debug for File {
@@ -74,6 +95,28 @@ impl std::fmt::Debug for File {
 }
 
 impl Request {
+    /// The request without what depends on where its files lay, and on where its document stood in its file.
+    pub fn without_places(&self, is_package_local: bool) -> Self {
+        let mut request = self.clone();
+        for file in request.values_files.iter_mut().chain(&mut request.overlay_files) {
+            *file = File::inline("", file.text.trim().to_owned());
+        }
+        if let Some(Patches { json, strategic_merge, transformers, .. }) =
+            request.helmfile.as_mut().map(|it| &mut it.patches)
+        {
+            json.iter_mut().chain(strategic_merge).chain(transformers).for_each(|file| file.name.clear());
+        }
+        if is_package_local {
+            request.package.clear();
+        }
+        request
+    }
+
+    /// Whether it has what a `pkg` from before encrypted files and helmfiles would take for something else.
+    pub fn needs_record_format_2(&self) -> bool {
+        self.helmfile.is_some() || self.values_files.iter().chain(&self.overlay_files).any(File::is_encrypted)
+    }
+
     /// The layers of values that need no cluster, lowest first.
     pub fn own_layers(&self) -> impl Iterator<Item = Layer> {
         let file = |file: &File| Layer::File {

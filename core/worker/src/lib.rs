@@ -8,4 +8,4 @@ mod thread;
 
 pub use host::{DEFAULT_KUBE_VERSION, Host};
 pub use kcl::Evaluator;
-pub use thread::compute;
+pub use thread::{compute, cores};

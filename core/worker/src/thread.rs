@@ -22,3 +22,8 @@ pub async fn compute<T: Send + 'static>(
         .await
         .unwrap_or_else(|_| Err(Diagnostic::error("rendering failed on a fault in pkg itself; please report it")))
 }
+
+/// How many renders are worth running at once.
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(2, usize::from)
+}

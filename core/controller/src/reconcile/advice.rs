@@ -9,6 +9,7 @@ use crate::key::Kind;
 fn for_release(remedy: Remedy) -> Option<&'static str> {
     Some(match remedy {
         Remedy::Adopt => "set `allow.adopt` to make it part of this release",
+        Remedy::AdoptFrom => "an object has one owner: rename it here, or remove it from that release first",
         Remedy::Recreate => "set `allow.recreate` to delete it and create it anew",
         Remedy::DeleteData => "set `allow.deleteData` if what it holds may go",
         Remedy::RecreateWithData => "it may hold data; set `allow.recreate` and `allow.deleteData` if that may go",

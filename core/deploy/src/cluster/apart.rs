@@ -36,6 +36,7 @@ impl Cluster {
             impersonates: self.shared.impersonates,
             discovered: self.shared.discovered.clone(),
             server: self.shared.server.clone(),
+            context: self.shared.context.clone(),
             namespace: self.shared.namespace.clone(),
             events,
             reached: AtomicBool::new(self.shared.reached.load(Ordering::Relaxed)),

@@ -60,6 +60,7 @@ struct Shared {
     impersonates: bool,
     discovered: Arc<Mutex<Option<Discovered>>>,
     server: String,
+    context: Option<String>,
     namespace: String,
     events: Events,
     /// Whether the server has ever answered. Until it has, a failure to connect is retried only briefly.
@@ -81,7 +82,7 @@ impl Cluster {
     pub async fn connect(connection: Connection, events: Events) -> Result<Self, Diagnostic> {
         let config = connection.config()?;
         config.warning.iter().for_each(|warning| events(Event::warning(warning.clone())));
-        let (server, namespace) = (config.address.clone(), config.namespace.clone());
+        let (server, context, namespace) = (config.address.clone(), config.context.clone(), config.namespace.clone());
         let impersonates = !config.user.as_user.is_empty();
         // To kubectl, zero means that no timeout is chosen.
         let timeout = connection.overrides.request_timeout.filter(|timeout| !timeout.is_zero());
@@ -92,8 +93,19 @@ impl Cluster {
         });
         let client = transport.client(&namespace, None);
         let (user, discovered, reached, state) = Default::default();
-        let shared =
-            Shared { transport, client, user, impersonates, discovered, server, namespace, events, reached, state };
+        let shared = Shared {
+            transport,
+            client,
+            user,
+            impersonates,
+            discovered,
+            server,
+            context,
+            namespace,
+            events,
+            reached,
+            state,
+        };
         Ok(Self { shared: Arc::new(shared), fence: None })
     }
 
@@ -105,6 +117,11 @@ impl Cluster {
     /// The API server's address.
     pub fn server(&self) -> &str {
         &self.shared.server
+    }
+
+    /// The name of the kubeconfig's context, if one is in use.
+    pub fn context(&self) -> Option<&str> {
+        self.shared.context.as_deref()
     }
 
     /// The context's namespace.

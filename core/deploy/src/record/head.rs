@@ -10,12 +10,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::blob::{self, CHUNK_BYTES, CHUNK_TYPE};
-use super::{Blob, ReadError, Record, Revision, State};
-use crate::Cluster;
+use super::{Blob, Membership, ReadError, Record, Revision, State};
 use crate::cluster::{Address, CONCURRENCY, Error, Query};
+use crate::{Cluster, Lock};
 
-/// The version of the head and of all that it refers to.
-const FORMAT: u32 = 1;
+/// The latest version of the head and of all that it refers to. A record has 1 until it needs 2.
+const FORMAT: u32 = 2;
+const STACK_LABEL: &str = "pkg/stack";
 const HEAD_TYPE: &str = "pkg/release";
 
 #[derive(Serialize, Deserialize)]
@@ -30,6 +31,8 @@ struct Head {
     /// Where the inventory is instead, if it is large.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     inventory_blob: Option<Blob>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    stack: Option<Membership>,
 }
 
 #[derive(Deserialize)]
@@ -58,6 +61,9 @@ impl Record {
             revisions: Vec::new(),
             past: Vec::new(),
             inventory: Inventory::default(),
+            stack: None,
+            format: 1,
+            unsaved: Vec::new(),
             version: None,
             spilled_inventory: None,
         }
@@ -79,9 +85,19 @@ impl Record {
             ))
             .hint("use the version of pkg that wrote it, or a later one"));
         }
-        let Head { revisions, past, inventory, inventory_blob, .. } = blob::unpack(&bytes, release).map_err(advise)?;
+        let Head { revisions, past, inventory, inventory_blob, stack, .. } =
+            blob::unpack(&bytes, release).map_err(advise)?;
         let version = Some(secret["metadata"]["resourceVersion"].text().to_owned());
-        Ok(Self { release: release.clone(), revisions, past, inventory, version, spilled_inventory: inventory_blob })
+        Ok(Self {
+            revisions,
+            past,
+            inventory,
+            stack,
+            format,
+            version,
+            spilled_inventory: inventory_blob,
+            ..Self::empty(release)
+        })
     }
 
     /// A release that does not exist has an empty record.
@@ -165,6 +181,50 @@ impl Record {
         Ok(releases)
     }
 
+    /// The members of the stacks of this name. A user who may not look in every namespace gets those in `namespaces`.
+    pub async fn members(
+        cluster: &Cluster,
+        stack: &str,
+        namespaces: &[&str],
+    ) -> Result<Vec<(ReleaseId, Membership)>, Diagnostic> {
+        let query = Query {
+            labels: &format!("{STACK_LABEL}={stack}"),
+            fields: &format!("type={HEAD_TYPE}"),
+            ..Query::default()
+        };
+        let list = async {
+            match cluster.list(&Address::secrets(""), query).await {
+                Err(error) if error.code() == 403 => {}
+                everywhere => return everywhere,
+            }
+            let mut heads = Vec::new();
+            for namespace in namespaces {
+                heads.extend(cluster.list(&Address::secrets(namespace), query).await?);
+            }
+            Ok(heads)
+        };
+        let mut members = Vec::new();
+        for head in list.await.map_err(|error| error.cannot("list the stack's releases"))? {
+            let metadata = &head["metadata"];
+            let release = ReleaseId::new(metadata["labels"][RECORD_LABEL].text(), metadata["namespace"].text());
+            match release.and_then(|release| Self::decode(&release, &head)) {
+                Ok(record) => members.extend(record.stack.map(|stack| (record.release, stack))),
+                Err(error) => cluster.warn(error.message()),
+            }
+        }
+        Ok(members)
+    }
+
+    /// Stores a change to the head that needs no revision.
+    pub async fn save_head(&mut self, lock: &Lock) -> Result<(), Diagnostic> {
+        self.save(&lock.cluster()).await
+    }
+
+    /// Keeps a `pkg` that reads only format 1 away from the record, because it would misread a request in it.
+    pub fn require_format_2(&mut self) {
+        self.format = 2;
+    }
+
     /// The numbers of the revisions of which a chunk is missing.
     pub async fn incomplete_revisions(&self, cluster: &Cluster) -> Result<Vec<u32>, Diagnostic> {
         let stored = self.stored_chunks(cluster).await?;
@@ -200,11 +260,12 @@ impl Record {
     /// Replaces the head, unless someone else has since.
     pub(crate) async fn save(&mut self, cluster: &Cluster) -> Result<(), Diagnostic> {
         let mut head = Head {
-            format: FORMAT,
+            format: self.format,
             revisions: self.revisions.clone(),
             past: self.past.clone(),
             inventory: self.inventory.clone(),
             inventory_blob: None,
+            stack: self.stack.clone(),
         };
         let mut bytes = blob::pack(&head);
         if bytes.len() > CHUNK_BYTES {
@@ -213,6 +274,9 @@ impl Record {
         }
         let (name, address) = (head_name(&self.release), Address::secrets(&self.release.namespace));
         let mut secret = blob::secret(&self.release, &name, HEAD_TYPE, &bytes);
+        if let Some(stack) = &self.stack {
+            secret.set(&["metadata", "labels", STACK_LABEL], stack.name.as_str());
+        }
         let call = match &self.version {
             None => address.create(&secret),
             Some(version) => {
@@ -260,7 +324,7 @@ impl Record {
         self.revisions.iter_mut().filter(|it| it.state == State::Deployed).for_each(|it| it.state = State::Superseded);
         self.revisions.last_mut().into_iter().for_each(|latest| (latest.error, latest.hook_diagnosis) = (None, None));
         self.past.append(&mut self.revisions);
-        self.inventory = Inventory::default();
+        (self.inventory, self.stack) = Default::default();
         self.save(cluster).await?;
         self.collect_garbage(cluster).await
     }

@@ -7,6 +7,7 @@ mod blob;
 mod head;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use pkg_document::Diagnostic;
 use pkg_plan::{HookEvent, Inventory, Manifest, Operation, ReleaseId};
@@ -29,9 +30,26 @@ pub struct Record {
     /// The revisions from before an uninstall that kept the history, the oldest first. Nothing of them is deployed.
     pub past: Vec<Revision>,
     pub inventory: Inventory,
+    /// The stack that the release belongs to.
+    pub stack: Option<Membership>,
+    format: u32,
+    /// The contents of the revisions that exist only in memory, in the preview of an adoption.
+    unsaved: Vec<(Blob, Arc<Content>)>,
     /// The head's resource version; `None` if there is no head.
     version: Option<String>,
     spilled_inventory: Option<Blob>,
+}
+
+/// A release's place in a named stack.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Membership {
+    pub name: String,
+    /// The default namespace of the run that applied the stack. It tells stacks of one name apart.
+    pub home: String,
+    /// It orders the uninstalls of members whose documents are gone.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub depends_on: Vec<ReleaseId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -160,6 +178,9 @@ impl Record {
     }
 
     pub async fn content(&self, cluster: &Cluster, revision: &Revision) -> Result<Content, ReadError> {
+        if let Some((_, content)) = self.unsaved.iter().find(|(blob, _)| *blob == revision.content) {
+            return Ok(Content::clone(content));
+        }
         blob::unpack(&revision.content.read(cluster, &self.release).await?, &self.release)
     }
 
@@ -173,6 +194,13 @@ impl Record {
 
     pub(crate) async fn put_content(&self, cluster: &Cluster, content: &Content) -> Result<Blob, Diagnostic> {
         self.put(cluster, &blob::pack(content)).await
+    }
+
+    /// Keeps a revision's content in memory only.
+    pub(crate) fn hold_content(&mut self, content: Content) -> Blob {
+        let blob = Blob::of(&blob::pack(&content));
+        self.unsaved.push((blob.clone(), content.into()));
+        blob
     }
 
     /// Drops the oldest revisions until the rest fit in the head, and returns how many went.

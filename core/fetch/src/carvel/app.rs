@@ -51,7 +51,7 @@ impl App {
             all => Digest::of(all.join("\n").as_bytes()).to_string(),
         };
         let (package, info) = (Package::of_recipe(recipe), PackageVersion { digest, ..self.info });
-        Ok(Fetched { package, info, reference: String::new(), is_local: false, is_stored: false })
+        Ok(Fetched { package, info, reference: String::new(), is_local: false, is_stored: false, archive: None })
     }
 
     async fn step(&self, step: &Node, store: &Store<'_>) -> Result<Step, Diagnostic> {

@@ -99,7 +99,11 @@ pub(crate) fn chart_repository(fetcher: &Fetcher, url: &str) -> Result<ChartRepo
     if fetcher.is_confined() {
         return Access::default().with_url(&url).open(&url.plain);
     }
-    open_charts(fetcher, &url.plain, stored_access(fetcher, &url.plain, &url.query)?.with_url(&url))
+    let mut access = stored_access(fetcher, &url.plain, &url.query)?.with_url(&url);
+    if let Some((username, password)) = &fetcher.settings.chart_login {
+        access = access.updated(fetcher, Some((username, password)));
+    }
+    open_charts(fetcher, &url.plain, access)
 }
 
 /// The repository that Helm has under this name, unless `pkg` has a source of that name.

@@ -13,7 +13,8 @@ mod prune;
 mod stored_fields;
 mod survey;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use pkg_document::Node;
 use pkg_resource::ObjectId;
@@ -40,6 +41,8 @@ pub struct Guard {
     /// Everything that the plan deletes for good.
     deletions: HashSet<ObjectId>,
     in_use: ClaimsInUse,
+    /// Which release of the run renders each object.
+    wanted: Arc<HashMap<ObjectId, ReleaseId>>,
     /// Whether the release, and so its record, outlives the run.
     stays_installed: bool,
     /// Whether data stays that a generated password may be needed for.
@@ -55,8 +58,8 @@ pub enum Verdict {
 
 impl Guard {
     pub fn new(release: &ReleaseId, options: Allow) -> Self {
-        let (deletions, in_use) = Default::default();
-        Self { release: release.clone(), options, deletions, in_use, stays_installed: true, data_stays: false }
+        let (deletions, in_use, wanted) = Default::default();
+        Self { release: release.clone(), options, deletions, in_use, wanted, stays_installed: true, data_stays: false }
     }
 
     /// Whether the wanted objects are, mount or make claims.
@@ -75,6 +78,9 @@ impl Guard {
 
     fn reason_in_object(&self, step: &Step, live: &Node) -> Option<KeepReason> {
         let id = &step.id;
+        if let Some(next) = self.next_owner(id) {
+            return Some(KeepReason::MovesTo(next.clone()));
+        }
         // The planner has already accepted this object as the release's: it is being adopted, or has lost its labels.
         let is_granted = step.desired.is_some()
             && step.live.as_ref().is_some_and(|planned| {
@@ -85,6 +91,7 @@ impl Guard {
             None if shared::is_shared(live) => KeepReason::Shared,
             None if !is_granted => KeepReason::Unowned,
             Some(owner) if owner != self.release && !is_granted => KeepReason::OtherOwner(owner),
+            _ if self.options.keep_objects && step.desired.is_none() => KeepReason::Asked,
             _ if is_kept(step, live) => KeepReason::MarkedToKeep,
             _ if id.is("", "Namespace") && SYSTEM_NAMESPACES.contains(&id.name.as_str()) => KeepReason::SystemNamespace,
             _ if step.holds_password && self.data_stays => KeepReason::HoldsPassword,
@@ -119,7 +126,12 @@ impl Guard {
 
     /// Whether `--delete-data` lets data follow its owner.
     fn may_follow(&self, data: &Node) -> bool {
-        !is_marked_to_keep(data) && !self.in_use.includes(&ObjectId::of(data))
+        let id = ObjectId::of(data);
+        !is_marked_to_keep(data) && !self.in_use.includes(&id) && self.next_owner(&id).is_none()
+    }
+
+    fn next_owner(&self, id: &ObjectId) -> Option<&ReleaseId> {
+        self.wanted.get(id).filter(|owner| **owner != self.release)
     }
 }
 

@@ -52,6 +52,7 @@ impl Plan {
     pub(crate) fn prepare_guard(&mut self) {
         self.guard.in_use = ClaimsInUse::of(self.steps.iter().filter_map(|step| step.desired.as_ref()));
         self.guard.stays_installed = !self.is_uninstall();
+        self.guard.wanted = self.peers.wanted.clone();
     }
 
     /// Settles what is deleted.

@@ -195,6 +195,7 @@ fn plan(cases: &[Case], command: &Command, cluster: &Cluster, survey: &Survey) -
             inventory: &Inventory::from(entries),
             history: History { operation, baseline, is_unfinished: false, passwords: &passwords },
             options,
+            peers: &Default::default(),
             secrets: &[],
             is_lenient: false,
         },

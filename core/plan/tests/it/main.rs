@@ -55,6 +55,7 @@ fn plan(wanted: &[Value], inventory: &Inventory, live: Vec<Node>, options: Allow
             inventory,
             history: History::NONE,
             options,
+            peers: &Default::default(),
             secrets: &[],
             is_lenient: false,
         },

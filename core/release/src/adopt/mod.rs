@@ -90,6 +90,21 @@ pub async fn adopt(
     outcome.map_err(|error| error.note(format!("`pkg adopt {name}` carries on where this run stopped")))
 }
 
+/// The record as an adoption would leave it. `None` if Helm has no such release.
+pub(crate) async fn preview_record(session: &Session, release: &ReleaseId) -> Result<Option<Record>, Diagnostic> {
+    let secrets = HelmSecrets::load(&session.cluster, release).await?;
+    if secrets.active.last().is_none_or(|latest| record::status(latest) == "uninstalled") {
+        return Ok(None);
+    }
+    // Only the revisions whose objects are in the cluster bear on a plan.
+    let Survey { record, takeover, warnings, .. } = survey(&session.cluster, release, 1).await?;
+    session.warn(&warnings, &Sources::new());
+    Ok(Some(match takeover {
+        Some(takeover) => takeover.preview(record),
+        None => record,
+    }))
+}
+
 async fn survey(cluster: &Cluster, release: &ReleaseId, history: usize) -> Result<Survey, Diagnostic> {
     let (record, secrets) = (Record::load(cluster, release).await?, HelmSecrets::load(cluster, release).await?);
     // Archiving begins once our record is written. Without that, an archive is left from another release.

@@ -51,7 +51,7 @@ pub(super) fn import(
     Ok(revisions)
 }
 
-fn status(secret: &Node) -> &str {
+pub(super) fn status(secret: &Node) -> &str {
     secret["metadata"]["labels"]["status"].text()
 }
 

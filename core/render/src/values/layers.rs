@@ -174,8 +174,12 @@ impl Layered {
                 return Err(error.hint("write `key: value`, with a space after the colon"));
             }
             if let Some(mac) = document["sops"].get("mac").filter(|mac| mac.text().starts_with("ENC[")) {
-                let error = Diagnostic::error("these values are encrypted with SOPS, which pkg does not decrypt");
-                return Err(error.at(mac.origin).without_excerpt().hint("decrypt them first: `-f <(sops -d FILE)`"));
+                let error =
+                    Diagnostic::error("these values are encrypted with SOPS, and a package's own are not decrypted");
+                return Err(error
+                    .at(mac.origin)
+                    .without_excerpt()
+                    .hint("keep the file outside the package, and pass it with -f"));
             }
             lossy::warn(sources, "", document, &mut self.warnings);
         }
