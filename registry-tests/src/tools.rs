@@ -11,13 +11,14 @@ use crate::Result;
 pub(crate) const REGISTRY: &str = "docker-registry";
 
 /// Each program and its package: Debian's for the registry, conda-forge's for the rest.
-const PROGRAMS: [(&str, &str); 14] = [
+const PROGRAMS: [(&str, &str); 15] = [
     ("etcd", "etcd"),
     ("kube-apiserver", "kubernetes-server"),
     ("kube-controller-manager", "kubernetes-server"),
     ("kube-scheduler", "kubernetes-server"),
     ("kubectl", "kubernetes-client"),
     ("helm", "kubernetes-helm"),
+    ("helmfile", "helmfile"),
     ("kustomize", "kustomize"),
     ("oras", "oras"),
     ("skopeo", "skopeo"),

@@ -9,6 +9,7 @@ mod floor;
 mod machine;
 mod registry;
 mod render;
+mod stack;
 mod startup;
 mod stopwatch;
 mod table;
@@ -29,7 +30,7 @@ use workbench::Workbench;
 /// Larger releases are for `pkg` and the floor alone: Helm would take half an hour.
 const MOST_FOR_PEERS: usize = 1000;
 
-/// Measure pkg beside Helm, Kustomize and kubectl, on a cluster and a registry of its own
+/// Measure pkg beside Helm, helmfile, Kustomize and kubectl, on a cluster and a registry of its own
 #[derive(Parser)]
 #[command(name = "bench")]
 struct Options {
@@ -46,6 +47,9 @@ struct Options {
     /// How often to measure each row [default: quick rows more often than slow ones]
     #[arg(long, value_name = "N", value_parser = at_least(1))]
     runs: Option<usize>,
+    /// How many releases a stack has; above 100, only pkg runs it
+    #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "100,1000", value_parser = at_least(1))]
+    stack_sizes: Vec<usize>,
     /// How many Releases the controller holds
     #[arg(long, value_name = "N", default_value = "1000", value_parser = at_least(1))]
     releases: usize,
@@ -57,6 +61,7 @@ enum Section {
     Render,
     Registry,
     Deploy,
+    Stack,
     Controller,
 }
 
@@ -87,6 +92,7 @@ fn run(options: &Options) -> Result<()> {
             Section::Render => render::run(&bench, &options.sizes)?,
             Section::Registry => registry::run(&bench)?,
             Section::Deploy => deploy::run(&bench, &options.sizes)?,
+            Section::Stack => stack::run(&bench, &options.stack_sizes)?,
             Section::Controller => controller::run(&bench, options.releases)?,
         }
     }

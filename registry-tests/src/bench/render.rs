@@ -61,7 +61,7 @@ fn compare(
 }
 
 /// The objects in a stream of YAML, by kind and name.
-fn objects(text: &str) -> Result<Vec<Value>> {
+pub(crate) fn objects(text: &str) -> Result<Vec<Value>> {
     let sources = Sources::new();
     let parsed = yaml::parse(&sources.add("the output", text)).map_err(|error| error.report(&sources).to_string())?;
     let mut objects = Vec::<Value>::new();

@@ -8,13 +8,13 @@ use crate::desk::{Desk, PKG, Said, finish};
 
 fn bench(pkg: &str, sections: &str) -> Said {
     let mut command = Command::new(env!("CARGO_BIN_EXE_bench"));
-    command.args(["--pkg", pkg, "--only", sections, "--sizes", "10", "--runs", "1"]);
+    command.args(["--pkg", pkg, "--only", sections, "--sizes", "10", "--stack-sizes", "2", "--runs", "1"]);
     finish(command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap())
 }
 
 #[test]
 fn it_measures_each_tool_and_counts_requests() {
-    let said = bench(PKG, "start-up,render,registry,deploy");
+    let said = bench(PKG, "start-up,render,registry,deploy,stack");
     assert_eq!(said.code, Some(0), "{}", said.all());
     let cells = |start: &str| -> Vec<String> {
         let row = said.stdout.lines().find(|line| line.starts_with(&format!("| {start} |")));
@@ -28,6 +28,7 @@ fn it_measures_each_tool_and_counts_requests() {
         "pull, 4 MB | helm",
         "diff | kubectl",
         "install | helm",
+        "unchanged, 2 releases | helmfile",
     ] {
         assert!(cells(peer)[ratios.clone()].iter().all(|ratio| ratio.parse::<f64>().unwrap() > 0.0), "{peer}");
     }
@@ -43,6 +44,7 @@ fn a_program_that_only_claims_success_fails_the_run() {
     for (section, complaint) in [
         ("start-up", "pkg printed no version"),
         ("render", "gave different objects"),
+        ("stack", "gave different objects"),
         ("registry", "`helm pull"),
         ("deploy", "install by pkg: there are 0 objects, not 10"),
     ] {

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use crate::desk::{Desk, config_map, finish};
 use crate::interruptions::{LEASES, assert_nothing_is_left, contents, desk_with_versions, is_renewal, signal};
 use crate::scene::{annotated, job, stateful_set, with};
+use crate::stacks::{after, release, stack};
 
 /// Most of a try is spent waiting for a lock to expire, so several run side by side.
 const TRIES_AT_ONCE: usize = 5;
@@ -210,4 +211,18 @@ fn a_release_that_goes_another_way_after_a_kill_leaves_no_orphan() {
             assert_nothing_is_left(&stage.desk);
         });
     }
+}
+
+#[test]
+fn a_stack_that_moves_an_object_and_prunes_survives_each_kill() {
+    let prepare = |desk: &Desk| {
+        let [stays, moves] = ["stays", "moves"].map(|name| config_map(name, json!({"word": name})));
+        desk.package("old", "1.0.0", &[&stays, &moves]);
+        desk.package("new", "1.0.0", &[&moves]);
+        stack(desk, &[release("old", json!({})), release("other", json!({}))]);
+        desk.run("pkg apply ./all.yaml --stack shop");
+        desk.package("old", "1.1.0", &[&stays]);
+        stack(desk, &[release("old", json!({})), after("new", "old")]);
+    };
+    survives_each_kill(prepare, "pkg apply ./all.yaml --stack shop --prune");
 }

@@ -55,6 +55,7 @@ mod secrets;
 mod signatures;
 mod slips;
 mod snapshots;
+mod stacks;
 mod stored;
 mod stored_logins;
 mod surprises;

@@ -66,3 +66,35 @@ fn dev_follows_the_branch_and_prod_moves_only_by_a_commit() {
     prod.run("pkg resume shop");
     assert_eq!(reaches(&prod, "shop", "Synced", &[])["package"]["digest"], server.git("rev-parse v1.0.0"));
 }
+
+#[test]
+fn a_stack_in_git_has_its_paths_resolved() {
+    let (desk, server) = (tenant(), GitServer::open().unwrap());
+    let document = |name: &str, package: &str, values: &str| {
+        let spec = json!({"package": package, "serviceAccountName": "deployer", "valuesFiles": [{"path": values}]});
+        crate::stacks::release(name, spec).to_string()
+    };
+    let echo =
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ .Release.Name }}}, data: {word: {{ .Values.word }}}}";
+    let chart = "{apiVersion: v2, name: echo, version: 1.0.0}";
+    server.commit(&[
+        ("charts/echo/Chart.yaml", chart),
+        ("charts/echo/templates/all.yaml", echo),
+        ("common.yaml", "word: common"),
+        ("prod/far.yaml", &document("far", "../charts/echo", "../common.yaml")),
+        ("prod/near/chart/Chart.yaml", chart),
+        ("prod/near/chart/templates/all.yaml", echo),
+        ("prod/near/release.yaml", &document("near", "./chart", "values.yaml")),
+        ("prod/near/values.yaml", "word: own"),
+    ]);
+    desk.run("kubectl create role releases --verb * --resource releases.packaging.pkg");
+    desk.run(&format!(
+        "kubectl create rolebinding releases --role releases --serviceaccount {}:deployer",
+        desk.namespace().name()
+    ));
+    let _controller = Controller::start(&desk, "");
+    super::release(&desk, "root", json!({"package": format!("git+{}//prod?ref=main", server.url())}));
+    reaches(&desk, "root", "Synced", &[]);
+    holds(&desk, "far", json!({"word": "common"}));
+    holds(&desk, "near", json!({"word": "own"}));
+}

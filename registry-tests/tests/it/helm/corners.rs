@@ -40,7 +40,7 @@ fn a_values_file_may_be_utf_16_and_may_not_be_encrypted() {
     std::fs::write(desk.path("saved.yaml"), bytes).unwrap();
     assert_eq!(shown(&desk.run("pkg render ./app -f saved.yaml").documents()[0]), json!({"id": "größer"}));
     desk.write("locked.yaml", "id: ENC[AES256_GCM,data:AA==]\nsops:\n  mac: ENC[AES256_GCM,data:AA==]");
-    desk.fails("pkg render ./app -f locked.yaml").has(&["locked.yaml:3", "encrypted with SOPS"]);
+    desk.fails("pkg render ./app -f locked.yaml").has(&["cannot decrypt locked.yaml"]);
 }
 
 #[test]

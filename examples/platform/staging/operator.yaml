@@ -1,0 +1,6 @@
+apiVersion: packaging.pkg/v1
+kind: Release
+metadata:
+  name: operator
+spec:
+  package: ../packages/operator
