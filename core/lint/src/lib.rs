@@ -13,7 +13,7 @@ mod table;
 use std::collections::HashSet;
 
 use pkg_document::{Diagnostic, Node, Severity, Sources};
-use pkg_resource::{Resource, Schemas, split_api_version};
+use pkg_resource::{ObjectId, Resource, Schemas, split_api_version};
 
 use custom::Definitions;
 use finding::Site;
@@ -45,14 +45,19 @@ pub fn lint(sources: &Sources, objects: &[&Resource], crds: &[Node], version: Ve
             site.report(Rule::NoSchema, warning.hint("pass its CustomResourceDefinition with --crds FILE"));
         }
     }
-    relations::check(objects, &mut found);
+    relations::check(objects, &|_| false, &mut found);
     finish(sources, objects, found)
 }
 
 /// Only the checks that look beyond a schema: selectors, mounts and references. They need no table.
-pub fn lint_relations(sources: &Sources, objects: &[&Resource]) -> Vec<Finding> {
+/// `is_provided` tells whether something else brings an object that they refer to.
+pub fn lint_relations(
+    sources: &Sources,
+    objects: &[&Resource],
+    is_provided: &dyn Fn(&ObjectId) -> bool,
+) -> Vec<Finding> {
     let mut found = Vec::new();
-    relations::check(objects, &mut found);
+    relations::check(objects, is_provided, &mut found);
     finish(sources, objects, found)
 }
 

@@ -3,11 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use pkg_document::{Diagnostic, Node};
-use pkg_resource::{Resource, is_cluster_scoped};
+use pkg_resource::{ObjectId, Resource, is_cluster_scoped};
 
 use crate::finding::{Finding, Rule, report};
 
-pub(crate) fn check(objects: &[&Resource], found: &mut Vec<Finding>) {
+pub(crate) fn check(objects: &[&Resource], is_provided: &dyn Fn(&ObjectId) -> bool, found: &mut Vec<Finding>) {
     let (pods, mut known) = (Pods::of(objects), provided(objects));
     for &object in objects {
         let mut say = |rule, problem| report(found, object, rule, problem);
@@ -21,7 +21,11 @@ pub(crate) fn check(objects: &[&Resource], found: &mut Vec<Finding>) {
         mounts(object, &template["spec"]).into_iter().for_each(|problem| say(Rule::Mount, problem));
         for (kind, name) in references(&template["spec"]) {
             // Once an absent object is reported it counts as known.
-            if !name.text().is_empty() && known.insert((kind, object.id().namespace.as_str(), name.text())) {
+            let namespace = object.id().namespace.as_str();
+            if !name.text().is_empty()
+                && known.insert((kind, namespace, name.text()))
+                && !is_provided(&ObjectId::new("", kind, namespace, name.text()))
+            {
                 let warning = Diagnostic::warning(format!("the package has no {kind} `{}`", name.text()));
                 let hint = "add it, or see that the namespace has it: Pods do not start without it";
                 say(Rule::Reference, warning.at(name.origin).hint(hint));

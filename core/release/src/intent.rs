@@ -28,6 +28,8 @@ pub struct Intent {
 #[derive(Clone, Default)]
 pub(crate) struct InStack {
     pub(crate) peers: Peers,
+    /// As `peers` were before the run. They still tell what the release's dependencies bring, once they have run.
+    pub(crate) first_peers: Peers,
     pub(crate) package: Option<Arc<SharedPackage>>,
     /// With `None`, the release stays in the stack that it is in.
     pub(crate) membership: Option<Membership>,

@@ -6,7 +6,7 @@ use pkg_deploy::{Content, SourceMap};
 use pkg_document::{Diagnostic, Severity, Sources};
 use pkg_fetch::{Fetched, Fetcher};
 use pkg_pipeline::{mask_names, render_inputs, secret_values};
-use pkg_plan::{Manifest, Operation};
+use pkg_plan::{Manifest, Operation, Peers};
 use pkg_render::Target;
 use pkg_report::Event;
 use pkg_spec::{Inputs, Request, Reuse};
@@ -74,7 +74,7 @@ pub(crate) async fn render_revision(
     session.warn(surprises::rolled_back_from(&current.record, &fetched.info).as_slice(), sources);
 
     let secrets = secret_values(sources, &rendered);
-    warn_of_relations(&session.fetcher, sources, &manifest, &secrets);
+    warn_of_relations(&session.fetcher, sources, &manifest, &intent.in_stack.first_peers, &secrets);
     let suspects = blame::suspects(sources, &rendered, &current.good_values);
     let pkg_render::Rendered { user_values, values, effects, notes, .. } = rendered;
     let masked_notes = notes.as_ref().filter(|it| it.masked != it.text).map(|it| it.masked.clone());
@@ -106,10 +106,9 @@ pub(crate) async fn render_revision(
 }
 
 /// Warns of what the server will not notice, or will word less clearly. The server's word is final.
-fn warn_of_relations(fetcher: &Fetcher, sources: &Sources, manifest: &Manifest, secrets: &[String]) {
-    for finding in
-        pkg_lint::lint_relations(sources, &manifest.objects.iter().chain(&manifest.hooks).collect::<Vec<_>>())
-    {
+fn warn_of_relations(fetcher: &Fetcher, sources: &Sources, manifest: &Manifest, peers: &Peers, secrets: &[String]) {
+    let objects: Vec<_> = manifest.objects.iter().chain(&manifest.hooks).collect();
+    for finding in pkg_lint::lint_relations(sources, &objects, &|id| peers.expected_object(id).is_some()) {
         let report = finding.diagnostic.with_severity(Severity::Warning).report(sources);
         fetcher.emit(Event::Warning(mask_names(report, secrets)));
     }

@@ -16,7 +16,7 @@ use crate::adopt::{adopt, preview_record};
 use crate::current::{CurrentRelease, has_remains, load_despite_damage, of_record};
 use crate::deploy::{carry_out, is_at_rest, plan_unmanaged};
 use crate::desired::declared_revision;
-use crate::intent::{Intent, IntentKind, SharedPackage};
+use crate::intent::{InStack, Intent, IntentKind, SharedPackage};
 use crate::managed::refuse_managed;
 use crate::plan::{Plan, plan_revision};
 use crate::revision::DesiredRevision;
@@ -101,7 +101,7 @@ impl Loaded {
         let Wanted { requested, package, allow, adopt_from, regenerate, membership, description } = wanted;
         let name = self.current.record.release.name.clone();
         let kind = requested.map_or(IntentKind::Uninstall { name }, IntentKind::Apply);
-        let in_stack = crate::intent::InStack { peers: peers.clone(), package, membership, description };
+        let in_stack = InStack { peers: peers.clone(), first_peers: peers.clone(), package, membership, description };
         let intent = Intent { kind, allow, adopt_from, regenerate, in_stack };
         let (session, sources, amendment) =
             (&self.session.expecting(peers), intent.new_sources(), intent.read_inputs()?);

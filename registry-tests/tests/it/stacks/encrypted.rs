@@ -65,7 +65,7 @@ fn the_example_platform_runs_in_production() {
     desk.set_variable("SOPS_AGE_KEY_FILE", project("examples/platform/example-only.key").display());
     let said = desk.run(&format!("pkg apply {} --stack prod -o json", prod.display()));
     assert_eq!(results(&said), ["db installed", "operator installed", "admin installed", "api installed"]);
-    said.lacks(&["example-password"]);
+    said.lacks(&["example-password", "warning"]);
     assert_eq!(desk.get("apps/v1", "deployments/api")["status"]["readyReplicas"], 3);
     assert_eq!(desk.names("platform.example.com/v1", "databases"), ["admin", "api"]);
     desk.run(&format!("pkg diff {} --stack prod --detailed-exitcode", prod.display()));
