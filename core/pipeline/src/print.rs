@@ -164,7 +164,7 @@ pub async fn render_request(
     request: &Request,
     options: &RenderOptions,
 ) -> Result<Vec<Node>, Diagnostic> {
-    let options = &RenderOptions { shows_secrets: true, ..options.clone() };
+    let options = &RenderOptions { shows_secrets: true, are_layers_declared: true, ..options.clone() };
     let offline = render_fetched(fetcher, sources, fetched, request, options, None).await?;
     let hides_crds = request.helmfile.as_ref().is_some_and(|it| it.patches.hides_crds(&offline.rendered.made));
     let mut documents = documents_of(fetcher, sources, offline, options)?;

@@ -39,6 +39,8 @@ pub struct RenderOptions {
     pub only_files: Vec<String>,
     /// Whether the render is printed as it is.
     pub(crate) shows_secrets: bool,
+    /// Whether a helmfile lists the layers of values.
+    pub(crate) are_layers_declared: bool,
 }
 
 /// A render for a release that need not exist.
@@ -87,7 +89,7 @@ pub(crate) async fn render_fetched(
     };
     let (name, namespace) = (target.name.clone(), target.namespace.clone());
     let mut inputs = render_inputs(fetcher, sources, &fetched, request, target).await?;
-    inputs.raw = options.raw;
+    (inputs.raw, inputs.are_layers_declared) = (options.raw, options.are_layers_declared);
     (inputs.chart.include_crds, inputs.shows_secrets) = (options.include_crds, options.shows_secrets);
     inputs.chart.generated = earlier.and_then(|it| it.rendered.generated.clone()).unwrap_or_default();
     let root = fetched.package.files().display("");

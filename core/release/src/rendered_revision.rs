@@ -13,7 +13,7 @@ use pkg_spec::{Inputs, Request, Reuse};
 
 use crate::crds::{expected_crds, patched_crds};
 use crate::current::{CurrentRelease, Details};
-use crate::intent::Intent;
+use crate::intent::{Intent, IntentKind};
 use crate::lookup::cluster_host;
 use crate::revision::DesiredRevision;
 use crate::session::Session;
@@ -52,6 +52,7 @@ pub(crate) async fn render_revision(
     current.details.secrets.iter().filter(|_| old_defaults.is_some()).for_each(|it| _ = sources.secrets().discover(it));
     let mut inputs = render_inputs(&session.fetcher, sources, &fetched, &request, target).await?;
     inputs.old_defaults = old_defaults;
+    inputs.are_layers_declared = matches!(intent.kind, IntentKind::Apply(_));
     inputs.chart.host = Some(cluster_host(cluster, peers.clone()));
     inputs.crds = patched_crds(&session.cluster, &fetched.package, &inputs).await?;
     inputs.crds.extend(expected_crds(peers, &fetched.package, &inputs));

@@ -18,6 +18,8 @@ pub struct Inputs {
     pub old_defaults: Option<Node>,
     /// Lowest first, all above the profile.
     pub values: Vec<Layer>,
+    /// Whether one file lists all the layers. That a higher one hides a lower one is then meant, and gives no warning.
+    pub are_layers_declared: bool,
     /// Changes the objects before any overlay does, as a helmfile's patches and post-renderer do.
     pub post_render: Option<Arc<PostRender>>,
     /// In the order in which they run, after the package's and the profile's.

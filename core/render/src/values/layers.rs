@@ -86,6 +86,9 @@ impl Layered {
         for layer in &inputs.values {
             let before = layered.user.clone();
             layered.add(sources, layer, is_ours)?;
+            if inputs.are_layers_declared {
+                continue;
+            }
             let mut shadows = Shadows { sources, by_item: matches!(layer, Layer::Set(_)), found: Vec::new() };
             shadows.search("", &before, &layered.user);
             layered.warnings.extend(shadows.warnings(layer));
