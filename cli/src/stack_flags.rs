@@ -73,6 +73,16 @@ pub(crate) fn refuse<T: Args>(arguments: &ArgMatches, what: &str, hint: &str) ->
     Err(Diagnostic::error(format!("--{flag} has no meaning for {what}")).hint(hint).into())
 }
 
+/// Adds to the error of a command that took `name` for a release's, if there is a file or a directory of that name.
+pub(crate) fn may_be_path(error: Error, name: &str) -> Error {
+    match std::path::Path::new(name).exists() {
+        true => {
+            error.note(format!("`{name}` is taken for a release's name; for the stack at that path, write ./{name}"))
+        }
+        false => error,
+    }
+}
+
 /// As [`refuse`], for the flags that choose among a stack's releases.
 pub(crate) fn refuse_choice(arguments: &ArgMatches, what: &str) -> Result<(), Error> {
     refuse::<ChoiceFlags>(arguments, what, "it is for a helmfile or a stack, whose path has a `/`, as in ./prod")

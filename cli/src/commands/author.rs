@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::{Context, Result};
 use crate::flags::{InputFlags, RepoFlag, versioned};
-use crate::stack_flags::{ChoiceFlags, is_path, refuse_choice};
+use crate::stack_flags::{ChoiceFlags, is_path, refuse};
 
 #[derive(Args)]
 pub(crate) struct Init {
@@ -131,7 +131,11 @@ impl Render {
             let documents = pkg.render_helmfile(&self.choice.options(vec![path], arguments), &inputs, &options).await?;
             return terminal.documents(&documents, false);
         }
-        refuse_choice(arguments, "a package")?;
+        refuse::<ChoiceFlags>(
+            arguments,
+            "a package",
+            "here it is for a helmfile; `pkg diff ./PATH` shows what Release documents render",
+        )?;
         if let Some(directory) = self.output_dir {
             let paths = pkg.render_into(&directory, &package, &inputs, &options).await?;
             return terminal

@@ -13,7 +13,7 @@ use super::stack::{deploy_stack, diff_stack};
 use super::{Context, Result, exit_code};
 use crate::flags::{AllowFlags, AmendFlags, InputFlags, RemarkFlags, RunFlags, versioned};
 use crate::output::Detail;
-use crate::stack_flags::{ChoiceFlags, MembershipFlags, is_path, refuse, refuse_choice};
+use crate::stack_flags::{ChoiceFlags, MembershipFlags, is_path, may_be_path, refuse, refuse_choice};
 
 #[derive(Args)]
 #[command(
@@ -171,9 +171,14 @@ impl Diff {
         }
         refuse_choice(arguments, "one release")?;
         refuse::<MembershipFlags>(arguments, "one release", "a stack's path has a `/`, as in ./prod")?;
+        let alone = package.is_none().then(|| release.clone());
         let mut intent = self.allow.apply_to(self.amendment.into_intent(context)?);
         intent.or_install_given_package();
-        let plan = context.pkg.diff(&intent).await?;
+        let plan = context
+            .pkg
+            .diff(&intent)
+            .await
+            .map_err(|error| alone.iter().map(String::as_str).fold(error, may_be_path))?;
         context.terminal.plan(&plan.summary(self.show_secrets), Detail::Full);
         plan.problems().map_or(Ok(()), Err)?;
         self.save_plan.map_or(Ok(()), |file| plan.save(&file))?;

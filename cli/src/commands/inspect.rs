@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::{Context, Result};
 use crate::output::{Terminal, stack, status, table};
-use crate::stack_flags::{ChoiceFlags, is_path, refuse_choice};
+use crate::stack_flags::{ChoiceFlags, is_path, may_be_path, refuse_choice};
 
 #[derive(Args)]
 pub(crate) struct List {
@@ -85,7 +85,12 @@ impl Status {
             return self.report(terminal, async || pkg.stack_status(&options).await, stack::status).await;
         }
         refuse_choice(arguments, "a release")?;
-        self.report(terminal, async || pkg.status(&self.name).await, status::tree).await
+        self.report(
+            terminal,
+            async || pkg.status(&self.name).await.map_err(|error| may_be_path(error, &self.name)),
+            status::tree,
+        )
+        .await
     }
 
     async fn report<T: Serialize>(

@@ -91,7 +91,7 @@ pub(crate) fn status(stack: &StackStatus) -> String {
     let row = |it: &MemberStatus| {
         let ReleaseName { name, namespace } = it.release.clone();
         let Some(own) = &it.status else {
-            let (state, why) = it.error.clone().map_or(("not installed", String::new()), |error| ("unreadable", error));
+            let (state, why) = it.error.clone().map_or(("not installed", String::new()), |error| ("unknown", error));
             return [name, namespace, String::new(), state.into(), String::new(), why];
         };
         let (latest, health) = (&own.latest, if own.healthy { "healthy" } else { "not healthy" });

@@ -123,6 +123,38 @@ pub(crate) async fn as_new(cluster: &Cluster, address: &Address, step: &Step) ->
     })
 }
 
+/// Checks in the namespace `default` the new objects whose own does not exist yet. Only a refusal of their fields counts,
+/// since rights, quotas and policies there say nothing of the other namespace.
+pub(crate) async fn check_elsewhere(cluster: &Cluster, plan: &mut Plan) -> Result<(), Diagnostic> {
+    let is_unchecked = |step: &&Step| {
+        step.unverified.is_some() && step.live.is_none() && step.action == Action::Create && is_built_in(&step.id.group)
+    };
+    let mut steps: Vec<Step> =
+        plan.steps.iter().filter(is_unchecked).filter(|it| !it.id.namespace.is_empty()).cloned().collect();
+    for step in &mut steps {
+        step.id.namespace = "default".into();
+        step.desired.iter_mut().for_each(|object| object.set(&["metadata", "namespace"], "default"));
+    }
+    let is_lenient = plan.is_lenient;
+    let refusal = |mut step: Step| async move {
+        let Some(address) = cluster.address(&step.id, &step.api_version) else { return Ok(None) };
+        let answer =
+            as_new(cluster, &address, &step).await.map_err(|error| error.cannot(format_args!("check {}", step.id)))?;
+        let is_of_fields = |it: &ApiError| match it.code {
+            422 => !it.causes.is_empty() && it.causes.iter().all(|cause| !cause.field.is_empty()),
+            _ => it.is_invalid(),
+        };
+        let api_error =
+            answer.err().filter(|it| is_of_fields(it) && step.drop_invalid_fields(it, is_lenient).is_empty());
+        step.id.namespace = "".into();
+        let desired = step.desired.unwrap_or_default();
+        Ok::<_, Diagnostic>(api_error.map(|it| it.explain(&step.id, &desired, &cluster.redactor())))
+    };
+    let problems: Vec<_> = stream::iter(steps).map(refusal).buffered(CONCURRENCY).try_collect().await?;
+    plan.problems.extend(problems.into_iter().flatten());
+    Ok(())
+}
+
 /// Checks the steps that could not be checked when the plan was made, and fails if one is invalid.
 pub(crate) async fn check_again(cluster: &Cluster, plan: &mut Plan) -> Result<(), Diagnostic> {
     let unchecked = |step: &Step| step.unverified.is_some() && matches!(step.action, Action::Create | Action::Update);

@@ -43,6 +43,9 @@ pub async fn plan(cluster: &Cluster, input: &PlanInput<'_>) -> Result<Plan, Diag
     let checks = check::check_all(cluster, &mut plan, indices, &redefined).await?;
     let survey = survey::survey(cluster, input.release, &plan.survey_scope(&checks)).await?;
     plan.conclude(checks, &manifest.hooks, &survey);
+    if input.peers.checks_elsewhere {
+        check::check_elsewhere(cluster, &mut plan).await?;
+    }
     Ok(plan)
 }
 

@@ -42,6 +42,7 @@ pub(crate) async fn resolve_release_paths(
     let (Home::Git(root), Kind::Ytt, false) = (home, Kind::of(&files), with_paths.is_empty()) else { return Ok(files) };
 
     let mut resolver = Resolver { fetcher, root, files: files.clone(), others: HashMap::new(), named: Vec::new() };
+    let rewritten: Vec<String> = with_paths.iter().map(|(path, _)| path.clone()).collect();
     for (path, mut documents) in with_paths {
         let beside = home.join(&path)?.join("..")?;
         for document in documents.iter_mut().filter(|document| has_paths(document)) {
@@ -55,7 +56,8 @@ pub(crate) async fn resolve_release_paths(
         let is_values = |documents: Vec<Node>| {
             documents.iter().all(|it| it.get("kind").is_none() && it.get("apiVersion").is_none())
         };
-        !is_named && !(is_yaml(path) && documents_of(&all, path).is_some_and(is_values))
+        rewritten.iter().any(|own| own == path)
+            || !(is_named || is_yaml(path) && documents_of(&all, path).is_some_and(is_values))
     });
     Ok(files)
 }

@@ -15,7 +15,6 @@ use crate::{Result, paths};
 pub struct DeployOptions {
     /// `None` if the helmfile does not say, and then helmfile does not wait.
     pub wait: Option<bool>,
-    pub wait_for_jobs: bool,
     pub timeout: Option<Duration>,
     /// `atomic` or `rollbackOnFailure`.
     pub atomic: bool,
@@ -28,6 +27,7 @@ pub struct DeployOptions {
     pub take_ownership: bool,
     /// 0 keeps every revision.
     pub history_max: Option<u32>,
+    /// One that is made of a secret is dropped, because a release's history shows it.
     pub description: Option<String>,
     /// Whether the chart's provenance must be checked.
     pub verify: bool,
@@ -88,11 +88,15 @@ pub(crate) fn read(reader: &Reader, state: &State, release: &Node) -> Result<Dep
             );
         }
     }
+    if field("waitForJobs").as_bool() == Some(false) && field("wait").as_bool() != Some(false) {
+        let warning =
+            Diagnostic::warning("`waitForJobs: false` has no effect: a release is ready once its Jobs are done");
+        reader.warn(warning.at(field("waitForJobs").origin).hint("`wait: false` waits for nothing"));
+    }
     let api_versions = either(&release["apiVersions"], &helmfile["apiVersions"]).items();
     let seconds = field("timeout").as_i64().and_then(|seconds| u64::try_from(seconds).ok());
     Ok(DeployOptions {
         wait: field("wait").as_bool(),
-        wait_for_jobs: is_on("waitForJobs"),
         timeout: seconds.filter(|seconds| *seconds > 0).map(Duration::from_secs),
         atomic: is_on("atomic") || is_on("rollbackOnFailure"),
         create_namespace: field("createNamespace").as_bool() != Some(false),
@@ -103,7 +107,7 @@ pub(crate) fn read(reader: &Reader, state: &State, release: &Node) -> Result<Dep
             .any(is_on),
         take_ownership: is_on("takeOwnership"),
         history_max: field("historyMax").as_i64().and_then(|count| count.try_into().ok()),
-        description: given(&release["description"]),
+        description: given(&release["description"]).filter(|_| !release["description"].origin.is_secret()),
         verify: is_on("verify"),
         keyring: given(field("keyring")).map(|path| paths::join(&state.directory, &path)),
         kube_version: given(either(&release["kubeVersion"], &helmfile["kubeVersion"])),

@@ -102,7 +102,7 @@ async fn overlays(fetcher: &Fetcher, request: &Request, namespace: &str) -> Resu
 /// `None` if the text is not encrypted.
 async fn decrypt(fetcher: &Fetcher, name: &str, text: &str) -> Result<Option<Decrypted>, Diagnostic> {
     if !is_encrypted(text) {
-        return Ok(None);
+        return pkg_sops::refuse_bare_ciphertext(name, text).map(|()| None);
     }
     let (name, text, keys) = (name.to_owned(), text.to_owned(), fetcher.keys());
     compute(move || pkg_sops::decrypt(&name, &text, &keys).map(Some)).await

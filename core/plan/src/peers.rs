@@ -23,6 +23,9 @@ pub struct Peers {
     pub expects_more_kinds: bool,
     /// Whether other releases are uninstalled first, which may leave a Namespace or CRD empty, or a claim unused.
     pub follows_uninstalls: bool,
+    /// Whether to check in another namespace what goes into one that does not exist yet. A release that runs alone
+    /// checks that once it has made the namespace, but by then other releases would have been changed.
+    pub checks_elsewhere: bool,
     /// Whether the release is still Helm's. Its objects get its labels before the plan is carried out.
     pub is_importing: bool,
 }
@@ -32,12 +35,14 @@ pub struct Peers {
 pub struct Expected {
     objects: HashMap<ObjectId, Node>,
     kinds: Discovery,
+    secrets: Vec<String>,
 }
 
 impl Expected {
-    pub fn of(manifest: &Manifest) -> Self {
+    /// `secrets` are the release's secret values.
+    pub fn of(manifest: &Manifest, secrets: Vec<String>) -> Self {
         let objects = manifest.objects.iter().map(|object| (object.id().clone(), object.node().clone())).collect();
-        Self { objects, kinds: manifest.defined_kinds() }
+        Self { objects, kinds: manifest.defined_kinds(), secrets }
     }
 }
 
@@ -45,6 +50,15 @@ impl Peers {
     /// The object as an earlier release renders it. Its origins belong to that release's render.
     pub fn expected_object(&self, id: &ObjectId) -> Option<&Node> {
         self.expected.iter().find_map(|release| release.objects.get(id))
+    }
+
+    /// The secret values of the earlier releases that render this object, or without a name any of its kind.
+    pub fn secrets_around(&self, id: &ObjectId) -> impl Iterator<Item = &String> {
+        let has_it = move |release: &&Arc<Expected>| match id.name.is_empty() {
+            true => release.objects.keys().any(|own| own.kind == id.kind),
+            false => release.objects.contains_key(id),
+        };
+        self.expected.iter().filter(has_it).flat_map(|release| &release.secrets)
     }
 
     /// `catalog` with the kinds that the earlier releases define.

@@ -69,6 +69,8 @@ impl Plan {
     pub fn has_work(&self) -> bool {
         let is_idle = |step: &Step| match step.action {
             Action::Unchanged | Action::Skip | Action::Await | Action::Retain(_) => true,
+            // The entry of an object that has moved to another release can wait for the next revision.
+            Action::Leave(KeepReason::OtherOwner(_)) => true,
             Action::Leave(_) => step.left_behind,
             // An entry for an object that was never created can wait for the next revision.
             Action::Forget => step.live.is_none() && !step.vanished,

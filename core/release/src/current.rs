@@ -187,6 +187,19 @@ pub(crate) async fn of_record(cluster: &Cluster, record: Record) -> Result<Curre
     Ok(CurrentRelease { record, content, details, damage, secrets, good_values, good_hooks })
 }
 
+/// The secret values of all a release's revisions. An object that moves away from it may still hold any of them.
+pub(crate) async fn secrets_ever(cluster: &Cluster, release: &ReleaseId) -> Result<Vec<String>, Diagnostic> {
+    let (record, mut secrets) = (Record::load(cluster, release).await?, Vec::new());
+    for revision in record.history() {
+        let content = match record.content(cluster, revision).await {
+            Err(ReadError::Damaged(_)) => continue,
+            content => content?,
+        };
+        secrets.extend(Details::of(&content)?.secrets.into_iter().chain(Redactor::data_of(&content.manifest)));
+    }
+    Ok(secrets)
+}
+
 pub(crate) async fn load_by_name(session: &Session, name: &str) -> Result<CurrentRelease, Diagnostic> {
     load_current(&session.cluster, &session.release_id(name)?).await
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use pkg_document::{Diagnostic, Node};
+use pkg_document::{Diagnostic, Node, Sources};
 use pkg_fetch::{ClusterReader, Fetcher};
 use pkg_plan::Peers;
 use pkg_resource::ObjectId;
@@ -20,6 +20,15 @@ pub(crate) fn as_expected(peers: &Peers, id: &ObjectId, live: Option<Node>) -> O
         rendered[section].fields().for_each(|(key, value)| live.set(&[section, key], value.clone()));
     }
     Some(live)
+}
+
+/// Notes the secret values that an earlier release has put into an object, which this release is about to read.
+pub(crate) fn note_secrets_in(peers: &Peers, sources: &Sources, id: &ObjectId, object: &Node) {
+    fn holds(node: &Node, secret: &str) -> bool {
+        let mut children = node.items().iter().chain(node.fields().map(|(_, child)| child));
+        node.text().contains(secret) || children.any(|child| holds(child, secret))
+    }
+    peers.secrets_around(id).filter(|secret| holds(object, secret)).for_each(|secret| sources.secrets().note(secret));
 }
 
 struct ExpectingReader {

@@ -93,7 +93,7 @@ async fn release_subject(
         is_upgrade: latest.operation != Operation::Install,
     };
     let mut inputs = render_inputs(&session.fetcher, sources, &fetched, &request, target).await?;
-    inputs.chart.host = Some(cluster_host(cluster, Default::default()));
+    inputs.chart.host = Some(cluster_host(cluster, sources, &Default::default()));
     if let Some(then) = current.details.render_state.clone() {
         then.restore(&mut inputs, &current.content.manifest);
     }

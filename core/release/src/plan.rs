@@ -1,14 +1,16 @@
 //! The plan for one release: its steps, its hooks, and how much the run does.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use futures::future::try_join_all;
 use pkg_deploy::{Revision, State};
 use pkg_document::{Diagnostic, Sources};
 use pkg_plan::{Allow, History, HookEvent, Manifest, Operation, Peers, PlanInput};
 use pkg_render::HelmVersion;
 use pkg_report::Error;
 
-use crate::current::{CurrentRelease, Details};
+use crate::current::{CurrentRelease, Details, secrets_ever};
 use crate::remarks;
 use crate::revision::DesiredRevision;
 use crate::session::Session;
@@ -161,7 +163,13 @@ pub(crate) async fn plan_revision(
         secrets: &[details.secrets.as_slice(), &current.secrets].concat(),
         is_lenient: details.was_adopted || details.request.helm_version == HelmVersion::Three,
     };
-    let steps = Box::pin(pkg_deploy::plan(cluster, &input)).await?;
+    let mut steps = Box::pin(pkg_deploy::plan(cluster, &input)).await?;
+    let donors: BTreeSet<_> = steps.steps.iter().filter_map(|step| step.moved_from.as_ref()).collect();
+    let their_secrets = try_join_all(donors.into_iter().map(|donor| secrets_ever(cluster, donor))).await?.concat();
+    if !their_secrets.is_empty() {
+        let secrets = &[input.secrets, &their_secrets].concat();
+        steps = Box::pin(pkg_deploy::plan(cluster, &PlanInput { secrets, ..input })).await?;
+    }
     let mut plan = Plan {
         current,
         desired,

@@ -9,10 +9,12 @@ use pkg_pipeline::{mask_names, render_inputs, secret_values};
 use pkg_plan::{Manifest, Operation, Peers};
 use pkg_render::Target;
 use pkg_report::Event;
-use pkg_spec::{Inputs, Request, Reuse};
+use pkg_resource::ObjectId;
+use pkg_spec::{CONFIG_MAP, Inputs, Request, Reuse};
 
 use crate::crds::{expected_crds, patched_crds};
 use crate::current::{CurrentRelease, Details};
+use crate::expected::note_secrets_in;
 use crate::intent::{Intent, IntentKind};
 use crate::lookup::cluster_host;
 use crate::revision::DesiredRevision;
@@ -50,10 +52,20 @@ pub(crate) async fn render_revision(
         (given.reuse == Reuse::Everything).then(|| current.details.values.clone()).filter(|it| !it.is_null());
     // Reused values no longer know that they came from a Secret.
     current.details.secrets.iter().filter(|_| old_defaults.is_some()).for_each(|it| _ = sources.secrets().discover(it));
+    let first_peers = &intent.in_stack.first_peers;
+    for name in
+        request.values_secrets.iter().chain(&request.overlay_secrets).filter_map(|it| it.strip_prefix(CONFIG_MAP))
+    {
+        let id = ObjectId::new("", "ConfigMap", &release.namespace, name);
+        first_peers
+            .expected_object(&id)
+            .into_iter()
+            .for_each(|object| note_secrets_in(first_peers, sources, &id, object));
+    }
     let mut inputs = render_inputs(&session.fetcher, sources, &fetched, &request, target).await?;
     inputs.old_defaults = old_defaults;
     inputs.are_layers_declared = matches!(intent.kind, IntentKind::Apply(_));
-    inputs.chart.host = Some(cluster_host(cluster, peers.clone()));
+    inputs.chart.host = Some(cluster_host(cluster, sources, &intent.in_stack));
     inputs.crds = patched_crds(&session.cluster, &fetched.package, &inputs).await?;
     inputs.crds.extend(expected_crds(peers, &fetched.package, &inputs));
     let texts = inputs.texts();
@@ -75,7 +87,7 @@ pub(crate) async fn render_revision(
     session.warn(surprises::rolled_back_from(&current.record, &fetched.info).as_slice(), sources);
 
     let secrets = secret_values(sources, &rendered);
-    warn_of_relations(&session.fetcher, sources, &manifest, &intent.in_stack.first_peers, &secrets);
+    warn_of_relations(&session.fetcher, sources, &manifest, first_peers, &secrets);
     let suspects = blame::suspects(sources, &rendered, &current.good_values);
     let pkg_render::Rendered { user_values, values, effects, notes, .. } = rendered;
     let masked_notes = notes.as_ref().filter(|it| it.masked != it.text).map(|it| it.masked.clone());

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use pkg_deploy::{Membership, Record};
 use pkg_document::{Diagnostic, Remedy, Sources, some_of};
-use pkg_plan::{Action, Allow, Manifest, Operation, Peers, ReleaseId, Step};
+use pkg_plan::{Action, Allow, Expected, Manifest, Operation, Peers, ReleaseId, Step};
 use pkg_report::{Error, Event, Located, Result};
 use pkg_resource::ObjectId;
 use pkg_spec::Requested;
@@ -121,6 +121,12 @@ impl Draft {
         &self.desired.content.manifest
     }
 
+    /// What the releases after this one may expect of it.
+    pub fn expected(&self) -> Expected {
+        let secrets = self.desired.content.details["secrets"].as_array().into_iter().flatten();
+        Expected::of(self.manifest(), secrets.filter_map(|secret| Some(secret.as_str()?.to_owned())).collect())
+    }
+
     pub fn sources(&self) -> &Sources {
         &self.sources
     }
@@ -167,6 +173,11 @@ impl Planned {
         self.is_helms
             || self.plan.has_changes()
             || !self.plan.is_idle() && self.plan.desired.operation != Operation::Upgrade
+    }
+
+    /// How many objects it deletes.
+    pub fn deletions(&self) -> usize {
+        self.plan.steps.steps.iter().filter(|step| step.action == Action::Delete).count()
     }
 
     /// The releases from which objects move to this one.

@@ -44,6 +44,14 @@ pub fn is_encrypted(text: &str) -> bool {
     text.contains(cipher::PREFIX) && text.contains("sops") && Metadata::is_in(without_bom(text))
 }
 
+/// An error if the text has SOPS's ciphertext and nothing to decrypt it with, so that it would be taken as it stands.
+/// A whole encrypted document inside another, for something in the cluster to decrypt, is no such case.
+pub fn refuse_bare_ciphertext(name: &str, text: &str) -> Result<(), Diagnostic> {
+    let Some(at) = text.find(cipher::PREFIX).filter(|_| !text.contains("lastmodified")) else { return Ok(()) };
+    let line = text[..at].matches('\n').count() + 1;
+    Err(damaged(format!("cannot decrypt {name}: line {line} is encrypted, but the file has no `sops` block")))
+}
+
 /// Decrypts `text` and checks its MAC. Messages call the file `name`.
 ///
 /// The error's kind is [`MissingKey`](pkg_document::ErrorKind::MissingKey) if none of `keys` fits.

@@ -56,15 +56,19 @@ pub fn find_releases(
     Ok(releases)
 }
 
-/// Whether at least two of its group, its kind and its `spec` look like a Release's.
+/// Whether at least two of its group, its kind and its `spec` look like a Release's, however its keys are cased. SOPS
+/// hides the values and leaves the keys.
 fn resembles_release(document: &Node) -> bool {
-    let group = document["apiVersion"].text().split('/').next().unwrap_or_default().to_lowercase();
+    let field = |name: &str| document.fields().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, node)| node);
+    let text = |name: &str| field(name).map(|node| node.text().to_lowercase()).unwrap_or_default();
+    let api_version = text("apiVersion");
+    let group = api_version.split('/').next().unwrap_or_default();
     let signs = [
         group.split('.').any(|part| part == "pkg") && !group.contains("crossplane"),
-        kind(document).to_lowercase().starts_with("rel"),
-        document["spec"]["package"].as_str().is_some(),
+        ["rel", "enc["].iter().any(|start| text("kind").starts_with(start)),
+        field("spec").is_some_and(|spec| spec["package"].as_str().is_some()),
     ];
-    signs.into_iter().filter(|sign| *sign).count() >= 2
+    signs.into_iter().filter(|sign| *sign).count() >= 2 || document.items().iter().any(resembles_release)
 }
 
 fn parse_documents(source: &Source, warnings: &mut Vec<Diagnostic>) -> Result<Vec<Node>, Diagnostic> {

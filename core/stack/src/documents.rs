@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use pkg_document::{Diagnostic, Node, Sources};
+use pkg_document::{Diagnostic, Node, Source, Sources};
 use pkg_helmfile::Selectors;
 use pkg_plan::ReleaseId;
 use pkg_release::{Session, release_of};
@@ -19,25 +19,45 @@ pub(crate) fn read_path(
     sources: &Sources,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<Requested>, Diagnostic> {
-    let read = |path: &Path| File::read(path).map(|file| sources.add(file.name, &file.text));
     if !path.is_dir() {
         let base = if options.as_list { PackageBase::WorkingDirectory } else { PackageBase::Document };
-        return read_file(&read(path)?, sources, base, warnings);
+        return read_file(&add_file(path, sources)?, sources, base, warnings);
     }
-    if is_package(path) {
+    let requests = read_directory(path, sources, warnings)?;
+    if requests.is_empty() && is_package(path) {
         let error =
             Diagnostic::error(format!("{} is a package, and not a directory of Release documents", path.display()));
         return Err(error.hint(format!("name the release before it, as in `pkg install NAME {}`", path.display())));
-    }
-    let mut requests = Vec::new();
-    for file in yaml_files(path)? {
-        requests.extend(find_releases(&read(file.strip_prefix(".").unwrap_or(&file))?, sources, warnings)?);
     }
     if requests.is_empty() {
         let error = Diagnostic::error(format!("{} holds no Release document and no helmfile", path.display()));
         return Err(error
             .note("a stack that is empty is never applied or pruned")
             .hint("to remove releases, use `pkg uninstall`"));
+    }
+    Ok(requests)
+}
+
+fn add_file(path: &Path, sources: &Sources) -> Result<Source, Diagnostic> {
+    File::read(path).map(|file| sources.add(file.name, &file.text))
+}
+
+pub(crate) fn read_directory(
+    directory: &Path,
+    sources: &Sources,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Vec<Requested>, Diagnostic> {
+    let mut requests = Vec::new();
+    for file in yaml_files(directory)? {
+        if pkg_helmfile::find(&file).is_some() {
+            let warning = Diagnostic::warning(format!("the helmfile {} is passed over", file.display()));
+            warnings.push(warning.hint("to apply it too, name it as another path"));
+        }
+        requests.extend(find_releases(
+            &add_file(file.strip_prefix(".").unwrap_or(&file), sources)?,
+            sources,
+            warnings,
+        )?);
     }
     Ok(requests)
 }
@@ -51,11 +71,11 @@ fn is_package(directory: &Path) -> bool {
         || ["package.yaml", "package.yml"].iter().any(is_manifest)
 }
 
-/// In the order of their paths, without hidden ones and those of packages. A file that links lead to counts once.
+/// In the order of their paths, without hidden ones and those in the subdirectories of packages. A file that links lead to counts once.
 fn yaml_files(directory: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
     let mut walk = ignore::WalkBuilder::new(directory);
     walk.standard_filters(false).hidden(true).follow_links(true).sort_by_file_name(Ord::cmp);
-    walk.filter_entry(|entry| !entry.path().is_dir() || !is_package(entry.path()));
+    walk.filter_entry(|entry| !entry.path().is_dir() || !entry.path().parent().is_some_and(is_package));
     let (mut files, mut seen) = (Vec::new(), HashSet::new());
     for entry in walk.build() {
         let path = entry
@@ -103,7 +123,7 @@ pub(crate) fn declare(
     for (member, is_selected) in members.into_iter().zip(selected) {
         match is_selected {
             true => declarations.members.push(member),
-            false => declarations.unselected.push((member.id, member.origin)),
+            false => declarations.unselected.push((member.id, member.depends_on)),
         }
     }
     Ok(())

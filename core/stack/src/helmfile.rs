@@ -87,17 +87,19 @@ pub(crate) fn declare(
     };
     for release in helmfile.releases {
         let at = |error: Diagnostic| error.or_at(release.origin).without_excerpt();
-        if !is_here(&release.id) {
-            if release.selected {
-                declarations.warnings.push(for_other_context(session, &release).map_err(at)?);
-            }
-        } else if release.selected {
-            let depends_on = release.needs.iter().filter(|id| is_here(id)).map(id_of).collect::<Result<_, _>>();
-            let member = Member::new(id_of(&release.id).map_err(at)?, release.origin, depends_on.map_err(at)?);
+        let depends_on = release.needs.iter().filter(|id| is_here(id)).filter_map(|id| id_of(id).ok()).collect();
+        if release.selected && is_here(&release.id) {
+            let member = Member::new(id_of(&release.id).map_err(at)?, release.origin, depends_on);
             declarations.members.push(with_content(member, release, path));
-        } else {
-            declarations.unselected.extend(id_of(&release.id).ok().map(|id| (id, release.origin)));
+            continue;
         }
+        if release.selected {
+            declarations.warnings.push(for_other_context(session, &release).map_err(at)?);
+        }
+        // Another context may be another name for this cluster, so such a release is never taken for one that has left.
+        let depends_on =
+            if release.enabled && release.installed && is_here(&release.id) { depends_on } else { Vec::new() };
+        declarations.unselected.extend(id_of(&release.id).ok().map(|id| (id, depends_on)));
     }
     Ok(())
 }

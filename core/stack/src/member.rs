@@ -44,8 +44,8 @@ pub(crate) struct Settings {
 pub(crate) struct Declarations {
     /// The releases that the run is about.
     pub(crate) members: Vec<Member>,
-    /// The others, which a selector or a condition leaves out, each with where it is declared.
-    pub(crate) unselected: Vec<(ReleaseId, Origin)>,
+    /// The others, which a selector, a condition or a context leaves out, each with what it depends on.
+    pub(crate) unselected: Vec<(ReleaseId, Vec<ReleaseId>)>,
     /// The hooks of helmfiles, as against those of their releases.
     pub(crate) hooks: Vec<Hooks>,
     pub(crate) warnings: Vec<Diagnostic>,

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use futures::{StreamExt, stream};
-use pkg_document::Sources;
+use pkg_document::{Diagnostic, Sources};
 use pkg_plan::{Expected, Peers, ReleaseId};
 use pkg_release::{Draft, Loaded, Planned, Session, SharedPackage, Wanted};
 use pkg_report::{Error, Event, Events, Located, Result};
@@ -67,7 +67,7 @@ pub(crate) async fn plan_stack(
 
     let turns: Vec<Turn> = members.iter().map(|_| Turn::default()).collect();
     let planner = Planner { session, options, members: &members };
-    let (loaded, packages) = planner.load(&turns).await?;
+    let (loaded, packages) = planner.load(&turns, &sources).await?;
     let former_dependencies: Vec<_> =
         loaded.iter().map(|it| Some(it.as_ref()?.record().stack.clone()?.depends_on)).collect();
     let (drafts, effects) = planner.render(&graph, loaded, packages).await?;
@@ -80,6 +80,17 @@ pub(crate) async fn plan_stack(
         async move { Ok(if let Some(draft) = draft { Some(Box::pin(draft.plan(peers, for_run)).await?) } else { None }) }
     });
     let planned = planner.all(stream::iter(plans).buffered(CONCURRENCY).collect().await)?;
+
+    for (member, planned) in members.iter().zip(&planned).filter(|(member, _)| member.is_wanted()) {
+        if !options.selectors.is_empty() && planned.as_ref().is_some_and(|it| it.deletions() > 0) {
+            let warning = format!(
+                "{} deletes objects, also if they are moving to a release that is not selected",
+                member.id.to_name()
+            );
+            let warning = Diagnostic::warning(warning).hint("to move an object, select both releases");
+            session.fetcher.warn(&[warning], &sources);
+        }
+    }
 
     // An uninstall is held back if a release fails that takes objects from it, or that has depended on it so far.
     let unwanted: HashMap<&ReleaseId, usize> =
@@ -117,14 +128,19 @@ impl Planner<'_> {
         join_errors(self.members, errors).map_or_else(|| results.into_iter().collect(), Err)
     }
 
-    async fn load(self, turns: &[Turn]) -> Result<(Vec<Option<Loaded>>, Packages)> {
+    async fn load(self, turns: &[Turn], declared_in: &Sources) -> Result<(Vec<Option<Loaded>>, Packages)> {
         let loads = self.members.iter().zip(turns).map(|(member, turn)| Box::pin(self.load_one(member, turn.clone())));
         let sources: Vec<_> = self.members.iter().map(|member| member.package.as_ref()).collect();
         let (loaded, packages) = futures::join!(
             stream::iter(loads).buffered(CONCURRENCY).collect::<Vec<_>>(),
             fetch_all(&self.session.fetcher, &sources, false)
         );
-        let both = loaded.into_iter().zip(packages).map(|(loaded, package)| Ok((loaded?, package?)));
+        let both = loaded.into_iter().zip(packages).zip(self.members).map(|((loaded, package), member)| {
+            let note = declared_in
+                .locate(member.origin)
+                .map(|place| format!("{place}: the release is declared here, and a path starts from this file"));
+            Ok((loaded?, package.map_err(|error| note.into_iter().fold(error, Error::note))?))
+        });
         Ok(self.all(both.collect())?.into_iter().unzip())
     }
 
@@ -165,7 +181,7 @@ impl Planner<'_> {
                 let Some(loaded) = loaded else { return Ok((None, None)) };
                 let draft = loaded.render(wanted, &peers).await?;
                 let effect = member.is_wanted().then(|| Effect {
-                    objects: Expected::of(draft.manifest()).into(),
+                    objects: draft.expected().into(),
                     may_define_kinds: draft.differs() && draft.manifest().runs_pods() || !member.hooks.is_empty(),
                 });
                 Ok((Some(draft), effect))
@@ -182,6 +198,7 @@ impl Planner<'_> {
         }
         let effects: Vec<&Effect> = graph.ancestors(index).into_iter().filter_map(effect_of).collect();
         Peers {
+            checks_elsewhere: self.members.len() > 1,
             expected: effects.iter().map(|effect| effect.objects.clone()).collect(),
             expects_more_kinds: member.settings.allows_unknown_kinds
                 || !member.hooks.is_empty()

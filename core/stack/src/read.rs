@@ -66,11 +66,25 @@ async fn declare(
     }
     documents::declare(session, requests, options, declarations)?;
     for (index, path) in &helmfiles {
+        if options.prune
+            && path.is_dir()
+            && let Some(hidden) = documents::read_directory(path, sources, &mut Vec::new())?.first()
+        {
+            let error = Diagnostic::error(format!("{} holds both a helmfile and Release documents", path.display()));
+            return Err(error
+                .at(hidden.origin)
+                .without_excerpt()
+                .hint("name the helmfile's own file, and the documents if they count"));
+        }
         let read = helmfile::read_helmfile(&session.fetcher, sources, path, options, command).await?;
         helmfile::declare(session, read, *index, declarations)?;
     }
 
-    let Declarations { members, unselected, .. } = declarations;
+    let Declarations { members, unselected, warnings, .. } = declarations;
+    if options.prune && !members.is_empty() && options.selectors.is_empty() && !members.iter().any(Member::is_wanted) {
+        let error = Diagnostic::error("the stack has no release to install, and an empty stack is never pruned");
+        return Err(error.hint("without --prune, only the releases with `installed: false` are uninstalled"));
+    }
     if members.is_empty() && (options.name.is_some() || !options.selectors.is_empty() || !helmfiles.is_empty()) {
         return Err(match options.selectors.is_empty() {
             true => Diagnostic::error("the stack has no release for this cluster"),
@@ -86,6 +100,14 @@ async fn declare(
         }
         if options.uninstall {
             (member.requested, member.package) = (None, None);
+        }
+    }
+    let going: HashMap<_, _> = members.iter().filter(|it| !it.is_wanted()).map(|it| (&it.id, it.origin)).collect();
+    let staying = members.iter().filter(|it| it.is_wanted()).map(|it| (&it.id, &it.depends_on));
+    for (dependent, depends_on) in staying.chain(unselected.iter().map(|(id, depends_on)| (id, depends_on))) {
+        for (id, origin) in depends_on.iter().filter_map(|id| going.get_key_value(id)) {
+            let warning = format!("`{}` is to be uninstalled, although `{}` depends on it", id.name, dependent.name);
+            warnings.push(Diagnostic::warning(warning).at(*origin).without_excerpt());
         }
     }
     Ok(first.into_keys().chain(unselected.drain(..).map(|(id, _)| id)).collect())

@@ -2,7 +2,7 @@
 
 use futures::{StreamExt, stream};
 use pkg_deploy::Record;
-use pkg_release::{Session, Status};
+use pkg_release::{Loaded, Session, Status};
 use pkg_report::{Error, ReleaseName, Result};
 use serde::Serialize;
 
@@ -49,7 +49,9 @@ pub async fn stack_status(session: &Session, options: &StackOptions) -> Result<S
 async fn status_of(session: &Session, member: &Member) -> Option<MemberStatus> {
     let (session, release) = (session.for_release(&member.id, session.fetcher.events.clone()), member.id.to_name());
     if Record::load(&session.cluster, &member.id).await.is_ok_and(|record| record.latest().is_none()) {
-        return member.is_wanted().then_some(MemberStatus { release, status: None, error: None });
+        let by_helm = Loaded::load(session, &member.id, false).await.is_ok_and(|loaded| loaded.refuse_helms().is_err());
+        let error = by_helm.then(|| "Helm has it; `pkg apply --adopt` takes it over".to_owned());
+        return (member.is_wanted() || by_helm).then_some(MemberStatus { release, status: None, error });
     }
     let status = pkg_release::status(&session, &member.id.name).await;
     let error = status.as_ref().err().map(|error: &Error| error.reports()[0].message.clone());

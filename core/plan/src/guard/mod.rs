@@ -78,7 +78,7 @@ impl Guard {
 
     fn reason_in_object(&self, step: &Step, live: &Node) -> Option<KeepReason> {
         let id = &step.id;
-        if let Some(next) = self.next_owner(id) {
+        if let Some(next) = self.next_owner(id).filter(|next| !next.owns(live)) {
             return Some(KeepReason::MovesTo(next.clone()));
         }
         // The planner has already accepted this object as the release's: it is being adopted, or has lost its labels.

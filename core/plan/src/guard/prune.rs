@@ -116,6 +116,8 @@ impl Plan {
                 }
                 Action::Retain(reason)
             }
+            // It stays recorded here until the other release has it, so that it never belongs to neither.
+            Verdict::Keep(reason @ KeepReason::MovesTo(_)) => Action::Retain(reason),
             Verdict::Keep(reason) => Action::Leave(reason),
         };
     }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{ECHO, chart, results, word};
+use super::{ECHO, after, chart, release, results, stack, word};
 use crate::desk::{Desk, project};
 use crate::scene::refused;
 
@@ -50,12 +50,35 @@ fn a_missing_key_or_an_edit_by_hand_names_the_file_and_the_cause() {
     encrypt(&desk, "secrets.yaml", "word: correct-horse\nlevel: verbose", "--encrypted-regex word");
     desk.write("edited.yaml", std::fs::read_to_string(desk.path("secrets.yaml")).unwrap().replace("verbose", "quiet"));
     refused(&desk, "pkg install ./app -f edited.yaml").has(&["edited.yaml", "changed without `sops`"]);
+    let text = std::fs::read_to_string(desk.path("secrets.yaml")).unwrap();
+    desk.write("cut.yaml", text.split("sops:").next().unwrap());
+    refused(&desk, "pkg install ./app -f cut.yaml").has(&["cut.yaml: line 1 is encrypted"]);
     let document =
         "apiVersion: packaging.pkg/v1\nkind: Release\nmetadata: {name: app}\nspec: {package: ./app, values: {word: a}}";
     encrypt(&desk, "release.yaml", document, "--encrypted-regex word");
     refused(&desk, "pkg apply ./release.yaml").has(&["itself encrypted"]);
     desk.set_variable("SOPS_AGE_KEY_FILE", "");
     refused(&desk, "pkg install ./app -f secrets.yaml").has(&["cannot decrypt secrets.yaml", "key"]);
+}
+
+#[test]
+fn a_secret_stays_hidden_in_the_release_that_reads_or_takes_its_object() {
+    let desk = with_key(Desk::new());
+    encrypt(&desk, "secrets.yaml", "word: correct-horse", "");
+    chart(&desk, "first", ECHO);
+    let found = r#"(lookup "v1" "ConfigMap" .Release.Namespace "first").data.word | upper"#;
+    chart(&desk, "second", &ECHO.replace(".Values.word", found));
+    stack(&desk, &[release("first", json!({"valuesFiles": [{"path": "secrets.yaml"}]})), after("second", "first")]);
+    let secrets = ["correct-horse", "CORRECT-HORSE"];
+    desk.run("pkg diff ./all.yaml").has(&["create ConfigMap/second"]).lacks(&secrets);
+    desk.run("pkg apply ./all.yaml -o json").lacks(&secrets);
+    assert_eq!(word(&desk, "second"), "CORRECT-HORSE");
+
+    chart(&desk, "first", &ECHO.replace("{{ .Release.Name }}", "other"));
+    chart(&desk, "second", &ECHO.replace("{{ .Release.Name }}", "first"));
+    stack(&desk, &[release("first", json!({})), after("second", "first")]);
+    desk.run("pkg diff ./all.yaml").has(&["update ConfigMap/first"]).lacks(&secrets);
+    desk.run("pkg apply ./all.yaml -o json").lacks(&secrets);
 }
 
 /// The manual's guide runs the other environment.

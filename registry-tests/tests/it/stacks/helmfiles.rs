@@ -20,6 +20,7 @@ fn helms_releases_are_taken_over_as_the_plan_showed() {
     desk.run("helm install gone ./echo");
     let before = pods(&desk, 1);
     desk.write("helmfile.yaml", "releases:\n- {name: app, chart: ./app, values: [{word: new}]}\n- {name: gone, chart: ./echo, installed: false}");
+    desk.run("pkg status .").has(&["Helm has it"]);
     refused(&desk, "pkg apply .").has(&["Helm has installed", "--adopt"]);
     let audit = desk.namespace().audit();
     let shown = desk.run("pkg diff . --adopt");
@@ -55,6 +56,10 @@ fn conditions_contexts_and_charts_from_a_registry() {
     refused(&desk, "pkg apply ./helmfile.yaml").has(&["`elsewhere`", "--context"]);
     let here = desk.run("kubectl config current-context").stdout;
     desk.run(&format!("pkg apply ./helmfile.yaml --stack shop --context {}", here.trim())).has(&["`far` is left out"]);
+    helmfile(true, "");
+    let text = std::fs::read_to_string(desk.path("helmfile.yaml")).unwrap();
+    desk.write("helmfile.yaml", text.replace("condition: extra.enabled", "kubeContext: other-name"));
+    desk.run(&format!("pkg apply ./helmfile.yaml --stack shop --prune --context {}", here.trim()));
     helmfile(false, "");
     desk.run("pkg apply ./helmfile.yaml --stack shop --prune");
     assert_eq!(maps(&desk), ["app", "extra"]);
@@ -75,12 +80,19 @@ fn secrets_stay_hidden_and_patches_stay_with_the_release() {
         releases:
         - name: app
           chart: ./echo
+          description: {{ .Values.password }}
           values: [{word: {{ .Values.password | upper }}}]
           strategicMergePatches: [{apiVersion: v1, kind: ConfigMap, metadata: {name: app}, data: {patched: "yes"}}]"#,
     );
-    for command in
-        ["diff .", "apply .", "diff .", "upgrade app --set other=1", "explain app configmap/app", "get request app"]
-    {
+    for command in [
+        "diff .",
+        "apply .",
+        "diff .",
+        "upgrade app --set other=1",
+        "explain app configmap/app",
+        "get request app",
+        "history app",
+    ] {
         desk.run(&format!("pkg {command}")).lacks(&["correct-horse", "CORRECT-HORSE"]);
     }
     assert_eq!(desk.get("v1", "configmaps/app")["data"], json!({"word": "CORRECT-HORSE", "patched": "yes"}));
@@ -121,5 +133,5 @@ fn programs_run_only_when_allowed_and_each_at_its_event() {
     assert_eq!(word(&desk, "app"), "LOUD");
     assert_eq!(events("apply"), "prepare preapply cleanup ");
     refused(&desk, "pkg upgrade app").has(&["the program `./shout`"]);
-    assert_eq!(events("uninstall"), "prepare presync preuninstall postuninstall postsync cleanup ");
+    assert_eq!(events("uninstall"), "presync preuninstall postuninstall postsync cleanup ");
 }

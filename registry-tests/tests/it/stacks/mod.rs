@@ -34,15 +34,25 @@ fn simple<const N: usize>(desk: &Desk, names: [&str; N]) -> [Value; N] {
     })
 }
 
-/// The chart `./NAME`, with one template.
+/// A chart in `./NAME`, with one template.
 fn chart(desk: &Desk, name: &str, template: &str) {
-    desk.write(&format!("{name}/Chart.yaml"), format!("{{apiVersion: v2, name: {name}, version: 1.0.0}}"));
+    desk.write(
+        &format!("{name}/Chart.yaml"),
+        format!("{{apiVersion: v2, name: {}, version: 1.0.0}}", name.rsplit('/').next().unwrap()),
+    );
     desk.write(&format!("{name}/templates/all.yaml"), template);
 }
 
 /// A template for a ConfigMap that is named after its release, and holds the value `word`.
 const ECHO: &str =
     "{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ .Release.Name }}}, data: {word: '{{ .Values.word }}'}}";
+
+/// A claim of the default class.
+fn data() -> Value {
+    let mut data = crate::scene::claim("data", "");
+    data["spec"].as_object_mut().unwrap().remove("storageClassName");
+    data
+}
 
 fn word(desk: &Desk, name: &str) -> Value {
     desk.get("v1", &format!("configmaps/{name}"))["data"]["word"].clone()

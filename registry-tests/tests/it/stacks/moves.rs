@@ -4,18 +4,18 @@ use serde_json::json;
 
 use super::{after, chart, maps, release, results, simple, stack};
 use crate::desk::{Desk, config_map, deployment};
-use crate::scene::{claim, claims, job, pods, refused, uid};
+use crate::scene::{annotated, claims, job, pods, refused, uid};
 
 #[test]
 fn an_object_moves_whichever_release_goes_first() {
     for order in [[after("old", "new"), release("new", json!({}))], [release("old", json!({})), after("new", "old")]] {
         let desk = Desk::new();
         let (web, data, [old, new]) =
-            (deployment("web", "web:1"), claim("data", ""), ["old", "new"].map(|it| config_map(it, json!({}))));
+            (deployment("web", "web:1"), super::data(), ["old", "new"].map(|it| config_map(it, json!({}))));
         desk.package("old", "1.0.0", &[&old, &web, &data]);
         desk.package("new", "1.0.0", &[&new]);
         stack(&desk, &order);
-        desk.run("pkg apply ./all.yaml");
+        desk.run("pkg apply ./all.yaml --timeout 30s");
         let state = || (uid(&desk, "apps/v1", "deployments/web"), pods(&desk, 1), claims(&desk));
         let before = state();
         desk.package("old", "1.1.0", &[&old]);
@@ -66,5 +66,25 @@ fn single_releases_hand_objects_over_when_told() {
     desk.run("pkg install third ./app --adopt-from second");
     assert_eq!(uid(&desk, "v1", "configmaps/app"), before);
     desk.run("pkg uninstall third");
+    assert_eq!(maps(&desk), [""; 0]);
+}
+
+#[test]
+fn an_object_stays_with_its_release_until_the_other_has_taken_it() {
+    let desk = Desk::new();
+    let (documents, moving) = (simple(&desk, ["old", "new"]), config_map("moving", json!({})));
+    desk.package("old", "1.0.0", &[&config_map("old", json!({})), &moving]);
+    stack(&desk, &documents);
+    desk.run("pkg apply ./all.yaml");
+    simple(&desk, ["old"]);
+    std::fs::remove_dir_all(desk.path("new")).unwrap();
+    chart(
+        &desk,
+        "new",
+        &format!("{moving}\n---\n{}", annotated(job("check", "crash:1"), "helm.sh/hook", "pre-upgrade")),
+    );
+    desk.run("pkg diff ./all.yaml --selector name=old").has(&["select both releases"]);
+    assert_eq!(results(&desk.fails("pkg apply ./all.yaml -o json")), ["old upgraded", "new failed"]);
+    desk.run("pkg uninstall ./all.yaml");
     assert_eq!(maps(&desk), [""; 0]);
 }

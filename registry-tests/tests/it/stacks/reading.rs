@@ -55,6 +55,10 @@ fn any_fault_stops_the_run_before_the_first_write() {
         stack(&desk, &[first.clone(), other]);
         refused(&desk, "pkg apply .").has(&[words]);
     }
+    let mut elsewhere = release("invalid", json!({}));
+    elsewhere["metadata"]["namespace"] = format!("{}-new", desk.namespace().name()).into();
+    stack(&desk, &[first.clone(), elsewhere]);
+    refused(&desk, "pkg apply . --create-namespace").has(&["99999"]);
     stack(&desk, &[first]);
     refused(&desk, "pkg apply ./all.yaml -e prod").has(&["--environment is for a helmfile"]);
     refused(&desk, "pkg apply ./first").has(&["is a package"]);
@@ -75,6 +79,7 @@ fn a_selector_takes_some_releases_and_on_request_what_they_need() {
     desk.run("pkg apply ./all.yaml --selector name=api --include-needs");
     assert_eq!(maps(&desk), ["api", "db"]);
     desk.run("pkg status ./all.yaml").has(&["not installed"]);
+    desk.run("pkg uninstall ./all.yaml --selector name=db --dry-run").has(&["although `api` depends on it"]);
 }
 
 #[test]
