@@ -58,6 +58,9 @@ pub(crate) struct Global {
     /// The form of the result; markdown is for plans, sarif for lint
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT", global = true)]
     pub(crate) output: Format,
+    /// Show each change of a plan or a comparison whole, and fold none
+    #[arg(long, global = true, hide_short_help = true)]
+    pub(crate) full: bool,
     /// Report every write and every request
     #[arg(short, long, alias = "debug", global = true)]
     pub(crate) verbose: bool,

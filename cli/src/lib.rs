@@ -13,6 +13,7 @@ mod output;
 mod reference;
 mod signals;
 mod stack_flags;
+mod tree_flags;
 
 use std::process::ExitCode;
 
@@ -39,7 +40,7 @@ pub fn main() -> ExitCode {
             return if error.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
         }
     };
-    let terminal = Terminal::new(cli.global.output, cli.global.verbose);
+    let terminal = Terminal::new(cli.global.output, cli.global.verbose).folding(!cli.global.full);
     let outcome = run(cli, &matches, &terminal).and_then(|code| terminal.check_written().map(|()| code));
     terminal.clear_progress();
     outcome.unwrap_or_else(|error| {

@@ -10,6 +10,7 @@ use serde_json::json;
 use super::{Context, Result};
 use crate::flags::{InputFlags, RepoFlag, versioned};
 use crate::stack_flags::{ChoiceFlags, is_path, refuse};
+use crate::tree_flags::TreeFlags;
 
 #[derive(Args)]
 pub(crate) struct Init {
@@ -34,7 +35,8 @@ impl Init {
 Examples:
   pkg render ./logging -f values.yaml --overlay extra-volume.yaml
   pkg render logging@1.2 --name audit -n ops
-  pkg render ./helmfile.yaml -e prod"
+  pkg render ./helmfile.yaml -e prod
+  pkg render ./clusters/prod --follow"
 )]
 pub(crate) struct Render {
     #[command(flatten)]
@@ -76,6 +78,8 @@ pub(crate) struct Render {
     inputs: InputFlags,
     #[command(flatten)]
     choice: ChoiceFlags,
+    #[command(flatten)]
+    tree: TreeFlags,
 }
 
 /// `[NAME] PACKAGE`, as Helm takes them.
@@ -124,6 +128,19 @@ impl Render {
         (options.only_files, options.is_upgrade) = (self.show_only, self.is_upgrade);
         // A bare word is a package in the registry, unless it names a file.
         let path = PathBuf::from(&package);
+        if self.tree.follow && !pkg.is_helmfile(&path) {
+            if self.origins || self.output_dir.is_some() || options.name.is_some() || !options.only_files.is_empty() {
+                let error = "a release's name, --show-only, --origins and --output-dir are not supported with --follow";
+                return Err(Diagnostic::error(error).into());
+            }
+            refuse::<ChoiceFlags>(arguments, "--follow", "it is for a helmfile")?;
+            let mut tree = self.tree.options(path, inputs, &self.choice, arguments);
+            tree.api_versions.clone_from(&options.api_versions);
+            return terminal.documents(&pkg.pick_objects(pkg.render_tree(&tree).await?, &options)?, false);
+        }
+        if !self.tree.follow {
+            refuse::<TreeFlags>(arguments, "a render without --follow", "pass --follow")?;
+        }
         if (is_path(&package) || package.contains('.')) && pkg.is_helmfile(&path) {
             if self.origins || self.output_dir.is_some() {
                 return Err(Diagnostic::error("--origins and --output-dir are not supported with a helmfile").into());
@@ -134,7 +151,7 @@ impl Render {
         refuse::<ChoiceFlags>(
             arguments,
             "a package",
-            "here it is for a helmfile; `pkg diff ./PATH` shows what Release documents render",
+            "here it is for a helmfile; --follow renders what Release documents deploy",
         )?;
         if let Some(directory) = self.output_dir {
             let paths = pkg.render_into(&directory, &package, &inputs, &options).await?;

@@ -1,4 +1,4 @@
-//! The command that compares two variants of a package.
+//! The command that compares two variants of a package, or a repository with a commit.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -8,6 +8,8 @@ use pkg_core::{CompareOptions, SetKind};
 
 use super::{Context, Result, exit_code};
 use crate::flags::InputFlags;
+use crate::stack_flags::{ChoiceFlags, refuse};
+use crate::tree_flags::TreeFlags;
 
 #[derive(Args)]
 #[command(
@@ -19,14 +21,19 @@ Examples:
   pkg compare ./ldap --to-profile prod
   pkg compare ./ldap -f staging.yaml --to-values prod.yaml
   pkg compare logging@1.2 logging@2 -o markdown
-  pkg compare ./kustomize/dev ./kustomize/prod"
+  pkg compare ./kustomize/dev ./kustomize/prod
+  pkg compare ./clusters/prod --base origin/main --follow -o markdown"
 )]
 pub(crate) struct Compare {
-    /// The package of the first side
+    /// The package of the first side; with --base, any path in a repository
     package: String,
     /// The package of the second side [default: the same]
     #[arg(value_name = "TO_PACKAGE", group = "second")]
     to_package: Option<String>,
+    /// Compare the path with what this Git ref has of it, and name the line behind each change
+    #[arg(long, value_name = "REF", group = "second")]
+    #[arg(conflicts_with_all = ["to_package", "to_profile", "to_values", "to_set", "to_overlay", "name"])]
+    base: Option<String>,
     /// The second side's profile, in place of --profile; '' is none
     #[arg(long, value_name = "PROFILE", group = "second")]
     to_profile: Option<String>,
@@ -53,10 +60,25 @@ pub(crate) struct Compare {
     show_secrets: bool,
     #[command(flatten)]
     inputs: InputFlags,
+    #[command(flatten)]
+    choice: ChoiceFlags,
+    #[command(flatten)]
+    tree: TreeFlags,
 }
 
 impl Compare {
     pub(crate) async fn run(self, Context { pkg, terminal, arguments }: &Context<'_>) -> Result<ExitCode> {
+        let path = PathBuf::from(&self.package);
+        if self.base.is_none() || !pkg.is_helmfile(&path) {
+            refuse::<ChoiceFlags>(arguments, "this comparison", "it is for a helmfile, with --base")?;
+        }
+        if let Some(base) = &self.base {
+            let tree = self.tree.options(path, self.inputs.into_inputs(arguments), &self.choice, arguments);
+            let review = pkg.review(&tree, base, self.show_secrets).await?;
+            terminal.review(&review);
+            return Ok(exit_code(self.detailed_exitcode, review.has_changes()));
+        }
+        refuse::<TreeFlags>(arguments, "a comparison without --base", "pass --base REF")?;
         let mut options = CompareOptions::default();
         (options.to_package, options.name, options.kube_version) = (self.to_package, self.name, self.kube_version);
         options.show_secrets = self.show_secrets;

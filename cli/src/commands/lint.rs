@@ -5,15 +5,19 @@ use std::process::ExitCode;
 
 use clap::Args;
 use pkg_core::{LintOptions, Severity};
+use pkg_document::Diagnostic;
 
 use super::{Context, Result};
 use crate::flags::InputFlags;
+use crate::stack_flags::{ChoiceFlags, refuse, refuse_choice};
+use crate::tree_flags::TreeFlags;
 
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
   pkg lint ./logging -f values.yaml
-  pkg lint packages/* --kube-version 1.31 --crds crds.yaml -o sarif")]
+  pkg lint packages/* --kube-version 1.31 --crds crds.yaml -o sarif
+  pkg lint ./clusters/prod --follow")]
 pub(crate) struct Lint {
     /// A package's directory, or a file of objects
     #[arg(default_value = ".", value_name = "PATH")]
@@ -29,13 +33,31 @@ pub(crate) struct Lint {
     strict: bool,
     #[command(flatten)]
     inputs: InputFlags,
+    #[command(flatten)]
+    choice: ChoiceFlags,
+    #[command(flatten)]
+    tree: TreeFlags,
 }
 
 impl Lint {
     pub(crate) async fn run(self, Context { pkg, terminal, arguments }: &Context<'_>) -> Result<ExitCode> {
         let mut options = LintOptions::default();
         (options.kube_version, options.crd_files) = (self.kube_version, self.crds);
-        let lint = pkg.lint(&self.paths, &self.inputs.into_inputs(arguments), &options).await?;
+        let (inputs, is_helmfile) =
+            (self.inputs.into_inputs(arguments), self.paths.iter().any(|it| pkg.is_helmfile(it)));
+        if !is_helmfile {
+            refuse_choice(arguments, "anything but a helmfile")?;
+        }
+        let lint = match &self.paths[..] {
+            _ if !self.tree.follow && !is_helmfile => {
+                refuse::<TreeFlags>(arguments, "a check without --follow", "pass --follow")?;
+                pkg.lint(&self.paths, &inputs, &options).await?
+            }
+            [path] => {
+                pkg.lint_tree(&self.tree.options(path.clone(), inputs, &self.choice, arguments), &options).await?
+            }
+            _ => return Err(Diagnostic::error("a helmfile, or a path with --follow, is checked alone").into()),
+        };
         if terminal.wants_sarif() {
             terminal.print_data(&format!("{:#}\n", lint.to_sarif()));
         } else {

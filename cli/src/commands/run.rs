@@ -17,8 +17,10 @@ pub(super) fn run_options(flags: &RunFlags) -> RunOptions {
     options
 }
 
-pub(super) fn is_agreed(terminal: &Terminal) -> bool {
-    matches!(terminal.ask("Go on? [y/N] ").to_lowercase().as_str(), "y" | "yes")
+pub(super) fn is_agreed(terminal: &Terminal, context: Option<&str>) -> bool {
+    let cluster =
+        context.map(|context| format!("This changes the cluster of the context {context}. ")).unwrap_or_default();
+    matches!(terminal.ask(&format!("{cluster}Go on? [y/N] ")).to_lowercase().as_str(), "y" | "yes")
 }
 
 pub(super) async fn deploy(Context { pkg, terminal, .. }: &Context<'_>, intent: Intent, flags: &RunFlags) -> Result {
@@ -30,9 +32,10 @@ pub(super) async fn deploy(Context { pkg, terminal, .. }: &Context<'_>, intent: 
     }
     let options = run_options(flags);
     let review = |plan: &Plan| {
-        terminal.plan(&plan.summary(false), Detail::BeforeRun);
+        let summary = plan.summary(false);
+        terminal.plan(&summary, Detail::BeforeRun);
         let asks = options.interactive && plan.has_changes() && plan.obstacles().is_none();
-        !asks || is_agreed(terminal)
+        !asks || is_agreed(terminal, summary.context.as_deref())
     };
     let outcome = pkg.deploy(&intent, &options, review).await?;
     terminal.clear_progress();

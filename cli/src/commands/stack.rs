@@ -120,7 +120,8 @@ pub(super) async fn deploy_stack(
     let options = run_options(flags);
     let review = |plan: &StackPlan| {
         show(plan, Detail::BeforeRun);
-        !(options.interactive && plan.has_changes() && plan.obstacles().is_none()) || is_agreed(terminal)
+        !(options.interactive && plan.has_changes() && plan.obstacles().is_none())
+            || is_agreed(terminal, plan.summary(false).context.as_deref())
     };
     let outcome = pkg.deploy_stack(&stack, &options, review).await?;
     terminal.clear_progress();

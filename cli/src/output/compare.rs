@@ -1,73 +1,126 @@
-//! A comparison as text, and as Markdown for a pull request.
+//! What a comparison says, as a sheet: of two variants of a package, or of a repository and a commit.
 
-use std::fmt::Write;
+use pkg_core::{CausedChange, Change, Comparison, Difference, FieldChange, ObjectName, Review, ReviewedObject};
+use serde::Serialize;
+use serde_json::Value;
 
-use anstyle::Style;
-use pkg_core::{Change, Comparison, Difference};
-
-use super::plan::{Line, code, coloured, fenced, field, listed, signed};
-use super::{BOLD, Format, GREEN, RED, Terminal, YELLOW};
+use super::fields::{Line, field, signed};
+use super::plan::listed;
+use super::sheet::{Entry, Sheet};
+use super::{Format, Terminal};
 
 impl Terminal {
     pub(crate) fn comparison(&self, comparison: &Comparison) {
+        let Comparison { from, to, namespace, values, objects, unchanged, .. } = comparison;
+        let describe = |it: &Difference| {
+            let parts = it.fields.iter().map(|change| field(change, self.folds)).collect();
+            entry(
+                it.object.seen_from(namespace),
+                it.change,
+                restarts(&it.object, it.fields.iter()),
+                parts,
+                it.content.as_ref(),
+            )
+        };
+        let sides = if from.to_string() == to.to_string() {
+            format!("two variants of {from}")
+        } else {
+            format!("{from} with {to}")
+        };
+        let values = (!values.is_empty()).then(|| format!("Values that differ: {}", listed(values)));
+        self.print_sheet(
+            comparison,
+            format!("Comparing {sides}"),
+            values.into_iter().collect(),
+            objects.iter().map(describe).collect(),
+            *unchanged,
+        );
+    }
+
+    pub(crate) fn review(&self, review: &Review) {
+        let because =
+            |causes: &[String]| (!causes.is_empty()).then(|| (' ', format!("  because of {}", causes.join(", "))));
+        let describe = |it: &ReviewedObject| {
+            let part =
+                |it: &CausedChange| field(&it.field, self.folds).into_iter().chain(because(&it.causes)).collect();
+            let (name, restarts) =
+                (it.object.seen_from(&it.object.namespace), restarts(&it.object, it.fields.iter().map(|it| &it.field)));
+            // What is deleted is in the repository's history, and would bury the rest.
+            let content = it.content.as_ref().filter(|_| it.change == Change::Create || !self.folds);
+            let mut entry = entry(
+                format!("{name} of {}", it.release),
+                it.change,
+                restarts,
+                it.fields.iter().map(part).collect(),
+                content,
+            );
+            entry.parts.splice(0..0, because(&it.causes).map(|line| vec![line]));
+            entry
+        };
+        let mut unfollowed: Vec<_> = review.unfollowed.iter().collect();
+        unfollowed.sort_by_key(|it| !it.changed);
+        let unfollowed = unfollowed.into_iter().map(|it| {
+            let label = if it.changed { "NOT COMPARED, and its inputs have changed" } else { "Not compared" };
+            let place = it.reason.location.as_ref().map(|place| format!(" ({place})")).unwrap_or_default();
+            format!("{label}: {}: {}{place}", it.release, it.reason.message)
+        });
+        let preamble = unfollowed.chain(review.caveats.iter().map(|caveat| format!("Note: {caveat}"))).collect();
+        let title = format!("Comparing {} with the work tree", review.base);
+        self.print_sheet(review, title, preamble, review.objects.iter().map(describe).collect(), review.unchanged);
+    }
+
+    fn print_sheet(
+        &self,
+        data: &impl Serialize,
+        title: String,
+        preamble: Vec<String>,
+        entries: Vec<Entry>,
+        unchanged: usize,
+    ) {
+        let (heading, totals) = ("Comparison".into(), totals(&entries, unchanged));
+        let sheet = Sheet {
+            title,
+            heading,
+            context: None,
+            preamble,
+            entries,
+            hooks: Vec::new(),
+            is_spaced: true,
+            totals,
+            folds: self.folds,
+        };
         match self.format {
-            Format::Text | Format::Sarif => self.print(&text(comparison)),
-            Format::Markdown => self.print(&markdown(comparison)),
-            Format::Json | Format::Yaml => _ = self.structured(comparison),
+            Format::Text | Format::Sarif => self.print(&sheet.text()),
+            Format::Markdown => self.print(&sheet.markdown(Sheet::LONGEST_COMMENT)),
+            Format::Json | Format::Yaml => _ = self.structured(data),
         }
     }
 }
 
-fn look(change: Change) -> (char, &'static str, Style) {
+fn word(change: Change) -> &'static str {
     match change {
-        Change::Create => ('+', "added", GREEN),
-        Change::Delete => ('-', "removed", RED),
-        _ => ('~', "changed", YELLOW),
+        Change::Create => "added",
+        Change::Delete => "removed",
+        _ => "changed",
     }
 }
 
-fn text(comparison: &Comparison) -> String {
-    let mut out = format!("{BOLD}Comparing {}{BOLD:#}\n", sides(comparison));
-    out.extend(values(comparison).map(|line| line + "\n"));
-    for object in &comparison.objects {
-        let (sign, word, style) = look(object.change);
-        _ = writeln!(out, "\n{style}{sign} {word} {}{style:#}", object.object.seen_from(&comparison.namespace));
-        out.push_str(&coloured(&body(object)));
-    }
-    out + if comparison.objects.is_empty() { "" } else { "\n" } + &totals(comparison) + "\n"
+fn restarts<'a>(object: &ObjectName, mut fields: impl Iterator<Item = &'a FieldChange>) -> bool {
+    matches!(object.kind.as_str(), "Deployment" | "StatefulSet" | "DaemonSet" | "Rollout")
+        && fields.any(|it| it.path.starts_with("spec.template"))
 }
 
-fn markdown(comparison: &Comparison) -> String {
-    let mut out = format!("### Comparing {}\n\n**{}**\n", code(&sides(comparison)), totals(comparison));
-    out.extend(values(comparison).map(|line| format!("\n{}\n", code(&line))));
-    for object in &comparison.objects {
-        let name = code(&object.object.seen_from(&comparison.namespace));
-        _ = write!(out, "\n#### {} {name}\n{}", look(object.change).1, fenced(&body(object)));
-    }
-    out
+fn entry(name: String, change: Change, restarts: bool, mut parts: Vec<Vec<Line>>, content: Option<&Value>) -> Entry {
+    parts.extend(content.map(|content| signed(if change == Change::Create { '+' } else { '-' }, "", content)));
+    Entry { change, verb: word(change), name, remarks: String::new(), restarts, parts }
 }
 
-fn sides(Comparison { from, to, .. }: &Comparison) -> String {
-    if from.to_string() == to.to_string() { format!("two variants of {from}") } else { format!("{from} with {to}") }
-}
-
-fn values(comparison: &Comparison) -> Option<String> {
-    (!comparison.values.is_empty()).then(|| format!("Values that differ: {}", listed(&comparison.values)))
-}
-
-fn body(object: &Difference) -> Vec<Line> {
-    match &object.content {
-        Some(content) => signed(look(object.change).0, "", content),
-        None => object.fields.iter().flat_map(field).collect(),
-    }
-}
-
-fn totals(comparison: &Comparison) -> String {
-    if comparison.objects.is_empty() {
+fn totals(entries: &[Entry], unchanged: usize) -> String {
+    if entries.is_empty() {
         return "No object differs.".into();
     }
-    let count = |change: Change| (comparison.objects.iter().filter(|it| it.change == change).count(), look(change).1);
+    let count = |change: Change| (entries.iter().filter(|it| it.change == change).count(), word(change));
     let counts = [Change::Create, Change::Update, Change::Delete].map(count);
-    let counts = counts.into_iter().chain([(comparison.unchanged, "alike")]).filter(|(count, _)| *count > 0);
+    let counts = counts.into_iter().chain([(unchanged, "alike")]).filter(|(count, _)| *count > 0);
     counts.map(|(count, word)| format!("{count} {word}")).collect::<Vec<_>>().join(", ") + "."
 }

@@ -2,8 +2,10 @@
 
 mod compare;
 pub(crate) mod explain;
+mod fields;
 mod plan;
 mod progress;
+mod sheet;
 pub(crate) mod stack;
 pub(crate) mod status;
 
@@ -36,6 +38,9 @@ pub(crate) enum Format {
     Sarif,
 }
 
+/// Lays a plan out, folded or not.
+type Layout<T> = fn(&T, Detail, bool) -> String;
+
 static ASKING: AtomicBool = AtomicBool::new(false);
 
 /// Whether the program is waiting for an answer, with nothing yet changed.
@@ -46,6 +51,8 @@ pub(crate) fn is_asking() -> bool {
 #[derive(Clone)]
 pub(crate) struct Terminal {
     format: Format,
+    /// Whether diffs leave out what is repeated or unchanged.
+    folds: bool,
     progress: Arc<Mutex<Progress>>,
     /// The first failure to write to stdout. A run goes on regardless.
     unwritten: Arc<OnceLock<io::Error>>,
@@ -53,7 +60,11 @@ pub(crate) struct Terminal {
 
 impl Terminal {
     pub(crate) fn new(format: Format, verbose: bool) -> Self {
-        Self { format, progress: Arc::new(Mutex::new(Progress::new(verbose))), unwritten: Arc::default() }
+        Self { format, folds: true, progress: Arc::new(Mutex::new(Progress::new(verbose))), unwritten: Arc::default() }
+    }
+
+    pub(crate) fn folding(self, folds: bool) -> Self {
+        Self { folds, ..self }
     }
 
     fn progress(&self) -> MutexGuard<'_, Progress> {
@@ -156,19 +167,13 @@ impl Terminal {
         self.any_plan(summary, detail, stack::text, stack::markdown);
     }
 
-    fn any_plan<T: Serialize>(
-        &self,
-        summary: &T,
-        detail: Detail,
-        text: fn(&T, Detail) -> String,
-        markdown: fn(&T, Detail) -> String,
-    ) {
+    fn any_plan<T: Serialize>(&self, summary: &T, detail: Detail, text: Layout<T>, markdown: Layout<T>) {
         match (self.format, detail) {
-            (Format::Text, _) => self.print(&text(summary, detail)),
-            (Format::Markdown, _) => self.print(&markdown(summary, detail)),
+            (Format::Text, _) => self.print(&text(summary, detail, self.folds)),
+            (Format::Markdown, _) => self.print(&markdown(summary, detail, self.folds)),
             (_, Detail::Full) => _ = self.structured(summary),
             (Format::Json, Detail::BeforeRun) => self.json_line("plan", summary),
-            (_, Detail::BeforeRun) => self.progress().say(text(summary, detail).trim_end()),
+            (_, Detail::BeforeRun) => self.progress().say(text(summary, detail, self.folds).trim_end()),
         }
     }
 
@@ -268,5 +273,5 @@ pub(crate) fn branches(children: Vec<String>) -> String {
 
 /// A plan without colour, for a resource's status.
 pub(crate) fn plain_plan(summary: &Summary) -> String {
-    anstream::adapter::strip_str(&plan::text(summary, Detail::Full)).to_string()
+    anstream::adapter::strip_str(&plan::text(summary, Detail::Full, true)).to_string()
 }

@@ -5,7 +5,8 @@ use std::fmt::Write;
 use pkg_core::{MemberOutcome, MemberPlan, MemberStatus, ReleaseName, StackOutcome, StackStatus, StackSummary};
 use pkg_document::some_of;
 
-use super::plan::{self, Detail, code};
+use super::plan::{self, Detail};
+use super::sheet::{Entry, Sheet, code};
 use super::{BOLD, status, table};
 
 /// Whether there is more to say of the release than that it is unchanged.
@@ -19,6 +20,16 @@ fn is_shown(release: &&MemberPlan) -> bool {
 fn heading(summary: &StackSummary) -> String {
     let name = summary.stack.as_ref().map_or("the stack".into(), |name| format!("the stack {name}"));
     format!("Plan for {name}{}", summary.context.as_ref().map(|context| format!(" on {context}")).unwrap_or_default())
+}
+
+/// What all the releases delete, recreate and restart. One release alone says so itself.
+fn risks(summary: &StackSummary) -> Vec<String> {
+    let of_release = |release: &MemberPlan| {
+        let entries = plan::sheet(&release.plan, Detail::BeforeRun, true).entries.into_iter();
+        entries.map(|it| Entry { name: format!("{} of {}", it.name, release.plan.name), ..it }).collect::<Vec<_>>()
+    };
+    let shown: Vec<_> = summary.releases.iter().filter(is_shown).map(of_release).collect();
+    if shown.len() > 1 { Sheet::risks(shown.iter().flatten()) } else { Vec::new() }
 }
 
 fn remarks(release: &MemberPlan) -> impl Iterator<Item = String> {
@@ -48,10 +59,11 @@ fn leavers(left: &[ReleaseName]) -> Option<String> {
     (!left.is_empty()).then(text)
 }
 
-pub(super) fn text(summary: &StackSummary, detail: Detail) -> String {
+pub(super) fn text(summary: &StackSummary, detail: Detail, folds: bool) -> String {
     let mut out = format!("{BOLD}{}{BOLD:#}\n", heading(summary));
+    out.extend(risks(summary).into_iter().map(|line| line + "\n"));
     for release in summary.releases.iter().filter(is_shown) {
-        _ = write!(out, "\n{}", plan::text(&release.plan, detail));
+        _ = write!(out, "\n{}", Sheet { context: None, ..plan::sheet(&release.plan, detail, folds) }.text());
         out.extend(remarks(release).map(|line| line + "\n"));
     }
     _ = writeln!(out, "\n{BOLD}{}{BOLD:#}", totals(summary));
@@ -59,12 +71,25 @@ pub(super) fn text(summary: &StackSummary, detail: Detail) -> String {
     out
 }
 
-pub(super) fn markdown(summary: &StackSummary, detail: Detail) -> String {
+pub(super) fn markdown(summary: &StackSummary, detail: Detail, folds: bool) -> String {
     let mut out = format!("## {}\n\n**{}**\n", code(&heading(summary)), totals(summary));
-    out.extend(leavers(&summary.left).map(|line| format!("\n{}\n", code(&line))));
-    for release in summary.releases.iter().filter(is_shown) {
-        _ = write!(out, "\n{}", plan::markdown(&release.plan, detail));
-        out.extend(remarks(release).map(|line| format!("\n{}\n", code(&line))));
+    out.extend(risks(summary).into_iter().chain(leavers(&summary.left)).map(|line| format!("\n{}\n", code(&line))));
+    /// What a release's heading and totals may take, with the line that says what was left out.
+    const LEAST: usize = 1500;
+    let releases: Vec<_> = summary.releases.iter().filter(is_shown).collect();
+    for (index, release) in releases.iter().enumerate() {
+        let (room, count) = (Sheet::LONGEST_COMMENT.saturating_sub(out.len() + LEAST), releases.len() - index);
+        let share = (room / count).max(LEAST);
+        let mut section =
+            format!("\n{}", Sheet { context: None, ..plan::sheet(&release.plan, detail, folds) }.markdown(share));
+        section.extend(remarks(release).map(|line| format!("\n{}\n", code(&line))));
+        if folds && section.len() > room {
+            return out
+                + &format!(
+                    "\n**To fit in a comment, {count} more releases are left out.** `--full` prints them all.\n"
+                );
+        }
+        out += &section;
     }
     out
 }

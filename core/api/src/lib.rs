@@ -34,6 +34,7 @@ macro_rules! forward {
 mod packages;
 mod releases;
 mod stacks;
+mod trees;
 
 use std::sync::Arc;
 
@@ -63,6 +64,8 @@ pub use pkg_spec::{Inputs, Repo, RepoKind, Reuse};
 pub use pkg_stack::{
     MemberOutcome, MemberPlan, MemberStatus, Outdated, StackOptions, StackOutcome, StackPlan, StackStatus, StackSummary,
 };
+
+pub use pkg_tree::{CausedChange, Review, ReviewedObject, TreeOptions, Unfollowed};
 
 /// Runs operations with one configuration. It connects to nothing until an operation needs it. Clones share
 /// connections.

@@ -22,7 +22,7 @@ pub use find::{PackageDetails, known_packages, login, logout, package_file, pull
 pub use format::format;
 pub use index::{Indexed, index_repo};
 pub use init::init;
-pub use lint::{Lint, LintFinding, LintOptions, lint};
+pub use lint::{Lint, LintFinding, LintOptions, lint, read_crds};
 pub use outline::Component;
 pub use schema::{manifest_schema, values_schema};
 pub use trust::{Signed, Verified, Verifier, sign, verify};

@@ -55,6 +55,12 @@ pub struct LintFinding {
 }
 
 impl Lint {
+    #[doc(hidden)]
+    pub fn new(version: Version, objects: usize, findings: impl Iterator<Item = (Rule, Report)>) -> Self {
+        let finding = |(rule, report): (Rule, Report)| LintFinding { rule: rule.id(), report, profiles: Vec::new() };
+        Self { kube_version: version.to_string(), objects, findings: findings.map(finding).collect() }
+    }
+
     /// How many findings have this severity.
     pub fn count(&self, severity: Severity) -> usize {
         self.findings.iter().filter(|finding| finding.report.severity == severity).count()
@@ -93,7 +99,7 @@ impl<'a> Run<'a> {
         for path in &options.crd_files {
             crds.extend(read_crds(&sources, path)?);
         }
-        let lint = Lint { kube_version: version.to_string(), objects: 0, findings: Vec::new() };
+        let lint = Lint::new(version, 0, std::iter::empty());
         let (crds, seen) = (Arc::new(crds), HashMap::new());
         let mut run = Self { fetcher, sources, version, kube_version: asked, crds, lint, seen };
         if let Some(caveat) = version.caveat() {
@@ -168,7 +174,7 @@ fn objects_of(manifest: &Manifest) -> Vec<&Resource> {
     manifest.objects.iter().chain(&manifest.hooks).collect()
 }
 
-fn read_crds(sources: &Sources, path: &Path) -> Result<Vec<Node>, Diagnostic> {
+pub fn read_crds(sources: &Sources, path: &Path) -> Result<Vec<Node>, Diagnostic> {
     let source = sources.add_bytes(path.display().to_string(), &FileSet::read_file(path)?)?;
     let mut objects = flatten_lists(yaml::parse(&source)?.documents);
     objects.retain(|object| ObjectId::of(object).is_crd());

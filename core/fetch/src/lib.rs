@@ -21,6 +21,7 @@ mod vendor;
 pub use added::{add_repo, remove_repos, update_repo};
 pub use artifact::all_versions;
 pub use attached::{attached_files, files_of, with_credentials};
+pub use bases::Network;
 pub use carvel::{Installed, fetch_carvel_again, fetch_carvel_request, fetch_repository, image_reference};
 pub use config_file::{read_config_file, read_trust};
 pub use directory::read_directory;

@@ -10,9 +10,13 @@ use pkg_resource::ObjectId;
 /// The secret values and all that templates made of them. Stored objects and live ones have no marks, so these are what
 /// identifies a secret there.
 pub fn secret_values(sources: &Sources, rendered: &Rendered) -> Vec<String> {
+    secret_values_in(sources, &rendered.documents)
+}
+
+pub fn secret_values_in<'a>(sources: &Sources, objects: impl IntoIterator<Item = &'a Node>) -> Vec<String> {
     let mut found: BTreeSet<String> = sources.secrets().values().into_iter().collect();
     if sources.secrets().exist() {
-        for object in &rendered.documents {
+        for object in objects {
             collect(sources, &ObjectId::of(object), "", object, &mut found);
         }
     }

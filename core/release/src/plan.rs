@@ -43,6 +43,7 @@ pub struct Plan {
     pub(crate) catalog: Arc<pkg_plan::Discovery>,
     /// The API server's address.
     pub(crate) server: String,
+    pub(crate) context: Option<String>,
 }
 
 impl Plan {
@@ -180,6 +181,7 @@ pub(crate) async fn plan_revision(
         sources: sources.clone(),
         catalog: cluster.catalog(),
         server: cluster.server().to_owned(),
+        context: cluster.context().map(str::to_owned),
     };
     plan.settle();
     plan.refuse_takeover();

@@ -15,6 +15,9 @@ pub struct Summary {
     pub name: String,
     /// The release's namespace.
     pub namespace: String,
+    /// The kubeconfig's context, if one is in use.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub context: Option<String>,
     /// `install`, `upgrade`, `rollback` or `uninstall`.
     pub operation: String,
     /// The revision that a rollback restores.
@@ -44,6 +47,7 @@ impl Plan {
         Summary {
             name: record.release.name.clone(),
             namespace: record.release.namespace.clone(),
+            context: self.context.clone(),
             operation: desired.operation.to_string(),
             restores: desired.restores,
             from: record.latest().map(|latest| latest.package.clone()),

@@ -87,6 +87,8 @@ pub enum Layer {
         sensitivity: Sensitivity,
     },
     Set(Setting),
+    /// Values that are part of another document, and keep their origins there.
+    Values(Node),
 }
 
 #[derive(Clone)]

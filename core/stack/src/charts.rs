@@ -77,7 +77,7 @@ fn on_disk(path: &Path) -> Reference {
 }
 
 /// The chart's reference, and a fetcher with the login and the certificates that its repository has in the helmfile.
-pub(crate) fn locate_chart(fetcher: &Fetcher, chart: &Chart) -> Result<(Fetcher, Reference), Diagnostic> {
+pub fn locate_chart(fetcher: &Fetcher, chart: &Chart) -> Result<(Fetcher, Reference), Diagnostic> {
     let versioned = |mut reference: Reference, version: &Option<String>, devel: bool| {
         let range = version.as_deref().or(devel.then_some(">=0.0.0-0"));
         if let Some((selector, range)) = reference.selector_mut().filter(|it| **it == Selector::Stable).zip(range) {

@@ -20,6 +20,7 @@ mod run;
 mod status;
 mod summary;
 
+pub use charts::locate_chart;
 pub use helmfile::is_helmfile;
 pub use options::StackOptions;
 pub use outdated::{Outdated, outdated};

@@ -16,7 +16,8 @@ use pkg_worker::{DEFAULT_KUBE_VERSION, Host, compute};
 use crate::directory::DOTFILES;
 use crate::{Fetcher, Home};
 pub(crate) use disk::Disk;
-use remote::{Network, Repository};
+pub use remote::Network;
+use remote::Repository;
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 

@@ -12,7 +12,7 @@ use super::Result;
 use crate::Fetcher;
 
 /// Fetches for a build, which runs on a thread outside the runtime.
-pub(super) struct Network {
+pub struct Network {
     client: Client,
     runtime: Handle,
     /// The Git bases, whose submodules and LFS files are fetched when the build asks for them.
@@ -20,11 +20,11 @@ pub(super) struct Network {
 }
 
 impl Network {
-    pub(super) fn new(fetcher: &Fetcher) -> Self {
+    pub fn new(fetcher: &Fetcher) -> Self {
         Self { client: fetcher.client.with_deadline(), runtime: Handle::current(), checkouts: Mutex::default() }
     }
 
-    pub(super) fn fetch(&self, remote: &RemoteBase) -> Result<(FileSet, String)> {
+    pub fn fetch(&self, remote: &RemoteBase) -> Result<(FileSet, String)> {
         match remote {
             RemoteBase::Git { repository, reference } => {
                 let checkout = self.checkout(&GitSource::new(&git_url(repository), "", reference.as_deref())?)?;
@@ -47,7 +47,7 @@ impl Network {
     }
 
     /// See [`FileSystem::fetch_more`].
-    pub(super) fn fetch_more(&self, remote: &RemoteBase, path: &str, with_contents: bool) -> Result<Option<FileSet>> {
+    pub fn fetch_more(&self, remote: &RemoteBase, path: &str, with_contents: bool) -> Result<Option<FileSet>> {
         let mut checkouts = self.checkouts.lock().unwrap_or_else(PoisonError::into_inner);
         let Some(checkout) = checkouts.get_mut(remote) else { return Ok(None) };
         Ok(self.fetch_external(checkout, path, with_contents)?.then(|| checkout.files.clone()))

@@ -122,6 +122,10 @@ impl Layered {
                 let values = setting.apply(sources, &mut self.user)?;
                 self.push(sources, values);
             }
+            Layer::Values(values) => {
+                merge(sources, &mut self.user, values);
+                self.push(sources, values.clone());
+            }
             Layer::File { name, text, sensitivity: Sensitivity::Public } if is_ours && is_data_values(text) => {
                 self.steps.push(Step::Computed { name: name.clone(), text: text.clone() });
             }
@@ -226,6 +230,7 @@ impl Shadows<'_> {
         let higher = match layer {
             Layer::File { name, .. } => name.clone(),
             Layer::Set(setting) => setting.name(),
+            Layer::Values(_) => "`values`".into(),
         };
         let mut groups: Vec<(String, Origin, Vec<String>)> = Vec::new();
         for (path, origin) in self.found {
@@ -242,7 +247,7 @@ impl Shadows<'_> {
             let warning = warning.at(origin).without_excerpt();
             match layer {
                 Layer::Set(setting) => warning.hint(format!("a release forgets it with `--unset {}`", setting.path)),
-                Layer::File { .. } => warning,
+                Layer::File { .. } | Layer::Values(_) => warning,
             }
         };
         groups.into_iter().filter(|group| group.0 != higher).map(warning).collect()

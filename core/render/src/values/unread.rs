@@ -45,6 +45,7 @@ impl<'a> Usage<'a> {
         let name = |layer: &Layer| match layer {
             Layer::File { name, .. } => name.clone(),
             Layer::Set(setting) => setting.name(),
+            Layer::Values(_) => "`values`".into(),
         };
         Self { sources, members: package.members(), switched_off, read, layers: layers.iter().map(name).collect() }
     }

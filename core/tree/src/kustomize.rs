@@ -1,0 +1,171 @@
+//! Builds a directory as a kustomization, with the edits that Flux or Argo CD make to its file first.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use pkg_document::yaml::{self, Dialect};
+use pkg_document::{Diagnostic, FileSet, Node, Origin, Source};
+use pkg_fetch::Network;
+use pkg_helmfile::{Patches, YamlFile};
+use pkg_kustomize::{EntryKind, FILE_NAMES};
+use pkg_render::{FileSystem, Package, RemoteBase};
+
+use crate::Result;
+use crate::files::Place;
+use crate::job::Job;
+use crate::repository::Repository;
+
+/// A kustomization may read any file of its source, as under Flux.
+struct Files {
+    directory: Place,
+    repository: Arc<Repository>,
+    /// The kustomization's file, if it is not the one on disk. It has a name of its own, since its lines are others.
+    edited: Option<String>,
+    /// The texts that take the place of encrypted files, by their paths.
+    decrypted: HashMap<String, Arc<[u8]>>,
+    /// The encrypted files that the build has read, and that `decrypted` lacks.
+    encrypted: Mutex<Vec<(String, Arc<[u8]>)>>,
+}
+
+const EDITED: &str = FILE_NAMES[2];
+
+impl FileSystem for Files {
+    fn kind(&self, path: &str) -> Option<EntryKind> {
+        match self.edited.is_some() && FILE_NAMES.contains(&path) {
+            true => (path == EDITED).then_some(EntryKind::File),
+            false => self.directory.join(path).kind(),
+        }
+    }
+
+    fn real_directory(&self, path: &str) -> Result<String> {
+        Ok(path.to_owned())
+    }
+
+    fn read(&self, path: &str, _: &str) -> Result<Arc<[u8]>> {
+        if let Some(text) = self.edited.as_ref().filter(|_| path == EDITED) {
+            return Ok(text.as_bytes().into());
+        }
+        let content = self.directory.join(path).read()?;
+        if let Some(plain) = self.decrypted.get(path) {
+            return Ok(plain.clone());
+        }
+        if std::str::from_utf8(&content).is_ok_and(pkg_sops::is_encrypted) {
+            self.encrypted.lock().unwrap_or_else(PoisonError::into_inner).push((path.to_owned(), content.clone()));
+        }
+        Ok(content)
+    }
+
+    fn allows_outside_files(&self) -> bool {
+        true
+    }
+
+    fn read_chart(&self, directory: &str) -> Result<FileSet> {
+        self.directory.join(directory).load()
+    }
+
+    fn fetch(&self, remote: &RemoteBase) -> Result<(FileSet, String)> {
+        let (RemoteBase::Git { repository: url, .. }
+        | RemoteBase::File { url }
+        | RemoteBase::Chart { repository: url, .. }) = remote;
+        let network = {
+            let _inside = self.repository.runtime.enter();
+            Network::new(&self.repository.fetcher_for([url.as_str()]))
+        };
+        network.fetch(remote)
+    }
+
+    fn fetch_more(&self, _: &RemoteBase, _: &str, _: bool) -> Result<Option<FileSet>> {
+        Ok(None)
+    }
+}
+
+/// The directory's kustomization, if it has one.
+pub(crate) fn read_kustomization(directory: &Place) -> Result<Option<Node>> {
+    let Some(file) = FILE_NAMES.iter().map(|name| directory.join(name)).find(|it| it.kind().is_some()) else {
+        return Ok(None);
+    };
+    let parsed = yaml::parse_with(Source::decode(&file.name(), &file.read()?)?, Dialect::Kustomize, |_| Origin::NONE);
+    let document = parsed.map_err(|error| error.context(file.name()))?.documents.into_iter().next();
+    Ok(Some(document.filter(|it| !it.is_null()).unwrap_or_else(Node::empty_map)))
+}
+
+/// A kustomization for a directory that has none: its YAML files at any depth, and each subdirectory that has one.
+/// `is_wanted` chooses among the files and directories.
+pub(crate) fn list_resources(directory: &Place, is_wanted: impl Fn(&Place, bool) -> Result<bool>) -> Result<Node> {
+    let mut resources: Vec<Node> = Vec::new();
+    directory.walk(|place, is_directory| {
+        let is_yaml = place.path.ends_with(".yaml") || place.path.ends_with(".yml");
+        let is_listed = (is_directory || is_yaml) && is_wanted(place, is_directory)?;
+        let is_entered = is_listed && is_directory && !place.has_any(&FILE_NAMES);
+        resources.extend((is_listed && !is_entered).then(|| format!("./{}", directory.path_to(place)).into()));
+        Ok(is_entered)
+    })?;
+    let mut kustomization = Node::empty_map();
+    kustomization.set(&["resources"], resources);
+    Ok(kustomization)
+}
+
+/// Adds to one of a kustomization's lists. With `by_name`, an item takes the place of one of its name.
+pub(crate) fn append(kustomization: &mut Node, key: &str, items: &[Node], by_name: bool) {
+    if !items.is_empty() {
+        let mut all = kustomization[key].items().to_vec();
+        for item in items {
+            match all.iter_mut().find(|old| by_name && old["name"] == item["name"]) {
+                Some(old) => old.clone_from(item),
+                None => all.push(item.clone()),
+            }
+        }
+        kustomization.set(&[key], all);
+    }
+}
+
+/// `edited` takes the place of the directory's own kustomization.
+pub(crate) fn build(job: &Job, directory: &Place, edited: Option<&Node>) -> Result<Vec<Node>> {
+    let is_empty = |node: &Node| {
+        node.fields().all(|(key, value)| matches!(key, "apiVersion" | "kind") || value.as_seq() == Some(&[]))
+    };
+    if edited.is_some_and(is_empty) {
+        return Ok(Vec::new());
+    }
+    let mut decrypted = HashMap::new();
+    loop {
+        let (edited, repository) = (edited.map(yaml::emit), job.repository.clone());
+        let files = Arc::new(Files {
+            directory: directory.clone(),
+            repository,
+            edited,
+            decrypted,
+            encrypted: Mutex::default(),
+        });
+        let package = Package::of_kustomization(job.sources(), &directory.name(), files.clone())?;
+        let built = job.render(&package, &job.inputs("release", "default"));
+        // Only a build tells which files it reads, so it runs again once those that are encrypted have been opened.
+        let (mut has_opened, found) =
+            (false, std::mem::take(&mut *files.encrypted.lock().unwrap_or_else(PoisonError::into_inner)));
+        decrypted = files.decrypted.clone();
+        for (path, content) in found {
+            let plain = job.decrypted(&directory.join(&path).name(), &String::from_utf8_lossy(&content))?;
+            has_opened |= plain.is_some();
+            decrypted.insert(path, plain.map_or(content, |text| text.into_bytes().into()));
+        }
+        if !has_opened {
+            let mut objects = built?;
+            objects.iter_mut().for_each(|object| _ = object.remove("sops"));
+            return Ok(objects);
+        }
+    }
+}
+
+/// Passes objects through a kustomization that has these fields, and reads no file.
+pub(crate) fn transform(job: &Job, objects: Vec<Node>, fields: &Node) -> Result<Vec<Node>> {
+    if objects.is_empty() {
+        return Ok(objects);
+    }
+    let edits = YamlFile { name: "(a post-renderer)".into(), text: yaml::emit(fields).into(), secrets: Vec::new() };
+    let patches = Patches { edits: Some(edits), ..Patches::default() };
+    let mut warnings = Vec::new();
+    let changed =
+        patches.apply(job.sources(), objects, &mut warnings).map_err(|error: Diagnostic| error.or_at(fields.origin))?;
+    job.used.findings.borrow_mut().extend(warnings);
+    Ok(changed)
+}
