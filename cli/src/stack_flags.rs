@@ -75,7 +75,8 @@ pub(crate) fn refuse<T: Args>(arguments: &ArgMatches, what: &str, hint: &str) ->
 
 /// Adds to the error of a command that took `name` for a release's, if there is a file or a directory of that name.
 pub(crate) fn may_be_path(error: Error, name: &str) -> Error {
-    match std::path::Path::new(name).exists() {
+    let path = std::path::Path::new(name);
+    match path.exists() && !["Chart.yaml", "package.yaml"].iter().any(|head| path.join(head).exists()) {
         true => {
             error.note(format!("`{name}` is taken for a release's name; for the stack at that path, write ./{name}"))
         }

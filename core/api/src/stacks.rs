@@ -7,7 +7,7 @@ use pkg_report::Result;
 use crate::*;
 
 impl Pkg {
-    forward! { pkg_stack, |pkg| &pkg.connector.session().await?;
+    forward! { pkg_stack, |pkg| &pkg.connector;
         /// Plans a run of all the stack's releases. It writes nothing, and takes no lock.
         fn diff_stack(stack: &StackOptions) -> Result<StackPlan>;
         /// Plans a run and carries it out. `review` sees the plan first, also one that has problems, and may decline
@@ -18,9 +18,6 @@ impl Pkg {
         fn stack_status(stack: &StackOptions) -> Result<StackStatus>;
         /// The releases whose packages have newer versions. Packages on disk have none.
         fn outdated(stack: &StackOptions) -> Result<Vec<Outdated>>;
-    }
-
-    forward! { pkg_stack, |pkg| &pkg.connector;
         /// Renders the releases of helmfiles, without a cluster. `inputs` lie over each release's own.
         fn render_helmfile(stack: &StackOptions, inputs: &Inputs, options: &RenderOptions) -> Result<Documents>;
     }

@@ -66,7 +66,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// Helm cuts at `---` at the start of a line, whatever follows, and trims each part. Helm 4 leaves their ends.
+/// Helm cuts at `---` at the start of a line, whatever follows, and trims each part. Helm 4 leaves the last one's end.
 fn split(text: &str, version: HelmVersion) -> Vec<Range<usize>> {
     let first = text.len() - text.trim_start().len();
     let cuts =
@@ -75,7 +75,7 @@ fn split(text: &str, version: HelmVersion) -> Vec<Range<usize>> {
     for end in cuts.chain([text.len()]) {
         let part = &text[start..end];
         if !part.trim().is_empty() {
-            let kept = if version == HelmVersion::Three { part.trim_end() } else { part };
+            let kept = if version == HelmVersion::Three || end < text.len() { part.trim_end() } else { part };
             parts.push(end - part.trim_start().len()..start + kept.len());
         }
         start = end + 3;

@@ -27,7 +27,7 @@ pub(crate) fn read_path(
     if requests.is_empty() && is_package(path) {
         let error =
             Diagnostic::error(format!("{} is a package, and not a directory of Release documents", path.display()));
-        return Err(error.hint(format!("name the release before it, as in `pkg install NAME {}`", path.display())));
+        return Err(error.hint(format!("name the release first: `NAME {}`", path.display())));
     }
     if requests.is_empty() {
         let error = Diagnostic::error(format!("{} holds no Release document and no helmfile", path.display()));

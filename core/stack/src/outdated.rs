@@ -5,7 +5,7 @@ use pkg_bundle::{Reference, Selector};
 use pkg_deploy::Record;
 use pkg_document::{Diagnostic, Sources};
 use pkg_fetch::{all_versions, locate, with_credentials};
-use pkg_release::Session;
+use pkg_release::{Connector, Session};
 use pkg_report::{Event, Located, ReleaseName, Result};
 use pkg_spec::Inputs;
 use pkg_version::{Range, Version};
@@ -15,7 +15,7 @@ use crate::StackOptions;
 use crate::member::Member;
 use crate::packages::FETCHES;
 use crate::plan::join_errors;
-use crate::read::with_stack;
+use crate::read::{connect, with_stack};
 
 /// A release whose package has a newer version than the one that it has.
 #[derive(Clone, Debug, Serialize)]
@@ -34,7 +34,8 @@ pub struct Outdated {
     pub latest: String,
 }
 
-pub async fn outdated(session: &Session, options: &StackOptions) -> Result<Vec<Outdated>> {
+pub async fn outdated(connector: &Connector, options: &StackOptions) -> Result<Vec<Outdated>> {
+    let session = &connect(connector, options).await?;
     with_stack(session, options, "list", async |stack| {
         let checks = stream::iter(&stack.members).map(|member| Box::pin(check(session, member)));
         let results: Vec<_> = checks.buffered(FETCHES).collect().await;

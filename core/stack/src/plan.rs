@@ -6,14 +6,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 use futures::{StreamExt, stream};
 use pkg_document::{Diagnostic, Sources};
 use pkg_plan::{Expected, Peers, ReleaseId};
-use pkg_release::{Draft, Loaded, Planned, Session, SharedPackage, Wanted};
+use pkg_release::{Connector, Draft, Loaded, Planned, Session, SharedPackage, Wanted};
 use pkg_report::{Error, Event, Events, Located, Result};
 use tokio::sync::OwnedSemaphorePermit;
 
 use crate::graph::Graph;
 use crate::member::Member;
 use crate::packages::fetch_all;
-use crate::read::{Stack, with_stack};
+use crate::read::{Stack, connect, with_stack};
 use crate::{CONCURRENCY, StackOptions, overlap, roster};
 
 /// Holds a release's turn to write, which it gives up once it only waits.
@@ -33,7 +33,8 @@ pub struct StackPlan {
     pub(crate) sources: Arc<Sources>,
 }
 
-pub async fn diff_stack(session: &Session, options: &StackOptions) -> Result<StackPlan> {
+pub async fn diff_stack(connector: &Connector, options: &StackOptions) -> Result<StackPlan> {
+    let session = &connect(connector, options).await?;
     let command = if options.uninstall { "destroy" } else { "diff" };
     with_stack(session, options, command, async |stack| plan_stack(session, stack, options, false).await).await
 }

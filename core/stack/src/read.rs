@@ -6,7 +6,7 @@ use std::sync::Arc;
 use pkg_document::{Diagnostic, Sources};
 use pkg_helmfile::Hooks;
 use pkg_plan::ReleaseId;
-use pkg_release::Session;
+use pkg_release::{Connector, Session};
 use pkg_report::{Located, Result};
 
 use crate::hooks::HookRunner;
@@ -20,6 +20,17 @@ pub(crate) struct Stack {
     pub(crate) declared: HashSet<ReleaseId>,
     /// The members' origins point into these.
     pub(crate) sources: Arc<Sources>,
+}
+
+/// Where there is no cluster, a fault in the documents is still the first thing to say.
+pub(crate) async fn connect(connector: &Connector, options: &StackOptions) -> Result<Session> {
+    connector.session().await.or_else(|error| {
+        let sources = Sources::new();
+        for path in options.paths.iter().filter(|path| !helmfile::is_helmfile(path)) {
+            documents::read_path(path, options, &sources, &mut Vec::new()).located(&sources)?;
+        }
+        Err(error.into())
+    })
 }
 
 /// Reads the stack, hands it to `work`, and then runs a helmfile's `cleanup` hooks. `command` is helmfile's name for

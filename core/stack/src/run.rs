@@ -5,14 +5,14 @@ use std::sync::{Arc, PoisonError};
 
 use pkg_document::Diagnostic;
 use pkg_helmfile::Event as Occasion;
-use pkg_release::{Outcome, Planned, RunOptions, Session};
+use pkg_release::{Connector, Outcome, Planned, RunOptions, Session};
 use pkg_report::{Error, Event, ReleaseResult, Result};
 use tokio::sync::Semaphore;
 
 use crate::hooks::HookRunner;
 use crate::member::Member;
 use crate::plan::{join_errors, plan_stack};
-use crate::read::with_stack;
+use crate::read::{connect, with_stack};
 use crate::summary::occasions;
 use crate::{CONCURRENCY, MemberOutcome, StackOptions, StackOutcome, StackPlan};
 
@@ -20,11 +20,12 @@ use crate::{CONCURRENCY, MemberOutcome, StackOptions, StackOutcome, StackPlan};
 const UNDER_WAY: usize = 128;
 
 pub async fn deploy_stack(
-    session: &Session,
+    connector: &Connector,
     stack: &StackOptions,
     options: &RunOptions,
     review: impl FnOnce(&StackPlan) -> bool + Send,
 ) -> Result<StackOutcome> {
+    let session = &connect(connector, stack).await?;
     let command = if stack.uninstall { "destroy" } else { "apply" };
     with_stack(session, stack, command, async |read| {
         let plan = options.unless_interrupted(Box::pin(plan_stack(session, read, stack, true))).await?;

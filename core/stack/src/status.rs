@@ -2,12 +2,12 @@
 
 use futures::{StreamExt, stream};
 use pkg_deploy::Record;
-use pkg_release::{Loaded, Session, Status};
+use pkg_release::{Connector, Loaded, Session, Status};
 use pkg_report::{Error, ReleaseName, Result};
 use serde::Serialize;
 
 use crate::member::Member;
-use crate::read::with_stack;
+use crate::read::{connect, with_stack};
 use crate::{CONCURRENCY, StackOptions};
 
 /// How the releases of a stack are doing.
@@ -34,7 +34,8 @@ pub struct MemberStatus {
     pub error: Option<String>,
 }
 
-pub async fn stack_status(session: &Session, options: &StackOptions) -> Result<StackStatus> {
+pub async fn stack_status(connector: &Connector, options: &StackOptions) -> Result<StackStatus> {
+    let session = &connect(connector, options).await?;
     with_stack(session, options, "status", async |stack| {
         session.cluster.discover().await?;
         let all = stream::iter(&stack.members).map(|member| Box::pin(status_of(session, member))).buffered(CONCURRENCY);

@@ -19,21 +19,19 @@ use crate::repository::Repository;
 struct Files {
     directory: Place,
     repository: Arc<Repository>,
-    /// The kustomization's file, if it is not the one on disk. It has a name of its own, since its lines are others.
-    edited: Option<String>,
+    /// The name and the text of the kustomization's file, if it is not the one on disk.
+    edited: Option<(&'static str, String)>,
     /// The texts that take the place of encrypted files, by their paths.
     decrypted: HashMap<String, Arc<[u8]>>,
     /// The encrypted files that the build has read, and that `decrypted` lacks.
     encrypted: Mutex<Vec<(String, Arc<[u8]>)>>,
 }
 
-const EDITED: &str = FILE_NAMES[2];
-
 impl FileSystem for Files {
     fn kind(&self, path: &str) -> Option<EntryKind> {
-        match self.edited.is_some() && FILE_NAMES.contains(&path) {
-            true => (path == EDITED).then_some(EntryKind::File),
-            false => self.directory.join(path).kind(),
+        match &self.edited {
+            Some((name, _)) if FILE_NAMES.contains(&path) => (path == *name).then_some(EntryKind::File),
+            _ => self.directory.join(path).kind(),
         }
     }
 
@@ -42,7 +40,7 @@ impl FileSystem for Files {
     }
 
     fn read(&self, path: &str, _: &str) -> Result<Arc<[u8]>> {
-        if let Some(text) = self.edited.as_ref().filter(|_| path == EDITED) {
+        if let Some((_, text)) = self.edited.as_ref().filter(|(name, _)| path == *name) {
             return Ok(text.as_bytes().into());
         }
         let content = self.directory.join(path).read()?;
@@ -119,17 +117,37 @@ pub(crate) fn append(kustomization: &mut Node, key: &str, items: &[Node], by_nam
     }
 }
 
+/// The file that says `edited`. If that only adds fields to the directory's own, they follow its text, so that its lines
+/// stay where they are. Otherwise it gets another name, unless the build writes that name into the objects.
+fn edited_file(directory: &Place, edited: &Node) -> Result<(&'static str, String)> {
+    let own_name = FILE_NAMES.into_iter().find(|name| directory.join(name).kind().is_some());
+    if let (Some(name), Some(own)) = (own_name, read_kustomization(directory)?) {
+        let mut added = edited.clone();
+        own.fields().for_each(|(key, _)| _ = added.remove(key));
+        let content = directory.join(name).read()?;
+        let own_text = Source::decode(name, &content)?;
+        let text = format!("{}\n{}", own_text.strip_suffix('\n').unwrap_or(own_text), yaml::emit(&added));
+        let parsed = yaml::parse_with(text.as_str(), Dialect::Kustomize, |_| Origin::NONE);
+        if parsed.is_ok_and(|it| it.documents == std::slice::from_ref(edited)) {
+            return Ok((name, text));
+        }
+    }
+    let name = own_name.filter(|_| !edited["buildMetadata"].is_null()).unwrap_or(FILE_NAMES[2]);
+    Ok((name, yaml::emit(edited)))
+}
+
 /// `edited` takes the place of the directory's own kustomization.
 pub(crate) fn build(job: &Job, directory: &Place, edited: Option<&Node>) -> Result<Vec<Node>> {
     let is_empty = |node: &Node| {
-        node.fields().all(|(key, value)| matches!(key, "apiVersion" | "kind") || value.as_seq() == Some(&[]))
+        node.fields()
+            .all(|(key, value)| matches!(key, "apiVersion" | "kind" | "buildMetadata") || value.as_seq() == Some(&[]))
     };
     if edited.is_some_and(is_empty) {
         return Ok(Vec::new());
     }
-    let mut decrypted = HashMap::new();
+    let (edited, mut decrypted) = (edited.map(|it| edited_file(directory, it)).transpose()?, HashMap::new());
     loop {
-        let (edited, repository) = (edited.map(yaml::emit), job.repository.clone());
+        let (edited, repository) = (edited.clone(), job.repository.clone());
         let files = Arc::new(Files {
             directory: directory.clone(),
             repository,

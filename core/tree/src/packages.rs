@@ -1,6 +1,5 @@
 //! Loads and fetches the packages of a tree, each once.
 
-use std::io;
 use std::path::Path;
 use std::process::Output;
 use std::sync::Arc;
@@ -49,7 +48,7 @@ impl pkg_helmfile::Host for Confined {
     }
 
     fn run(&self, _: &Command) -> Result<Output> {
-        Err(Diagnostic::error(io::Error::from(io::ErrorKind::Unsupported).to_string()).context("cannot run a program"))
+        Err(Diagnostic::error("a comparison or a check never runs a program"))
     }
 
     fn keys(&self) -> &Keys {

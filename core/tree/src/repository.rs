@@ -63,6 +63,10 @@ fn real(path: &Path) -> Result<PathBuf> {
 
 impl Repository {
     pub(crate) fn open(fetcher: &Fetcher, options: &TreeOptions) -> Result<Self> {
+        if options.helmfile.allow_exec {
+            return Err(Diagnostic::error("a comparison or a check never runs a helmfile's programs")
+                .hint("leave --allow-exec out"));
+        }
         let path = real(&options.path)?;
         let directory = if path.is_dir() { &path } else { path.parent().unwrap_or(&path) };
         let around = || real(Path::new(".")).ok().filter(|here| path.starts_with(here)).unwrap_or(directory.to_owned());

@@ -75,7 +75,7 @@ spec:
                 description: One of the package's profiles.
               helmVersion:
                 type: integer
-                format: int32
+                format: int64
                 description: Whose behaviour a chart gets where Helm 3 and Helm 4 differ. The default is 4.
                 minimum: 3
                 maximum: 4
@@ -99,21 +99,36 @@ spec:
                     configMap:
                       description: A ConfigMap's name.
                       type: string
+                    name:
+                      description: What messages call an inline file.
+                      type: string
+                    inline:
+                      description: The content of an inline file.
+                      type: string
+                    path:
+                      description: A file, from the directory of this document. It is read before the document reaches a cluster.
+                      type: string
                 description: Secrets and ConfigMaps whose keys are files of values. Later ones win.
               valuesFiles:
                 type: array
                 items:
                   type: object
                   properties:
+                    secret:
+                      description: A Secret's name.
+                      type: string
+                    configMap:
+                      description: A ConfigMap's name.
+                      type: string
                     name:
-                      description: What messages call it.
+                      description: What messages call an inline file.
                       type: string
                     inline:
-                      description: The file's content.
+                      description: The content of an inline file.
                       type: string
-                  required:
-                  - name
-                  - inline
+                    path:
+                      description: A file, from the directory of this document. It is read before the document reaches a cluster.
+                      type: string
                 description: Files of values, above `valuesFrom`.
               values:
                 type: object
@@ -131,12 +146,15 @@ spec:
                       description: A ConfigMap's name.
                       type: string
                     name:
-                      description: What messages call an inline overlay.
+                      description: What messages call an inline file.
                       type: string
                     inline:
-                      description: A ytt overlay, a strategic-merge patch or a JSON patch.
+                      description: The content of an inline file.
                       type: string
-                description: Overlays. Those from Secrets and ConfigMaps run first, then the inline ones, each in order.
+                    path:
+                      description: A file, from the directory of this document. It is read before the document reaches a cluster.
+                      type: string
+                description: 'Overlays: ytt overlays, strategic-merge patches or JSON patches. Those from Secrets and ConfigMaps run first, then the others, each in order.'
               serviceAccountName:
                 type: string
                 description: The service account with whose rights the release is read and written. A Release without one is refused.

@@ -108,6 +108,7 @@ fn the_file_that_heads_a_package_stands_for_it() {
 #[test]
 fn a_package_is_not_taken_for_a_release() {
     let desk = Desk::offline();
+    desk.package("app", "1.0.0", &[]);
     for command in ["upgrade", "diff"] {
         desk.fails(&format!("pkg {command} ./app")).has(&["is a package", "`NAME ./app`"]);
     }

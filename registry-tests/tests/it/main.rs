@@ -45,6 +45,7 @@ mod ownership;
 mod patches;
 mod publishing;
 mod repos;
+mod review;
 mod rights;
 mod rollback;
 mod sandbox;

@@ -28,6 +28,10 @@ pub(crate) fn kustomization(job: &Job, object: &Node) -> Result<Output> {
     }
     let own = read_kustomization(&directory)?;
     let mut edited = own.clone().map_or_else(|| list_unignored(&top, &directory, &source), Ok)?;
+    // Flux adds this so that Kustomize does not refuse the file as empty, and so it annotates what the file generates.
+    if edited["resources"].items().is_empty() {
+        edited.set(&["buildMetadata"], vec![Node::from("originAnnotations")]);
+    }
     for (field, key) in [("targetNamespace", "namespace"), ("namePrefix", "namePrefix"), ("nameSuffix", "nameSuffix")] {
         given(&spec[field]).into_iter().for_each(|value| edited.set(&[key], value));
     }

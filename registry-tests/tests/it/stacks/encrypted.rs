@@ -6,13 +6,13 @@ use super::{ECHO, after, chart, release, results, stack, word};
 use crate::desk::{Desk, project};
 use crate::scene::refused;
 
-pub(super) fn with_key(mut desk: Desk) -> Desk {
+pub(crate) fn with_key(mut desk: Desk) -> Desk {
     desk.run("age-keygen -o age.key");
     desk.set_variable("SOPS_AGE_KEY_FILE", desk.path("age.key").display());
     desk
 }
 
-pub(super) fn encrypt(desk: &Desk, name: &str, text: &str, flags: &str) {
+pub(crate) fn encrypt(desk: &Desk, name: &str, text: &str, flags: &str) {
     desk.write(name, text);
     desk.run(&format!(
         "sops encrypt --age {} {flags} --in-place {name}",

@@ -1,6 +1,6 @@
 //! Many releases under one plan.
 
-mod encrypted;
+pub(crate) mod encrypted;
 mod helmfiles;
 mod membership;
 mod moves;

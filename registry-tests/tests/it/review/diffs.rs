@@ -1,0 +1,58 @@
+//! How much of a large difference is shown.
+
+use serde_json::{Value, json};
+
+use crate::desk::{Desk, config_map, deployment};
+use crate::scene::with;
+
+fn sides(objects: impl Fn(&str) -> Vec<Value>) -> Desk {
+    let desk = Desk::offline();
+    for side in ["old", "new"] {
+        desk.write(
+            &format!("{side}/all.yaml"),
+            objects(side).iter().map(|it| format!("---\n{it}\n")).collect::<String>(),
+        );
+    }
+    desk
+}
+
+#[test]
+fn a_change_that_many_objects_share_is_shown_once_after_the_restart() {
+    let desk = sides(|side| {
+        let map = |index| with(config_map(&format!("c{index}"), json!({})), "metadata.labels", json!({"chart": side}));
+        (0..100).map(map).chain([deployment("web", &format!("web:{side}"))]).collect()
+    });
+    let said = desk.run("pkg compare ./old ./new");
+    said.has(&["100 objects alike", "web:new", "101 changed"]);
+    assert_eq!(
+        (said.stdout.lines().nth(1), said.stdout.matches("labels.chart").count()),
+        (Some("Restarts: Deployment/web"), 1)
+    );
+    assert_eq!(desk.run("pkg compare ./old ./new --full").stdout.matches("labels.chart").count(), 100);
+}
+
+#[test]
+fn long_lines_texts_and_lists_show_what_changes() {
+    let desk = sides(|side| {
+        let numbers: Vec<String> = (0..2000).map(|number| format!("n{number}")).collect();
+        let words = [&numbers[..], &[side.to_owned()], &numbers[..]].concat();
+        let web = with(deployment("web", "web:1"), "spec.template.spec.containers.0.args", json!(words));
+        vec![config_map("settings", json!({"line": words.join(","), "text": words.join("\n")})), web]
+    });
+    let said = desk.run("pkg compare ./old ./new").stdout;
+    assert!(
+        said.len() < 1500 && said.lines().filter(|line| line.starts_with("  + ") && line.contains("new")).count() == 3,
+        "{said}"
+    );
+}
+
+#[test]
+fn markdown_fits_in_a_comment_and_says_what_it_left_out() {
+    let desk = sides(|side| {
+        let maps = (0..1500).map(|index| config_map(&format!("c{index}"), json!({"a": format!("{side} ``` {index}")})));
+        maps.chain((side == "old").then(|| deployment("zebra", "web:1"))).collect()
+    });
+    let said = desk.run("pkg compare ./old ./new -o markdown");
+    said.has(&["Deletions: Deployment/zebra", "#### removed ` Deployment/zebra `", "````diff", "left out"]);
+    assert!(said.stdout.len() <= 65_536);
+}

@@ -1,0 +1,104 @@
+//! Flux's Kustomizations and HelmReleases.
+
+use serde_json::json;
+
+use super::{changes, chart, commit, edit};
+use crate::desk::Desk;
+
+pub(super) const COMPARE: &str = "pkg compare ./cluster --base HEAD --follow";
+
+pub(super) fn repository(desk: Desk) -> Desk {
+    chart(&desk);
+    desk.write(
+        "cluster/apps.yaml",
+        "
+        apiVersion: kustomize.toolkit.fluxcd.io/v1
+        kind: Kustomization
+        metadata: {name: apps, namespace: flux-system}
+        spec:
+          path: ./apps
+          targetNamespace: shop
+          sourceRef: {kind: GitRepository, name: flux-system}
+          postBuild:
+            substituteFrom: [{kind: ConfigMap, name: settings}]",
+    );
+    desk.write(
+        "cluster/settings.yaml",
+        "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings, namespace: flux-system}\ndata:\n  TAG: stable",
+    );
+    desk.write(
+        "apps/web.yaml",
+        "
+        apiVersion: helm.toolkit.fluxcd.io/v2
+        kind: HelmRelease
+        metadata: {name: web}
+        spec:
+          chart:
+            spec: {chart: ./chart, sourceRef: {kind: GitRepository, name: flux-system}}
+          values:
+            tag: ${TAG}
+            extra: false",
+    );
+    commit(&desk);
+    desk
+}
+
+#[test]
+fn a_variable_is_followed_to_the_pods_and_named_as_the_cause() {
+    let desk = repository(Desk::offline());
+    desk.run(&format!("{COMPARE} --detailed-exitcode")).has(&["No object differs."]);
+    edit(&desk, "cluster/settings.yaml", "stable", "edge");
+    let cause = ["cluster/settings.yaml:5"];
+    assert_eq!(
+        changes(&desk.exits(2, &format!("{COMPARE} -o json --detailed-exitcode"))),
+        [
+            json!(["update ConfigMap/settings", "./cluster", [["edge", cause]]]),
+            json!(["update HelmRelease/web", "Kustomization flux-system/apps", [["edge", cause]]]),
+            json!(["update Deployment/web", "HelmRelease shop/web", [["web:edge", cause]]]),
+        ]
+    );
+    desk.run("pkg render ./cluster --follow --only Deployment").has(&["image: web:edge"]).lacks(&["HelmRelease"]);
+}
+
+#[test]
+fn a_condition_and_a_removed_file_are_causes_too() {
+    let desk = repository(Desk::offline());
+    edit(&desk, "apps/web.yaml", "extra: false", "extra: true");
+    assert_eq!(
+        changes(&desk.run(&format!("{COMPARE} -o json")))[1],
+        json!(["create ConfigMap/extra", "HelmRelease shop/web", ["apps/web.yaml:9"]])
+    );
+    std::fs::remove_file(desk.path("cluster/apps.yaml")).unwrap();
+    desk.run(COMPARE).has(&["Deletions: ", "Deployment/web of HelmRelease shop/web", "cluster/apps.yaml (removed)"]);
+}
+
+#[test]
+fn what_cannot_be_followed_is_named_and_is_no_deletion() {
+    let desk = repository(Desk::offline());
+    edit(&desk, "cluster/apps.yaml", "name: settings}]", "name: settings}, {kind: Secret, name: more}]");
+    desk.fails("pkg render ./cluster --follow").has(&["Secret flux-system/more", "cluster/apps.yaml:9", "--given"]);
+    desk.run(COMPARE).has(&["NOT COMPARED", "Kustomization flux-system/apps"]).lacks(&["Deletions"]);
+    commit(&desk);
+    desk.run(&format!("{COMPARE} --detailed-exitcode")).has(&["Not compared"]);
+    desk.write(
+        "given.yaml",
+        "{apiVersion: v1, kind: Secret, metadata: {name: more, namespace: flux-system}, stringData: {PIN: q7}}",
+    );
+    edit(&desk, "apps/web.yaml", "${TAG}", "${TAG}-${PIN^^}");
+    desk.run(&format!("{COMPARE} --given given.yaml"))
+        .has(&["changed Deployment/web", "(hidden)"])
+        .lacks(&["q7", "Q7"]);
+}
+
+#[test]
+fn lint_finds_an_undefined_variable_an_unread_value_and_a_missing_dependency() {
+    let desk = repository(Desk::offline());
+    desk.run("pkg lint ./cluster --follow --strict");
+    edit(&desk, "apps/web.yaml", "tag: ${TAG}", "tag: v${TAGG}\n    replicas: 3\n  dependsOn: [{name: db}]\n  x:");
+    desk.fails("pkg lint ./cluster --follow").has(&[
+        "`TAGG` is not defined",
+        "apps/web.yaml:8",
+        "reads the value `replicas`",
+        "HelmRelease shop/db",
+    ]);
+}
