@@ -21,7 +21,7 @@ mod settings;
 mod survey;
 mod takeover;
 
-pub use cluster::{Cluster, ClusterOverrides, Connection};
+pub use cluster::{Cluster, ClusterOverrides, Connection, SharedLists};
 pub use diagnose::{PodStatus, SourceMap};
 pub use health::{Health, ObjectStatus, health, owners};
 pub use helm_secrets::HelmSecrets;

@@ -45,20 +45,19 @@ async fn read_group(
     ids: &[ObjectId],
     release: Option<&ReleaseId>,
 ) -> Result<Vec<Node>, Error> {
-    // A user may be allowed to read objects by name only.
-    let list = async |query| match cluster.list(address, query).await {
-        Err(error) if matches!(error.code(), 403 | 405) => Ok(None),
-        result => result.map(Some),
-    };
     let mut missing: HashSet<&str> = ids.iter().map(|id| id.name.as_str()).collect();
     let mut found = Vec::new();
-    let selector = release.filter(|_| ids.len() > 1).map(ReleaseId::selector);
-    if let Some(labels) = &selector {
-        found = list(Query { labels, ..Query::default() }).await?.unwrap_or_default();
+    if let Some(release) = release {
+        if let Some(shared) = cluster.take_listed(release, address, ids).await {
+            found = shared?;
+        } else if ids.len() > 1 {
+            let query = Query { labels: &release.selector(), ..Query::default() };
+            found = cluster.list_if_allowed(address, query).await?.unwrap_or_default();
+        }
         found.retain(|object| missing.remove(object["metadata"]["name"].text()));
     }
     if missing.len() > FEW
-        && let Some(all) = list(Query { metadata_only: true, ..Query::default() }).await?
+        && let Some(all) = cluster.list_if_allowed(address, Query { metadata_only: true, ..Query::default() }).await?
     {
         let names: HashSet<&str> = all.iter().map(|object| object["metadata"]["name"].text()).collect();
         missing.retain(|name| names.contains(name));

@@ -67,6 +67,8 @@ pub(crate) async fn plan_stack(
     let mut graph = Graph::of(&members).located(&sources)?;
 
     let turns: Vec<Turn> = members.iter().map(|_| Turn::default()).collect();
+    let session = &mut session.clone();
+    let _lists = session.cluster.share_lists(members.iter().map(|member| &member.id));
     let planner = Planner { session, options, members: &members };
     let (loaded, packages) = planner.load(&turns, &sources).await?;
     let former_dependencies: Vec<_> =

@@ -1,7 +1,7 @@
 //! Lets one process work on several releases at once, and for several users.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use http::HeaderValue;
 use pkg_document::Diagnostic;
@@ -13,7 +13,7 @@ impl Cluster {
     /// The same connection, with events of its own and its own knowledge of what is secret. Clones share both, so
     /// two of them that plan at once would each hide the other's secret values in place of their own.
     pub fn apart(&self, events: Events) -> Self {
-        self.derived(self.shared.user.clone(), events)
+        Self { lists: self.lists.clone(), ..self.derived(self.shared.user.clone(), events) }
     }
 
     /// As [`Cluster::apart`], with the rights of a service account and no others.
@@ -42,6 +42,6 @@ impl Cluster {
             reached: AtomicBool::new(self.shared.reached.load(Ordering::Relaxed)),
             state: Mutex::new(State { catalog, ..State::default() }),
         };
-        Self { shared: Arc::new(shared), fence: None }
+        Self { shared: Arc::new(shared), fence: None, lists: Weak::new() }
     }
 }

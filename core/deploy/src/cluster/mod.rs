@@ -12,13 +12,14 @@ mod objects;
 mod pool;
 mod send;
 mod session;
+mod shared_lists;
 mod transport;
 mod waiting;
 mod watch;
 
 use std::collections::HashSet;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
 use http::HeaderValue;
@@ -32,6 +33,7 @@ pub(crate) use fence::{Fence, LockState};
 pub(crate) use objects::{Address, Query};
 pub(crate) use send::{Call, Error, describe};
 use session::Sessions;
+pub use shared_lists::SharedLists;
 use transport::Transport;
 pub(crate) use watch::WatchEvent;
 
@@ -49,6 +51,7 @@ pub struct Cluster {
     shared: Arc<Shared>,
     /// If present, every write first makes sure that the lock is still held.
     fence: Option<Fence>,
+    lists: Weak<SharedLists>,
 }
 
 struct Shared {
@@ -106,7 +109,7 @@ impl Cluster {
             reached,
             state,
         };
-        Ok(Self { shared: Arc::new(shared), fence: None })
+        Ok(Self { shared: Arc::new(shared), fence: None, lists: Weak::new() })
     }
 
     /// For requests that are not about a release, made as the same user.
@@ -135,7 +138,7 @@ impl Cluster {
     }
 
     pub(crate) fn fenced(&self, fence: Fence) -> Self {
-        Self { shared: self.shared.clone(), fence: Some(fence) }
+        Self { shared: self.shared.clone(), fence: Some(fence), lists: Weak::new() }
     }
 
     /// Whether its writes are made under a release's lock.

@@ -32,6 +32,23 @@ fn a_directory_gives_the_same_releases_from_wherever_it_is_applied() {
 }
 
 #[test]
+fn releases_share_a_list_while_they_are_planned_and_drift_still_shows() {
+    let desk = Desk::new();
+    stack(&desk, &simple(&desk, ["one", "two", "three"]));
+    desk.run("pkg apply ./all.yaml");
+    crate::scene::patch_as(&desk, "editor", "v1", "configmaps/two", json!({"data": {"word": "edited"}}));
+    let audit = desk.namespace().audit();
+    desk.exits(2, "pkg diff ./all.yaml --detailed-exitcode").has(&["edited"]);
+    let is_read = |it: &&pkg_registry_tests::AuditEntry| it.resource == "configmaps" && !it.uri.contains("dryRun");
+    assert_eq!(audit.requests().iter().filter(is_read).map(|it| it.verb.as_str()).collect::<Vec<_>>(), ["list"]);
+    assert_eq!(
+        results(&desk.run("pkg apply ./all.yaml -o json")).iter().filter(|it| it.contains("unchanged")).count(),
+        2
+    );
+    assert_eq!(word(&desk, "two"), "one");
+}
+
+#[test]
 fn any_fault_stops_the_run_before_the_first_write() {
     let desk = Desk::new();
     let [first, second] = simple(&desk, ["first", "second"]);
