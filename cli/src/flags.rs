@@ -58,7 +58,7 @@ pub(crate) struct Global {
     /// The form of the result; markdown is for plans, sarif for lint
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT", global = true)]
     pub(crate) output: Format,
-    /// Show each change of a plan or a comparison whole, and fold none
+    /// Show each change and each warning whole, and fold none
     #[arg(long, global = true, hide_short_help = true)]
     pub(crate) full: bool,
     /// Report every write and every request

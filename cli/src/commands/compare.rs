@@ -1,4 +1,4 @@
-//! The command that compares two variants of a package, or a repository with a commit.
+//! The command that compares two variants of a package, two revisions of a release, or a repository with a commit.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -15,17 +15,18 @@ use crate::tree_flags::TreeFlags;
 #[command(
     group = ArgGroup::new("second").required(true).multiple(true),
     after_help = "\
-Values and overlays apply to both sides; the --to flags change them for the second. No cluster is needed.
+Values and overlays apply to both sides; the --to flags change them for the second. Only --revision needs a cluster.
 
 Examples:
   pkg compare ./ldap --to-profile prod
   pkg compare ./ldap -f staging.yaml --to-values prod.yaml
   pkg compare logging@1.2 logging@2 -o markdown
   pkg compare ./kustomize/dev ./kustomize/prod
+  pkg compare logging --revision 3
   pkg compare ./clusters/prod --base origin/main --follow -o markdown"
 )]
 pub(crate) struct Compare {
-    /// The package of the first side; with --base, any path in a repository
+    /// The package of the first side; with --base, any path in a repository; with --revision, a release
     package: String,
     /// The package of the second side [default: the same]
     #[arg(value_name = "TO_PACKAGE", group = "second")]
@@ -34,6 +35,13 @@ pub(crate) struct Compare {
     #[arg(long, value_name = "REF", group = "second")]
     #[arg(conflicts_with_all = ["to_package", "to_profile", "to_values", "to_set", "to_overlay", "name"])]
     base: Option<String>,
+    /// Compare this revision of a release with a later one
+    #[arg(long, value_name = "NUMBER", group = "second")]
+    #[arg(conflicts_with_all = ["to_package", "base", "to_profile", "to_values", "to_set", "to_overlay", "name", "kube_version"])]
+    revision: Option<u32>,
+    /// The second side's revision [default: the latest]
+    #[arg(long, value_name = "NUMBER", requires = "revision")]
+    to_revision: Option<u32>,
     /// The second side's profile, in place of --profile; '' is none
     #[arg(long, value_name = "PROFILE", group = "second")]
     to_profile: Option<String>,
@@ -79,6 +87,16 @@ impl Compare {
             return Ok(exit_code(self.detailed_exitcode, review.has_changes()));
         }
         refuse::<TreeFlags>(arguments, "a comparison without --base", "pass --base REF")?;
+        if let Some(from) = self.revision {
+            refuse::<InputFlags>(
+                arguments,
+                "a comparison of revisions",
+                "`pkg diff` shows what other values would change",
+            )?;
+            let comparison = pkg.compare_revisions(&self.package, from, self.to_revision, self.show_secrets).await?;
+            terminal.comparison(&comparison);
+            return Ok(exit_code(self.detailed_exitcode, !comparison.objects.is_empty()));
+        }
         let mut options = CompareOptions::default();
         (options.to_package, options.name, options.kube_version) = (self.to_package, self.name, self.kube_version);
         options.show_secrets = self.show_secrets;

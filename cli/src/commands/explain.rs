@@ -1,11 +1,16 @@
 //! The command that says why a field has its value.
 
+use std::path::PathBuf;
+
 use clap::Args;
 use pkg_core::ExplainOptions;
+use pkg_document::Diagnostic;
 
 use super::{Context, Result};
 use crate::flags::InputFlags;
 use crate::output::explain::text;
+use crate::stack_flags::{ChoiceFlags, refuse, refuse_choice};
+use crate::tree_flags::TreeFlags;
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -14,9 +19,10 @@ A release is rendered again from what it recorded, and compared with the live ob
 Examples:
   pkg explain logging deployment/collector spec.replicas
   pkg explain ./logging deployment/collector 'spec.template.spec.containers[0].image' -f values.yaml
-  pkg explain logging --value image.tag")]
+  pkg explain logging --value image.tag
+  pkg explain ./clusters/prod deployment/shop/web spec.replicas --follow")]
 pub(crate) struct Explain {
-    /// A release, or a package
+    /// A release, a package or a helmfile; with --follow, any path in a repository
     #[arg(value_name = "NAME|PACKAGE")]
     subject: String,
     /// One of its objects
@@ -38,6 +44,10 @@ pub(crate) struct Explain {
     show_secrets: bool,
     #[command(flatten)]
     inputs: InputFlags,
+    #[command(flatten)]
+    choice: ChoiceFlags,
+    #[command(flatten)]
+    tree: TreeFlags,
 }
 
 impl Explain {
@@ -45,7 +55,24 @@ impl Explain {
         let mut options = ExplainOptions::default();
         (options.name, options.kube_version, options.show_secrets) = (self.name, self.kube_version, self.show_secrets);
         let (inputs, object) = (self.inputs.into_inputs(arguments), self.object.unwrap_or_default());
+        let path = PathBuf::from(&self.subject);
+        let is_helmfile = pkg.is_helmfile(&path);
+        if !is_helmfile {
+            refuse_choice(arguments, "anything but a helmfile")?;
+        }
+        let is_tree = is_helmfile || self.tree.follow;
+        if !is_tree {
+            refuse::<TreeFlags>(arguments, "an explanation without --follow", "pass --follow")?;
+        }
         let explanation = match &self.value {
+            _ if is_tree && (self.value.is_some() || options.name.is_some()) => {
+                let error = Diagnostic::error("--value and --name are for one package, and this is a whole tree");
+                return Err(error.hint("name an object and one of its fields").into());
+            }
+            None if is_tree => {
+                let tree = self.tree.options(path, inputs, &self.choice, arguments);
+                pkg.explain_tree(&tree, &object, self.field.as_deref(), &options).await?
+            }
             Some(path) => pkg.explain_value(&self.subject, path, &inputs, &options).await?,
             None => pkg.explain(&self.subject, &object, self.field.as_deref(), &inputs, &options).await?,
         };

@@ -11,7 +11,7 @@ use super::{Format, Terminal};
 
 impl Terminal {
     pub(crate) fn comparison(&self, comparison: &Comparison) {
-        let Comparison { from, to, namespace, values, objects, unchanged, .. } = comparison;
+        let Comparison { from, to, namespace, values, objects, unchanged, revisions, .. } = comparison;
         let describe = |it: &Difference| {
             let parts = it.fields.iter().map(|change| field(change, self.folds)).collect();
             entry(
@@ -22,7 +22,9 @@ impl Terminal {
                 it.content.as_ref(),
             )
         };
-        let sides = if from.to_string() == to.to_string() {
+        let sides = if let Some([first, second]) = revisions {
+            format!("revision {first} ({from}) with revision {second} ({to})")
+        } else if from.to_string() == to.to_string() {
             format!("two variants of {from}")
         } else {
             format!("{from} with {to}")

@@ -8,6 +8,7 @@ mod progress;
 mod sheet;
 pub(crate) mod stack;
 pub(crate) mod status;
+mod warnings;
 
 use std::io::{self, ErrorKind, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -213,7 +214,7 @@ impl Terminal {
                 progress.say(&serde_json::to_string(event).unwrap_or_default())
             }
             Format::Json => {}
-            _ => progress.show(event),
+            _ => progress.show(event, self.folds),
         }
     }
 
@@ -244,7 +245,9 @@ impl Terminal {
     }
 
     pub(crate) fn clear_progress(&self) {
-        self.progress().clear();
+        let mut progress = self.progress();
+        progress.say_held_warnings();
+        progress.clear();
     }
 }
 

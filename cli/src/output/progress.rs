@@ -7,6 +7,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 use pkg_core::{Event, ObjectName, ReleaseName, ReleaseResult};
 
+use super::warnings::Folder;
 use super::{DIM, GREEN, RED, YELLOW, indented};
 
 /// How many waiting objects the bar lists.
@@ -26,11 +27,12 @@ pub(super) struct Progress {
     waiting: BTreeMap<(Option<ReleaseName>, ObjectName), String>,
     /// A run that plans twice, or a status that is watched, says each warning once.
     warned: HashSet<String>,
+    folder: Folder,
 }
 
 impl Progress {
     pub(super) fn new(verbose: bool) -> Self {
-        let (home, waiting, warned) = Default::default();
+        let (home, waiting, warned, folder) = Default::default();
         Self {
             verbose,
             is_live: stderr().is_terminal() && !verbose,
@@ -40,10 +42,20 @@ impl Progress {
             bar: None,
             waiting,
             warned,
+            folder,
         }
     }
 
-    pub(super) fn say(&self, text: &str) {
+    pub(super) fn say(&mut self, text: &str) {
+        self.say_held_warnings();
+        self.write(text);
+    }
+
+    pub(super) fn say_held_warnings(&mut self) {
+        self.folder.take_lines().iter().for_each(|line| self.write(line));
+    }
+
+    fn write(&self, text: &str) {
         let write = || _ = writeln!(anstream::stderr().lock(), "{text}");
         match &self.bar {
             Some(bar) => bar.suspend(write),
@@ -65,14 +77,22 @@ impl Progress {
         }
     }
 
-    pub(super) fn show(&mut self, event: &Event) {
+    pub(super) fn show(&mut self, event: &Event, folds: bool) {
         if self.is_live {
             self.draw(event);
         }
         if self.is_worth_a_line(event)
             && let Some(line) = self.line(event, &self.home)
         {
-            self.say(&line);
+            let (release, own) = match event {
+                Event::InRelease { release, detail } => (Some(format!("{release}:")), &**detail),
+                event => (None, event),
+            };
+            match own {
+                Event::Warning(report) if folds && self.folder.holds(release, report) => {}
+                Event::Warning(_) => self.write(&line),
+                _ => self.say(&line),
+            }
         }
     }
 

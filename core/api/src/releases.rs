@@ -47,6 +47,8 @@ impl Pkg {
         fn notes(name: &str, revision: Option<u32>) -> Result<Option<String>>;
         /// A part of a revision, by default of the latest. Secret values are not hidden.
         fn get(name: &str, revision: Option<u32>, part: Part) -> Result<Documents>;
+        /// How the revision `to`, by default the latest, differs from `from`. No live object takes part.
+        fn compare_revisions(name: &str, from: u32, to: Option<u32>, show_secrets: bool) -> Result<Comparison>;
         /// Walks from `KIND/NAME` through its owners to what produced it.
         fn who(object: &str) -> Result<Owner>;
         /// The resource by which the controller manages a release, if there is one that this user may read.

@@ -10,6 +10,9 @@ impl Pkg {
         fn render_tree(tree: &TreeOptions) -> Result<Documents>;
         /// Compares the work tree with the Git ref `base`. What cannot be followed is listed, and the rest is compared.
         fn review(tree: &TreeOptions, base: &str, show_secrets: bool) -> Result<Review>;
+        /// As [`Pkg::explain`], for an object of any release of a tree.
+        fn explain_tree(tree: &TreeOptions, object: &str, field: Option<&str>, options: &ExplainOptions)
+            -> Result<Explanation>;
         /// Checks each object of a tree, and what its releases say of each other.
         fn lint_tree(tree: &TreeOptions, options: &LintOptions) -> Result<Lint>;
     }

@@ -167,6 +167,14 @@ fn provided<'a>(objects: &[&'a Resource]) -> HashSet<(&'a str, &'a str, &'a str)
         let (id, spec) = (object.id(), &object.node()["spec"]);
         let namespace = id.namespace.as_str();
         known.insert(("ConfigMap", namespace, "kube-root-ca.crt"));
+        // A Job that may use the API and is told a name, as in `--secret-name=web-tls`, is taken to make that Secret.
+        let pod = &spec["template"]["spec"];
+        if id.is("batch", "Job") && !pod["serviceAccountName"].text().is_empty() {
+            let arguments = containers(pod).flat_map(|it| it["command"].items().iter().chain(it["args"].items()));
+            let words =
+                arguments.flat_map(|it| it.text().split(|it: char| !it.is_alphanumeric() && !"-.".contains(it)));
+            known.extend(words.map(|name| ("Secret", namespace, name)));
+        }
         if id.group.is_empty() {
             known.insert((id.kind.as_str(), namespace, id.name.as_str()));
         } else if is_custom(object) {

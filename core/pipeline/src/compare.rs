@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use pkg_document::{Node, Sources};
+use pkg_document::{Diagnostic, Node, Sources};
 use pkg_fetch::Fetcher;
 use pkg_plan::{Manifest, Redactor};
 use pkg_report::{Change, FieldChange, Located, ObjectName, PackageVersion, Result, json};
@@ -44,6 +44,9 @@ pub struct Comparison {
     pub from: PackageVersion,
     /// The second side's package.
     pub to: PackageVersion,
+    /// The numbers of both sides, if they are revisions of a release.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revisions: Option<[u32; 2]>,
     /// The paths of the values that differ; never their contents.
     pub values: Vec<String>,
     /// Empty if the two sides render alike.
@@ -91,20 +94,47 @@ pub async fn compare(
         let to = render_offline(fetcher, sources, package, &second, &settings, Some(&from)).await?;
         let after = offline_manifest(fetcher, sources, &to)?;
 
-        let secrets = |side: &Offline| secret_values(sources, &side.rendered);
-        let redactor = Redactor::of_manifests(&[&before, &after], &[secrets(&from), secrets(&to)].concat())?;
-        let shown = Shown((!options.show_secrets).then_some(&redactor));
-        let (objects, unchanged) = differences(sources, &before, &after, &shown);
-        Ok(Comparison {
-            namespace: from.namespace.clone(),
-            from: from.info.clone(),
-            to: to.info.clone(),
-            values: pkg_render::changed_paths(&from.rendered.values, &to.rendered.values),
-            objects,
-            unchanged,
-        })
+        let side = |offline: &Offline, manifest| Side {
+            package: offline.info.clone(),
+            revision: None,
+            manifest,
+            values: offline.rendered.values.clone(),
+            secrets: secret_values(sources, &offline.rendered),
+        };
+        compare_sides(sources, &from.namespace, [side(&from, before), side(&to, after)], options.show_secrets)
     };
     compare.await.located(sources)
+}
+
+/// A render, or a revision of a release.
+pub struct Side {
+    pub package: PackageVersion,
+    pub revision: Option<u32>,
+    pub manifest: Manifest,
+    pub values: Node,
+    pub secrets: Vec<String>,
+}
+
+pub fn compare_sides(
+    sources: &Sources,
+    namespace: &str,
+    [from, to]: [Side; 2],
+    show_secrets: bool,
+) -> Result<Comparison, Diagnostic> {
+    let redactor = Redactor::of_manifests(&[&from.manifest, &to.manifest], &[from.secrets, to.secrets].concat())?;
+    let revisions = from.revision.zip(to.revision).map(Into::into);
+    let shown = Shown((!show_secrets).then_some(&redactor));
+    let (objects, unchanged) = differences(sources, &from.manifest, &to.manifest, &shown);
+    let values = pkg_render::changed_paths(&from.values, &to.values);
+    Ok(Comparison {
+        namespace: namespace.to_owned(),
+        from: from.package,
+        to: to.package,
+        revisions,
+        values,
+        objects,
+        unchanged,
+    })
 }
 
 /// Hides secret values, if it has a redactor.

@@ -9,10 +9,10 @@ mod print;
 mod render;
 mod secrets;
 
-pub use compare::{CompareOptions, Comparison, Difference, compare};
+pub use compare::{CompareOptions, Comparison, Difference, Side, compare, compare_sides};
 pub use explain::{
-    ExplainOptions, Explained, Explanation, Link, Live, Reached, Role, Subject, Uses, explain_field, explain_path,
-    package_subject, render_with_origins,
+    ExplainOptions, Explained, Explanation, Link, Live, Reached, Role, Subject, Uses, explain_among, explain_field,
+    explain_path, package_subject, render_with_origins,
 };
 pub use inputs::render_inputs;
 pub use print::{pick_objects, render, render_into, render_request};

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use pkg_deploy::{Cluster, Content, Lock, Monitor, Record, Revision, State};
 use pkg_document::{Diagnostic, Node, Sources};
+use pkg_pipeline::{Comparison, Side, compare_sides};
 use pkg_plan::{Redactor, ReleaseId, other_tool};
 use pkg_report::{Documents, Located, ObjectName, PackageVersion, Result};
 use pkg_resource::{LabelSelector, ObjectId, Resource};
@@ -219,6 +220,24 @@ async fn content_at(cluster: &Cluster, current: &CurrentRelease, revision: Optio
         Some(number) => Ok(current.record.content(cluster, current.revision(number)?).await?),
         None => current.check_whole().map(|()| current.content.clone()),
     }
+}
+
+pub async fn compare_revisions(
+    session: &Session,
+    name: &str,
+    from: u32,
+    to: Option<u32>,
+    show_secrets: bool,
+) -> Result<Comparison> {
+    let current = &load_by_name_despite_damage(session, name).await?;
+    let side = async |number| {
+        let content = content_at(&session.cluster, current, Some(number)).await?;
+        let Details { values, secrets, .. } = Details::of(&content)?;
+        let package = current.revision(number)?.package.clone();
+        Ok::<_, Diagnostic>(Side { package, revision: Some(number), manifest: content.manifest, values, secrets })
+    };
+    let sides = futures::try_join!(side(from), side(to.unwrap_or(current.newest()?.number)))?;
+    Ok(compare_sides(&Sources::new(), &current.record.release.namespace, sides.into(), show_secrets)?)
 }
 
 pub async fn notes(session: &Session, name: &str, revision: Option<u32>) -> Result<Option<String>> {

@@ -46,8 +46,8 @@ pub use diff::diff;
 pub use explain::{explain, explain_value};
 pub use hook_tests::run_tests;
 pub use inspect::{
-    ListOptions, Owner, Part, RevisionInfo, get, has_kept_data, has_release, history, list, list_with, masked_notes,
-    monitor, notes, revision, who,
+    ListOptions, Owner, Part, RevisionInfo, compare_revisions, get, has_kept_data, has_release, history, list,
+    list_with, masked_notes, monitor, notes, revision, who,
 };
 pub use intent::{Intent, SharedPackage, read_requests};
 pub use managed::{Managed, list_managed, managed, resume, suspend, sync};

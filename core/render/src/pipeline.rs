@@ -10,6 +10,7 @@ use crate::source::{self, Job};
 use crate::values::{Exemptions, Layered, Usage, ValuesSchema, unmentioned};
 use crate::{Generated, Inputs, Kind, Notes, OverlayEffect, Package, stale, validate};
 
+#[derive(Default)]
 pub struct Rendered {
     /// After overlays. Unless the render was raw, lists are flattened and each is a Kubernetes object.
     pub documents: Vec<Node>,

@@ -6,6 +6,7 @@
 mod argo;
 mod cause;
 mod envsubst;
+mod explain;
 mod files;
 mod flux;
 mod follow;
@@ -23,6 +24,7 @@ mod review;
 mod top;
 mod unit;
 
+pub use explain::explain_tree;
 pub use follow::render_tree;
 pub use lint::lint_tree;
 pub use options::TreeOptions;

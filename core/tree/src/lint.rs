@@ -17,7 +17,7 @@ use crate::files::Replacements;
 use crate::follow::Side;
 use crate::job::given;
 use crate::repository::Repository;
-use crate::unit::Unit;
+use crate::unit::{Unit, placed};
 
 pub async fn lint_tree(fetcher: &Fetcher, options: &TreeOptions, lint: &LintOptions) -> Result<Lint> {
     let repository = Arc::new(Repository::open(fetcher, options)?);
@@ -53,15 +53,11 @@ fn check(repository: &Repository, units: &[Unit], crds: &[Node], version: Versio
             }
             Some(_) => {}
             None => {
-                let mut placed = object.clone();
-                if !id.namespace.is_empty() {
-                    placed.set(&["metadata", "namespace"], id.namespace.clone());
-                }
                 if clusters.iter().all(|(known, _)| *known != cluster) {
                     clusters.push((cluster, Vec::new()));
                 }
                 let all = clusters.iter_mut().filter(|(known, _)| *known == cluster).map(|(_, all)| all);
-                match Resource::new(placed) {
+                match Resource::new(placed(object, &id)) {
                     Ok(resource) => all.for_each(|all| all.push(resource.clone())),
                     Err(error) => found.push((Rule::Render, error.context(&unit.declared.name))),
                 }

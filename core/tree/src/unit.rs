@@ -143,3 +143,12 @@ impl Unit {
         (if matches!(self.declared.kind, Kind::ApplicationSet) { "" } else { &self.declared.cluster }, id)
     }
 }
+
+/// The object with the namespace that it ends up in.
+pub(crate) fn placed(object: &Node, id: &ObjectId) -> Node {
+    let mut placed = object.clone();
+    if object["metadata"]["namespace"].text().is_empty() && !id.namespace.is_empty() {
+        placed.set(&["metadata", "namespace"], id.namespace.clone());
+    }
+    placed
+}

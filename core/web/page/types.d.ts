@@ -101,6 +101,7 @@ interface HookRun extends ObjectName {
 }
 
 interface Summary extends Key {
+  context?: string;
   from: PackageVersion | null;
   to: PackageVersion | null;
   values: string[];

@@ -9,6 +9,7 @@ mod floor;
 mod machine;
 mod registry;
 mod render;
+mod review;
 mod stack;
 mod startup;
 mod stopwatch;
@@ -50,6 +51,9 @@ struct Options {
     /// How many releases a stack has; above 100, only pkg runs it
     #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "100,1000", value_parser = at_least(1))]
     stack_sizes: Vec<usize>,
+    /// How many releases a reviewed repository has
+    #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "200,2000", value_parser = at_least(2))]
+    review_sizes: Vec<usize>,
     /// How many Releases the controller holds
     #[arg(long, value_name = "N", default_value = "1000", value_parser = at_least(1))]
     releases: usize,
@@ -62,6 +66,7 @@ enum Section {
     Registry,
     Deploy,
     Stack,
+    Review,
     Controller,
 }
 
@@ -93,6 +98,7 @@ fn run(options: &Options) -> Result<()> {
             Section::Registry => registry::run(&bench)?,
             Section::Deploy => deploy::run(&bench, &options.sizes)?,
             Section::Stack => stack::run(&bench, &options.stack_sizes)?,
+            Section::Review => review::run(&bench, &options.review_sizes)?,
             Section::Controller => controller::run(&bench, options.releases)?,
         }
     }

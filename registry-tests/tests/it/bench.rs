@@ -9,12 +9,13 @@ use crate::desk::{Desk, PKG, Said, finish};
 fn bench(pkg: &str, sections: &str) -> Said {
     let mut command = Command::new(env!("CARGO_BIN_EXE_bench"));
     command.args(["--pkg", pkg, "--only", sections, "--sizes", "10", "--stack-sizes", "2", "--runs", "1"]);
+    command.args(["--review-sizes", "2"]);
     finish(command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap())
 }
 
 #[test]
 fn it_measures_each_tool_and_counts_requests() {
-    let said = bench(PKG, "start-up,render,registry,deploy,stack");
+    let said = bench(PKG, "start-up,render,registry,deploy,stack,review");
     assert_eq!(said.code, Some(0), "{}", said.all());
     let cells = |start: &str| -> Vec<String> {
         let row = said.stdout.lines().find(|line| line.starts_with(&format!("| {start} |")));
@@ -33,6 +34,7 @@ fn it_measures_each_tool_and_counts_requests() {
         assert!(cells(peer)[ratios.clone()].iter().all(|ratio| ratio.parse::<f64>().unwrap() > 0.0), "{peer}");
     }
     assert_eq!(cells("unchanged upgrade | floor")[requests], "10");
+    assert_eq!(cells("all edited, 2 releases")[2], "pkg");
     assert_eq!(cells("uninstall | floor")[requests], "10");
 }
 
@@ -45,6 +47,7 @@ fn a_program_that_only_claims_success_fails_the_run() {
         ("start-up", "pkg printed no version"),
         ("render", "gave different objects"),
         ("stack", "gave different objects"),
+        ("review", "0 releases differ, not 1"),
         ("registry", "`helm pull"),
         ("deploy", "install by pkg: there are 0 objects, not 10"),
     ] {

@@ -372,6 +372,29 @@ fn the_keyboard_leads_to_a_fields_origin_and_a_link_leads_back() {
 }
 
 #[test]
+fn a_large_diff_opens_with_its_deletions_and_shows_a_shared_change_once() {
+    let desk = Desk::new();
+    for (version, word, count) in [("1.0.0", "old", 7), ("1.1.0", "new", 6)] {
+        let line = format!("{0}{word}{0}", "x".repeat(500));
+        let maps: Vec<Value> = (0..count).map(|at| config_map(&format!("c{at}"), json!({"line": line}))).collect();
+        desk.package("app", version, &maps.iter().map(|it| it as &dyn ToString).collect::<Vec<_>>());
+        desk.run("pkg push ./app");
+        if word == "old" {
+            desk.run("pkg install app@1");
+        }
+    }
+    let ui = Ui::start(&desk, "");
+    let browser = ui.browser();
+    browser.click("a.item");
+    browser.click(".tabs a[href$=diff]");
+    browser.shows("main", &["sandbox", "ConfigMap/c6", "6 objects alike", "xnewx"]);
+    let text = browser.text("main");
+    assert!(text.to_lowercase().contains("deletions") && text.matches("data.line").count() == 1, "{text}");
+    assert!(!text.contains(&"x".repeat(100)), "{text}");
+    assert_no_complaints(&browser);
+}
+
+#[test]
 fn sync_and_rollback_show_their_plan_and_wait_for_a_yes() {
     let desk = Desk::new();
     desk.package("app", "1.0.0", &[&settings("red")]);

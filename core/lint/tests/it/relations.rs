@@ -39,3 +39,15 @@ fn an_absent_config_map_or_secret_is_a_warning() {
     let mounter = deployment("", "volumes: [{name: a, secret: {secretName: it}}]") + &object("v1", "ConfigMap", "");
     assert_one(&findings(&mounter), &["Secret `it`"]);
 }
+
+#[test]
+fn a_job_may_make_the_secret_that_it_is_told_of() {
+    let with = |name: &str| {
+        let container = format!("{{name: a, image: 'a:1', args: [create, --secret-name={name}]}}");
+        let pod = format!("{{serviceAccountName: maker, restartPolicy: Never, containers: [{container}]}}");
+        deployment("", "volumes: [{name: a, secret: {secretName: web-tls}}]")
+            + &object("batch/v1", "Job", &format!("spec: {{template: {{spec: {pod}}}}}"))
+    };
+    assert_clean(&with("web-tls"));
+    assert_one(&findings(&with("web-tls-old")), &["Secret `web-tls`"]);
+}

@@ -19,7 +19,7 @@ use serde::Serialize;
 
 use crate::print::{documents_of, render_given};
 use crate::render::{RenderOptions, offline_manifest, render_offline};
-use crate::secrets::{is_hidden, secret_values};
+use crate::secrets::{is_hidden, secret_values, secret_values_in};
 use chain::{Place, Tracer, leaves};
 
 /// A value whose path has one of these words is hidden, even if it ends up in no Secret.
@@ -41,7 +41,7 @@ pub struct ExplainOptions {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Explanation {
-    /// The package that was rendered.
+    /// The package that was rendered. In a tree, it has the name of the object's release.
     pub package: PackageVersion,
     /// The namespace that it was rendered for.
     pub namespace: String,
@@ -200,9 +200,31 @@ pub async fn explain_field(
     let object = find::object(&subject.manifest, object, &subject.namespace)?;
     let fields = below(find::fields(object, field, &subject.rendered.effects)?);
     let live = if subject.recorded.is_some() { cluster.read(object.api_version(), object.id()).await? } else { None };
-    let explainer = Explainer::new(sources, subject, options);
-    let entries = fields.iter().map(|(path, node)| explainer.field(object.id(), path, node, live.as_ref()));
-    Ok(explainer.finish(Some(object.id()), entries.collect()))
+    Ok(Explainer::new(sources, subject, options).fields(object.id(), &fields, live.as_ref()))
+}
+
+/// As [`explain_field`], for one of the objects of several releases. Each comes with the name of its release.
+pub fn explain_among(
+    sources: &Sources,
+    (owners, objects): (Vec<&str>, Vec<Resource>),
+    namespace: &str,
+    (object, field): (&str, Option<&str>),
+    options: &ExplainOptions,
+) -> Result<Explanation, Diagnostic> {
+    let secrets = secret_values_in(sources, objects.iter().map(Resource::node));
+    let manifest = Manifest { objects, ..Manifest::default() };
+    let object = find::object(&manifest, object, namespace)?.clone();
+    let owner = manifest.objects.iter().zip(owners).find(|(it, _)| it.id() == object.id()).map(|(_, owner)| owner);
+    let subject = Subject {
+        namespace: object.id().namespace.to_string(),
+        package: PackageVersion { name: owner.unwrap_or_default().to_owned(), ..PackageVersion::default() },
+        rendered: Rendered::default(),
+        redactor: Redactor::of_manifests(&[&manifest], &secrets)?,
+        manifest,
+        recorded: None,
+    };
+    let fields = below(find::fields(&object, field, &[])?);
+    Ok(Explainer::new(sources, &subject, options).fields(object.id(), &fields, None))
 }
 
 /// Which layer gives the value at `path`, and which fields it reaches.
@@ -271,6 +293,10 @@ impl<'a> Explainer<'a> {
             object: object.map(ObjectName::of),
             entries,
         }
+    }
+
+    fn fields(&self, id: &ObjectId, fields: &[(Path, &Node)], live: Option<&Node>) -> Explanation {
+        self.finish(Some(id), fields.iter().map(|(path, node)| self.field(id, path, node, live)).collect())
     }
 
     fn shown(&self, id: &ObjectId, path: &Path, node: &Node, is_secret: bool) -> serde_json::Value {

@@ -32,6 +32,37 @@ fn a_change_that_many_objects_share_is_shown_once_after_the_restart() {
 }
 
 #[test]
+fn warnings_of_one_kind_become_one() {
+    let desk = Desk::new();
+    let reader = |index| {
+        let from = json!([{"secretRef": {"name": format!("absent{index}")}}]);
+        with(deployment(&format!("web{index}"), "web:1"), "spec.template.spec.containers.0.envFrom", from)
+    };
+    desk.write("app/all.yaml", (0..9).map(|index| format!("---\n{}\n", reader(index))).collect::<String>());
+    let said = desk.run("pkg diff app ./app");
+    assert_eq!(said.stderr.matches("warning").count(), 2, "{}", said.stderr);
+    assert!(said.stderr.contains("8 more like") && said.stderr.contains("`absent1`"), "{}", said.stderr);
+    assert_eq!(desk.run("pkg diff app ./app --full").stderr.matches("warning").count(), 9);
+}
+
+#[test]
+fn two_revisions_of_a_release_are_compared_without_their_secrets() {
+    let desk = Desk::new();
+    for (command, word) in [("install", "first"), ("upgrade", "second"), ("upgrade", "third")] {
+        let data = json!({"password": format!("{word}-hunter2")});
+        let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "login"}, "stringData": data});
+        desk.write("app/all.yaml", format!("{}\n---\n{secret}", config_map("settings", json!({"word": word}))));
+        desk.run(&format!("pkg {command} app ./app"));
+    }
+    let said = desk.exits(2, "pkg compare app --revision 1 --detailed-exitcode");
+    said.has(&["with revision 3", "-   first", "+   third", "Secret/login"]).lacks(&["hunter2", "second"]);
+    desk.run("pkg compare app --revision 1 --to-revision 2").has(&["+   second"]);
+    desk.run("pkg compare app --revision 3 --detailed-exitcode").has(&["No object differs."]);
+    desk.fails("pkg compare app --revision 9").has(&["revision 9"]);
+    desk.fails("pkg compare app --revision 1 --set a=b").has(&["--set"]);
+}
+
+#[test]
 fn long_lines_texts_and_lists_show_what_changes() {
     let desk = sides(|side| {
         let numbers: Vec<String> = (0..2000).map(|number| format!("n{number}")).collect();

@@ -61,6 +61,36 @@ fn a_variable_is_followed_to_the_pods_and_named_as_the_cause() {
 }
 
 #[test]
+fn a_field_is_explained_through_substitution_values_template_and_patch() {
+    let desk = repository(Desk::offline());
+    let patch = "{target: {kind: Deployment}, patch: '[{op: add, path: /spec/replicas, value: 3}]'}";
+    edit(
+        &desk,
+        "apps/web.yaml",
+        "  values:",
+        &format!("  postRenderers: [{{kustomize: {{patches: [{patch}]}}}}]\n  values:"),
+    );
+    let explain = "pkg explain ./cluster --follow";
+    desk.run(&format!("{explain} deploy/web spec.template.spec.containers[0].image")).has(&[
+        "Deployment/web of HelmRelease shop/web",
+        "cluster/settings.yaml:5",
+        "apps/web.yaml:9",
+        "chart/templates/all.yaml:11",
+    ]);
+    desk.run(&format!("{explain} deploy/shop/web spec.replicas")).has(&["= 3", "the release's patches"]);
+    desk.fails(&format!("{explain} --value tag")).has(&["whole tree"]);
+
+    edit(&desk, "cluster/apps.yaml", "kind: ConfigMap", "kind: Secret");
+    edit(&desk, "cluster/settings.yaml", "ConfigMap", "Secret");
+    edit(&desk, "cluster/settings.yaml", "data:\n  TAG: stable", "stringData:\n  TAG: hunter2hunter2");
+    desk.run(&format!("{explain} deploy/web")).has(&["cluster/settings.yaml:5"]).lacks(&["hunter2"]);
+    desk.run(&format!("{explain} secret/settings")).lacks(&["hunter2"]);
+
+    edit(&desk, "apps/web.yaml", "./chart", "./absent");
+    desk.fails(&format!("{explain} deploy/web")).has(&["no deploy/web is rendered", "HelmRelease shop/web"]);
+}
+
+#[test]
 fn a_condition_and_a_removed_file_are_causes_too() {
     let desk = repository(Desk::offline());
     edit(&desk, "apps/web.yaml", "extra: false", "extra: true");
