@@ -3,8 +3,8 @@
 use pkg_core::{Change, HookRun, ObjectChange, Summary};
 use pkg_document::some_of;
 
-use super::fields::{Line, field, signed};
-use super::sheet::{Entry, Sheet};
+use super::fields::{field, signed};
+use super::sheet::{Entry, RUN, Sheet};
 
 /// How many paths of changed values are listed.
 const LISTED: usize = 20;
@@ -83,9 +83,10 @@ fn preamble(summary: &Summary) -> Vec<String> {
     if !summary.values.is_empty() {
         lines.push(format!("Values that change: {}", listed(&summary.values)));
     }
-    lines.extend(
-        summary.hooks.iter().map(|hook| format!("Hook ({}): {}", hook.hook, hook.object.seen_from(&summary.namespace))),
-    );
+    for hooks in summary.hooks.chunk_by(|one, next| one.hook == next.hook) {
+        let names: Vec<String> = hooks.iter().map(|hook| hook.object.seen_from(&summary.namespace)).collect();
+        lines.push(format!("Hook ({}): {}", hooks[0].hook, names.join(", ")));
+    }
     lines
 }
 
@@ -112,17 +113,17 @@ fn remarks(object: &ObjectChange) -> String {
     if remarks.is_empty() { String::new() } else { format!(" ({})", remarks.join("; ")) }
 }
 
-/// The heading and the lines of each hook that has changed, or that is shown whole since no plan has shown it yet.
-fn changed_hooks(summary: &Summary, detail: Detail, folds: bool) -> Vec<(String, Vec<Line>)> {
+/// Each hook that has changed, or that is shown whole since no plan has shown it yet.
+fn changed_hooks(summary: &Summary, detail: Detail, folds: bool) -> Vec<Entry> {
     let describe = |hook: &HookRun| {
         let is_whole = (hook.new || summary.operation == "uninstall") && detail == Detail::Full;
-        let lines: Vec<Line> = if is_whole {
-            signed('+', "", &hook.content)
+        let (change, parts) = if is_whole {
+            (Change::Create, vec![signed('+', "", &hook.content)])
         } else {
-            hook.fields.iter().flat_map(|change| field(change, folds)).collect()
+            (Change::Update, hook.fields.iter().map(|change| field(change, folds)).collect())
         };
-        let heading = format!("{} ({} hook)", hook.object.seen_from(&summary.namespace), hook.hook);
-        (!lines.is_empty()).then_some((heading, lines))
+        let name = format!("{} ({} hook)", hook.object.seen_from(&summary.namespace), hook.hook);
+        (!parts.is_empty()).then_some(Entry { change, verb: RUN, name, remarks: String::new(), restarts: false, parts })
     };
     summary.hooks.iter().filter_map(describe).collect()
 }

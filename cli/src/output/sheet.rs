@@ -12,7 +12,9 @@ use super::fields::Line;
 use super::{BOLD, DIM, GREEN, RED, YELLOW};
 
 /// A change that this many objects share is shown once.
-const MANY: usize = 4;
+const MANY: usize = 3;
+/// The verb of a hook's entry.
+pub(super) const RUN: &str = "run";
 /// How many objects a line of the summary names.
 const NAMED: usize = 20;
 
@@ -23,8 +25,8 @@ pub(super) struct Sheet {
     pub(super) context: Option<String>,
     pub(super) preamble: Vec<String>,
     pub(super) entries: Vec<Entry>,
-    /// The name and the lines of each hook that is shown.
-    pub(super) hooks: Vec<(String, Vec<Line>)>,
+    /// The hooks that are shown.
+    pub(super) hooks: Vec<Entry>,
     /// Whether the text has an empty line before each entry.
     pub(super) is_spaced: bool,
     pub(super) totals: String,
@@ -69,14 +71,13 @@ impl Sheet {
     /// The entries without the changes that many share, and then one entry for each set of objects that shares some.
     fn folded(&self) -> Vec<Entry> {
         let mut holders: HashMap<&Vec<Line>, Vec<usize>> = HashMap::new();
-        for (index, entry) in
-            self.entries.iter().enumerate().filter(|(_, it)| self.folds && it.change == Change::Update)
-        {
+        let entries: Vec<&Entry> = self.entries.iter().chain(&self.hooks).collect();
+        for (index, entry) in entries.iter().enumerate().filter(|(_, it)| self.folds && it.change == Change::Update) {
             entry.parts.iter().for_each(|part| holders.entry(part).or_default().push(index));
         }
         holders.retain(|_, all| all.len() >= MANY);
         let (mut own, mut shared) = (Vec::new(), Vec::<(&Vec<usize>, Entry)>::new());
-        for (index, entry) in self.entries.iter().enumerate() {
+        for (index, entry) in entries.iter().copied().enumerate() {
             let (common, rest): (Vec<_>, Vec<_>) =
                 entry.parts.iter().partition(|it| entry.change == Change::Update && holders.contains_key(it));
             if common.is_empty()
@@ -92,13 +93,15 @@ impl Sheet {
                     group.parts.push(part.clone());
                     continue;
                 }
-                let names: Vec<String> = all.iter().map(|at| self.entries[*at].name.clone()).collect();
+                let names: Vec<String> = all.iter().map(|at| entries[*at].name.clone()).collect();
                 let (name, remarks) = (format!("{} objects alike", all.len()), format!(" ({})", some_of(&names, MANY)));
                 shared
                     .push((all, Entry { name, remarks, restarts: false, parts: vec![part.clone()], ..entry.clone() }));
             }
         }
-        own.into_iter().chain(shared.into_iter().map(|(_, entry)| entry)).collect()
+        own.extend(shared.into_iter().map(|(_, entry)| entry));
+        own.sort_by_key(|entry| entry.verb == RUN);
+        own
     }
 
     pub(super) fn text(&self) -> String {
@@ -109,6 +112,7 @@ impl Sheet {
         out.push_str(first);
         for Entry { change, verb, name, remarks, parts, .. } in self.folded() {
             let (sign, style) = match change {
+                _ if verb == RUN => ('>', YELLOW),
                 Change::Create => ('+', GREEN),
                 Change::Update => ('~', YELLOW),
                 Change::Recreate => ('!', RED),
@@ -116,9 +120,6 @@ impl Sheet {
                 _ => ('=', DIM),
             };
             _ = write!(out, "{each}{style}{sign} {verb} {name}{style:#}{remarks}\n{}", coloured(&parts.concat()));
-        }
-        for (name, lines) in &self.hooks {
-            _ = write!(out, "{YELLOW}> run {name}{YELLOW:#}\n{}", coloured(lines));
         }
         out + gap + &self.totals + "\n"
     }
@@ -135,9 +136,8 @@ impl Sheet {
         let sections = entries
             .into_iter()
             .map(|it| (format!("\n#### {} {}\n", it.verb, code(&(it.name + &it.remarks))), fenced(&it.parts.concat())));
-        let hooks = self.hooks.iter().map(|(name, lines)| (format!("\n#### run {}\n", code(name)), fenced(lines)));
         let opening = self.opening().into_iter().map(|line| (format!("\n{}\n", code(&line)), String::new()));
-        let sections: Vec<(String, String)> = opening.chain(sections).chain(hooks).collect();
+        let sections: Vec<(String, String)> = opening.chain(sections).collect();
         // Names are worth more than details, so up to half of the room is kept for the names that are still to come.
         let (mut to_come, mut left_out) = (sections.iter().map(|(heading, _)| heading.len()).sum::<usize>(), 0);
         for (heading, body) in &sections {

@@ -19,7 +19,7 @@ const UNFOLDED = 20;
 /** Unchanged lines that are shown around the change in a long text. */
 const CONTEXT = 2;
 /** A change that this many objects share is shown once. */
-const SHARED = 4;
+const SHARED = 3;
 /** Of a longer line, only the part that changes is shown. */
 const LONG_LINE = 200;
 /** Unchanged characters that are shown on each side of that part. */

@@ -32,6 +32,30 @@ fn a_change_that_many_objects_share_is_shown_once_after_the_restart() {
 }
 
 #[test]
+fn hooks_share_a_change_with_the_objects() {
+    let desk = Desk::new();
+    desk.write(
+        "app/templates/all.yaml",
+        "
+        {{- range until 9 }}
+        ---
+        apiVersion: v1
+        kind: ConfigMap
+        metadata:
+          name: c{{ . }}
+          labels: {chart: v{{ $.Chart.Version }}}
+          {{ if lt . 4 }}annotations: {helm.sh/hook: 'pre-install,pre-upgrade'}{{ end }}
+        {{- end }}",
+    );
+    desk.write("app/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}");
+    desk.run("pkg install app ./app");
+    desk.write("app/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.1}");
+    let said = desk.run("pkg diff app ./app");
+    said.has(&["9 objects alike", "Hook (pre-upgrade): ConfigMap/c0, ConfigMap/c1,"]);
+    assert_eq!(said.stdout.matches("labels.chart").count(), 1);
+}
+
+#[test]
 fn warnings_of_one_kind_become_one() {
     let desk = Desk::new();
     let reader = |index| {
