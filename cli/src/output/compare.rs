@@ -30,13 +30,9 @@ impl Terminal {
             format!("{from} with {to}")
         };
         let values = (!values.is_empty()).then(|| format!("Values that differ: {}", listed(values)));
-        self.print_sheet(
-            comparison,
-            format!("Comparing {sides}"),
-            values.into_iter().collect(),
-            objects.iter().map(describe).collect(),
-            *unchanged,
-        );
+        let entries: Vec<Entry> = objects.iter().map(describe).collect();
+        let totals = totals(&entries, *unchanged);
+        self.print_sheet(comparison, format!("Comparing {sides}"), values.into_iter().collect(), entries, totals);
     }
 
     pub(crate) fn review(&self, review: &Review) {
@@ -68,7 +64,12 @@ impl Terminal {
         });
         let preamble = unfollowed.chain(review.caveats.iter().map(|caveat| format!("Note: {caveat}"))).collect();
         let title = format!("Comparing {} with the work tree", review.base);
-        self.print_sheet(review, title, preamble, review.objects.iter().map(describe).collect(), review.unchanged);
+        let entries: Vec<Entry> = review.objects.iter().map(describe).collect();
+        let mut totals = totals(&entries, review.unchanged);
+        if review.unfollowed.iter().any(|it| it.changed) {
+            totals = format!("The edit reaches what could not be compared. Of the rest: {totals}");
+        }
+        self.print_sheet(review, title, preamble, entries, totals);
     }
 
     fn print_sheet(
@@ -77,12 +78,11 @@ impl Terminal {
         title: String,
         preamble: Vec<String>,
         entries: Vec<Entry>,
-        unchanged: usize,
+        totals: String,
     ) {
-        let (heading, totals) = ("Comparison".into(), totals(&entries, unchanged));
         let sheet = Sheet {
             title,
-            heading,
+            heading: "Comparison".into(),
             context: None,
             preamble,
             entries,

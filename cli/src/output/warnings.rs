@@ -25,6 +25,10 @@ fn is_particular(word: &str) -> bool {
 impl Folder {
     /// Whether the warning is held back, because one of its kind has just been shown.
     pub(super) fn holds(&mut self, release: Option<String>, report: &Report) -> bool {
+        // Advice such as "did you mean `tag`" is for one warning alone.
+        if report.hints.iter().any(|hint| hint.contains('`')) {
+            return false;
+        }
         let words: Vec<String> = report.message.split(' ').map(str::to_owned).collect();
         let is_alike = |(one, other): (&String, &String)| one == other || is_particular(one) && is_particular(other);
         let is_of = |kind: &&mut Kind| kind.words.len() == words.len() && kind.words.iter().zip(&words).all(is_alike);

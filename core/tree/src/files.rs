@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use pkg_document::{Diagnostic, FileSet};
@@ -12,12 +13,16 @@ use crate::Result;
 
 /// How many entries one walk may meet. Symbolic links can make a directory endless.
 const MAX_ENTRIES: usize = 200_000;
+/// How many symbolic links one path may pass, as on Linux.
+const MAX_LINKS: usize = 40;
 
 /// Files that take the place of those on disk. `None` hides one.
 pub(crate) type Replacements = BTreeMap<String, Option<Arc<[u8]>>>;
 
 /// Nothing outside it can be read through it, by `..` or by a link.
 pub(crate) struct Snapshot {
+    /// No other snapshot has it, not even one that is gone.
+    id: usize,
     /// What the names of its files begin with in messages. It is empty for the repository itself.
     label: String,
     /// A real path.
@@ -26,13 +31,18 @@ pub(crate) struct Snapshot {
 }
 
 impl Snapshot {
+    fn new(label: &str, disk: Option<PathBuf>, replacements: Replacements) -> Arc<Self> {
+        static COUNT: AtomicUsize = AtomicUsize::new(0);
+        Arc::new(Self { id: COUNT.fetch_add(1, Ordering::Relaxed), label: label.to_owned(), disk, replacements })
+    }
+
     pub(crate) fn on_disk(label: &str, directory: PathBuf, replacements: Replacements) -> Arc<Self> {
-        Arc::new(Self { label: label.to_owned(), disk: Some(directory), replacements })
+        Self::new(label, Some(directory), replacements)
     }
 
     pub(crate) fn in_memory(label: &str, files: &FileSet) -> Arc<Self> {
         let replacements = files.iter().map(|(path, content)| (path.to_owned(), Some(content.clone()))).collect();
-        Arc::new(Self { label: label.to_owned(), disk: None, replacements })
+        Self::new(label, None, replacements)
     }
 
     /// The path once links are resolved.
@@ -44,8 +54,23 @@ impl Snapshot {
         }
         if let Some(root) = &self.disk
             && !self.replacements.contains_key(path)
-            && let Ok(real) = root.join(path).canonicalize()
         {
+            // A link's target may be one that only the commit has, so each step is taken by itself.
+            let steps = |path: &Path| path.iter().rev().map(ToOwned::to_owned).collect::<Vec<_>>();
+            let (mut real, mut pending, mut links) = (root.clone(), steps(Path::new(path)), 0);
+            while let Some(step) = pending.pop() {
+                if step == ".." {
+                    real.pop();
+                } else if let Ok(target) = real.join(&step).read_link() {
+                    links += 1;
+                    pending.extend(steps(&target));
+                } else if step != "." {
+                    real.push(step);
+                }
+                if links > MAX_LINKS {
+                    return Err(Diagnostic::error(format!("`{path}` leads through too many symbolic links")));
+                }
+            }
             inner = real.strip_prefix(root).map_err(|_| outside())?.to_string_lossy().into_owned();
         }
         // Git's own files may hold the login with which a pipeline has cloned the repository.
@@ -162,7 +187,7 @@ impl Place {
 
     /// It differs for each place, also between a work tree and a commit.
     pub(crate) fn key(&self) -> String {
-        format!("{:p} {}", Arc::as_ptr(&self.snapshot), self.name())
+        format!("{} {}", self.snapshot.id, self.name())
     }
 
     fn note(&self, path: String) {
@@ -214,13 +239,18 @@ impl Place {
             if count > MAX_ENTRIES {
                 return Err(Diagnostic::error(format!("`{}` is past the limit of {MAX_ENTRIES} files", self.name())));
             }
-            // Merely meeting a file is not reading it, so this notes nothing.
-            let kind =
-                self.snapshot.resolve(&place.path).map_or(Some(EntryKind::File), |path| self.snapshot.kind(&path));
+            // Merely meeting a file is not reading it. Only the missing target of a link is noted, since it may come.
+            let real = self.snapshot.resolve(&place.path).ok();
+            let kind = real.as_ref().map_or(Some(EntryKind::File), |path| self.snapshot.kind(path));
+            real.iter().filter(|_| kind.is_none()).for_each(|path| self.note(path.clone()));
             if kind.is_some()
                 && visit(&place, kind == Some(EntryKind::Directory))?
                 && kind == Some(EntryKind::Directory)
             {
+                let mut above = Path::new(&place.path).ancestors().skip(1).filter_map(Path::to_str);
+                if real.as_ref() != Some(&place.path) && above.any(|it| self.snapshot.resolve(it).ok() == real) {
+                    return Err(Diagnostic::error(format!("`{}` is a link to a directory above it", place.name())));
+                }
                 pending.extend(place.children()?.into_iter().rev());
             }
         }

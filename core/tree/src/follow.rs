@@ -2,7 +2,7 @@
 //!
 //! A unit that lacks an object waits until no other is left that could render it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
@@ -59,7 +59,7 @@ impl<'a> Side<'a> {
             let (top, releases) = self.read_helmfile(due.remove(0), path).await?;
             (units, due) = (vec![top], releases);
         }
-        let (mut seen, mut is_patient) = (HashSet::new(), true);
+        let (mut seen, mut is_patient) = (Names::default(), true);
         while !due.is_empty() {
             let shared = Arc::new(index.clone());
             let renders =
@@ -79,7 +79,7 @@ impl<'a> Side<'a> {
                     objects.iter().for_each(|object| index.add(object, namespace));
                     let more =
                         objects.iter().filter(|_| options.follow).filter_map(|object| Declared::by(object, namespace));
-                    let more = more.filter(|declared| seen.insert(declared.name.clone()));
+                    let more = more.filter_map(|declared| seen.admit(declared, &unit));
                     due.extend(more.map(|declared| Declared {
                         parent: Some(units.len()),
                         home: home.clone(),
@@ -88,7 +88,7 @@ impl<'a> Side<'a> {
                 }
                 units.push(unit);
             }
-            if seen.len() > MAX_UNITS {
+            if seen.count > MAX_UNITS {
                 return Err(Diagnostic::error(format!("the tree is past the limit of {MAX_UNITS} releases")));
             }
         }
@@ -145,6 +145,37 @@ impl<'a> Side<'a> {
         }
         let (declared, output, used) = self.run(declared, (index.clone(), is_patient, used), Declared::render).await?;
         Ok(Unit { declared, output, used })
+    }
+}
+
+/// The declarations that have been met, by their names.
+#[derive(Default)]
+struct Names {
+    /// Each with its cluster, and without its object if it is one of the path's own files.
+    met: HashMap<String, Vec<(String, Option<Node>)>>,
+    count: usize,
+}
+
+impl Names {
+    /// Drops a declaration that repeats another, as when a Kustomization applies the file that declares it. One that
+    /// only has another's name is told from it by its parent.
+    fn admit(&mut self, mut declared: Declared, parent: &Unit) -> Option<Declared> {
+        if declared.cluster.is_empty() {
+            declared.cluster.clone_from(&parent.declared.cluster);
+        }
+        let namesakes = self.met.entry(declared.name.clone()).or_default();
+        let is_repeated = |(cluster, object): &(String, Option<Node>)| {
+            *cluster == declared.cluster && object.as_ref().is_none_or(|it| it["spec"] == declared.object["spec"])
+        };
+        if namesakes.iter().any(is_repeated) {
+            return None;
+        }
+        if !namesakes.is_empty() {
+            declared.name = format!("{} of {}", declared.name, parent.declared.name);
+        }
+        namesakes.push((declared.cluster.clone(), (!parent.is_top()).then(|| declared.object.clone())));
+        self.count += 1;
+        Some(declared)
     }
 }
 

@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::Arc;
 
-use pkg_document::Diagnostic;
+use pkg_document::{Diagnostic, FileSet};
 
 use crate::Result;
 use crate::files::Replacements;
@@ -31,6 +30,23 @@ pub(crate) fn work_tree(directory: &Path) -> Option<PathBuf> {
 pub(crate) fn remote_urls(root: &Path) -> Vec<String> {
     let listed = text(root, &["config", "--get-regexp", r"^remote\..*\.url$"]).unwrap_or_default();
     listed.lines().filter_map(|line| Some(line.split_once(' ')?.1.to_owned())).collect()
+}
+
+/// The blob with CRLF if Git gives the file that in the work tree. Git's own conversion could run a filter's program.
+fn as_checked_out(root: &Path, path: &str, blob: Vec<u8>) -> Result<Vec<u8>> {
+    let file = root.join(path);
+    let has_crlf = !file.is_symlink() && FileSet::read_file(&file).is_ok_and(|content| content.contains(&b'\r'));
+    if !has_crlf || blob.contains(&b'\r') {
+        return Ok(blob);
+    }
+    let endings = text(root, &["--literal-pathspecs", "ls-files", "--eol", "--", path])?;
+    let is_converted = endings.split_whitespace().take(2).eq(["i/lf", "w/crlf"])
+        && (endings.split('\t').next().is_some_and(|it| it.contains("eol=crlf"))
+            || text(root, &["config", "--type=bool-or-str", "core.autocrlf"]).is_ok_and(|it| it == "true"));
+    Ok(match is_converted {
+        true => blob.split(|byte| *byte == b'\n').collect::<Vec<_>>().join(&b"\r\n"[..]),
+        false => blob,
+    })
 }
 
 /// How a work tree differs from a commit.
@@ -62,7 +78,7 @@ pub(crate) fn changes_since(root: &Path, reference: &str) -> Result<Changes> {
         };
         let content = match old_mode {
             "000000" => None,
-            "100644" | "100755" => Some(Arc::from(git(root, &["cat-file", "blob", blob])?)),
+            "100644" | "100755" => Some(as_checked_out(root, path, git(root, &["cat-file", "blob", blob])?)?.into()),
             _ => {
                 changes.opaque.push(path.to_owned());
                 continue;

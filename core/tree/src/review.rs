@@ -101,11 +101,15 @@ pub async fn review(fetcher: &Fetcher, options: &TreeOptions, base: &str, show_s
     let all = || before.iter().chain(&after).flat_map(Unit::objects).chain(&repository.given);
     let manifest =
         Manifest { objects: all().filter_map(|it| Resource::new(it.clone()).ok()).collect(), ..Manifest::default() };
-    let redactor = Redactor::of_manifests(&[&manifest], &pkg_pipeline::secret_values_in(sources, all()))?;
+    // A Secret's value may also stand in the document that declares its release.
+    let secrets = [pkg_pipeline::secret_values_in(sources, all()), Redactor::data_of(&manifest)].concat();
+    let redactor = Redactor::of_manifests(&[&manifest], &secrets)?;
     let (objects, unchanged) = sides.differences(Some(&redactor).filter(|_| !show_secrets));
 
     let mut unfollowed = sides.unfollowed(repository, changes);
-    unfollowed.iter_mut().for_each(|it| it.reason.message = redactor.text(&it.reason.message));
+    for text in unfollowed.iter_mut().flat_map(|it| [&mut it.release, &mut it.reason.message]) {
+        *text = redactor.text(text);
+    }
     let caveat =
         |unit: &Unit| unit.used.caveats.borrow().iter().map(|it| it.report(sources).message).collect::<Vec<_>>();
     let mut caveats: BTreeSet<String> = after.iter().flat_map(caveat).collect();
@@ -231,7 +235,7 @@ impl<'a> Sides<'a> {
                 }
             });
         }
-        for name in found.iter_mut().map(|it| &mut it.object.name) {
+        for name in found.iter_mut().flat_map(|it| [&mut it.object.name, &mut it.object.namespace, &mut it.release]) {
             redactor.iter().for_each(|redactor| *name = redactor.text(name));
         }
         (found, unchanged)

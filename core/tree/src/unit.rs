@@ -139,8 +139,7 @@ impl Unit {
         } else if let (true, Ok(output)) = (id.namespace.is_empty(), &self.output) {
             id.namespace = output.namespace.as_str().into();
         }
-        // An ApplicationSet's Applications stay in Argo CD's cluster, wherever they deploy.
-        (if matches!(self.declared.kind, Kind::ApplicationSet) { "" } else { &self.declared.cluster }, id)
+        (&self.declared.cluster, id)
     }
 }
 

@@ -224,7 +224,14 @@ pub fn explain_among(
         recorded: None,
     };
     let fields = below(find::fields(&object, field, &[])?);
-    Ok(Explainer::new(sources, &subject, options).fields(object.id(), &fields, None))
+    let mut explained = Explainer::new(sources, &subject, options).fields(object.id(), &fields, None);
+    let of_object = explained.object.iter_mut().flat_map(|it| [&mut it.name, &mut it.namespace]);
+    for name in of_object.chain([&mut explained.namespace, &mut explained.package.name]) {
+        if !options.show_secrets {
+            *name = subject.redactor.text(name);
+        }
+    }
+    Ok(explained)
 }
 
 /// Which layer gives the value at `path`, and which fields it reaches.

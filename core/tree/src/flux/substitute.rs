@@ -46,6 +46,7 @@ pub(super) fn substitute_all(job: &Job, objects: &mut [Node], variables: &Node) 
         if !text.contains("${") && !text.contains("$$") {
             continue;
         }
+        note_secret_parts(job.sources(), &text, variables);
         let expanded = substitute(&text, &mut |name, has_default| {
             undefined.extend((!has_default && variables.get(name).is_none()).then(|| name.to_owned()));
             variables[name].as_str().map(str::to_owned)
@@ -67,6 +68,23 @@ pub(super) fn substitute_all(job: &Job, objects: &mut [Node], variables: &Node) 
         *object = changed;
     }
     Ok(())
+}
+
+/// Notes what an expression such as `${TOKEN^^}` makes of a secret, so that a search finds it in a name or a patch.
+fn note_secret_parts(sources: &Sources, text: &str, variables: &Node) {
+    let mut starts = Vec::new();
+    for (at, mark) in text.match_indices(['{', '}']) {
+        if mark == "{" {
+            starts.push(at);
+        } else if let Some(start) = starts.pop().filter(|start| text[..*start].ends_with('$')) {
+            let mut is_secret = false;
+            let part = substitute(&text[start - 1..=at], &mut |name, _| {
+                is_secret |= variables[name].origin.is_secret();
+                variables[name].as_str().map(str::to_owned)
+            });
+            part.iter().filter(|_| is_secret).for_each(|part| sources.secrets().note(part));
+        }
+    }
 }
 
 fn first_use(node: &Node, name: &str) -> Option<Origin> {

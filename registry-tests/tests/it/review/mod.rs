@@ -3,6 +3,7 @@
 mod argo;
 mod diffs;
 mod flux;
+mod reach;
 mod stacks;
 mod strangers;
 

@@ -1,0 +1,71 @@
+//! An edit shows, by whatever way it reaches an object, and a secret does not.
+
+use std::os::unix::fs::symlink;
+
+use super::flux::{COMPARE, repository};
+use super::{chart, commit, edit};
+use crate::desk::Desk;
+
+const MAP: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: linked}}";
+
+#[test]
+fn each_side_of_a_helmfile_has_its_own_chart() {
+    let desk = Desk::offline();
+    chart(&desk);
+    desk.write("helmfile.yaml", "releases: [{name: web, chart: ./chart}]");
+    commit(&desk);
+    edit(&desk, "chart/values.yaml", "default", "edited");
+    desk.run("pkg compare ./helmfile.yaml --base HEAD").has(&["web:edited", "chart/values.yaml:1"]);
+}
+
+#[test]
+fn releases_of_one_name_in_two_clusters_are_both_followed() {
+    let desk = repository(Desk::offline());
+    let text = std::fs::read_to_string(desk.path("cluster/apps.yaml")).unwrap();
+    let far =
+        text.replace("name: apps", "name: far").replace("  path:", "  kubeConfig: {secretRef: {name: far}}\n  path:");
+    desk.write("cluster/far.yaml", format!("{}\n    substitute: {{TAG: far}}", far.trim_end()));
+    desk.run("pkg render ./cluster --follow").has(&["web:stable", "web:far"]);
+    commit(&desk);
+    edit(&desk, "chart/templates/all.yaml", "if .Values.extra", "if eq .Values.tag \"far\"");
+    desk.run(COMPARE).has(&["ConfigMap/extra of HelmRelease shop/web of Kustomization flux-system/far"]);
+}
+
+#[test]
+fn the_target_of_a_link_may_go_and_come_and_a_loop_is_named() {
+    let desk = repository(Desk::offline());
+    desk.write("shared/map.yaml", MAP);
+    symlink("../shared/map.yaml", desk.path("apps/map.yaml")).unwrap();
+    commit(&desk);
+    std::fs::remove_file(desk.path("shared/map.yaml")).unwrap();
+    desk.run(COMPARE).has(&["removed ConfigMap/linked"]);
+    commit(&desk);
+    desk.write("shared/map.yaml", MAP);
+    desk.run(COMPARE).has(&["added ConfigMap/linked"]);
+    symlink(".", desk.path("apps/loop")).unwrap();
+    desk.fails("pkg render ./cluster --follow").has(&["`apps/loop` is a link to a directory above it"]);
+    desk.run(COMPARE).has(&["The edit reaches what could not be compared"]);
+}
+
+#[test]
+fn line_endings_that_git_converts_are_no_change() {
+    let desk = Desk::offline();
+    desk.write(".gitattributes", "*.txt text eol=crlf");
+    desk.write("app/kustomization.yaml", "configMapGenerator: [{name: settings, files: [lines.txt]}]");
+    std::fs::write(desk.path("app/lines.txt"), "one\r\ntwo\r\n").unwrap();
+    commit(&desk);
+    std::fs::write(desk.path("app/lines.txt"), "one\r\nthree\r\n").unwrap();
+    desk.run("pkg compare ./app --base HEAD -o json").has(&[r#""one\r\ntwo\r\n""#]);
+}
+
+#[test]
+fn what_a_substitution_makes_of_a_secret_is_hidden_in_names_too() {
+    let desk = repository(Desk::offline());
+    edit(&desk, "cluster/apps.yaml", "kind: ConfigMap", "kind: Secret");
+    edit(&desk, "cluster/settings.yaml", "ConfigMap", "Secret");
+    edit(&desk, "cluster/settings.yaml", "data:\n  TAG: stable", "stringData:\n  TAG: Hunter2-Hunter3");
+    commit(&desk);
+    edit(&desk, "apps/web.yaml", "{name: web}", "\n  name: web-${TAG,,}");
+    let said = desk.run(&format!("{COMPARE} -o json"));
+    assert!(said.stdout.contains("Deployment") && !said.all().to_lowercase().contains("hunter"), "{}", said.all());
+}
