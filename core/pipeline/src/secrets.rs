@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use pkg_document::{Node, Report, Sources, names_something};
-use pkg_plan::Redactor;
+use pkg_document::{Diagnostic, Node, Report, Sources, names_something};
+use pkg_plan::{Manifest, Redactor};
 use pkg_render::Rendered;
-use pkg_resource::ObjectId;
+use pkg_resource::{ObjectId, Resource};
 
 /// The secret values and all that templates made of them. Stored objects and live ones have no marks, so these are what
 /// identifies a secret there.
@@ -21,6 +21,18 @@ pub fn secret_values_in<'a>(sources: &Sources, objects: impl IntoIterator<Item =
         }
     }
     found.into_iter().collect()
+}
+
+/// A redactor for objects that go to no cluster. Unlike a plan, it also hides a name that a secret has supplied.
+pub fn offline_redactor(sources: &Sources, objects: &[&Node]) -> Result<Redactor, Diagnostic> {
+    let names = |object: &Node| ["name", "namespace"].map(|key| object["metadata"][key].clone());
+    let supplied = objects.iter().flat_map(|it| names(it)).filter(|name| name.origin.is_secret());
+    let supplied: BTreeSet<String> = supplied.map(|name| name.text().to_owned()).collect();
+    let objects_only = objects.iter().filter_map(|it| Resource::new((*it).clone()).ok());
+    let mut manifest = Manifest { objects: objects_only.collect(), ..Manifest::default() };
+    let secrets = [secret_values_in(sources, objects.iter().copied()), Redactor::data_of(&manifest)].concat();
+    manifest.objects.retain(|it| names(it.node()).iter().all(|name| !supplied.contains(name.text())));
+    Redactor::of_manifests(&[&manifest], &secrets)
 }
 
 /// Whether the scalar under `key` is hidden. The names and images that an overlay Secret itself adds are shown, so that

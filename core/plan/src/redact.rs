@@ -197,7 +197,8 @@ fn secret_data(object: &Node) -> impl Iterator<Item = String> {
     let is_secret = ObjectId::of(object).is_secret();
     let encoded = object["data"].fields().filter(move |_| is_secret).map(|(_, value)| value.text());
     let decode = |text: &str| BASE64.decode(text).ok().and_then(|bytes| String::from_utf8(bytes).ok());
-    encoded.flat_map(move |text| decode(text).into_iter().chain([text.to_owned()]))
+    let plain = object["stringData"].fields().filter(move |_| is_secret).map(|(_, value)| value.text().to_owned());
+    encoded.flat_map(move |text| decode(text).into_iter().chain([text.to_owned()])).chain(plain)
 }
 
 fn is_number_or_boolean(node: &Node) -> bool {

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use pkg_document::{FileSet, Node, Report};
 use pkg_fetch::Fetcher;
-use pkg_plan::{Manifest, Redactor};
+use pkg_plan::Redactor;
 use pkg_report::{Change, FieldChange, Located, ObjectName, Result, json};
-use pkg_resource::{ObjectId, Path, Resource};
+use pkg_resource::{ObjectId, Path};
 use serde::Serialize;
 
 use crate::TreeOptions;
@@ -98,12 +98,8 @@ pub async fn review(fetcher: &Fetcher, options: &TreeOptions, base: &str, show_s
 
     let read = |path: &str| FileSet::read_file(&repository.root.join(path)).ok();
     let sides = Sides::new([&before, &after], Edits::new(sources, changes, [&before, &after], read));
-    let all = || before.iter().chain(&after).flat_map(Unit::objects).chain(&repository.given);
-    let manifest =
-        Manifest { objects: all().filter_map(|it| Resource::new(it.clone()).ok()).collect(), ..Manifest::default() };
-    // A Secret's value may also stand in the document that declares its release.
-    let secrets = [pkg_pipeline::secret_values_in(sources, all()), Redactor::data_of(&manifest)].concat();
-    let redactor = Redactor::of_manifests(&[&manifest], &secrets)?;
+    let all: Vec<_> = before.iter().chain(&after).flat_map(Unit::objects).chain(&repository.given).collect();
+    let redactor = pkg_pipeline::offline_redactor(sources, &all)?;
     let (objects, unchanged) = sides.differences(Some(&redactor).filter(|_| !show_secrets));
 
     let mut unfollowed = sides.unfollowed(repository, changes);

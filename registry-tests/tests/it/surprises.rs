@@ -27,14 +27,15 @@ fn a_version_that_has_left_the_registry_does_not_lead_to_a_lower_one() {
 }
 
 #[test]
-fn a_plan_says_first_that_it_replaces_the_package() {
+fn a_plan_says_in_its_summary_that_it_replaces_the_package() {
     let desk = Desk::new();
     for name in ["shop", "blog"] {
         desk.package(name, "1.0.0", &[&config_map(name, json!({}))]);
     }
     desk.run("pkg install app ./shop").lacks(&["replaces"]);
     let plan = desk.run("pkg diff app ./blog").stdout;
-    assert_eq!(plan.lines().nth(1), Some("This replaces the package shop with another package, blog."));
+    let summary = plan.split("\n\n").next().unwrap();
+    assert!(summary.ends_with("This replaces the package shop with another package, blog."), "{plan}");
     assert_eq!(desk.run("pkg diff app ./blog -o json").json()["replacesPackage"], true);
 }
 

@@ -19,7 +19,7 @@ use serde::Serialize;
 
 use crate::print::{documents_of, render_given};
 use crate::render::{RenderOptions, offline_manifest, render_offline};
-use crate::secrets::{is_hidden, secret_values, secret_values_in};
+use crate::secrets::{is_hidden, offline_redactor, secret_values};
 use chain::{Place, Tracer, leaves};
 
 /// A value whose path has one of these words is hidden, even if it ends up in no Secret.
@@ -211,7 +211,7 @@ pub fn explain_among(
     (object, field): (&str, Option<&str>),
     options: &ExplainOptions,
 ) -> Result<Explanation, Diagnostic> {
-    let secrets = secret_values_in(sources, objects.iter().map(Resource::node));
+    let redactor = offline_redactor(sources, &objects.iter().map(Resource::node).collect::<Vec<_>>())?;
     let manifest = Manifest { objects, ..Manifest::default() };
     let object = find::object(&manifest, object, namespace)?.clone();
     let owner = manifest.objects.iter().zip(owners).find(|(it, _)| it.id() == object.id()).map(|(_, owner)| owner);
@@ -219,7 +219,7 @@ pub fn explain_among(
         namespace: object.id().namespace.to_string(),
         package: PackageVersion { name: owner.unwrap_or_default().to_owned(), ..PackageVersion::default() },
         rendered: Rendered::default(),
-        redactor: Redactor::of_manifests(&[&manifest], &secrets)?,
+        redactor,
         manifest,
         recorded: None,
     };

@@ -59,13 +59,24 @@ fn line_endings_that_git_converts_are_no_change() {
 }
 
 #[test]
+fn a_value_that_ends_in_a_secret_is_hidden_where_it_is_declared() {
+    let desk = repository(Desk::offline());
+    let secret = "{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {word: {{ .Values.word }}}}";
+    desk.write("chart/templates/secret.yaml", secret);
+    edit(&desk, "apps/web.yaml", "extra: false", "word: hunter2-old");
+    commit(&desk);
+    edit(&desk, "apps/web.yaml", "-old", "-new");
+    desk.run(COMPARE).has(&["spec.values.word", "Secret/login"]).lacks(&["hunter2"]);
+}
+
+#[test]
 fn what_a_substitution_makes_of_a_secret_is_hidden_in_names_too() {
     let desk = repository(Desk::offline());
     edit(&desk, "cluster/apps.yaml", "kind: ConfigMap", "kind: Secret");
     edit(&desk, "cluster/settings.yaml", "ConfigMap", "Secret");
     edit(&desk, "cluster/settings.yaml", "data:\n  TAG: stable", "stringData:\n  TAG: Hunter2-Hunter3");
     commit(&desk);
-    edit(&desk, "apps/web.yaml", "{name: web}", "\n  name: web-${TAG,,}");
+    edit(&desk, "apps/web.yaml", "{name: web}", "\n  name: ${TAG,,}");
     let said = desk.run(&format!("{COMPARE} -o json"));
     assert!(said.stdout.contains("Deployment") && !said.all().to_lowercase().contains("hunter"), "{}", said.all());
 }
