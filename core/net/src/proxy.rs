@@ -1,12 +1,10 @@
 //! Chooses a proxy by `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`, with the meaning that Go, and so kubectl and Helm, gives them.
 
-use std::net::IpAddr;
-
-use ipnet::IpNet;
 use pkg_document::Diagnostic;
 use url::{Host, Url};
 
 use crate::Result;
+use crate::hosts::covers;
 
 /// The values of the proxy variables. A proxy's URL may hold a password, so they are never printed.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -45,7 +43,8 @@ impl Proxies {
     }
 
     pub fn is_exempt(&self, url: &Url) -> bool {
-        is_loopback(url) || self.exceptions.split(',').any(|entry| covers(&entry.trim().to_lowercase(), url))
+        let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default());
+        is_loopback(url) || self.exceptions.split(',').any(|entry| covers(entry, host, port))
     }
 
     /// The variables that give `git` the same proxies for `url`. Its HTTP library reads `http_proxy` in lower case
@@ -88,29 +87,5 @@ pub fn is_loopback(url: &Url) -> bool {
         Some(Host::Ipv4(address)) => address.is_loopback(),
         Some(Host::Ipv6(address)) => address.to_canonical().is_loopback(),
         None => false,
-    }
-}
-
-/// Whether one entry of `NO_PROXY` covers the URL. An entry that cannot be read covers nothing.
-fn covers(entry: &str, url: &Url) -> bool {
-    let address_of = |text: &str| text.trim_matches(['[', ']']).parse().ok().map(|it: IpAddr| it.to_canonical());
-    let host = url.host_str().unwrap_or_default();
-    if entry == "*" {
-        return true;
-    }
-    if let Ok(network) = entry.parse::<IpNet>() {
-        return address_of(host).is_some_and(|address| network.contains(&address));
-    }
-    // The colons of a bare IPv6 address begin no port.
-    let (name, port) = entry.rsplit_once(':').filter(|_| address_of(entry).is_none()).unwrap_or((entry, ""));
-    if name.is_empty() || !port.is_empty() && port.parse().ok() != url.port_or_known_default() {
-        return false;
-    }
-    match (address_of(name), address_of(host)) {
-        (None, None) => match name.strip_prefix("*.").or(name.strip_prefix('.')) {
-            Some(domain) => host.ends_with(&format!(".{domain}")),
-            None => host == name || host.ends_with(&format!(".{name}")),
-        },
-        (listed, asked) => listed == asked,
     }
 }

@@ -1,5 +1,7 @@
 //! The proxy variables, with the meaning that the documentation of Go's `httpproxy` gives them.
 
+mod destinations;
+
 use pkg_net::Proxies;
 
 #[track_caller]
