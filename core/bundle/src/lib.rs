@@ -37,7 +37,7 @@ pub use git::{Checkout, External};
 pub use keychain::logins_in_config;
 pub use location::{Registry, Repository};
 pub use oci::{Copied, Pinned, PushOutcome, Pushed, Shipment, SignatureFormat, Signed};
-pub use pkg_net::Proxies;
+pub use pkg_net::{Proxies, check_allowed_host};
 pub use reference::{GitSource, Reference, Selector, without_secrets};
 pub use select::{IgnoreFiles, select_files, select_files_with};
 pub use signature::{PrivateKey, Signer, Trust, verify_provenance};

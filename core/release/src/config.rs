@@ -29,6 +29,9 @@ pub struct Config {
     pub cert_file: Option<PathBuf>,
     /// The PEM file of that certificate's key. The default is `cert_file`.
     pub key_file: Option<PathBuf>,
+    /// The only hosts that the controller connects to on behalf of a tenant, in the forms of `NO_PROXY`. If empty, it
+    /// allows any.
+    pub allowed_hosts: Vec<String>,
     /// Sends a chart repository's login also to the other hosts that its index names.
     pub pass_credentials: bool,
     /// How long fetching one package, with all that it refers to, or a push or a copy may take. It counts as at least
@@ -111,6 +114,7 @@ impl Config {
             proxies: pkg_bundle::Proxies::read(|name| env::var(name).ok()),
             timeout: self.fetch_timeout.map(|timeout| timeout.max(SHORTEST_TIMEOUT)),
             trust: self.trust.clone(),
+            allowed_hosts: self.allowed_hosts.clone(),
             ..pkg_bundle::Settings::new(&self.cache_directory)
         }
     }

@@ -43,8 +43,11 @@ pub struct Settings {
     pub trust: Trust,
     /// For Git over SSH, in place of the user's own keys.
     pub ssh: Option<SshIdentity>,
-    /// Keeps this machine's files and credentials out of reach, for fetching on behalf of others.
+    /// Keeps this machine's files and credentials out of reach, for fetching on behalf of others. A confined
+    /// client connects to no link-local or cloud metadata address.
     pub confined: bool,
+    /// The only hosts that a confined client connects to, in the forms of `NO_PROXY`. If empty, it allows any.
+    pub allowed_hosts: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -76,6 +79,7 @@ impl Settings {
             trust: Trust::default(),
             ssh: None,
             confined: false,
+            allowed_hosts: Vec::new(),
         }
     }
 
@@ -126,8 +130,16 @@ pub struct Client {
     pub(crate) deadline: Option<Arc<Deadline>>,
 }
 
-/// Connections, by the certificates and the proxy that they were made with.
-type Pools = HashMap<(TlsFiles, Option<Url>), reqwest::Client>;
+type Pools = HashMap<PoolKey, reqwest::Client>;
+
+/// What the connections of a pool were made with.
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) struct PoolKey {
+    pub(crate) tls: TlsFiles,
+    pub(crate) proxy: Option<Url>,
+    /// Whether their addresses were checked. A confined client must not take over a connection that was not.
+    pub(crate) checks_addresses: bool,
+}
 
 /// A session with one registry.
 pub(crate) struct Server {

@@ -6,6 +6,7 @@
 mod external;
 mod lfs;
 mod program;
+mod route;
 mod submodule;
 mod tree;
 
@@ -75,7 +76,10 @@ impl Client {
         if let Some(checkout) = source.reference().and_then(|commit| self.cached_checkout(source, commit)) {
             return Ok(checkout);
         }
-        let mut git = Git::start(self, &url)?;
+        Git::start(self, &url)?.with_remote(self, remote, |git, remote| self.checkout_from(git, remote, source))
+    }
+
+    fn checkout_from(&self, git: &mut Git, remote: &str, source: &GitSource) -> Result<Checkout> {
         let (tag, version) = source.range().map(|range| git.highest_tag(remote, range)).transpose()?.unzip();
         let (name, listed) = git.look_up(remote, tag.as_deref().or(source.reference()).unwrap_or("HEAD"))?;
         if let Some(checkout) = listed.as_ref().and_then(|commit| self.cached_checkout(source, commit)) {
@@ -85,7 +89,7 @@ impl Client {
             git.use_sha256()?;
         }
         let commit = git.fetch(remote, &name)?;
-        let (files, rest) = TreeReader::start(&git, &commit)?.read(source.directory())?;
+        let (files, rest) = TreeReader::start(git, &commit)?.read(source.directory())?;
         self.cache_entry(CACHE, &cache_key(source, &commit), &[to_json(&rest), vec![0], pack(&files)?].concat());
         Ok(Checkout { version, ..self.assemble(source, &commit, files, rest)? })
     }

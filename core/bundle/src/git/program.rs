@@ -20,7 +20,7 @@ use crate::{Client, Login, Result};
 /// For all that the scratch repository holds.
 const MAX_BYTES: u64 = 1 << 30;
 /// What one run prints is read whole, and a few nested trees can list without end.
-const MAX_PRINTED: u64 = 32 << 20;
+pub(super) const MAX_PRINTED: u64 = 32 << 20;
 const PRINTED: [&str; 2] = ["output", "log"];
 
 /// Set when we are run from a Git hook; they would point `git` at the user's repository.
@@ -41,7 +41,7 @@ const INHERITED: [&str; 4] = ["PATH", "SSL_CERT_FILE", "GIT_SSL_CAINFO", "GIT_SS
 const HELPER: &str = r#"!printf 'username=%s\npassword=%s\n' "$PKG_GIT_USERNAME" "$PKG_GIT_PASSWORD" #"#;
 
 /// It uses the given key and hosts, and nothing of the machine's. Git does not pass `GIT_DIR` on to it.
-const SSH: &str = "ssh -F /dev/null -i \"$PKG_SSH/key\" -o IdentitiesOnly=yes -o IdentityAgent=none -o BatchMode=yes \
+pub(super) const SSH: &str = "ssh -F /dev/null -i \"$PKG_SSH/key\" -o IdentitiesOnly=yes -o IdentityAgent=none -o BatchMode=yes \
     -o UserKnownHostsFile=\"$PKG_SSH/hosts\" -o GlobalKnownHostsFile=/dev/null -o StrictHostKeyChecking=yes \
     -o ConnectTimeout=10 -o ServerAliveInterval=20";
 
@@ -56,6 +56,14 @@ pub(super) struct Git {
     is_confined: bool,
     settings: Vec<String>,
     variables: Vec<(&'static str, OsString)>,
+    pub(super) route: Route,
+}
+
+/// The settings and variables that lead a confined `git` to a checked address. They come after the others, and win.
+#[derive(Default)]
+pub(super) struct Route {
+    pub(super) settings: Vec<String>,
+    pub(super) variables: Vec<(&'static str, OsString)>,
 }
 
 impl Git {
@@ -71,8 +79,9 @@ impl Git {
         let (settings, is_confined) = (settings.map(String::from).into(), client.settings().confined);
         let is_http = matches!(url.scheme(), "http" | "https");
         let user = if is_http { percent_decode_str(url.username()).decode_utf8_lossy().into() } else { String::new() };
-        let (name, variables) = (without_userinfo(url.as_str()), Vec::new());
-        let mut git = Self { client: client.with_deadline(), name, user, scratch, is_confined, settings, variables };
+        let (name, variables, route) = (without_userinfo(url.as_str()), Vec::new(), Route::default());
+        let mut git =
+            Self { client: client.with_deadline(), name, user, scratch, is_confined, settings, variables, route };
         match (url.scheme(), &client.settings().ssh) {
             ("ssh", Some(identity)) => {
                 // `ssh` refuses a key whose last line does not end.
@@ -87,9 +96,11 @@ impl Git {
             _ => git.log_in(url, client.given_login(url)),
         }
         git.init("sha1")?;
-        if is_http {
+        if is_http && !is_confined {
             let proxies = client.settings().proxies.for_git(url).into_iter().filter(|(_, value)| !value.is_empty());
             git.variables.extend(proxies.map(|(name, value)| (name, value.into())));
+        }
+        if is_http {
             git.use_certificates()?;
         }
         Ok(git)
@@ -153,13 +164,15 @@ impl Git {
         if self.user.len() >= SHORTEST_TOKEN { text.replace(&self.user, "***") } else { text }
     }
 
-    fn log_in(&mut self, url: &Url, login: Option<&Login>) {
-        let (username, password) = match login {
-            Some(Login::Password { username, password }) => (username.as_str(), password),
-            // Servers take a token as the password of any user, or of this one.
-            Some(Login::Bearer(token)) => ("x-access-token", token),
-            _ => return,
-        };
+    /// Whether the last run wrote these words to its standard error.
+    pub(super) fn has_said(&self, words: &str) -> bool {
+        let [_, log] = PRINTED.map(|name| self.scratch.path().join(name));
+        let is_short = fs::metadata(&log).is_ok_and(|log| log.len() <= MAX_PRINTED);
+        is_short && fs::read(log).is_ok_and(|said| String::from_utf8_lossy(&said).contains(words))
+    }
+
+    pub(super) fn log_in(&mut self, url: &Url, login: Option<&Login>) {
+        let Some((username, password)) = login.and_then(user_and_password) else { return };
         let key = format!("credential.{}.helper", url.origin().ascii_serialization());
         // An empty helper drops those that are configured, which might store the login.
         self.settings.extend([format!("{key}="), format!("{key}={HELPER}")]);
@@ -178,8 +191,10 @@ impl Git {
         }
         let protocols = if self.is_confined { "https:http:ssh" } else { "https:http:ssh:file" };
         command.env("GIT_DIR", scratch).env("GIT_ALLOW_PROTOCOL", protocols).env("GIT_TERMINAL_PROMPT", "0");
-        command.envs(self.variables.iter().cloned()).current_dir(scratch);
-        command.args(self.settings.iter().flat_map(|setting| ["-c", setting])).args(arguments);
+        command.envs(self.variables.iter().chain(&self.route.variables).cloned()).current_dir(scratch);
+        command
+            .args(self.settings.iter().chain(&self.route.settings).flat_map(|setting| ["-c", setting]))
+            .args(arguments);
         command
     }
 
@@ -239,6 +254,15 @@ impl Git {
         }
         _ = child.kill().and_then(|()| child.wait());
         Err(error)
+    }
+}
+
+pub(super) fn user_and_password(login: &Login) -> Option<(&str, &str)> {
+    match login {
+        Login::Password { username, password } => Some((username, password)),
+        // Servers take a token as the password of any user, or of this one.
+        Login::Bearer(token) => Some(("x-access-token", token)),
+        _ => None,
     }
 }
 

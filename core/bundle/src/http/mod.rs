@@ -2,6 +2,7 @@
 //! query.
 
 mod redirect;
+mod resolver;
 mod response;
 pub(crate) mod stream;
 
@@ -12,12 +13,16 @@ use std::{io, iter};
 
 use bytes::Bytes;
 use pkg_document::{Diagnostic, FileSet};
+use pkg_net::Destination;
 use reqwest::header::{CONTENT_LENGTH, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, Url};
 use rustls::AlertDescription;
 
+use self::resolver::ConfinedResolver;
+pub(crate) use self::resolver::look_up;
 pub(crate) use self::response::Response;
 use self::stream::{Stream, Upload};
+use crate::client::PoolKey;
 use crate::urls::{parse_url, shown};
 use crate::{Client, Digest, Direction, Event, Result};
 
@@ -38,6 +43,8 @@ pub(crate) struct Request {
     pub(crate) body: Option<Bytes>,
     /// Whether the body is a form that holds a login.
     pub(crate) has_secret_body: bool,
+    /// Whether messages must leave the URL's path out too, as for a webhook.
+    pub(crate) has_secret_path: bool,
     pub(crate) stream: Option<Stream>,
     pub(crate) limit: u64,
     /// What progress events call the transfer. Without a name there are none.
@@ -53,7 +60,7 @@ pub(crate) enum Failure {
 impl Request {
     pub(crate) fn new(method: Method, url: Url) -> Self {
         let (headers, body, stream, name) = Default::default();
-        Self { method, url, headers, body, has_secret_body: false, stream, limit: SMALL, name }
+        Self { method, url, headers, body, has_secret_body: false, has_secret_path: false, stream, limit: SMALL, name }
     }
 
     /// A `GET` of something as large as a package.
@@ -68,6 +75,16 @@ impl Request {
 
     pub(crate) fn body(self, media_type: &'static str, body: Bytes) -> Self {
         Self { body: Some(body), ..self }.header(reqwest::header::CONTENT_TYPE, HeaderValue::from_static(media_type))
+    }
+
+    /// What messages call it.
+    fn shown(&self) -> String {
+        self.show(&self.url)
+    }
+
+    /// The same for a URL that it was redirected to.
+    fn show(&self, url: &Url) -> String {
+        if self.has_secret_path { url.origin().ascii_serialization() } else { shown(url) }
     }
 
     fn upload_size(&self) -> u64 {
@@ -91,6 +108,16 @@ impl Client {
         let expected =
             sha256.map(|digest| (digest, "the file was changed or is damaged; check the digest that is given"));
         self.with_deadline().download_trusted(url, expected, login, None).await.map(Vec::from)
+    }
+
+    /// Posts to a webhook, and fails unless the status is 2xx. It sends no login but the URL's own. No error or event
+    /// holds more of the URL than its scheme, host and port, or any of the answer's body.
+    pub async fn post_json(&self, url: &str, body: &serde_json::Value) -> Result<()> {
+        let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url =
+            url.ok_or_else(|| Diagnostic::error("the URL is invalid, or begins with neither https:// nor http://"))?;
+        let request = Request::new(Method::POST, url).body("application/json", body.to_string().into());
+        self.send(&Request { has_secret_path: true, ..request }).await?.success().map(drop)
     }
 
     /// Applies no trust rule. `expected` is the file's digest, and the hint to give if it has another.
@@ -118,7 +145,7 @@ impl Client {
         let download_size = if matches!(request.stream, Some(Stream::Into(_))) { request.limit } else { 0 };
         let client = self.with_deadline_plus(time_to_move(request.upload_size().max(download_size)));
         // The future is large, and is part of every caller's.
-        client.wait_for(&shown(&request.url), Box::pin(client.send_with_retries(request))).await?
+        client.wait_for(&request.shown(), Box::pin(client.send_with_retries(request))).await?
     }
 
     async fn send_with_retries(&self, request: &Request) -> Result<Response> {
@@ -133,11 +160,11 @@ impl Client {
                 Ok(response) => return Ok(response),
                 Err(Failure::Final(error)) => return Err(error),
                 Err(Failure::Transport(url, error)) if error.is_builder() || tls_error(&error).is_some() => {
-                    return Err(self.unreachable(&url, &error));
+                    return Err(self.unreachable(request, &url, &error));
                 }
                 Err(Failure::Transport(url, error)) => {
                     let attempts = if error.is_connect() { CONNECT_ATTEMPTS } else { ATTEMPTS };
-                    (Err(self.unreachable(&url, &error)), attempts, None)
+                    (Err(self.unreachable(request, &url, &error)), attempts, None)
                 }
             };
             let backoff = pkg_net::jitter(self.settings().retry_wait * (1 << (attempt - 1)));
@@ -167,13 +194,16 @@ impl Client {
                 }
                 _ => self.receive(request, &mut response).await?,
             };
-            return Ok(Response::new(&sent, &response, body));
+            return Ok(Response::new(&sent, request, &response, body));
         }
-        Err(Failure::Final(Diagnostic::error(format!("cannot reach {}: too many redirects", shown(&first.url)))))
+        Err(Failure::Final(Diagnostic::error(format!("cannot reach {}: too many redirects", first.shown()))))
     }
 
     /// Sends a request, and waits for the head of the answer.
     async fn start(&self, request: &Request) -> std::result::Result<reqwest::Response, Failure> {
+        if self.settings().confined {
+            Destination::check(&request.url, &self.settings().allowed_hosts).map_err(Failure::Final)?;
+        }
         let http = self.http(&request.url).map_err(Failure::Final)?;
         let builder = http.request(request.method.clone(), request.url.clone()).headers(request.headers.clone());
         let mut builder = self.attach_stream(request, builder).map_err(Failure::Final)?;
@@ -185,7 +215,7 @@ impl Client {
             });
         }
         // A server is silent during an upload.
-        within(SILENCE_TIMEOUT + time_to_move(request.upload_size()), &request.url, builder.send()).await
+        within(SILENCE_TIMEOUT + time_to_move(request.upload_size()), request, builder.send()).await
     }
 
     async fn receive(
@@ -205,14 +235,14 @@ impl Client {
             if size <= limit {
                 return Ok(());
             }
-            let message = format!("{} is past the limit of {} MiB", shown(&request.url), limit >> 20);
+            let message = format!("{} is past the limit of {} MiB", request.shown(), limit >> 20);
             Err(Failure::Final(Diagnostic::error(message)))
         };
         check(total.unwrap_or(0))?;
         let mut body = Vec::new();
         loop {
             report(body.len() as u64, total);
-            let Some(chunk) = within(SILENCE_TIMEOUT, &request.url, response.chunk()).await? else { break };
+            let Some(chunk) = within(SILENCE_TIMEOUT, request, response.chunk()).await? else { break };
             let size = body.len() + chunk.len();
             check(size as u64)?;
             // Left to itself, the buffer would grow to as much as twice the limit.
@@ -227,7 +257,10 @@ impl Client {
 
     /// The connection pool for the settings' certificates and the proxy that leads to `url`.
     fn http(&self, url: &Url) -> Result<reqwest::Client> {
-        let key = (self.settings().tls(), self.settings().proxies.for_url(url)?);
+        let proxy = self.settings().proxies.for_url(url)?;
+        // With a proxy, the only name that is looked up here is the proxy's own, which the operator chose.
+        let checks_addresses = self.settings().confined && proxy.is_none();
+        let key = PoolKey { tls: self.settings().tls(), proxy, checks_addresses };
         let mut pools = self.shared.pools.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(pool) = pools.get(&key) {
             return Ok(pool.clone());
@@ -237,8 +270,9 @@ impl Client {
             .user_agent(concat!("pkg/", env!("CARGO_PKG_VERSION")))
             .connect_timeout(CONNECT_TIMEOUT)
             .redirect(reqwest::redirect::Policy::none())
-            .tls_backend_preconfigured(key.0.client_config()?);
-        let builder = match &key.1 {
+            .tls_backend_preconfigured(key.tls.client_config()?);
+        let builder = if checks_addresses { builder.dns_resolver(ConfinedResolver) } else { builder };
+        let builder = match &key.proxy {
             Some(proxy) => builder.proxy(reqwest::Proxy::all(proxy.clone()).map_err(failed)?),
             None => builder.no_proxy(),
         };
@@ -247,8 +281,8 @@ impl Client {
         Ok(pool)
     }
 
-    fn unreachable(&self, url: &Url, error: &reqwest::Error) -> Diagnostic {
-        let mut diagnostic = Diagnostic::error(format!("cannot reach {}: {}", shown(url), root_cause(error)));
+    fn unreachable(&self, request: &Request, url: &Url, error: &reqwest::Error) -> Diagnostic {
+        let mut diagnostic = Diagnostic::error(format!("cannot reach {}: {}", request.show(url), root_cause(error)));
         if let Ok(Some(proxy)) = self.settings().proxies.for_url(url) {
             let host = proxy.authority().rsplit('@').next().unwrap_or_default();
             diagnostic = diagnostic.note(format!("the request went to the proxy {host}; NO_PROXY lists exceptions"));
@@ -272,15 +306,16 @@ impl Client {
 
 async fn within<T>(
     limit: Duration,
-    url: &Url,
+    request: &Request,
     step: impl Future<Output = reqwest::Result<T>>,
 ) -> std::result::Result<T, Failure> {
     let silent =
-        |_| Failure::Final(Diagnostic::error(format!("{} sent nothing for {} s", shown(url), limit.as_secs())));
-    tokio::time::timeout(limit, step)
-        .await
-        .map_err(silent)?
-        .map_err(|error| Failure::Transport(url.clone().into(), error))
+        |_| Failure::Final(Diagnostic::error(format!("{} sent nothing for {} s", request.shown(), limit.as_secs())));
+    tokio::time::timeout(limit, step).await.map_err(silent)?.map_err(|error| {
+        // The resolver's refusal would not pass with another attempt.
+        let refusal = causes(&error).find_map(|cause| cause.downcast_ref::<Diagnostic>()).cloned();
+        refusal.map_or_else(|| Failure::Transport(request.url.clone().into(), error), Failure::Final)
+    })
 }
 
 fn causes<'a>(error: &'a reqwest::Error) -> impl Iterator<Item = &'a (dyn Error + 'static)> {

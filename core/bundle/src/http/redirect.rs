@@ -5,7 +5,7 @@ use pkg_document::Diagnostic;
 use reqwest::Url;
 use reqwest::header::{AUTHORIZATION, LOCATION};
 
-use super::{Request, shown};
+use super::Request;
 use crate::Result;
 
 pub(super) const MAX_REDIRECTS: usize = 10;
@@ -21,7 +21,7 @@ pub(super) fn follow(request: &Request, response: &reqwest::Response) -> Result<
         _ => false,
     };
     let Some(location) = response.headers().get(LOCATION).filter(|_| is_redirect) else { return Ok(None) };
-    let refused = |why: &str| Diagnostic::error(format!("cannot reach {}: {why}", shown(&request.url)));
+    let refused = |why: &str| Diagnostic::error(format!("cannot reach {}: {why}", request.shown()));
     let url = request.url.join(&String::from_utf8_lossy(location.as_bytes()));
     let url = url.ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     let url = url.ok_or_else(|| refused("it redirects to something that is not an HTTP URL"))?;
@@ -31,7 +31,7 @@ pub(super) fn follow(request: &Request, response: &reqwest::Response) -> Result<
     let mut next = Request { url, ..request.clone() };
     if !is_same_server(&request.url, &next.url) {
         if request.has_secret_body {
-            return Err(refused(&format!("it redirects a login to another host, {}", shown(&next.url))));
+            return Err(refused(&format!("it redirects a login to another host, {}", next.shown())));
         }
         next.headers.remove(AUTHORIZATION);
     }

@@ -10,7 +10,7 @@ use reqwest::header::{AUTHORIZATION, AsHeaderName, HeaderMap, LINK, RETRY_AFTER,
 use reqwest::{StatusCode, Url};
 use serde_json::Value;
 
-use super::{Request, shown};
+use super::Request;
 use crate::Result;
 
 const MAX_REASONS: usize = 3;
@@ -32,16 +32,17 @@ pub(crate) struct Response {
 }
 
 impl Response {
-    /// `sent` is the chain of requests that led to the answer.
-    pub(super) fn new(sent: &[Request], response: &reqwest::Response, body: Bytes) -> Self {
+    /// `sent` is the chain of requests that led to the answer, and `last` is its end.
+    pub(super) fn new(sent: &[Request], last: &Request, response: &reqwest::Response, body: Bytes) -> Self {
         let (status, url, headers) = (response.status(), response.url().clone(), response.headers().clone());
-        let mut reasons = if status.is_success() { Vec::new() } else { reasons_in(&body) };
+        // A server may quote a secret path in any form.
+        let mut reasons = if status.is_success() || last.has_secret_path { Vec::new() } else { reasons_in(&body) };
         for reason in &mut reasons {
             // A server may quote what it was sent.
             let hidden = sent.iter().flat_map(secrets_of).fold(reason.clone(), |text, it| text.replace(&it, "***"));
             *reason = hidden.replace(char::is_control, " ").chars().take(MAX_REASON_LENGTH).collect();
         }
-        let summary = format!("{} answered {status}", shown(&url));
+        let summary = format!("{} answered {status}", last.shown());
         Self { status, url, headers, body, summary, reasons, explanation: None }
     }
 

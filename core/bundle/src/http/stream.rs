@@ -13,7 +13,7 @@ use pkg_document::Diagnostic;
 use reqwest::header::{CONTENT_LENGTH, RANGE};
 use reqwest::{RequestBuilder, StatusCode};
 
-use super::{Failure, Request, SILENCE_TIMEOUT, shown, within};
+use super::{Failure, Request, SILENCE_TIMEOUT, within};
 use crate::disk::unwritable;
 use crate::{Client, Digest, Direction, Event, Result, blocking};
 
@@ -91,10 +91,10 @@ impl Client {
         loop {
             let total = Some(request.limit);
             self.emit(Event::Transfer { name: name.clone(), direction: Direction::Download, done, total });
-            let Some(chunk) = within(SILENCE_TIMEOUT, &request.url, response.chunk()).await? else { return Ok(()) };
+            let Some(chunk) = within(SILENCE_TIMEOUT, request, response.chunk()).await? else { return Ok(()) };
             done += chunk.len() as u64;
             if done > request.limit {
-                let message = format!("{} is larger than its manifest says", shown(&request.url));
+                let message = format!("{} is larger than its manifest says", request.shown());
                 return Err(Failure::Final(Diagnostic::error(message)));
             }
             file.write_all(&chunk).map_err(failed)?;

@@ -1,11 +1,13 @@
 //! `pkg-bundle` against real registries, and against proxies that play other registries' ways.
 
 mod charts;
+mod confined;
 mod logins;
 mod peers;
 mod quirks;
 mod transfers;
 mod waits;
+mod webhooks;
 
 use std::fmt::Debug;
 use std::path::PathBuf;
