@@ -11,7 +11,7 @@ use crate::Result;
 pub(crate) const REGISTRY: &str = "docker-registry";
 
 /// Each program and its package: Debian's for the registry, conda-forge's for the rest.
-const PROGRAMS: [(&str, &str); 15] = [
+const PROGRAMS: [(&str, &str); 18] = [
     ("etcd", "etcd"),
     ("kube-apiserver", "kubernetes-server"),
     ("kube-controller-manager", "kubernetes-server"),
@@ -26,6 +26,9 @@ const PROGRAMS: [(&str, &str); 15] = [
     ("gpg", "gnupg"),
     ("sops", "go-sops"),
     ("age-keygen", "age"),
+    ("bwrap", "bubblewrap"),
+    ("sshd", "openssh"),
+    ("ssh-keygen", "openssh"),
     (REGISTRY, REGISTRY),
 ];
 

@@ -6,6 +6,7 @@ mod depends;
 mod drift;
 mod failures;
 mod gitops;
+mod image;
 mod inputs;
 mod manual;
 mod operation;
