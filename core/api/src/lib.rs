@@ -36,6 +36,7 @@ mod releases;
 mod stacks;
 mod trees;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub use pkg_author::{
@@ -53,8 +54,8 @@ pub use pkg_pipeline::{
 pub use pkg_plan::{Allow, HookRun, ObjectChange};
 use pkg_release::Connector;
 pub use pkg_release::{
-    Adoption, Config, Intent, ListOptions, Managed, Outcome, OverlayChange, OverlayStatus, Owner, Part, Plan,
-    RevisionInfo, RunOptions, Status, Summary,
+    Adoption, Config, Intent, ListOptions, ListedRelease, Managed, Outcome, OverlayChange, OverlayStatus, Owner, Part,
+    Plan, RevisionInfo, RunOptions, StackPlace, Status, Summary,
 };
 pub use pkg_render::{HelmVersion, SettingKind as SetKind, ValueInfo as Value};
 pub use pkg_report::{
@@ -98,6 +99,19 @@ impl Pkg {
     /// requests and of registries.
     pub async fn apart(&self, events: impl Fn(Event) + Send + Sync + 'static) -> Result<Self, Error> {
         Ok(Self { config: self.config.clone(), connector: self.connector.apart(Arc::new(events)).await? })
+    }
+
+    /// The same, for records that others may have written: [`Pkg::diff_recorded`] and [`Pkg::explain`] refuse a release
+    /// whose [`Status::fetches_from`] is none of `sources`, before they fetch anything.
+    pub fn only_from(&self, sources: BTreeSet<String>) -> Self {
+        let mut limited = self.clone();
+        limited.connector.known_sources = Some(sources.into());
+        limited
+    }
+
+    /// The default registry and the sources that the user has added, in the form that [`Pkg::only_from`] takes.
+    pub fn own_sources(&self) -> Result<BTreeSet<String>, Error> {
+        pkg_release::own_sources(&self.connector.fetcher)
     }
 
     /// The namespace of releases. It needs no cluster.

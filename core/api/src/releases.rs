@@ -34,6 +34,8 @@ impl Pkg {
         fn list(all_namespaces: bool) -> Result<Vec<RevisionInfo>>;
         /// As [`Pkg::list`], for the releases that the options ask for.
         fn list_with(options: &ListOptions) -> Result<Vec<RevisionInfo>>;
+        /// As [`Pkg::list`], with each release's stack, and with the releases whose record cannot be read.
+        fn list_records(all_namespaces: bool) -> Result<Vec<ListedRelease>>;
         /// The revisions that a release keeps, the oldest first.
         fn history(name: &str) -> Result<Vec<RevisionInfo>>;
         /// Whether there is a release of this name, or anything left of one whose uninstall was cut short.
@@ -58,6 +60,12 @@ impl Pkg {
         /// Has the controller fetch and apply a release now, and waits until it has. If its status shows a pending
         /// diff, that very diff is applied, or nothing.
         fn sync(name: &str, options: &RunOptions) -> Result<Managed>;
+        /// As [`Pkg::sync`], but it approves only the diff of `shown`, and nothing if that has none. The controller
+        /// needs no approval for a resource that is not manual.
+        fn sync_shown(shown: &Managed, options: &RunOptions) -> Result<Managed>;
+        /// Has the controller look at the source of a manual `Release` now, approves nothing, and waits for what is then
+        /// pending. Any other resource is only read, and so is one that has failed or is being worked on.
+        fn refresh(name: &str, options: &RunOptions) -> Result<Managed>;
         /// Has the controller leave a release alone, so that it can be changed from elsewhere.
         fn suspend(name: &str) -> Result<Managed>;
         /// Hands a suspended release back to the controller. It does not wait.
@@ -68,6 +76,10 @@ impl Pkg {
         fn masked_notes(name: &str) -> Result<Option<String>>;
         /// Plans a run. It writes nothing, and takes no lock.
         fn diff(intent: &Intent) -> Result<Plan>;
+        /// Plans an upgrade from what the release's record says, even if a `Release` resource says otherwise.
+        fn diff_recorded(name: &str) -> Result<Plan>;
+        /// Whether the cluster lets the namespace's records be read now. It sends one small request, once.
+        fn ping() -> Result<()>;
         /// How a release is doing. It succeeds whenever it can report, healthy or not.
         fn status(name: &str) -> Result<Status>;
     }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures::StreamExt;
-use pkg_document::Node;
+use pkg_document::{Diagnostic, Node};
 use pkg_plan::{RECORD_LABEL, ReleaseId};
 use pkg_resource::ObjectId;
 use tokio::sync::mpsc::{Receiver, Sender, channel};
@@ -156,6 +156,14 @@ impl Monitor {
         let is_edited = before.is_none_or(|(_, edits)| edits != now.1);
         Some((ReleaseId::owner_of(object)?, if is_edited { touched } else { Touched::Status }))
     }
+}
+
+/// Tells whether the records in a namespace can be read now. It is one request, which is not repeated. Unlike a request
+/// for the version, it needs the user's rights and the server's storage.
+pub async fn ping(cluster: &Cluster, namespace: &str) -> Result<(), Diagnostic> {
+    // The server reads one key for this, however many Secrets there are.
+    let call = Address::secrets(namespace).list_named("pkg.ping");
+    cluster.bytes(&call.once()).await.map(drop).map_err(|error| error.cannot("list releases"))
 }
 
 /// A hash of the object's edits. If the kind has generations, a change of status alone does not alter it.

@@ -1,14 +1,18 @@
 //! The current state of a release: its record, and what its latest revision holds.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use pkg_deploy::{Cluster, Content, Lock, ReadError, Record, Revision, State};
 use pkg_document::{Diagnostic, Node};
-use pkg_fetch::Installed;
+use pkg_fetch::{Fetcher, Installed};
 use pkg_plan::{Manifest, Operation, Redactor, ReleaseId};
 use pkg_render::OverlayEffect;
 use pkg_resource::ObjectId;
 use pkg_spec::Request;
 use serde::{Deserialize, Serialize};
 
+use crate::known_sources::source_of;
 use crate::render_state::RenderState;
 use crate::session::Session;
 
@@ -101,6 +105,20 @@ impl CurrentRelease {
             .hint(format!(
                 "or give them all again: `pkg upgrade {name} PACKAGE --reset-values`; generated passwords are kept"
             )))
+    }
+
+    /// Whom rendering it again would contact, if anyone.
+    pub(crate) fn source(&self, fetcher: &Fetcher) -> Option<String> {
+        source_of(fetcher, &self.record, &self.details.request)
+    }
+
+    /// The record that is checked is the one that is then used, so nobody can change its source in between.
+    fn if_source_is_known(self, session: &Session) -> Result<Self, Diagnostic> {
+        let unknown = |known: &Arc<BTreeSet<String>>| self.source(&session.fetcher).filter(|it| !known.contains(it));
+        match session.known_sources.as_ref().and_then(unknown) {
+            Some(source) => Err(Diagnostic::error(format!("nobody has asked to fetch from {source}"))),
+            None => Ok(self),
+        }
     }
 
     /// The Secrets that hold a generated password which `next` lacks.
@@ -201,11 +219,11 @@ pub(crate) async fn secrets_ever(cluster: &Cluster, release: &ReleaseId) -> Resu
 }
 
 pub(crate) async fn load_by_name(session: &Session, name: &str) -> Result<CurrentRelease, Diagnostic> {
-    load_current(&session.cluster, &session.release_id(name)?).await
+    load_current(&session.cluster, &session.release_id(name)?).await?.if_source_is_known(session)
 }
 
 pub(crate) async fn load_by_name_despite_damage(session: &Session, name: &str) -> Result<CurrentRelease, Diagnostic> {
-    load_despite_damage(&session.cluster, &session.release_id(name)?).await
+    load_despite_damage(&session.cluster, &session.release_id(name)?).await?.if_source_is_known(session)
 }
 
 /// Whether an uninstall has something to do although there is no record: one that was cut short may have left its lock,

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use pkg_deploy::{Cluster, Content, Lock, Monitor, Record, Revision, State};
-use pkg_document::{Diagnostic, Node, Sources};
+use pkg_deploy::{Cluster, Content, ListedHead, Lock, Monitor, Record, Revision, State};
+use pkg_document::{Diagnostic, Node, Report, Sources};
 use pkg_pipeline::{Comparison, Side, compare_sides};
 use pkg_plan::{Redactor, ReleaseId, other_tool};
-use pkg_report::{Documents, Located, ObjectName, PackageVersion, Result};
+use pkg_report::{Documents, Located, ObjectName, PackageVersion, ReleaseName, Result};
 use pkg_resource::{LabelSelector, ObjectId, Resource};
 use pkg_spec::request_documents;
 use serde::Serialize;
@@ -50,6 +50,31 @@ pub struct RevisionInfo {
     /// Why the revision failed, if it did.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+}
+
+/// A release that has a record, whether or not that can be read.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ListedRelease {
+    /// Which release it is.
+    pub release: ReleaseName,
+    /// Its latest revision, or why its record cannot be read.
+    pub latest: Result<RevisionInfo, Report>,
+    /// Its place in a named stack.
+    pub stack: Option<StackPlace>,
+}
+
+/// A release's place in a named stack, as the stack's last run recorded it.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct StackPlace {
+    /// The stack's name.
+    pub name: String,
+    /// The default namespace of that run. It tells stacks of one name apart.
+    pub home: String,
+    /// The releases that must be ready before this one is changed.
+    pub depends_on: Vec<ReleaseName>,
 }
 
 /// Which releases to list. The default is those that are installed in the namespace.
@@ -168,6 +193,25 @@ pub async fn list(session: &Session, all_namespaces: bool) -> Result<Vec<Revisio
     let mut releases = Vec::new();
     for (release, latest, is_whole) in Record::list(cluster, namespace).await? {
         releases.push(revision_info(&session.cluster, &release, &latest).await.unless_damaged(is_whole));
+    }
+    Ok(releases)
+}
+
+pub async fn list_records(session: &Session, all_namespaces: bool) -> Result<Vec<ListedRelease>> {
+    let name_of = |id: &ReleaseId| ReleaseName { name: id.name.clone(), namespace: id.namespace.clone() };
+    let (cluster, mut releases) = (&session.cluster, Vec::new());
+    for ListedHead { release, record, is_whole } in Record::list_heads(cluster, session.scope(all_namespaces)).await? {
+        let stack = record.as_ref().ok().and_then(|record| record.stack.clone()).map(|it| StackPlace {
+            name: it.name,
+            home: it.home,
+            depends_on: it.depends_on.iter().map(name_of).collect(),
+        });
+        let latest = match record.as_ref().map(Record::latest) {
+            Ok(None) => continue,
+            Ok(Some(latest)) => Ok(revision_info(cluster, &release, latest).await.unless_damaged(is_whole)),
+            Err(error) => Err(error.clone().into()),
+        };
+        releases.push(ListedRelease { release: name_of(&release), latest, stack });
     }
     Ok(releases)
 }
@@ -298,6 +342,10 @@ pub async fn who(session: &Session, object: &str) -> Result<Owner> {
 
 pub async fn monitor(session: &Session, all_namespaces: bool) -> Result<Monitor> {
     Ok(Monitor::new(&session.cluster, session.scope(all_namespaces)))
+}
+
+pub async fn ping(session: &Session) -> Result<()> {
+    Ok(pkg_deploy::ping(&session.cluster, session.namespace()).await?)
 }
 
 pub async fn masked_notes(session: &Session, name: &str) -> Result<Option<String>> {

@@ -10,11 +10,13 @@ mod current;
 mod deploy;
 mod desired;
 mod diff;
+mod diff_recorded;
 mod expected;
 mod explain;
 mod hook_tests;
 mod inspect;
 mod intent;
+mod known_sources;
 mod lookup;
 mod lookup_recorder;
 mod managed;
@@ -43,14 +45,16 @@ pub use config::Config;
 pub use deploy::{Outcome, deploy};
 pub use desired::release_of;
 pub use diff::diff;
+pub use diff_recorded::diff_recorded;
 pub use explain::{explain, explain_value};
 pub use hook_tests::run_tests;
 pub use inspect::{
-    ListOptions, Owner, Part, RevisionInfo, compare_revisions, get, has_kept_data, has_release, history, list,
-    list_with, masked_notes, monitor, notes, revision, who,
+    ListOptions, ListedRelease, Owner, Part, RevisionInfo, StackPlace, compare_revisions, get, has_kept_data,
+    has_release, history, list, list_records, list_with, masked_notes, monitor, notes, ping, revision, who,
 };
 pub use intent::{Intent, SharedPackage, read_requests};
-pub use managed::{Managed, list_managed, managed, resume, suspend, sync};
+pub use known_sources::own_sources;
+pub use managed::{Managed, list_managed, managed, refresh, resume, suspend, sync, sync_shown};
 pub use options::{RunOptions, holder};
 pub use plan::{Mode, Plan};
 pub use session::{Connector, Session};

@@ -63,6 +63,11 @@ impl RunOptions {
         self.interrupt();
     }
 
+    /// The same options, for a run that can be interrupted alone. Interrupting these still interrupts it too.
+    pub fn for_one_run(&self) -> Self {
+        Self { cancel: self.cancel.child_token(), ..self.clone() }
+    }
+
     pub(crate) fn kept_revisions(&self) -> usize {
         if self.history == 0 { usize::MAX } else { self.history }
     }

@@ -1,5 +1,6 @@
 //! The way to a cluster: a [`Connector`] until an operation needs it, and a [`Session`] from then on.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use futures::FutureExt;
@@ -20,6 +21,8 @@ use crate::Config;
 pub struct Connector {
     pub fetcher: Fetcher,
     cluster: LazyCluster,
+    /// If present, the only sources that a release's record may name.
+    pub known_sources: Option<Arc<BTreeSet<String>>>,
 }
 
 #[derive(Clone)]
@@ -39,6 +42,8 @@ pub struct Session {
     pub given_namespace: Option<String>,
     /// Whether the user has named the kubeconfig's context.
     pub is_context_given: bool,
+    /// If present, a release whose record names another source is refused.
+    pub(crate) known_sources: Option<Arc<BTreeSet<String>>>,
     /// The cluster's version, which all the releases of one operation share.
     pub(crate) version: Arc<OnceCell<String>>,
     /// Keeps the releases of one operation from rendering more at once than there are cores.
@@ -52,14 +57,15 @@ impl Connector {
         let cluster = LazyCluster { connection, namespace, events: events.clone(), connected: Arc::default() };
         let fetcher =
             Fetcher::new(config.fetch_settings(), config.client_settings(), Arc::new(cluster.clone()), events);
-        Self { fetcher, cluster }
+        Self { fetcher, cluster, known_sources: None }
     }
 
     pub async fn session(&self) -> Result<Session, Diagnostic> {
         let (cluster, given_namespace) = (self.cluster.get().await?.clone(), self.cluster.namespace.clone());
         let (version, render_slots) = (Arc::default(), Semaphore::new(pkg_worker::cores()).into());
         let is_context_given = self.cluster.connection.context.is_some();
-        Ok(Session { cluster, fetcher: self.fetcher.clone(), given_namespace, is_context_given, version, render_slots })
+        let (fetcher, known_sources) = (self.fetcher.clone(), self.known_sources.clone());
+        Ok(Session { cluster, fetcher, given_namespace, is_context_given, known_sources, version, render_slots })
     }
 
     pub fn in_namespace(&self, namespace: &str) -> Self {
@@ -95,7 +101,7 @@ impl Connector {
 
     fn with(&self, cluster: LazyCluster) -> Self {
         let (reader, events) = (Arc::new(cluster.clone()), cluster.events.clone());
-        Self { fetcher: Fetcher { cluster: reader, events, ..self.fetcher.clone() }, cluster }
+        Self { fetcher: Fetcher { cluster: reader, events, ..self.fetcher.clone() }, cluster, ..self.clone() }
     }
 }
 

@@ -23,6 +23,9 @@ pub struct Status {
     pub latest: RevisionInfo,
     /// The reference that an upgrade resolves.
     pub source: String,
+    /// Whom a diff would contact, in the form that `Pkg::only_from` takes. `None` if the record holds the package.
+    #[serde(skip)]
+    pub fetches_from: Option<String>,
     /// Who is changing the release now.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub locked_by: Option<String>,
@@ -107,6 +110,7 @@ pub async fn status(session: &Session, name: &str) -> Result<Status> {
     Ok(Status {
         latest: RevisionInfo::of(&record.release, latest, locked_by.is_some()),
         source: pkg_bundle::without_secrets(&details.request.package),
+        fetches_from: current.source(&session.fetcher),
         locked_by,
         managed,
         hook_failure: latest.hook_diagnosis.clone().filter(|text| !text.is_empty()),

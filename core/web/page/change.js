@@ -1,9 +1,9 @@
 // The dialog that shows the plan of a sync or a rollback, and asks whether to carry it out.
 
-import { problemsOf, releasePath, request } from "./api.js";
+import { FOREVER, problemsOf, releasePath, request } from "./api.js";
 import { managedDiff, planView } from "./diff.js";
 import { draw, h } from "./dom.js";
-import { loading, problems } from "./parts.js";
+import { loading, problems, prose } from "./parts.js";
 
 /** @import {Child} from "./dom.js" */
 
@@ -18,7 +18,8 @@ export async function propose(key, action) {
     action.action === "sync"
       ? ["Sync", `Sync ${key.name}?`]
       : ["Roll back", `Roll ${key.name} back to revision ${action.revision}?`];
-  let isOpen = true;
+  const closed = new AbortController();
+  let [isOpen, planned] = [true, ""];
   /** @type {string | null} */
   let id = null;
   // A plan that is not declined expires.
@@ -27,7 +28,12 @@ export async function propose(key, action) {
     isOpen &&
     draw(
       dialog,
-      h("header", {}, h("h2", { id: "change-title" }, title), h("p.dim", {}, `In namespace ${key.namespace}`)),
+      h(
+        "header",
+        {},
+        h("h2", { id: "change-title" }, title),
+        h("p.dim", {}, `In namespace ${key.namespace}${planned}`),
+      ),
       h("section", { tabindex: "0", "aria-label": "Plan" }, body),
       h(
         "footer",
@@ -53,21 +59,33 @@ export async function propose(key, action) {
     "close",
     () => {
       isOpen = false;
+      closed.abort();
       decline();
     },
     { once: true },
   );
   try {
+    const options = { body: action, signal: closed.signal, patience: FOREVER };
     /** @type {Proposal} */
-    const { id: proposed, pending, managed } = await request("POST", `${releasePath(key)}/plans`, { body: action });
-    id = proposed;
+    const { id: proposed, pending, managed } = await request("POST", `${releasePath(key)}/plans`, options);
+    [id, planned] = [proposed, `, as planned at ${new Date().toLocaleTimeString()}`];
     if (!isOpen) decline();
-    const fetches =
-      managed &&
-      !managed.diff &&
-      h("div.notice.busy", {}, "The controller will fetch the source now, and apply whatever it finds.");
-    show(managed ? [fetches, managedDiff(managed)] : pending && planView(pending));
+    show([
+      managed && controllersPart(managed, !pending),
+      pending ? planView(pending) : managed && managedDiff(managed),
+    ]);
   } catch (error) {
     show(problems(problemsOf(error)));
   }
+}
+
+/**
+ * @param {Managed} managed
+ * @param {boolean} isManual
+ */
+function controllersPart({ kind }, isManual) {
+  const text = isManual
+    ? "The controller applies this plan or nothing."
+    : `The controller is asked to sync now, unless this plan has changed. The ${kind} is not \`sync: manual\`, so it also applies changes unasked.`;
+  return h("div.notice.busy", {}, h("p", {}, prose(text)));
 }

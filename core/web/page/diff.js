@@ -1,33 +1,39 @@
 // A plan: what a sync or a rollback would change.
 
 import { h } from "./dom.js";
+import { changedLines, lines, signed } from "./lines.js";
 import {
   badge,
   count,
   empty,
+  json,
   objectKey,
   objectName,
   packageName,
   problems,
   prose,
-  scalar,
   shortDigest,
 } from "./parts.js";
 
+/** @import {Child} from "./dom.js" */
+/** @import {Line} from "./lines.js" */
+/** @typedef {ObjectChange & {hook?: string}} Entry */
+
 /** Changes to more objects than this start folded. */
 const UNFOLDED = 20;
-/** Unchanged lines that are shown around the change in a long text. */
-const CONTEXT = 2;
 /** A change that this many objects share is shown once. */
 const SHARED = 3;
-/** Of a longer line, only the part that changes is shown. */
-const LONG_LINE = 200;
-/** Unchanged characters that are shown on each side of that part. */
-const AROUND = 40;
+
+/**
+ * The page is drawn every few seconds, and comparing texts takes time.
+ * @type {WeakMap<Summary, Child>}
+ */
+const views = new WeakMap();
 
 /** @param {Pending} pending */
 export function planView({ summary, problems: errors, warnings }) {
-  return [problems([...errors, ...warnings]), summary && summaryView(summary)];
+  if (summary && !views.has(summary)) views.set(summary, summaryView(summary));
+  return [problems([...errors, ...warnings]), summary && views.get(summary)];
 }
 
 /**
@@ -37,9 +43,10 @@ export function planView({ summary, problems: errors, warnings }) {
 export function managedDiff({ diff, state, message }) {
   if (!diff)
     return state === "Synced"
-      ? nothing("The controller found no difference.")
+      ? nothing("The controller found no difference when it last looked at the source.")
       : empty("The controller reports no diff", message);
-  const sign = (/** @type {string} */ line) => /^\s*([-+])/.exec(line)?.[1];
+  // An object's sign is in the first column, and a field's in the third. What comes later is the text's own.
+  const sign = (/** @type {string} */ line) => /^(?: {2})?([-+])(?: |$)/.exec(line)?.[1];
   return h(
     "div.card",
     {},
@@ -72,7 +79,12 @@ function summaryView({ context, from, to, values, objects, unchanged, hooks, nam
     ["Recreations", objects.filter((it) => it.change === "recreate")],
     ["Restarts", objects.filter((it) => it.restartsPods)],
   ];
-  const { shared, rest } = fold([...new Set([...grave.flatMap(([, some]) => some), ...objects])]);
+  const hookEntries = changedHooks.map((it) => {
+    const content = it.new ? it.content : undefined;
+    return { ...it, change: it.hook, content, restartsPods: false, notes: [] };
+  });
+  const { shared, rest } = fold([...new Set([...grave.flatMap(([, some]) => some), ...objects]), ...hookEntries]);
+  const view = (/** @type {Entry} */ entry) => objectView(entry, namespace, rest.length <= UNFOLDED);
   return [
     h(
       "dl.facts",
@@ -92,20 +104,17 @@ function summaryView({ context, from, to, values, objects, unchanged, hooks, nam
           h("dd", {}, hooks.map((it) => `${it.kind}/${it.name} (${it.hook})`).join(", ")),
         ),
     ),
-    rest.map((object) => objectView(object, namespace, rest.length <= UNFOLDED)),
+    rest.filter((it) => !it.hook).map(view),
     shared.map((group) =>
       h(
         "details.card.change",
         { key: group.key, open: true },
         h("summary", {}, badge("update"), h("span", {}, `${group.objects.length} objects alike`)),
         h("p.dim", {}, names(group.objects, namespace)),
-        fieldView(group.field),
+        group.fields.map(fieldView),
       ),
     ),
-    changedHooks.map((it) => {
-      const shown = { ...it, change: it.hook, content: it.new ? it.content : undefined };
-      return objectView({ ...shown, restartsPods: false, notes: [] }, namespace, true);
-    }),
+    rest.filter((it) => it.hook).map(view),
   ];
 }
 
@@ -120,50 +129,42 @@ function names(objects, home) {
   return named.join(", ") + (objects.length > UNFOLDED ? ` and ${objects.length - UNFOLDED} more` : "");
 }
 
+/** @param {Entry} entry A hook's object may run at two events. */
+const entryKey = (entry) => `${objectKey(entry)} ${entry.hook ?? ""}`;
+
 /**
- * Takes the changes that many objects share out of them. An object stays if it has more to say.
- * @param {ObjectChange[]} objects
+ * Takes the changes that many objects and hooks share out of them. An object stays if it has more to say.
+ * @param {Entry[]} entries
  */
-function fold(objects) {
-  /** @type {Map<string, { key: string, field: FieldChange, objects: ObjectChange[] }>} */
-  const groups = new Map();
-  for (const object of objects) {
-    for (const field of object.fields) {
-      const key = JSON.stringify(field);
-      const group = groups.get(key) ?? { key, field, objects: [] };
-      group.objects.push(object);
-      groups.set(key, group);
+function fold(entries) {
+  const isFoldable = (/** @type {Entry} */ it) => it.change === "update" || !!it.hook;
+  /** @type {Map<string, {field: FieldChange, objects: Entry[]}>} */
+  const changes = new Map();
+  for (const entry of entries.filter(isFoldable)) {
+    for (const field of entry.fields) {
+      const change = changes.get(json(field)) ?? { field, objects: [] };
+      change.objects.push(entry);
+      changes.set(json(field), change);
     }
   }
-  const isOwn = (/** @type {FieldChange} */ field) => (groups.get(JSON.stringify(field))?.objects.length ?? 0) < SHARED;
-  const rest = objects.flatMap((it) => {
+  /** @type {Map<string, {key: string, fields: FieldChange[], objects: Entry[]}>} */
+  const groups = new Map();
+  for (const { field, objects } of changes.values()) {
+    const key = objects.map(entryKey).join();
+    if (objects.length >= SHARED && !groups.get(key)?.fields.push(field))
+      groups.set(key, { key, fields: [field], objects });
+  }
+  const isOwn = (/** @type {FieldChange} */ field) => (changes.get(json(field))?.objects.length ?? 0) < SHARED;
+  const rest = entries.flatMap((it) => {
+    if (!isFoldable(it) || !it.fields.length) return [it];
     const fields = it.fields.filter(isOwn);
-    const isPlain = it.change === "update" && !it.restartsPods && !it.unverified && it.notes.length === 0;
-    return isPlain && fields.length === 0 && it.fields.length > 0 ? [] : [{ ...it, fields }];
+    return fields.length || it.unverified || it.notes.length ? [{ ...it, fields }] : [];
   });
-  return { shared: [...groups.values()].filter((group) => group.objects.length >= SHARED), rest };
+  return { shared: [...groups.values()], rest };
 }
 
 /**
- * Cuts two long lines down to where they differ.
- * @param {string} old
- * @param {string} now
- * @returns {[string, string]}
- */
-function narrowed(old, now) {
-  const shortest = Math.min(old.length, now.length);
-  if (shortest <= LONG_LINE || old === now) return [old, now];
-  let [head, tail] = [0, 0];
-  while (head < shortest && old[head] === now[head]) head++;
-  while (head + tail < shortest && old.at(-1 - tail) === now.at(-1 - tail)) tail++;
-  const [start, end] = [Math.max(0, head - AROUND), Math.max(0, tail - AROUND)];
-  const cut = (/** @type {string} */ text) =>
-    (start ? "…" : "") + text.slice(start, text.length - end) + (end ? "…" : "");
-  return [cut(old), cut(now)];
-}
-
-/**
- * @param {ObjectChange} object
+ * @param {Entry} object
  * @param {string} home
  * @param {boolean} open
  */
@@ -171,7 +172,7 @@ function objectView(object, home, open) {
   const notes = [...object.notes, ...(object.unverified ? [`not checked by the server: ${object.unverified}`] : [])];
   return h(
     "details.card.change",
-    { key: objectKey(object), open },
+    { key: entryKey(object), open },
     h(
       "summary",
       {},
@@ -181,29 +182,12 @@ function objectView(object, home, open) {
     ),
     notes.map((note) => h("p.dim", {}, prose(note))),
     object.fields.map(fieldView),
-    object.content !== undefined &&
-      h(
-        "pre.lines",
-        {},
-        lines(object.content).map((line) => diffLine("+", `+ ${line}`)),
-      ),
+    object.content !== undefined && linesView(signed("+", lines(object.content))),
   );
 }
 
 /** @param {FieldChange} field */
 function fieldView({ path, before, after, drift }) {
-  const [old, now] = [lines(before), lines(after)];
-  const shortest = Math.min(old.length, now.length);
-  let [head, tail] = [0, 0];
-  // A hidden value that changes reads the same on both sides.
-  if (old.join("\n") !== now.join("\n")) {
-    while (head < shortest && old[head] === now[head]) head++;
-    while (head + tail < shortest && old.at(-1 - tail) === now.at(-1 - tail)) tail++;
-  }
-  const [removed, added] = [old.slice(head, old.length - tail), now.slice(head, now.length - tail)];
-  const pairs = removed.length === added.length ? removed.map((line, index) => narrowed(line, added[index] ?? "")) : [];
-  const signed = (/** @type {string} */ sign, /** @type {string[]} */ texts) =>
-    texts.map((text) => diffLine(sign, `${sign} ${text}`));
   return h(
     "div.field",
     { key: path },
@@ -213,14 +197,16 @@ function fieldView({ path, before, after, drift }) {
       h("code.path", {}, path),
       drift && h("span.tag.warn", {}, drift.length ? `drift, by ${drift.join(", ")}` : "drift"),
     ),
-    h(
-      "pre.lines",
-      {},
-      signed(" ", old.slice(Math.max(0, head - CONTEXT), head)),
-      signed("-", pairs.length ? pairs.map(([line]) => line) : removed),
-      signed("+", pairs.length ? pairs.map(([, line]) => line) : added),
-      signed(" ", now.slice(now.length - tail).slice(0, CONTEXT)),
-    ),
+    linesView(changedLines(before, after)),
+  );
+}
+
+/** @param {Line[]} all */
+function linesView(all) {
+  return h(
+    "pre.lines",
+    {},
+    all.map(([sign, text]) => diffLine(sign, `${sign} ${text}`)),
   );
 }
 
@@ -230,29 +216,4 @@ function fieldView({ path, before, after, drift }) {
  */
 function diffLine(sign, text) {
   return h(sign === "+" ? "ins" : sign === "-" ? "del" : "span", {}, `${text}\n`);
-}
-
-/**
- * A value in the manner of YAML.
- * @param {unknown} value
- * @returns {string[]}
- */
-function lines(value) {
-  if (value === undefined) return [];
-  if (!isNested(value)) return scalar(value).replace(/\n$/, "").split("\n");
-  return Object.entries(value).flatMap(([key, child]) => {
-    const inner = lines(child);
-    if (Array.isArray(value)) return inner.map((line, index) => (index ? "  " : "- ") + line);
-    return isNested(child) || inner.length > 1
-      ? [`${key}:`, ...inner.map((line) => `  ${line}`)]
-      : `${key}: ${inner[0]}`;
-  });
-}
-
-/**
- * @param {unknown} value
- * @returns {value is object}
- */
-function isNested(value) {
-  return typeof value === "object" && value !== null && Object.keys(value).length > 0;
 }

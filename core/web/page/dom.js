@@ -52,7 +52,8 @@ export function draw(parent, ...children) {
   for (const node of [...old.values()].flat()) node.remove();
   let next = parent.firstChild;
   for (const node of nodes) {
-    if (node === next) next = next.nextSibling;
+    // A node that is moved loses the focus, so the others move around that one.
+    if (node === next || node.contains(document.activeElement)) next = node.nextSibling;
     else parent.insertBefore(node, next);
   }
 }
@@ -75,6 +76,8 @@ function update(element, { attributes, children }) {
   for (const name of Object.keys({ ...before, ...attributes })) {
     const value = attributes[name];
     if (name === "key" || value === before[name]) continue;
+    // Setting the text that a field has already would move its caret.
+    if (name === "value" && Reflect.get(element, name) === value) continue;
     if (name.startsWith("on") || name === "value") Reflect.set(element, name, value);
     else if (value === undefined || value === false) element.removeAttribute(name);
     else element.setAttribute(name, String(value));

@@ -1,8 +1,10 @@
 // An object's fields, and beside them the origin of the one that is chosen.
 
 import { h } from "./dom.js";
+import { staleNote } from "./freshness.js";
 import { loading, problems, scalar } from "./parts.js";
 import { href, replace } from "./route.js";
+import { unaskedView } from "./sources.js";
 
 /** @import {Route} from "./route.js" */
 
@@ -11,11 +13,14 @@ const STEP = /\[".*?"\]|\[[^\]]*\]|[^.[]+/g;
 
 /**
  * @param {Route} route
- * @param {Result<Explanation> | null} explanation
+ * @param {Fields} fields
+ * @param {string | null} unasked
  */
-export function fieldsView({ key, query }, explanation) {
+export function fieldsView({ key, query }, { result: explanation, stale }, unasked) {
   const [, kind, name] = /^([^./]*).*\/(.*)$/.exec(query.object ?? "") ?? [];
-  const title = h("h2.object", {}, h("a", { href: href(key) }, "Objects"), " / ", h("span.kind", {}, kind), " ", name);
+  const path = h("h2.object", {}, h("a", { href: href(key) }, "Objects"), " / ", h("span.kind", {}, kind), " ", name);
+  const title = h("div.subject", {}, path, staleNote(stale));
+  if (unasked) return [title, unaskedView(unasked)];
   if (!explanation) return [title, loading("Rendering the release…")];
   if (explanation.Err) return [title, problems(explanation.Err)];
   const { entries } = explanation.Ok;

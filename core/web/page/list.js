@@ -1,10 +1,14 @@
-// The list of releases: totals that filter it, a search, and pages.
+// The list of releases, or of their stacks: totals that filter it, a search, and pages.
 
 import { h } from "./dom.js";
-import { ago, badge, count, empty, packageName, prose } from "./parts.js";
-import { href, replace } from "./route.js";
+import { datedBadge } from "./freshness.js";
+import { ago, count, empty, label, packageName, prose } from "./parts.js";
+import { href, keyName, replace } from "./route.js";
+import { unaskedList } from "./sources.js";
+import { stackHref, stackView, stacksOf } from "./stacks.js";
 
 /** @import {Route} from "./route.js" */
+/** @import {Stack} from "./stacks.js" */
 
 const PAGE = 50;
 
@@ -24,19 +28,37 @@ const FILTERS = [
 
 /** @param {Row} row */
 function isFailing({ sync, health }) {
-  return ["Failed", "Degraded", "Unknown"].includes(sync) || ["Degraded", "Missing", "Unknown"].includes(health);
+  return (
+    ["Failed", "Degraded", "Damaged", "Unknown"].includes(sync) || ["Degraded", "Missing", "Unknown"].includes(health)
+  );
 }
 
 /**
- * What the address selects of the rows.
+ * Whether each word is part of one of the row's names, or is a word of one of its states.
+ * @param {Row} row
+ * @param {string[]} words
+ */
+function matches(row, words) {
+  const names = [keyName(row), row.package?.name, row.package?.version, row.stack?.name].join(" ").toLowerCase();
+  const states = `${label(row.sync)} ${label(row.health)}`.toLowerCase().split(" ");
+  return words.every((word) => names.includes(word) || states.includes(word));
+}
+
+/**
+ * What the address selects of the rows. A stack is shown whole if one of its members is selected.
  * @param {Row[]} rows
  * @param {Route["query"]} query
  */
-export function select(rows, { q = "", show = "", page: wanted }) {
+export function select(rows, { q = "", show = "", view, page: wanted }) {
   const words = q.toLowerCase().split(/\s+/);
-  const text = (/** @type {Row} */ row) => `${row.namespace}/${row.name} ${row.package?.name} ${row.package?.version}`;
-  const found = rows.filter((row) => words.every((word) => text(row).toLowerCase().includes(word)));
+  const found = rows.filter((row) => (view !== "stacks" || row.stack) && matches(row, words));
   const matching = found.filter(FILTERS.find((filter) => filter.show === show)?.test ?? Boolean);
+  if (view === "stacks") {
+    const selected = new Set(matching);
+    const stacks = stacksOf(rows).filter(({ steps }) => steps.flat().some((row) => selected.has(row)));
+    const shown = stacks.flatMap(({ steps }) => steps.flat()).slice(0, 2 * PAGE);
+    return { found, total: matching.length, pages: 1, page: 1, shown, stacks };
+  }
   const pages = Math.ceil(matching.length / PAGE);
   const page = Math.max(1, Math.min(Math.trunc(Number(wanted)) || 1, pages));
   return { found, total: matching.length, pages, page, shown: matching.slice((page - 1) * PAGE, page * PAGE) };
@@ -48,17 +70,19 @@ export function select(rows, { q = "", show = "", page: wanted }) {
  * @param {About} about
  */
 export function listView(rows, query, about) {
-  const heading = h("h1", {}, "Releases");
+  const heading = h("h1", {}, query.view === "stacks" ? "Stacks" : "Releases");
   if (!rows.length) {
     const where = about.namespace ? `namespace ${about.namespace}` : "this cluster";
     const others = about.namespace ? " `pkg ui -A` shows every namespace." : "";
     const text = `Install one with \`pkg install\`, and it appears here.${others}`;
-    return [h("div.heading", {}, heading), empty(`No releases in ${where}`, text)];
+    return [h("div.heading", {}, heading, search(query)), empty(`No releases in ${where}`, text)];
   }
-  const { found, total, pages, page, shown } = select(rows, query);
-  const unchecked = found.filter((row) => row.sync === "Checking" || row.health === "Checking").length;
-  const columns = ["Release", "Sync", "Health", "Package", "Revision", "Updated"];
+  const { found, total, pages, page, shown, stacks } = select(rows, query);
+  const isUnchecked = (/** @type {Row} */ row) =>
+    row.sync === "Checking" || row.health === "Checking" || row.stale.health || row.stale.diff;
+  const unchecked = found.filter(isUnchecked).length;
   const clear = h("a.button", { href: href(null) }, "Show all releases");
+  const all = stacksOf(rows);
   return [
     h(
       "div.heading",
@@ -72,38 +96,73 @@ export function listView(rows, query, about) {
       { "aria-label": "Filters" },
       FILTERS.map((filter) => tile(filter, found, query)),
     ),
+    unaskedList(found),
+    (all.length > 0 || stacks) && views(query, all.length),
     total
-      ? h(
-          "div.card.scrolls",
-          {},
-          h(
-            "table.releases",
-            {},
-            h(
-              "thead",
-              {},
-              h(
-                "tr",
-                {},
-                columns.map((name) => h("th", { scope: "col" }, name)),
-              ),
-            ),
-            h(
-              "tbody",
-              {},
-              shown.map((row) => line(row, !about.namespace)),
-            ),
-          ),
-        )
+      ? (stacks?.map((stack) => stackView(stack, !about.namespace)) ?? table(shown, all, !about.namespace))
       : empty("No release matches", "Try another search or filter.", clear),
     pages > 1 && pager(query, page, pages, total),
   ];
 }
 
+/**
+ * @param {Route["query"]} query
+ * @param {number} stacks
+ */
+function views({ q, show, view: current = "" }, stacks) {
+  const link = (/** @type {string} */ view) => ({
+    key: view,
+    href: href(null, "", { q, show, view }),
+    "aria-current": view === current,
+  });
+  return h(
+    "nav.tabs",
+    { "aria-label": "Views" },
+    h("a", link(""), "Releases"),
+    h("a", link("stacks"), "Stacks", h("span.tag", {}, stacks)),
+  );
+}
+
+/**
+ * @param {Row[]} rows
+ * @param {Stack[]} stacks
+ * @param {boolean} withNamespace
+ */
+function table(rows, stacks, withNamespace) {
+  const columns = ["Release", "Sync", "Health", "Package", "Revision", "Updated"];
+  /** @type {Map<Row, string>} */
+  const places = new Map();
+  for (const { name, steps } of stacks)
+    steps.forEach((step, at) => step.forEach((row) => places.set(row, `stack ${name}, step ${at + 1}`)));
+  return h(
+    "div.card",
+    { key: "table" },
+    h(
+      "table.releases",
+      {},
+      h(
+        "thead",
+        {},
+        h(
+          "tr",
+          {},
+          columns.map((name) => h("th", { scope: "col" }, name)),
+        ),
+      ),
+      h(
+        "tbody",
+        {},
+        rows.map((row) => line(row, places.get(row), withNamespace)),
+      ),
+    ),
+  );
+}
+
 /** @param {Route["query"]} query */
 function search(query) {
   const oninput = (/** @type {Event} */ { target }) => {
-    if (target instanceof HTMLInputElement) replace(href(null, "", { show: query.show, q: target.value }));
+    if (target instanceof HTMLInputElement)
+      replace(href(null, "", { show: query.show, view: query.view, q: target.value }));
   };
   const placeholder = "Search (press /)";
   return h("input", { type: "search", placeholder, "aria-label": "Search releases", value: query.q ?? "", oninput });
@@ -118,7 +177,7 @@ function tile({ show, label, tone, test }, rows, query) {
   const number = rows.filter(test).length;
   const attributes = {
     key: label,
-    href: href(null, "", { q: query.q, show }),
+    href: href(null, "", { q: query.q, show, view: query.view }),
     "aria-current": show === (query.show ?? ""),
   };
   return h(
@@ -131,12 +190,13 @@ function tile({ show, label, tone, test }, rows, query) {
 
 /**
  * @param {Row} row
+ * @param {string | undefined} place In its stack.
  * @param {boolean} withNamespace
  */
-function line(row, withNamespace) {
+function line(row, place, withNamespace) {
   return h(
     "tr",
-    { key: `${row.namespace}/${row.name}` },
+    { key: keyName(row) },
     h(
       "td",
       {},
@@ -146,13 +206,15 @@ function line(row, withNamespace) {
         withNamespace && h("span.dim", {}, `${row.namespace} / `),
         h("span.name", {}, row.name),
       ),
+      " ",
       row.managed && h("span.tag", {}, "controller"),
+      row.stack && h("a.tag", { href: stackHref(row.stack) }, place),
       row.trouble && h("div.trouble", { title: row.trouble }, prose(row.trouble)),
     ),
-    h("td", {}, badge(row.sync)),
-    h("td", {}, badge(row.health)),
+    h("td", {}, datedBadge(row.sync, row.stale.diff)),
+    h("td", {}, datedBadge(row.health, row.stale.health)),
     h("td", {}, row.package && packageName(row.package)),
-    h("td", {}, row.revision),
+    h("td.revision", {}, row.revision),
     h("td.dim", {}, row.updated && ago(row.updated)),
   );
 }

@@ -8,7 +8,7 @@ import { h } from "./dom.js";
 const TONES = {
   good: ["Synced", "Healthy", "ready", "deployed", "create"],
   warn: ["OutOfSync", "Missing", "missing", "interrupted", "update", "recreate"],
-  bad: ["Failed", "Degraded", "failed", "delete"],
+  bad: ["Failed", "Degraded", "Damaged", "damaged", "failed", "delete"],
   busy: [
     "Syncing",
     "Progressing",
@@ -28,9 +28,14 @@ export function tone(state) {
 }
 
 /** @param {string} state A word such as `OutOfSync`, which is shown as "Out of sync". */
-export function badge(state) {
+export function label(state) {
   const words = state.replace(/\B[A-Z]/g, " $&").toLowerCase();
-  return h(`span.badge.${tone(state)}`, {}, words.charAt(0).toUpperCase() + words.slice(1));
+  return words.charAt(0).toUpperCase() + words.slice(1);
+}
+
+/** @param {string} state */
+export function badge(state) {
+  return h(`span.badge.${tone(state)}`, {}, label(state));
 }
 
 /**
@@ -41,16 +46,19 @@ export function count(number, noun) {
   return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 }
 
+/** @param {number} milliseconds */
+export function span(milliseconds) {
+  const seconds = Math.max(0, Math.floor(milliseconds / 1000));
+  const [minutes, hours] = [Math.floor(seconds / 60), Math.floor(seconds / 3600)];
+  if (hours) return hours >= 48 ? count(Math.floor(hours / 24), "day") : count(hours, "hour");
+  return minutes ? `${minutes} min` : `${seconds} s`;
+}
+
 /** @param {string} time */
 export function ago(time) {
-  const minutes = Math.floor((Date.now() - Date.parse(time)) / 60_000);
-  const hours = Math.floor(minutes / 60);
-  const span = hours >= 48 ? count(Math.floor(hours / 24), "day") : hours ? count(hours, "hour") : `${minutes} min`;
-  return h(
-    "time",
-    { datetime: time, title: new Date(time).toLocaleString() },
-    minutes < 1 ? "just now" : `${span} ago`,
-  );
+  const age = Date.now() - Date.parse(time);
+  const title = new Date(time).toLocaleString();
+  return h("time", { datetime: time, title }, age < 60_000 ? "just now" : `${span(age)} ago`);
 }
 
 /** @param {PackageVersion} it */
@@ -118,6 +126,19 @@ export function loading(text) {
  * @param {unknown} value
  */
 export function scalar(value) {
+  if (typeof value === "bigint") return String(value);
   const isPlain = typeof value === "string" && !/^(|true|false|null|[-\d.]+|\s.*|.*\s|\{\}|\[\])$/.test(value);
-  return isPlain ? value : JSON.stringify(value);
+  return isPlain ? value : json(value);
+}
+
+/**
+ * As `JSON.stringify`, which refuses a `BigInt`.
+ * @param {unknown} value
+ * @returns {string}
+ */
+export function json(value) {
+  if (typeof value === "bigint") return String(value);
+  if (typeof value !== "object" || value === null) return JSON.stringify(value);
+  if (Array.isArray(value)) return `[${value.map(json).join(",")}]`;
+  return `{${Object.entries(value).map(([key, child]) => `${json(key)}:${json(child)}`)}}`;
 }

@@ -4,6 +4,7 @@ import { propose } from "./change.js";
 import { managedDiff, planView } from "./diff.js";
 import { h } from "./dom.js";
 import { fieldsView } from "./fields.js";
+import { datedBadge, staleNote } from "./freshness.js";
 import {
   ago,
   badge,
@@ -18,6 +19,9 @@ import {
   tone,
 } from "./parts.js";
 import { fieldsHref, href } from "./route.js";
+import { runView } from "./run.js";
+import { unaskedView } from "./sources.js";
+import { dependencies, stackHref } from "./stacks.js";
 
 /** @import {Child} from "./dom.js" */
 /** @import {Route} from "./route.js" */
@@ -29,55 +33,70 @@ const WORKLOADS = new Set(["Deployment", "StatefulSet", "DaemonSet", "Rollout", 
  * @param {Route} route
  * @param {Row} row
  * @param {Release} release
- * @param {Result<Explanation> | null} explanation
+ * @param {Fields} fields
  * @param {boolean} allowChanges
  */
-export function releaseView(route, row, release, explanation, allowChanges) {
+export function releaseView(route, row, release, fields, allowChanges) {
   const failed = failures(row, release);
   const notes = release.past?.Ok?.notes;
-  /** @type {{name: string, label: string, mark?: Child, view: () => Child}[]} */
+  /** @type {{name: string, label: string, mark?: Child, stale: number | null, view: () => Child}[]} */
   const tabs = [
     {
       name: "objects",
       label: "Objects",
       mark: mark(release.status?.Ok?.objects.length),
+      stale: row.stale.health,
       view: () => tree(row, release),
     },
     {
       name: "diff",
       label: "Diff",
       mark: mark(release.pending?.summary?.objects.length, "warn"),
+      stale: row.stale.diff,
       view: () => diff(release),
     },
     {
       name: "failures",
       label: "Failures",
       mark: mark(failed.length, "bad"),
+      stale: row.stale.health ?? row.stale.diff,
       view: () => (failed.length ? failed : noFailures(release)),
     },
-    { name: "history", label: "History", view: () => history(row, release, allowChanges) },
+    { name: "history", label: "History", stale: row.stale.past, view: () => history(row, release, allowChanges) },
   ];
-  if (notes) tabs.push({ name: "notes", label: "Notes", view: () => h("pre.card.notes", {}, notes.trim()) });
+  if (notes)
+    tabs.push({
+      name: "notes",
+      label: "Notes",
+      stale: row.stale.past,
+      view: () => h("pre.card.notes", {}, notes.trim()),
+    });
+  const isFields = route.tab === "fields";
   const current = tabs.find((tab) => tab.name === route.tab) ?? tabs[0];
   return [
     h(
       "div.heading",
       {},
       h("h1", {}, row.name),
-      badge(row.sync),
-      badge(row.health),
+      datedBadge(row.sync, row.stale.diff),
+      datedBadge(row.health, row.stale.health),
       allowChanges && h("button.primary", { onclick: () => propose(row, { action: "sync" }) }, "Sync…"),
     ),
     facts(row, release),
-    release.run && runView(release.run),
+    runView(row, release, allowChanges),
     h(
       "nav.tabs",
       { "aria-label": "Views" },
       tabs.map((tab) =>
         h("a", { key: tab.name, href: href(row, tab.name), "aria-current": tab === current }, tab.label, tab.mark),
       ),
+      !isFields && staleNote(current?.stale ?? null),
     ),
-    h("section", { key: route.tab }, route.tab === "fields" ? fieldsView(route, explanation) : current?.view()),
+    h(
+      (isFields ? fields.stale : current?.stale) ? "section.stale" : "section",
+      { key: route.tab },
+      isFields ? fieldsView(route, fields, release.unasked) : current?.view(),
+    ),
   ];
 }
 
@@ -100,8 +119,11 @@ function facts(row, { managed, status }) {
     Package: row.package && packageName(row.package),
     Revision: row.updated && [row.revision, h("span.dim", {}, " · ", ago(row.updated))],
     Source: managed?.source ?? status?.Ok?.source,
+    Stack: row.stack && h("a", { href: stackHref(row.stack) }, row.stack.name),
+    "Comes after": !!row.stack?.dependsOn.length && dependencies(row),
     "Managed by": managed && `the controller, through a ${managed.kind}`,
-    "It says": managed && !["good", "bad"].includes(tone(managed.state)) && prose(managed.message),
+    "It says":
+      managed && ["OutOfSync", "Waiting", "Pending", "Deleting"].includes(managed.state) && prose(managed.message),
     "Locked by": status?.Ok?.lockedBy,
   };
   return h(
@@ -111,24 +133,9 @@ function facts(row, { managed, status }) {
   );
 }
 
-/** @param {NonNullable<Release["run"]>} run */
-function runView({ title, progress, done, errors }) {
-  const [tone, lead] = errors.length
-    ? ["bad", `${title} failed`]
-    : done
-      ? ["good", `${title} is done`]
-      : ["busy", title];
-  return h(
-    `div.notice.run.${tone}`,
-    { key: "run", role: "status" },
-    h("p.lead", {}, lead),
-    h("p", {}, progress),
-    problems(errors),
-  );
-}
-
 /** @param {Release} release */
-function notInstalled({ managed }) {
+function withoutRecord({ managed, damage }) {
+  if (damage) return problems([damage]);
   return empty("Nothing is installed yet", managed?.message || "The controller has not deployed this release.");
 }
 
@@ -137,7 +144,7 @@ function notInstalled({ managed }) {
  * @param {Release} release
  */
 function tree(row, release) {
-  if (!release.latest) return notInstalled(release);
+  if (!release.latest) return withoutRecord(release);
   if (!release.status) return loading("Reading the objects…");
   if (release.status.Err) return problems(release.status.Err);
   const { objects, overlays } = release.status.Ok;
@@ -220,8 +227,10 @@ function pod({ name, phase, ready, restarts }, owner) {
 }
 
 /** @param {Release} release */
-function diff({ managed, pending, latest }) {
+function diff({ managed, pending, latest, damage, unasked }) {
+  if (damage) return problems([damage]);
   if (managed) return managedDiff(managed);
+  if (unasked) return unaskedView(unasked);
   if (pending) return planView(pending);
   return loading(
     latest?.status.endsWith("ing") ? "Waiting for the run to end…" : "Comparing the package with the cluster…",
@@ -239,7 +248,8 @@ function noFailures({ latest, status }) {
  * @param {Row} row
  * @param {Release} release
  */
-function failures(row, { latest, managed, status, pending }) {
+function failures(row, { latest, damage, managed, status, pending }) {
+  const errors = [...(damage ? [damage] : []), ...(status?.Err ?? []), ...(pending?.problems ?? [])];
   const notice = (/** @type {string} */ lead, /** @type {string} */ text) =>
     h("div.notice.bad", {}, h("p.lead", {}, lead), h("p", {}, prose(text)));
   const broken = (status?.Ok?.objects ?? []).filter(
@@ -250,7 +260,7 @@ function failures(row, { latest, managed, status, pending }) {
     latest?.error && notice(`Revision ${latest.revision} failed`, latest.error),
     latest?.status === "interrupted" &&
       notice(`Revision ${latest.revision} was interrupted`, "A sync carries on from where it stopped."),
-    ...problems([...(status?.Err ?? []), ...(pending?.problems ?? [])]),
+    ...problems([...new Map(errors.map((it) => [it.message, it])).values()]),
     ...broken.map((object) =>
       h(
         "div.card.failure",
@@ -300,7 +310,7 @@ function findingView({ subject, container, reason, message, field, place, events
  * @param {boolean} allowChanges
  */
 function history(row, release, allowChanges) {
-  if (!release.latest) return notInstalled(release);
+  if (!release.latest) return withoutRecord(release);
   if (!release.past) return loading("Reading the history…");
   if (release.past.Err) return problems(release.past.Err);
   const rollback = (/** @type {number} */ revision) =>

@@ -21,6 +21,9 @@ export function href(key, tab = "", query = {}) {
   return `#/${path}${search.size ? `?${search}` : ""}`;
 }
 
+/** @param {Key | null} key */
+export const keyName = (key) => (key ? `${key.namespace}/${key.name}` : "");
+
 /**
  * Goes somewhere without a new entry in the browser's history.
  * @param {string} address

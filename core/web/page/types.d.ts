@@ -2,6 +2,7 @@
 
 interface Problem {
   severity: "error" | "warning";
+  kind?: string;
   message: string;
   location?: { file: string; line: number };
   notes?: string[];
@@ -32,6 +33,12 @@ interface PackageVersion {
   digest: string;
 }
 
+interface StackPlace {
+  name: string;
+  home: string;
+  dependsOn: Key[];
+}
+
 interface Row extends Key {
   package: PackageVersion | null;
   revision: number | null;
@@ -40,6 +47,11 @@ interface Row extends Key {
   sync: string;
   health: string;
   trouble: string | null;
+  stack: StackPlace | null;
+  /** The source that the viewer must ask for before the release is compared. */
+  unasked: string | null;
+  /** When each part that is stale was read. */
+  stale: { health: number | null; diff: number | null; past: number | null };
 }
 
 interface Revision {
@@ -128,11 +140,13 @@ interface Managed {
 
 interface Release {
   latest: Revision | null;
+  damage: Problem | null;
+  unasked: string | null;
   managed: Managed | null;
   status: Result<Status> | null;
   pending: Pending | null;
   past: Result<{ history: Revision[]; notes: string | null }> | null;
-  run: { id: string; title: string; progress: string; done: boolean; errors: Problem[] } | null;
+  run: { id: string; title: string; progress: string; done: boolean; stopped: boolean; errors: Problem[] } | null;
   edits: number;
 }
 
@@ -140,6 +154,11 @@ interface Answer {
   version: number;
   /** Null until the releases have been listed. */
   errors: Problem[] | null;
+  /** The server's time, and the last at which it knows that the answer held; 0 if there is none. */
+  now: number;
+  confirmed: number;
+  /** Why the cluster does not answer, if that is known. */
+  silence: Problem[];
 }
 
 interface ListAnswer extends Answer {
@@ -149,7 +168,27 @@ interface ListAnswer extends Answer {
 
 interface ReleaseAnswer extends Answer {
   row: Row | null;
-  release: Release | null;
+  /** Absent if it has not changed. */
+  release?: Release | null;
+}
+
+/** What the page knows. */
+interface Feed {
+  about: About | null;
+  /** The session that `about` and the versions belong to. */
+  session: string | null;
+  /** Why the last question got no answer. */
+  failure: "lost" | "refused" | null;
+  /** When the page began to ask for what it now shows. */
+  resumed: number;
+  list: ListAnswer | null;
+  opened: ReleaseAnswer | null;
+}
+
+interface Fields {
+  result: Result<Explanation> | null;
+  /** When they were read, if they are stale. */
+  stale: number | null;
 }
 
 interface Proposal {

@@ -15,8 +15,9 @@ pub(crate) fn router<S: Clone + Send + Sync + 'static>() -> Router<S> {
         "text/html; charset=utf-8": "index.html";
         "text/css; charset=utf-8": "base.css", "views.css";
         "image/svg+xml": "icon.svg";
-        "text/javascript; charset=utf-8": "api.js", "change.js", "diff.js", "dom.js", "fields.js", "list.js",
-            "main.js", "parts.js", "release.js", "route.js";
+        "text/javascript; charset=utf-8": "api.js", "change.js", "diff.js", "dom.js", "explanation.js", "feed.js",
+            "fields.js", "freshness.js", "keys.js", "lines.js", "list.js", "main.js", "parts.js", "release.js", "route.js",
+            "run.js", "sources.js", "stacks.js";
     };
     files.into_iter().fold(Router::new(), |router, (path, media_type, text)| {
         let path = path.strip_suffix("index.html").unwrap_or(path);

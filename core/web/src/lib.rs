@@ -1,17 +1,24 @@
 //! The web view behind `pkg ui`: a page of static files, and the JSON that it asks for.
 //!
 //! Open pages ask the [`board`] what is new and tell it what they show. The [`survey`] keeps the board current for as
-//! long as they do. Nothing here asks `pkg-core` for an unmasked value.
+//! long as they do, and each answer says how old it is. Nothing here asks `pkg-core` for an unmasked value.
 
 mod access;
 mod assets;
 mod board;
+mod clock;
+mod controlled;
+mod heartbeat;
 mod http_error;
+mod look;
+mod persist;
 mod release;
 mod routes;
 mod runs;
 mod schedule;
+mod sources;
 mod survey;
+mod warnings;
 
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -22,6 +29,7 @@ use tokio::net::TcpListener;
 use access::Access;
 use board::{Board, Key};
 use runs::Runs;
+use sources::Sources;
 
 pub struct Options {
     /// It must be a loopback address.
@@ -45,6 +53,7 @@ struct App {
     access: Access,
     board: Board,
     runs: Runs,
+    sources: Sources,
 }
 
 impl Server {
@@ -56,11 +65,12 @@ impl Server {
             return Err(error(format!("{} is not a loopback address", listen.ip()), hint));
         }
         let monitor = pkg.monitor(options.all_namespaces).await?;
+        let sources = Sources::new(&pkg, options.all_namespaces)?;
         let cannot = |cause| error(format!("cannot listen on {listen}: {cause}"), "port 0 is any free port");
         let listener = TcpListener::bind(listen).await.map_err(cannot)?;
         let address = listener.local_addr().map_err(cannot)?;
         let (access, token) = Access::new(address);
-        let app = Arc::new(App { pkg, options, access, board: Board::default(), runs: Runs::default() });
+        let app = Arc::new(App { pkg, options, access, board: Board::default(), runs: Runs::default(), sources });
         Ok(Self { listener, url: format!("http://{address}/#token={token}"), app, monitor })
     }
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
-use pkg_core::{Error, Event, Intent, Managed, Pkg, Plan, RunOptions};
+use pkg_core::{Error, ErrorKind, Event, Inputs, Intent, Managed, Pkg, Plan, RunOptions};
 use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
@@ -13,8 +13,8 @@ use tokio::task::JoinSet;
 
 use crate::board::Key;
 use crate::release::{Pending, Run};
-use crate::survey::{Warnings, upgrade};
-use crate::{App, access, error, lock, reports};
+use crate::warnings::Warnings;
+use crate::{App, access, controlled, error, lock, reports};
 
 /// How long a plan waits to be confirmed, and how many may.
 const PATIENCE: Duration = Duration::from_secs(600);
@@ -40,6 +40,8 @@ pub(crate) struct Proposal {
 pub(crate) struct Runs {
     /// A message confirms a plan; dropping its sender declines it.
     waiting: Mutex<HashMap<String, mpsc::Sender<()>>>,
+    /// The runs that were confirmed and have not ended, by their plan's id.
+    under_way: Mutex<HashMap<String, (Key, RunOptions)>>,
     threads: Mutex<JoinSet<()>>,
 }
 
@@ -49,6 +51,11 @@ impl Runs {
         lock(&self.waiting).remove(id).is_some_and(|sender| !confirmed || sender.send(()).is_ok())
     }
 
+    /// What interrupts the runs of a release.
+    fn of(&self, key: &Key) -> Vec<RunOptions> {
+        lock(&self.under_way).values().filter(|(own, _)| own == key).map(|(_, options)| options.clone()).collect()
+    }
+
     pub(crate) async fn finish(&self) {
         lock(&self.waiting).clear();
         let mut threads = std::mem::take(&mut *lock(&self.threads));
@@ -56,8 +63,38 @@ impl Runs {
     }
 }
 
+/// Has a release's run record where it is and stop. The controller is stopped by suspending its resource, since it
+/// would otherwise try again.
+pub(crate) async fn stop(app: &App, key: &Key) -> Result<(), Error> {
+    let runs = app.runs.of(key);
+    let managed = app.board.state().entries.get(key).and_then(|entry| entry.release.listing.managed.clone());
+    match managed.filter(|managed| !managed.suspended) {
+        Some(managed) if !runs.is_empty() || managed.state == "Syncing" => {
+            app.pkg_for(key, drop).await?.suspend(&key.name).await?;
+        }
+        _ if runs.is_empty() => {
+            return Err(error("there is nothing to stop", "the run has ended, or is someone else's"));
+        }
+        _ => {}
+    }
+    runs.iter().for_each(RunOptions::interrupt);
+    Ok(())
+}
+
+/// Interrupts the planning if the page stops waiting for it.
+struct Awaited(Option<RunOptions>);
+
+impl Drop for Awaited {
+    fn drop(&mut self) {
+        self.0.iter().for_each(RunOptions::interrupt);
+    }
+}
+
 /// Starts a run, and returns once it has a plan.
-pub(crate) async fn propose(app: &Arc<App>, key: Key, action: Action, options: RunOptions) -> Result<Proposal, Error> {
+pub(crate) async fn propose(app: &Arc<App>, key: Key, action: Action, options: &RunOptions) -> Result<Proposal, Error> {
+    if !app.runs.of(&key).is_empty() {
+        return Err(error(format!("a run of {} is under way", key.name), "wait until it has ended, or stop it"));
+    }
     let (id, (confirm, confirmation), (show, shown)) = (access::random(), mpsc::channel(), oneshot::channel());
     {
         let mut waiting = lock(&app.runs.waiting);
@@ -66,14 +103,18 @@ pub(crate) async fn propose(app: &Arc<App>, key: Key, action: Action, options: R
         }
         waiting.insert(id.clone(), confirm);
     }
-    let dialogue = Dialogue { app: app.clone(), key, action, id, show: Some(show), confirmation };
+    let options = options.for_one_run();
+    let mut awaited = Awaited(Some(options.clone()));
+    let dialogue = Dialogue { app: app.clone(), key, action, id, options, show: Some(show), confirmation };
     {
         let mut threads = lock(&app.runs.threads);
         while threads.try_join_next().is_some() {}
         // The review of a plan blocks, so the run needs a thread.
-        threads.spawn_blocking(move || Handle::current().block_on(dialogue.run(options)));
+        threads.spawn_blocking(move || Handle::current().block_on(dialogue.run()));
     }
-    shown.await.unwrap_or_else(|_| Err(error("planning failed on a fault in pkg itself", "please report it")))
+    let shown = shown.await;
+    awaited.0 = None;
+    shown.unwrap_or_else(|_| Err(error("planning failed on a fault in pkg itself", "please report it")))
 }
 
 struct Dialogue {
@@ -81,28 +122,39 @@ struct Dialogue {
     key: Key,
     action: Action,
     id: String,
+    options: RunOptions,
     /// Taken once the page has been sent a plan.
     show: Option<oneshot::Sender<Result<Proposal, Error>>>,
     confirmation: mpsc::Receiver<()>,
 }
 
-impl Dialogue {
-    async fn run(mut self, options: RunOptions) {
-        let outcome = self.carry_out(options).await;
+impl Drop for Dialogue {
+    fn drop(&mut self) {
         lock(&self.app.runs.waiting).remove(&self.id);
-        match (self.show.take(), outcome) {
+        lock(&self.app.runs.under_way).remove(&self.id);
+    }
+}
+
+impl Dialogue {
+    async fn run(mut self) {
+        let outcome = self.carry_out().await;
+        let (app, key, id, show) = (self.app.clone(), self.key.clone(), self.id.clone(), self.show.take());
+        // A page that hears of the end may ask for the next run at once.
+        drop(self);
+        match (show, outcome) {
             (Some(show), Err(error)) => _ = show.send(Err(error)),
-            (_, outcome) => report(&self.app, &self.key, &self.id, |run| {
-                run.done = true;
-                (run.progress, run.errors) = match outcome {
-                    Ok(conclusion) => (conclusion, Vec::new()),
-                    Err(error) => (String::new(), reports(&error)),
-                };
+            (_, outcome) => report(&app, &key, &id, |run| {
+                (run.done, run.progress) = (true, String::new());
+                match outcome {
+                    Ok(conclusion) => run.progress = conclusion,
+                    Err(error) if error.reports()[0].kind == ErrorKind::Interrupted => run.stopped = true,
+                    Err(error) => run.errors = reports(&error),
+                }
             }),
         }
     }
 
-    async fn carry_out(&mut self, mut options: RunOptions) -> Result<String, Error> {
+    async fn carry_out(&mut self) -> Result<String, Error> {
         let (app, key, id, warnings) = (self.app.clone(), self.key.clone(), self.id.clone(), Warnings::default());
         let collect = warnings.collector();
         let events = move |event| match progress(&event) {
@@ -110,11 +162,15 @@ impl Dialogue {
             None => collect(event),
         };
         let pkg = self.app.pkg_for(&self.key, events).await?;
+        let (name, mut options) = (&self.key.name, self.options.clone());
         let intent = match self.action {
-            Action::Rollback { revision } => Intent::rollback(&self.key.name, Some(revision)),
-            Action::Sync => match pkg.managed(&self.key.name).await? {
-                Some(managed) => return self.ask_controller(&pkg, managed, &options).await,
-                None => upgrade(&self.key),
+            Action::Rollback { revision } => {
+                warn_of_failed(&pkg, name, revision, &warnings).await?;
+                Intent::rollback(name, Some(revision))
+            }
+            Action::Sync => match pkg.managed(name).await? {
+                Some(managed) => return self.ask_controller(&pkg, &managed, &warnings).await,
+                None => Intent::upgrade(name, None, Inputs::default(), false),
             },
         };
         options.interactive = true;
@@ -127,15 +183,13 @@ impl Dialogue {
         })
     }
 
-    /// The controller made the plan, and is the one to carry it out.
-    async fn ask_controller(&mut self, pkg: &Pkg, managed: Managed, options: &RunOptions) -> Result<String, Error> {
-        if !self.is_confirmed(None, Some(managed.clone())) {
+    async fn ask_controller(&mut self, pkg: &Pkg, managed: &Managed, warnings: &Warnings) -> Result<String, Error> {
+        let preview = controlled::preview(pkg, managed, &self.options).await?;
+        let pending = preview.plan.as_ref().map(|plan| warnings.pending(plan, plan.problems()));
+        if !self.is_confirmed(pending, Some(preview.managed.clone())) {
             return Err(error("declined", "nothing was changed"));
         }
-        if pkg.managed(&self.key.name).await?.is_none_or(|now| now.diff != managed.diff) {
-            return Err(error("what is pending has changed since it was shown", "sync again, and review it"));
-        }
-        Ok(pkg.sync(&self.key.name, options).await?.message)
+        controlled::sync(pkg, preview, &self.options).await
     }
 
     /// Shows the plan, and blocks until it is confirmed, declined or forgotten.
@@ -150,10 +204,21 @@ impl Dialogue {
             Action::Sync => "Sync".to_owned(),
             Action::Rollback { revision } => format!("Rollback to revision {revision}"),
         };
-        let run = Run { id: self.id.clone(), title, progress: "Starting".into(), done: false, errors: Vec::new() };
+        lock(&self.app.runs.under_way).insert(self.id.clone(), (self.key.clone(), self.options.clone()));
+        let run = Run { id: self.id.clone(), title, progress: "Starting".into(), ..Run::default() };
         self.app.board.update(&self.key, |entry| entry.release.run = Some(run));
         true
     }
+}
+
+async fn warn_of_failed(pkg: &Pkg, name: &str, revision: u32, warnings: &Warnings) -> Result<(), Error> {
+    let target = pkg.revision(name, Some(revision)).await?;
+    if matches!(target.status.as_str(), "failed" | "interrupted" | "applying") {
+        let cause = target.error.map(|cause| format!(": {cause}")).unwrap_or_default();
+        let hint = "it may fail again; a superseded revision is one that was deployed in full";
+        warnings.add(format!("revision {revision} failed, and was never deployed in full{cause}"), hint);
+    }
+    Ok(())
 }
 
 /// Changes what the board says of a run, if it was confirmed and is the release's latest.

@@ -1,11 +1,17 @@
-//! When to look at a release again: soon if it is on the screen or has changed, seldom otherwise.
+//! When to look at a release again: soon if it is on the screen or has changed, seldom otherwise. What is long overdue
+//! is stale.
 
 use std::time::{Duration, Instant};
 
+use serde::Serialize;
+
+use crate::clock::{Time, now};
 use crate::release::Release;
 
 /// A page that is open asks every second.
 const ATTENTION_SPAN: Duration = Duration::from_secs(3);
+/// How long a look may be due, or under way, before what the last one found is stale.
+const GRACE: Duration = Duration::from_secs(8);
 
 /// The most urgent first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,6 +38,14 @@ impl Task {
     pub(crate) const ALL: [Self; 3] = [Self::Health, Self::Past, Self::Diff];
 }
 
+/// For each part of a release that is stale, when it was read.
+#[derive(Clone, Copy, Default, PartialEq, Serialize)]
+pub(crate) struct Stale {
+    health: Option<Time>,
+    past: Option<Time>,
+    diff: Option<Time>,
+}
+
 #[derive(Default)]
 pub(crate) struct Schedule {
     opened: Option<Instant>,
@@ -41,10 +55,21 @@ pub(crate) struct Schedule {
 
 #[derive(Default)]
 struct Turn {
-    /// When it last ended.
-    ended: Option<Instant>,
-    is_outdated: bool,
-    is_running: bool,
+    /// When the last look began, and when it ended.
+    last: Option<(Time, Instant)>,
+    /// When the look that is under way began, and when it was due.
+    running: Option<(Time, Instant)>,
+    /// When word came of a change that no look has begun to read.
+    outdated: Option<Instant>,
+    /// Whether the contact with the cluster was broken after the last look.
+    has_gap: bool,
+}
+
+impl Turn {
+    /// Whether what the last look found may have been wrong for any length of time.
+    fn is_void(&self) -> bool {
+        self.has_gap && (self.outdated.is_some() || self.running.is_some())
+    }
 }
 
 pub(crate) fn is_recent(time: Option<Instant>) -> bool {
@@ -53,20 +78,27 @@ pub(crate) fn is_recent(time: Option<Instant>) -> bool {
 
 /// Seconds from one look to the next: after word of a change, and without any.
 fn pauses(task: Task, attention: Attention, release: &Release) -> Option<(u64, u64)> {
-    // Pods, their events and their logs are not watched.
-    let is_settled = release.health() == "Healthy";
-    Some(match (task, attention) {
-        _ if release.latest.is_none() => return None,
-        (Task::Diff, _) if release.managed.is_some() || release.is_under_way() => return None,
-        (Task::Health, Attention::Open) => (1, if is_settled { 15 } else { 3 }),
-        (Task::Health, Attention::Shown) => (2, if is_settled { 120 } else { 20 }),
-        (Task::Health, Attention::Counted) => (10, if is_settled { 1800 } else { 300 }),
-        (Task::Past, Attention::Open) => (1, 60),
+    // Pods, their events and their logs are not watched, and nothing tells when a source is back.
+    let is_settled = match task {
+        Task::Health => release.health() == "Healthy",
+        Task::Past => !matches!(release.past, Some(Err(_))),
+        Task::Diff => release.pending.as_ref().is_some_and(|pending| pending.summary.is_some()),
+    };
+    let (shortest, unsettled, settled) = match (task, attention) {
+        _ if release.listing.latest.is_none() => return None,
+        // The status names the source.
+        (Task::Diff, _) if release.status.is_none() => return None,
+        (Task::Diff, _) if !release.is_compared_here() || release.is_under_way() => return None,
+        (Task::Health, Attention::Open) => (1, 3, 15),
+        (Task::Health, Attention::Shown) => (2, 20, 120),
+        (Task::Health, Attention::Counted) => (10, 300, 1800),
+        (Task::Past, Attention::Open) => (1, 3, 60),
         (Task::Past, _) => return None,
-        (Task::Diff, Attention::Open) => (2, 60),
-        (Task::Diff, Attention::Shown) => (5, 300),
-        (Task::Diff, Attention::Counted) => (30, 1800),
-    })
+        (Task::Diff, Attention::Open) => (2, 5, 60),
+        (Task::Diff, Attention::Shown) => (5, 10, 300),
+        (Task::Diff, Attention::Counted) => (30, 300, 1800),
+    };
+    Some((shortest, if is_settled { settled } else { unsettled }))
 }
 
 impl Schedule {
@@ -83,26 +115,62 @@ impl Schedule {
     }
 
     pub(crate) fn outdate(&mut self, task: Task) {
-        self.tasks[task as usize].is_outdated = true;
+        self.tasks[task as usize].outdated.get_or_insert_with(Instant::now);
+    }
+
+    /// The looks that were under way are given up. A diff is made again only if its objects turn out to have changed.
+    pub(crate) fn lose_contact(&mut self) {
+        for task in Task::ALL {
+            let turn = &mut self.tasks[task as usize];
+            turn.has_gap = true;
+            if turn.running.take().is_some() || task != Task::Diff {
+                self.outdate(task);
+            }
+        }
+    }
+
+    /// When the next look is due. `None` if none is wanted.
+    fn next(&self, task: Task, release: &Release) -> Option<Instant> {
+        let (turn, (shortest, longest)) = (&self.tasks[task as usize], pauses(task, self.attention(), release)?);
+        let Some((_, ended)) = turn.last.filter(|_| !turn.is_void()) else { return Some(Instant::now()) };
+        let [shortest, longest] = [shortest, longest].map(|seconds| ended + Duration::from_secs(seconds));
+        Some(turn.outdated.map_or(longest, |outdated| outdated.clamp(shortest, longest)))
     }
 
     /// The tasks whose time has come, with when each last ended.
     pub(crate) fn due(&self, release: &Release) -> impl Iterator<Item = (Task, Option<Instant>)> {
-        let attention = self.attention();
         Task::ALL.into_iter().zip(&self.tasks).filter_map(move |(task, turn)| {
-            let (shortest, longest) = pauses(task, attention, release).filter(|_| !turn.is_running)?;
-            let pause = Duration::from_secs(if turn.is_outdated { shortest } else { longest });
-            turn.ended.is_none_or(|ended| ended.elapsed() >= pause).then_some((task, turn.ended))
+            let is_due = turn.running.is_none() && self.next(task, release)? <= Instant::now();
+            is_due.then_some((task, turn.last.map(|(_, ended)| ended)))
         })
     }
 
-    pub(crate) fn begin(&mut self, task: Task) {
+    pub(crate) fn stale(&self, release: &Release) -> Stale {
+        // Only the look at the objects finds out which of them were deleted during a gap.
+        let is_unseen = self.tasks[Task::Health as usize].is_void();
+        let [health, past, diff] = Task::ALL.map(|task| {
+            let (turn, next) = (&self.tasks[task as usize], self.next(task, release)?);
+            let due = turn.running.map_or(next, |(_, due)| due);
+            let is_stale = turn.is_void() || task == Task::Diff && is_unseen || due.elapsed() > GRACE;
+            turn.last.filter(|_| is_stale).map(|(began, _)| began)
+        });
+        // A diff that could not be made claims nothing.
+        let has_diff = release.pending.as_ref().is_some_and(|pending| pending.summary.is_some());
+        Stale { health, past, diff: diff.filter(|_| has_diff) }
+    }
+
+    pub(crate) fn begin(&mut self, task: Task, release: &Release) {
+        let due = self.next(task, release).unwrap_or_else(Instant::now);
         let turn = &mut self.tasks[task as usize];
-        (turn.is_running, turn.is_outdated) = (true, false);
+        // A look that is only routine says nothing against the last one.
+        turn.has_gap = turn.is_void();
+        (turn.running, turn.outdated) = (Some((now(), due)), None);
     }
 
     pub(crate) fn end(&mut self, task: Task) {
         let turn = &mut self.tasks[task as usize];
-        (turn.is_running, turn.ended) = (false, Some(Instant::now()));
+        if let Some((began, _)) = turn.running.take() {
+            (turn.last, turn.has_gap) = (Some((began, Instant::now())), false);
+        }
     }
 }

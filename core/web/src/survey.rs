@@ -1,94 +1,114 @@
-//! Keeps the board current while a page is open, and does nothing otherwise. It never writes to the cluster.
+//! Keeps the board current while a page is open, and does nothing otherwise.
+//!
+//! A survey lasts for as long as the contact with the cluster is unbroken. The next one has new watches, and takes
+//! nothing for current until it has read it again.
 
-use std::sync::{Arc, Mutex};
+use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use futures::future::BoxFuture;
-use futures::stream::FuturesUnordered;
-use futures::{FutureExt, StreamExt};
-use pkg_core::{Error, Event, Health, Inputs, Intent, Monitor, Notice, Plan, Report, Status, Touched};
-use serde_json::json;
-use tokio::time::{MissedTickBehavior, interval, timeout};
+use pkg_core::{Error, Monitor, Notice, Touched};
+use tokio::task::{Id, JoinSet};
+use tokio::time::{MissedTickBehavior, interval, sleep};
 
 use crate::board::{Key, Listed};
-use crate::release::{Past, Pending, Release};
+use crate::clock::now;
+use crate::look::{Found, list, look};
 use crate::schedule::{Attention, Task, is_recent};
-use crate::{App, lock, reports};
+use crate::{App, heartbeat, reports};
 
 /// How long the watches outlast the last page, so that a reload does not end them.
 const LINGER: Duration = Duration::from_secs(5);
 /// The time between two listings when no watch tells of a change.
 const RELIST: Duration = Duration::from_secs(60);
-/// A listing that takes longer is reported to the page.
-const OVERDUE: Duration = Duration::from_secs(10);
-/// How many looks may be under way for each kind of attention. None has to wait for another kind's.
+/// How many looks may be at work for each kind of attention. Diffs are counted apart, so health never waits for one.
 const AT_ONCE: [usize; 3] = [3, 2, 1];
+/// A look that takes longer is waiting for a server, and makes room for another.
+const TURN: Duration = Duration::from_secs(2);
+/// How many of those may wait for one server, for each kind of attention.
+const PER_SERVER: usize = 4;
 /// The least time between two looks at releases that are not on the screen.
 const BACKGROUND_PAUSE: Duration = Duration::from_millis(200);
 
-enum Done {
-    Listed { took: Duration, failed: bool },
-    Looked(Attention, Option<Box<Status>>),
+/// A look that is under way.
+struct Running {
+    key: Key,
+    task: Task,
+    attention: Attention,
+    /// What it fetches from, besides the cluster.
+    source: Option<String>,
+    began: Instant,
 }
 
 struct Survey<'a> {
-    app: &'a App,
-    work: FuturesUnordered<BoxFuture<'a, Done>>,
-    running: [usize; 3],
+    app: &'a Arc<App>,
+    listing: JoinSet<(Instant, Result<Listed, Error>)>,
+    looks: JoinSet<Found>,
+    running: HashMap<Id, Running>,
     background_from: Instant,
-    /// The earliest and the latest time for the next listing; absent during one.
-    next_listing: Option<(Instant, Instant)>,
+    /// The earliest and the latest time for the next listing.
+    next_listing: (Instant, Instant),
     is_list_outdated: bool,
     /// When the monitor last looked for kinds of request, which come with a controller.
     started: Option<Instant>,
 }
 
-pub(crate) async fn run(app: &App, mut monitor: Monitor) {
+pub(crate) async fn run(app: &Arc<App>, mut monitor: Monitor) {
     let is_wanted = || app.board.state().asked.is_some_and(|asked| asked.elapsed() < LINGER);
     loop {
         while !is_wanted() {
             app.board.asked.notified().await;
         }
-        let mut survey = Survey::new(app);
-        let mut tick = interval(Duration::from_millis(100));
-        tick.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        while is_wanted() || !survey.work.is_empty() {
-            tokio::select! {
-                notice = monitor.next() => {
-                    survey.note(notice);
-                    continue;
-                }
-                Some(done) = survey.work.next() => survey.conclude(done, &mut monitor).await,
-                _ = tick.tick() => survey.is_list_outdated |= monitor.was_cut_off(),
+        let unwanted = async {
+            while is_wanted() {
+                sleep(LINGER / 10).await;
             }
-            while is_wanted() && survey.begin() {}
+        };
+        tokio::select! {
+            () = Survey::new(app).run(&mut monitor) => {}
+            () = heartbeat::until_back(app) => {}
+            () = unwanted => {}
         }
         monitor.pause();
+        app.board.lose_contact();
     }
 }
 
 impl<'a> Survey<'a> {
-    fn new(app: &'a App) -> Self {
-        // No watch will tell of what was deleted during the pause.
-        app.board.state().entries.values_mut().for_each(|entry| entry.schedule.outdate(Task::Health));
-        let (now, work) = (Instant::now(), FuturesUnordered::new());
-        Self {
-            app,
-            work,
-            running: [0; 3],
-            background_from: now,
-            next_listing: Some((now, now)),
-            is_list_outdated: true,
-            started: None,
+    fn new(app: &'a Arc<App>) -> Self {
+        let (now, (listing, looks, running)) = (Instant::now(), Default::default());
+        let next_listing = (now, now);
+        Self { app, listing, looks, running, background_from: now, next_listing, is_list_outdated: true, started: None }
+    }
+
+    async fn run(mut self, monitor: &mut Monitor) {
+        let mut tick = interval(Duration::from_millis(100));
+        tick.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        loop {
+            tokio::select! {
+                notice = monitor.next() => {
+                    self.note(notice);
+                    continue;
+                }
+                Some(Ok((began, listed))) = self.listing.join_next() => self.end_listing(began, listed, monitor).await,
+                Some(ended) = self.looks.join_next_with_id() => match ended {
+                    Ok((id, found)) => self.end_look(id, Some(found), monitor).await,
+                    Err(panic) => self.end_look(panic.id(), None, monitor).await,
+                },
+                _ = tick.tick() => if monitor.was_cut_off() {
+                    self.is_list_outdated = true;
+                    self.app.board.state().entries.values_mut().for_each(|it| it.schedule.outdate(Task::Health));
+                },
+            }
+            self.begin_listing();
+            while self.begin_look() {}
         }
     }
 
     fn note(&mut self, Notice { name, namespace, touched, .. }: Notice) {
-        if touched == Touched::Record {
-            self.is_list_outdated = true;
-            return;
-        }
+        self.is_list_outdated |= touched == Touched::Record;
         if let Some(entry) = self.app.board.state().entries.get_mut(&Key { namespace, name }) {
+            // A listing does not show damage to what a record's head refers to.
             entry.schedule.outdate(Task::Health);
             if touched == Touched::Object {
                 entry.schedule.outdate(Task::Diff);
@@ -97,168 +117,69 @@ impl<'a> Survey<'a> {
         }
     }
 
-    /// Starts a listing if one is due, and the most urgent look that has room. Returns whether there was such a look.
-    fn begin(&mut self) -> bool {
-        let (app, now) = (self.app, Instant::now());
-        if self
-            .next_listing
-            .take_if(|(first, last)| now >= if self.is_list_outdated { *first } else { *last })
-            .is_some()
-        {
+    fn begin_listing(&mut self) {
+        let (began, (first, last), app) = (Instant::now(), self.next_listing, self.app.clone());
+        if self.listing.is_empty() && began >= if self.is_list_outdated { first } else { last } {
             self.is_list_outdated = false;
-            self.work.push(list(app).boxed());
+            app.board.state().unlisted_since.get_or_insert_with(now);
+            self.listing.spawn(async move { (began, list(&app).await) });
         }
-        let mut state = app.board.state();
-        let counts = is_recent(state.list_shown) && now >= self.background_from;
-        let has_room = |attention: Attention| {
-            self.running[attention as usize] < AT_ONCE[attention as usize]
-                && (counts || attention != Attention::Counted)
-        };
-        let candidates = state.entries.iter().filter(|(_, entry)| has_room(entry.schedule.attention()));
-        let due = candidates.flat_map(|(key, entry)| {
+    }
+
+    async fn end_listing(&mut self, began: Instant, listed: Result<Listed, Error>, monitor: &mut Monitor) {
+        let (now, failed) = (Instant::now(), listed.is_err());
+        self.app.board.relist(listed.map_err(|error| reports(&error)));
+        // Nothing tells when a lock expires, or when the cluster is back.
+        let is_unsettled = failed || self.app.board.state().entries.values().any(|it| it.release.is_under_way());
+        let first = now + (began.elapsed() * 4).clamp(Duration::from_millis(500), Duration::from_secs(10));
+        self.next_listing = (first, first + if is_unsettled { RELIST / 15 } else { RELIST });
+        if !failed && self.started.is_none_or(|started| started.elapsed() > RELIST) {
+            self.started = Some(now);
+            monitor.start().await;
+        }
+    }
+
+    fn has_room(&self, task: Task, attention: Attention, source: Option<&str>) -> bool {
+        let is_rival = |it: &&Running| it.attention == attention && (it.task == Task::Diff) == (task == Task::Diff);
+        let rivals = || self.running.values().filter(is_rival);
+        rivals().filter(|it| it.began.elapsed() < TURN).count() < AT_ONCE[attention as usize]
+            && rivals().filter(|it| it.source.as_deref() == source).count() < PER_SERVER
+    }
+
+    /// Starts the most urgent look that has room. Returns whether there was one.
+    fn begin_look(&mut self) -> bool {
+        let (began, mut state) = (Instant::now(), self.app.board.state());
+        let counts = is_recent(state.list_shown) && began >= self.background_from;
+        let wanted = state.entries.iter().filter(|(_, it)| counts || it.schedule.attention() != Attention::Counted);
+        let due = wanted.flat_map(|(key, entry)| {
+            let source = |task| entry.release.source().filter(|_| task == Task::Diff);
             let attention = entry.schedule.attention();
-            entry.schedule.due(&entry.release).map(move |(task, ended)| (attention, ended, task, key))
+            entry.schedule.due(&entry.release).map(move |(task, ended)| (attention, ended, task, key, source(task)))
         });
-        let Some((attention, _, task, key)) = due.min() else { return false };
-        let key = key.clone();
-        state.entries.get_mut(&key).into_iter().for_each(|entry| entry.schedule.begin(task));
-        self.running[attention as usize] += 1;
-        self.work.push(async move { Done::Looked(attention, look(app, &key, task).await) }.boxed());
+        let possible = due.filter(|(attention, _, task, _, source)| self.has_room(*task, *attention, *source));
+        let Some((attention, _, task, key, source)) = possible.min() else { return false };
+        let (key, source) = (key.clone(), source.map(str::to_owned));
+        state.entries.get_mut(&key).into_iter().for_each(|entry| entry.schedule.begin(task, &entry.release));
+        drop(state);
+        if attention == Attention::Counted {
+            self.background_from = began + BACKGROUND_PAUSE;
+        }
+        let (app, subject) = (self.app.clone(), key.clone());
+        let id = self.looks.spawn(async move { look(&app, &subject, task).await }).id();
+        self.running.insert(id, Running { key, task, attention, source, began });
         true
     }
 
-    async fn conclude(&mut self, done: Done, monitor: &mut Monitor) {
-        let now = Instant::now();
-        match done {
-            Done::Listed { took, failed } => {
-                // Nothing tells when a lock expires, or when the cluster is back.
-                let is_unsettled =
-                    failed || self.app.board.state().entries.values().any(|it| it.release.is_under_way());
-                let first = now + (took * 4).clamp(Duration::from_millis(500), Duration::from_secs(10));
-                self.next_listing = Some((first, first + if is_unsettled { RELIST / 15 } else { RELIST }));
-                if !failed && self.started.is_none_or(|started| started.elapsed() > RELIST) {
-                    self.started = Some(now);
-                    monitor.start().await;
-                }
-            }
-            Done::Looked(attention, status) => {
-                self.running[attention as usize] -= 1;
-                if attention == Attention::Counted {
-                    self.background_from = now + BACKGROUND_PAUSE;
-                }
-                if let Some(status) = status {
-                    monitor.cover(&status.objects).await;
-                }
-            }
-        }
-    }
-}
-
-async fn list(app: &App) -> Done {
-    let (start, all) = (Instant::now(), app.options.all_namespaces);
-    let key = |namespace: &str, name: &str| Key { namespace: namespace.to_owned(), name: name.to_owned() };
-    let listed = async {
-        let mut listed = Listed::new();
-        for latest in app.pkg.list(all).await? {
-            listed.insert(key(&latest.namespace, &latest.name), (Some(latest), None));
-        }
-        for managed in app.pkg.list_managed(all).await? {
-            let entry = listed.entry(key(&managed.namespace, &managed.name)).or_default();
-            entry.1 = Some(managed);
-        }
-        Ok::<_, Error>(listed)
-    };
-    let mut listed = std::pin::pin!(listed);
-    // Requests are tried again for a long time, during which the page must not pass for current.
-    let listed = match timeout(OVERDUE, &mut listed).await {
-        Ok(listed) => listed,
-        Err(_) => {
-            let hint = "what is shown may be out of date; pkg keeps trying";
-            app.board.relist(None, vec![Report::error("the cluster does not answer", hint)]);
-            listed.await
-        }
-    };
-    let errors = listed.as_ref().err().map(reports).unwrap_or_default();
-    let failed = listed.is_err();
-    app.board.relist(listed.ok(), errors);
-    Done::Listed { took: start.elapsed(), failed }
-}
-
-/// Returns the status, if that is what it read.
-async fn look(app: &App, key: &Key, task: Task) -> Option<Box<Status>> {
-    let warnings = Warnings::default();
-    let pkg = app.pkg_for(key, warnings.collector());
-    let mut read = None;
-    match task {
-        Task::Health => {
-            let status = async { pkg.await?.status(&key.name).await }.await.map_err(|error| reports(&error));
-            read = status.as_ref().ok().cloned().map(Box::new);
-            app.board.update(key, |entry| {
-                let before = missing(&entry.release);
-                entry.release.status = Some(status);
-                entry.release.edits += u64::from(std::mem::take(&mut entry.is_edited));
-                if missing(&entry.release) != before {
-                    entry.schedule.outdate(Task::Diff);
-                }
-            });
-        }
-        Task::Past => {
-            let past = async {
-                let pkg = pkg.await?;
-                Ok(Past { history: pkg.history(&key.name).await?, notes: pkg.masked_notes(&key.name).await? })
-            };
-            let past = past.await.map_err(|error| reports(&error));
-            app.board.update(key, |entry| entry.release.past = Some(past));
-        }
-        Task::Diff => {
-            let revision = json!(app.board.state().entries.get(key).and_then(|entry| entry.release.latest.as_ref()));
-            let pending = match async { pkg.await?.diff(&upgrade(key)).await }.await {
-                Ok(plan) => warnings.pending(&plan, plan.problems()),
-                Err(error) => Pending { problems: reports(&error), ..Pending::default() },
-            };
-            app.board.update(key, |entry| {
-                // A run that overtook it has made the next look due.
-                let is_current = json!(entry.release.latest) == revision && entry.release.managed.is_none();
-                entry.release.pending = is_current.then_some(pending);
-            });
-        }
-    }
-    app.board.state().entries.get_mut(key).into_iter().for_each(|entry| entry.schedule.end(task));
-    read
-}
-
-fn missing(release: &Release) -> usize {
-    release.status().map_or(0, |status| status.objects.iter().filter(|it| it.health == Health::Missing).count())
-}
-
-/// What `pkg upgrade NAME` and `pkg diff NAME` aim for.
-pub(crate) fn upgrade(key: &Key) -> Intent {
-    Intent::upgrade(&key.name, None, Inputs::default(), false)
-}
-
-/// The warnings of one plan, each once.
-#[derive(Clone, Default)]
-pub(crate) struct Warnings(Arc<Mutex<Vec<Report>>>);
-
-impl Warnings {
-    pub(crate) fn collector(&self) -> impl Fn(Event) + Send + Sync + use<> {
-        let warnings = self.0.clone();
-        move |event| {
-            let mut warnings = lock(&warnings);
-            if let Event::Warning(report) = event
-                && !warnings.iter().any(|known| known.message == report.message)
-            {
-                warnings.push(report);
-            }
-        }
-    }
-
-    pub(crate) fn pending(&self, plan: &Plan, problems: Option<Error>) -> Pending {
-        Pending {
-            summary: Some(plan.summary(false)),
-            has_changes: plan.has_changes(),
-            problems: problems.as_ref().map(reports).unwrap_or_default(),
-            warnings: lock(&self.0).clone(),
-        }
+    async fn end_look(&mut self, id: Id, found: Option<Found>, monitor: &mut Monitor) {
+        let Some(Running { key, task, .. }) = self.running.remove(&id) else { return };
+        let objects = match &found {
+            Some(Found::Health(Ok(status))) => status.objects.clone(),
+            _ => Vec::new(),
+        };
+        self.app.board.update(&key, |entry| {
+            entry.schedule.end(task);
+            found.unwrap_or_else(|| Found::fault(task, entry.release.listing.latest.clone())).enter(self.app, entry);
+        });
+        monitor.cover(&objects).await;
     }
 }

@@ -62,6 +62,10 @@ impl Address {
         Call::get(self.path_of(name))
     }
 
+    pub(crate) fn list_named(&self, name: &str) -> Call {
+        Call::get(&*self.path).query("fieldSelector", &format!("metadata.name={name}"))
+    }
+
     pub(crate) fn create(&self, object: &Node) -> Call {
         Call::new(Method::POST, &*self.path).query("fieldManager", FIELD_MANAGER).body("application/json", object)
     }

@@ -17,6 +17,7 @@ use crate::{Cluster, Lock};
 /// The latest version of the head and of all that it refers to. A record has 1 until it needs 2.
 const FORMAT: u32 = 2;
 const STACK_LABEL: &str = "pkg/stack";
+const HEAD_PREFIX: &str = "pkg.release.";
 const HEAD_TYPE: &str = "pkg/release";
 
 #[derive(Serialize, Deserialize)]
@@ -40,8 +41,17 @@ struct Versioned {
     format: u32,
 }
 
+/// A head that a listing has found.
+pub struct ListedHead {
+    pub release: ReleaseId,
+    /// Without an inventory that is stored apart.
+    pub record: Result<Record, Diagnostic>,
+    /// Whether every chunk of its newest revision exists.
+    pub is_whole: bool,
+}
+
 fn head_name(release: &ReleaseId) -> String {
-    format!("pkg.release.{}", release.name)
+    format!("{HEAD_PREFIX}{}", release.name)
 }
 
 /// The metadata of the chunks that a selector finds.
@@ -159,26 +169,38 @@ impl Record {
         namespace: &str,
         pick: fn(&Self) -> Option<&Revision>,
     ) -> Result<Vec<(ReleaseId, Revision, bool)>, Diagnostic> {
-        let query = Query { labels: RECORD_LABEL, fields: &format!("type={HEAD_TYPE}"), ..Query::default() };
-        let heads =
-            cluster.list(&Address::secrets(namespace), query).await.map_err(|error| error.cannot("list releases"))?;
-        // Chunks are written before their head, so they are listed after it.
-        let chunks = chunks(cluster, namespace, RECORD_LABEL).await.map_err(|error| error.cannot("list releases"))?;
-        let stored: HashSet<ObjectId> = chunks.iter().map(ObjectId::of).collect();
         let mut releases = Vec::new();
-        for head in &heads {
-            let metadata = &head["metadata"];
-            match ReleaseId::new(metadata["labels"][RECORD_LABEL].text(), metadata["namespace"].text())
-                .and_then(|id| Self::decode(&id, head))
-            {
-                Ok(record) => releases.extend(pick(&record).map(|revision| {
-                    let is_whole = is_stored(&record.release, &revision.content, &stored);
-                    (record.release.clone(), revision.clone(), is_whole)
-                })),
+        for ListedHead { release, record, is_whole } in Self::list_heads(cluster, namespace).await? {
+            match record {
+                Ok(record) => releases.extend(pick(&record).map(|revision| (release, revision.clone(), is_whole))),
                 Err(error) => cluster.warn(error.message()),
             }
         }
         Ok(releases)
+    }
+
+    /// Every head in a namespace, or in all if that is empty, also those that cannot be read. As in [`Record::load`],
+    /// a head is known by its name, so one that has lost its label is found too.
+    pub async fn list_heads(cluster: &Cluster, namespace: &str) -> Result<Vec<ListedHead>, Diagnostic> {
+        let cannot = |error: Error| {
+            let is_too_wide = error.code() == 403 && namespace.is_empty();
+            let error = error.cannot("list releases");
+            if is_too_wide { error.hint("leave out `-A`, and name a namespace with `-n NAMESPACE`") } else { error }
+        };
+        let query = Query { fields: &format!("type={HEAD_TYPE}"), ..Query::default() };
+        let heads = cluster.list(&Address::secrets(namespace), query).await.map_err(cannot)?;
+        // Chunks are written before their head, so they are listed after it.
+        let chunks = chunks(cluster, namespace, RECORD_LABEL).await.map_err(cannot)?;
+        let stored: HashSet<ObjectId> = chunks.iter().map(ObjectId::of).collect();
+        let listed = |head: &Node| {
+            let name = head["metadata"]["name"].text().strip_prefix(HEAD_PREFIX)?;
+            let release = ReleaseId::new(name, head["metadata"]["namespace"].text()).ok()?;
+            let record = Self::decode(&release, head);
+            let newest = record.as_ref().ok().and_then(|record| record.history().next_back());
+            let is_whole = newest.is_some_and(|revision| is_stored(&release, &revision.content, &stored));
+            Some(ListedHead { release, record, is_whole })
+        };
+        Ok(heads.iter().filter_map(listed).collect())
     }
 
     /// The members of the stacks of this name. A user who may not look in every namespace gets those in `namespaces`.

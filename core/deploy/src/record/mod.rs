@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use blob::Blob;
 pub use blob::ReadError;
+pub use head::ListedHead;
 
 use crate::{Cluster, SourceMap};
 

@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use crate::current::CurrentRelease;
 use crate::session::Session;
-pub use steer::{resume, suspend, sync};
+pub use steer::{refresh, resume, suspend, sync, sync_shown};
 
 /// A resource that has the controller keep a release in sync, and what the controller last said of it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -37,6 +37,15 @@ pub struct Managed {
     /// What a sync would change, without secret values.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
+    /// Whether a change waits for a sync.
+    #[serde(skip)]
+    pub is_manual: bool,
+    /// The controller's name for the plan that `diff` shows.
+    #[serde(skip)]
+    plan: Option<String>,
+    /// The resource's UID and generation, which change with what it asks for.
+    #[serde(skip)]
+    spec_version: String,
 }
 
 impl Managed {
@@ -60,6 +69,9 @@ impl Managed {
             state: if is_current { state } else { "Pending" }.to_owned(),
             message: if is_current { message } else { "no controller has acted on it yet" }.to_owned(),
             diff: status["pending"]["diff"].as_str().filter(|_| is_current).map(str::to_owned),
+            is_manual: spec["sync"].text() == "manual",
+            plan: status["pending"]["id"].as_str().filter(|_| is_current).map(str::to_owned),
+            spec_version: format!("{} {}", metadata["uid"].text(), metadata["generation"].to_json()),
         }
     }
 }

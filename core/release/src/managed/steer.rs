@@ -17,19 +17,57 @@ use crate::session::Session;
 /// How long a controller may be silent before the user is told that none may be running.
 const SILENCE: Duration = Duration::from_secs(10);
 
+/// No plan has this id, so a request that names it approves nothing.
+const NO_PLAN: &str = "none";
+
 pub async fn sync(session: &Session, name: &str, options: &RunOptions) -> Result<Managed> {
+    let (release, managing) = must_be_active(session, name).await?;
+    request(session, &managing, managing.describe().plan.as_deref()).await?;
+    await_sync(session, &release, managing.manager, options).await
+}
+
+pub async fn sync_shown(session: &Session, shown: &Managed, options: &RunOptions) -> Result<Managed> {
+    let (release, managing) = must_be_active(session, &shown.name).await?;
+    if managing.describe().spec_version != shown.spec_version {
+        let error = Diagnostic::error(format!("the {} has changed since it was shown", shown.kind));
+        return Err(error.note("nothing was applied").into());
+    }
+    request(session, &managing, Some(shown.plan.as_deref().unwrap_or(NO_PLAN))).await?;
+    await_sync(session, &release, managing.manager, options).await
+}
+
+pub async fn refresh(session: &Session, name: &str, options: &RunOptions) -> Result<Managed> {
+    let (release, managing) = must_be_active(session, name).await?;
+    let managed = managing.describe();
+    // The controller would apply what it finds, or try a failed revision again.
+    if !managed.is_manual || !matches!(managed.state.as_str(), "Synced" | "OutOfSync" | "Degraded") {
+        return Ok(managed);
+    }
+    // A request that stands may be someone's approval, and its answer is as fresh.
+    if managing.resource["metadata"]["annotations"][SYNC_REQUEST].is_null() {
+        request(session, &managing, Some(NO_PLAN)).await?;
+    }
+    options.unless_interrupted(await_answer(session, &release, managing.manager, options)).await
+}
+
+async fn must_be_active(session: &Session, name: &str) -> Result<(ReleaseId, Managing), Diagnostic> {
     let (release, managing) = must_be_managed(session, name).await?;
     if !managing.is_active() {
         let error = Diagnostic::error(format!("{release} is suspended"));
-        return Err(error.hint(format!("`pkg resume {name}` lets the controller go on")).into());
+        return Err(error.hint(format!("`pkg resume {name}` lets the controller go on")));
     }
-    let shown = managing.describe().diff.and(managing.resource["status"]["pending"]["id"].as_str());
-    let request = SyncRequest::now(shown).0;
-    session
-        .cluster
-        .patch(&ObjectId::of(&managing.resource), &json!({"metadata": {"annotations": {SYNC_REQUEST: request}}}).into())
-        .await?;
-    let managed = options.unless_interrupted(await_answer(session, &release, managing.manager, options)).await?;
+    Ok((release, managing))
+}
+
+/// Without a plan's id, it approves whatever the controller finds.
+async fn request(session: &Session, managing: &Managing, plan: Option<&str>) -> Result<(), Diagnostic> {
+    let patch = json!({"metadata": {"annotations": {SYNC_REQUEST: SyncRequest::now(plan).0}}});
+    session.cluster.patch(&ObjectId::of(&managing.resource), &patch.into()).await
+}
+
+async fn await_sync(session: &Session, release: &ReleaseId, manager: Manager, options: &RunOptions) -> Result<Managed> {
+    let (managed, name) =
+        (options.unless_interrupted(await_answer(session, release, manager, options)).await?, &release.name);
     let error = match managed.state.as_str() {
         "Synced" => return Ok(managed),
         "OutOfSync" => Diagnostic::error(format!("what is pending for {release} has changed, so nothing was applied"))
