@@ -24,7 +24,7 @@ pub(crate) struct Ui {
     /// A loopback address; port 0 is any free port
     #[arg(long, value_name = "ADDRESS:PORT", default_value = "127.0.0.1:0")]
     listen: SocketAddr,
-    /// Offer sync and rollback
+    /// Offer sync, stop and rollback
     #[arg(long)]
     allow_changes: bool,
 }
