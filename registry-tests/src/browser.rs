@@ -79,6 +79,16 @@ impl Browser {
         self.attempt("refresh", json!({})).unwrap();
     }
 
+    /// Shows the page as on a screen of this width, with the system's light or dark theme.
+    pub fn emulate(&self, width: u32, theme: &str) {
+        let screen = json!({"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": false});
+        let media = json!({"features": [{"name": "prefers-color-scheme", "value": theme}]});
+        for (command, params) in [("Emulation.setDeviceMetricsOverride", screen), ("Emulation.setEmulatedMedia", media)]
+        {
+            self.attempt("goog/cdp/execute", json!({"cmd": command, "params": params})).unwrap();
+        }
+    }
+
     /// Runs the body of a function in the page, and gives what it returns.
     pub fn run(&self, script: &str) -> Value {
         self.attempt("execute/sync", json!({"script": script, "args": []})).unwrap()
@@ -95,6 +105,13 @@ impl Browser {
     pub fn shows(&self, selector: &str, words: &[&str]) {
         let shown = poll(|| Some(self.text(selector)).filter(|text| words.iter().all(|word| text.contains(word))));
         assert!(shown.is_some(), "`{selector}` does not show {words:?}; the page says:\n{}", self.text("body"));
+    }
+
+    /// Waits until that text has none of the words.
+    #[track_caller]
+    pub fn lacks(&self, selector: &str, words: &[&str]) {
+        let gone = poll(|| Some(self.text(selector)).filter(|text| !words.iter().any(|word| text.contains(word))));
+        assert!(gone.is_some(), "`{selector}` still shows one of {words:?}; the page says:\n{}", self.text("body"));
     }
 
     /// Clicks the first element that matches, once there is one.
