@@ -52,21 +52,24 @@ pub struct Monitor {
     /// Empty for all.
     namespace: String,
     watched: HashSet<Target>,
-    tasks: JoinSet<()>,
+    /// A task ends only if its watch is refused.
+    tasks: JoinSet<Target>,
     sender: Sender<(Touched, WatchEvent)>,
     receiver: Receiver<(Touched, WatchEvent)>,
     /// Each object's version and the hash of its edits, by UID. A watch begins by repeating what exists.
     seen: HashMap<String, (String, u64)>,
     cut_off: Arc<AtomicBool>,
+    /// The watches that the server does not allow.
+    refused: HashSet<Target>,
 }
 
 impl Monitor {
     /// For the releases of a namespace, or of all if that is empty. It watches nothing yet.
     #[doc(hidden)]
     pub fn new(cluster: &Cluster, namespace: &str) -> Self {
-        let ((sender, receiver), (watched, tasks, seen, cut_off)) = (channel(256), Default::default());
+        let ((sender, receiver), (watched, tasks, seen, cut_off, refused)) = (channel(256), Default::default());
         let (cluster, namespace) = (cluster.clone(), namespace.to_owned());
-        Self { cluster, namespace, watched, tasks, sender, receiver, seen, cut_off }
+        Self { cluster, namespace, watched, tasks, sender, receiver, seen, cut_off, refused }
     }
 
     /// Watches the records, and those kinds of request that the cluster serves.
@@ -89,41 +92,63 @@ impl Monitor {
             _ = self.cluster.discover().await;
         }
         for id in objects {
-            let namespace = if self.namespace.is_empty() { "" } else { &id.namespace };
-            if let Some(address) = self.cluster.address(&ObjectId::new(&id.group, &id.kind, namespace, ""), "") {
-                self.watch((address, pkg_plan::NAME_LABEL, Touched::Object));
+            if let Some(target) = self.target_of(id) {
+                self.watch(target);
             }
         }
+    }
+
+    /// Whether the server has refused a watch that would report on one of these objects.
+    pub fn is_blind_to(&mut self, objects: &[ObjectStatus]) -> bool {
+        self.note_refusals();
+        objects.iter().filter_map(|it| self.target_of(&it.object.id())).any(|target| self.refused.contains(&target))
+    }
+
+    /// Whether it has refused the watch of the records.
+    pub fn is_blind_to_records(&mut self) -> bool {
+        self.note_refusals();
+        self.refused.contains(&(Address::secrets(&self.namespace), RECORD_LABEL, Touched::Record))
+    }
+
+    fn note_refusals(&mut self) {
+        self.refused.extend(std::iter::from_fn(|| self.tasks.try_join_next()).flatten());
+    }
+
+    fn target_of(&self, id: &ObjectId) -> Option<Target> {
+        let namespace = if self.namespace.is_empty() { "" } else { &id.namespace };
+        let address = self.cluster.address(&ObjectId::new(&id.group, &id.kind, namespace, ""), "")?;
+        Some((address, pkg_plan::NAME_LABEL, Touched::Object))
     }
 
     fn watch(&mut self, target: Target) {
         if !self.watched.insert(target.clone()) {
             return;
         }
-        let ((address, labels, touched), cluster) = (target, self.cluster.clone());
+        let ((address, labels, touched), cluster) = (target.clone(), self.cluster.clone());
         let (sender, cut_off) = (self.sender.clone(), self.cut_off.clone());
         let events = cluster.watch(&address, Query { labels, fields: "", metadata_only: true }, WATCH_SECONDS);
         self.tasks.spawn(async move {
             let mut events = std::pin::pin!(events);
             while let Some(event) = events.next().await {
+                cut_off.fetch_or(matches!(event, WatchEvent::Interrupted { .. }), Ordering::Relaxed);
                 if let WatchEvent::Interrupted { is_unreachable: true } = event {
-                    cut_off.store(true, Ordering::Relaxed);
                     // Unlike a watch, this request tells the user when it has to wait for the cluster.
                     _ = cluster.version().await;
                 }
                 _ = sender.send((touched, event)).await;
             }
+            target
         });
     }
 
-    /// Whether a watch has failed to reach the server since the last call.
+    /// Whether a watch has failed since the last call, and so may have missed something.
     pub fn was_cut_off(&self) -> bool {
         self.cut_off.swap(false, Ordering::Relaxed)
     }
 
     /// Ends the watches. Once they are started again, what changed meanwhile is reported.
     pub fn pause(&mut self) {
-        (self.watched, self.tasks) = Default::default();
+        (self.watched, self.tasks, self.refused) = Default::default();
     }
 
     /// Waits for the next change. Seeing an object for the first time counts as a change. This is safe to cancel.

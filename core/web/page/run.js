@@ -3,7 +3,7 @@
 import { problemsOf, releasePath, request } from "./api.js";
 import { propose } from "./change.js";
 import { h } from "./dom.js";
-import { problems, prose } from "./parts.js";
+import { ago, problems, prose } from "./parts.js";
 
 /** @import {Child} from "./dom.js" */
 
@@ -19,7 +19,14 @@ let stopping = { subject: "", errors: [] };
  * @param {boolean} allowChanges
  */
 export function runView(row, release, allowChanges) {
-  const { run, managed } = release;
+  const { latest, managed } = release;
+  // The record's time is in whole seconds, by its writer's clock.
+  const isOvertaken = release.run?.done && latest && Date.parse(latest.updated) > release.run.ended + 2000;
+  const run = isOvertaken ? null : release.run;
+  const ended = (/** @type {string} */ how) => [
+    `${run?.title} ${how}`,
+    h("span.dim", {}, " · ", ago(new Date(run?.ended ?? 0).toISOString())),
+  ];
   const [isControlled, isRunning] = [!!managed && !managed.suspended, !!run && !run.done];
   const isSyncing = isControlled && managed?.state === "Syncing";
   const stop = allowChanges && (isRunning || isSyncing) && stopButton(row, release, isControlled);
@@ -37,16 +44,16 @@ export function runView(row, release, allowChanges) {
   function account() {
     if (isRunning) return notice("busy", run?.title, run?.progress, stop);
     if (isSyncing) return notice("busy", "The controller is syncing", managed?.message, stop);
-    if (run?.stopped) return notice("warn", `${run.title} was stopped`, "What it had applied was left in place.", back);
-    if (run?.errors.length) return notice("bad", `${run.title} failed`, "", [problems(run.errors), back]);
+    if (run?.stopped) return notice("warn", ended("was stopped"), "What it had applied was left in place.", back);
+    if (run?.errors.length) return notice("bad", ended("failed"), "", [problems(run.errors), back]);
     if (back) return notice("bad", `Revision ${row.revision} was not deployed in full`, "", back);
-    return run && notice("good", `${run.title} is done`, run.progress, null);
+    return run && notice("good", ended("is done"), run.progress, null);
   }
 }
 
 /**
  * @param {string} tone
- * @param {string | undefined} lead
+ * @param {Child} lead
  * @param {string | undefined} text
  * @param {Child} more
  */

@@ -146,7 +146,15 @@ interface Release {
   status: Result<Status> | null;
   pending: Pending | null;
   past: Result<{ history: Revision[]; notes: string | null }> | null;
-  run: { id: string; title: string; progress: string; done: boolean; stopped: boolean; errors: Problem[] } | null;
+  run: {
+    id: string;
+    title: string;
+    progress: string;
+    done: boolean;
+    ended: number;
+    stopped: boolean;
+    errors: Problem[];
+  } | null;
   edits: number;
 }
 

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use pkg_core::{Error, Inputs, Intent, Managed, Pkg, Plan, RunOptions, Summary};
+use pkg_core::{Error, Inputs, Intent, Managed, ObjectChange, Pkg, Plan, RunOptions, Summary};
 use serde_json::{Value, json};
 
 use crate::error;
@@ -52,17 +52,17 @@ async fn plan(pkg: &Pkg, Managed { name, .. }: &Managed) -> Result<Plan, Error> 
 
 async fn still_holds(pkg: &Pkg, managed: &Managed, shown: &Summary) -> Result<bool, Error> {
     let again = plan(pkg, managed).await?.summary(false);
-    if json!(again) == json!(shown) || outline(&again) != outline(shown) {
-        return Ok(json!(again) == json!(shown));
+    if json!(again) == json!(shown) {
+        return Ok(true);
     }
     // A chart's clock and random functions give other values on every render. Only such values may differ.
     let third = plan(pkg, managed).await?.summary(false);
-    Ok(agree(&json!(shown), &json!(again), &json!(third)))
+    Ok(outline(&again) == outline(shown) && agree(&json!(shown), &json!(again), &json!(third)))
 }
 
 /// A plan without the values that it would write.
 fn outline(Summary { from, to, values, objects, .. }: &Summary) -> Value {
-    let paths = |it: &pkg_core::ObjectChange| Vec::from_iter(it.fields.iter().map(|field| field.path.clone()));
+    let paths = |it: &ObjectChange| Vec::from_iter(it.fields.iter().map(|field| field.path.clone()));
     json!([from, to, values, Vec::from_iter(objects.iter().map(|it| json!([it.object, it.change, paths(it)])))])
 }
 

@@ -3,6 +3,8 @@
 use pkg_core::{Health, Managed, Report, RevisionInfo, StackPlace, Status, Summary};
 use serde::Serialize;
 
+use crate::clock::Time;
+
 /// Each part is absent until it has been looked at.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -56,6 +58,8 @@ pub(crate) struct Run {
     /// What it is doing, or how it ended.
     pub(crate) progress: String,
     pub(crate) done: bool,
+    /// When it ended, if it has.
+    pub(crate) ended: Time,
     /// Whether it ended because the viewer stopped it.
     pub(crate) stopped: bool,
     pub(crate) errors: Vec<Report>,

@@ -12,6 +12,7 @@ use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 
 use crate::board::Key;
+use crate::clock::now;
 use crate::release::{Pending, Run};
 use crate::warnings::Warnings;
 use crate::{App, access, controlled, error, lock, reports};
@@ -144,7 +145,7 @@ impl Dialogue {
         match (show, outcome) {
             (Some(show), Err(error)) => _ = show.send(Err(error)),
             (_, outcome) => report(&app, &key, &id, |run| {
-                (run.done, run.progress) = (true, String::new());
+                (run.done, run.ended, run.progress) = (true, now(), String::new());
                 match outcome {
                     Ok(conclusion) => run.progress = conclusion,
                     Err(error) if error.reports()[0].kind == ErrorKind::Interrupted => run.stopped = true,

@@ -51,6 +51,8 @@ pub(crate) struct Schedule {
     opened: Option<Instant>,
     shown: Option<Instant>,
     tasks: [Turn; 3],
+    /// Whether the release has objects whose changes no watch reports.
+    pub(crate) is_unwatched: bool,
 }
 
 #[derive(Default)]
@@ -77,28 +79,29 @@ pub(crate) fn is_recent(time: Option<Instant>) -> bool {
 }
 
 /// Seconds from one look to the next: after word of a change, and without any.
-fn pauses(task: Task, attention: Attention, release: &Release) -> Option<(u64, u64)> {
+fn pauses(task: Task, attention: Attention, release: &Release, is_unwatched: bool) -> Option<(u64, u64)> {
     // Pods, their events and their logs are not watched, and nothing tells when a source is back.
     let is_settled = match task {
         Task::Health => release.health() == "Healthy",
         Task::Past => !matches!(release.past, Some(Err(_))),
         Task::Diff => release.pending.as_ref().is_some_and(|pending| pending.summary.is_some()),
     };
-    let (shortest, unsettled, settled) = match (task, attention) {
+    let (shortest, unsettled, unwatched, settled) = match (task, attention) {
         _ if release.listing.latest.is_none() => return None,
         // The status names the source.
         (Task::Diff, _) if release.status.is_none() => return None,
         (Task::Diff, _) if !release.is_compared_here() || release.is_under_way() => return None,
-        (Task::Health, Attention::Open) => (1, 3, 15),
-        (Task::Health, Attention::Shown) => (2, 20, 120),
-        (Task::Health, Attention::Counted) => (10, 300, 1800),
-        (Task::Past, Attention::Open) => (1, 3, 60),
+        (Task::Health, Attention::Open) => (1, 3, 3, 15),
+        (Task::Health, Attention::Shown) => (2, 10, 10, 120),
+        (Task::Health, Attention::Counted) => (10, 300, 300, 1800),
+        (Task::Past, Attention::Open) => (1, 3, 60, 60),
         (Task::Past, _) => return None,
-        (Task::Diff, Attention::Open) => (2, 5, 60),
-        (Task::Diff, Attention::Shown) => (5, 10, 300),
-        (Task::Diff, Attention::Counted) => (30, 300, 1800),
+        (Task::Diff, Attention::Open) => (2, 5, 10, 60),
+        (Task::Diff, Attention::Shown) => (5, 10, 60, 300),
+        (Task::Diff, Attention::Counted) => (30, 300, 1800, 1800),
     };
-    Some((shortest, if is_settled { settled } else { unsettled }))
+    let routine = if is_unwatched { unwatched } else { settled };
+    Some((shortest, if is_settled { routine } else { unsettled }))
 }
 
 impl Schedule {
@@ -131,7 +134,8 @@ impl Schedule {
 
     /// When the next look is due. `None` if none is wanted.
     fn next(&self, task: Task, release: &Release) -> Option<Instant> {
-        let (turn, (shortest, longest)) = (&self.tasks[task as usize], pauses(task, self.attention(), release)?);
+        let (turn, (shortest, longest)) =
+            (&self.tasks[task as usize], pauses(task, self.attention(), release, self.is_unwatched)?);
         let Some((_, ended)) = turn.last.filter(|_| !turn.is_void()) else { return Some(Instant::now()) };
         let [shortest, longest] = [shortest, longest].map(|seconds| ended + Duration::from_secs(seconds));
         Some(turn.outdated.map_or(longest, |outdated| outdated.clamp(shortest, longest)))

@@ -130,7 +130,9 @@ impl<'a> Survey<'a> {
         let (now, failed) = (Instant::now(), listed.is_err());
         self.app.board.relist(listed.map_err(|error| reports(&error)));
         // Nothing tells when a lock expires, or when the cluster is back.
-        let is_unsettled = failed || self.app.board.state().entries.values().any(|it| it.release.is_under_way());
+        let is_unsettled = failed
+            || monitor.is_blind_to_records()
+            || self.app.board.state().entries.values().any(|it| it.release.is_under_way());
         let first = now + (began.elapsed() * 4).clamp(Duration::from_millis(500), Duration::from_secs(10));
         self.next_listing = (first, first + if is_unsettled { RELIST / 15 } else { RELIST });
         if !failed && self.started.is_none_or(|started| started.elapsed() > RELIST) {
@@ -178,6 +180,9 @@ impl<'a> Survey<'a> {
         };
         self.app.board.update(&key, |entry| {
             entry.schedule.end(task);
+            if task == Task::Health {
+                entry.schedule.is_unwatched = monitor.is_blind_to(&objects);
+            }
             found.unwrap_or_else(|| Found::fault(task, entry.release.listing.latest.clone())).enter(self.app, entry);
         });
         monitor.cover(&objects).await;

@@ -1,5 +1,6 @@
 //! The page never shows old data as current.
 
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, RwLock, mpsc};
 
 use pkg_registry_tests::{Fault, Proxy, Sandbox};
@@ -96,4 +97,27 @@ fn health_does_not_wait_for_a_source_that_hangs() {
     let _held = hung.lock().unwrap().take();
     browser.shows(first, &["Out of sync"]);
     browser.lacks("tbody", &["Unknown", "Checking"]);
+}
+
+#[test]
+fn what_may_not_be_watched_is_read_again_soon() {
+    let (desk, pings) = (Desk::new(), Arc::new(AtomicU32::new(0)));
+    deploy(&desk, &[settings("red")], "");
+    let counted = pings.clone();
+    let proxy = desk.namespace().proxy(move |seen| {
+        if seen.query.contains("watch=true") {
+            let status = json!({"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": 403});
+            return Fault::Answer(403, vec![("content-type", "application/json".into())], status.to_string().into());
+        }
+        counted.fetch_add(u32::from(seen.query.contains("pkg.ping")), Ordering::Relaxed);
+        Fault::Pass
+    });
+    let ui = Ui::start(&desk, &format!("--kubeconfig {}", proxy.kubeconfig().display())).signed_in();
+    let list = format!("releases?shown={}/app", desk.namespace().name());
+    // By then, the looks that the refusals themselves lead to are over.
+    ui.until(&list, |it| it["rows"][0]["sync"] == "Synced" && pings.load(Ordering::Relaxed) > 2);
+    desk.api().delete(&desk.namespace().path("v1", "configmaps/settings"));
+    ui.until(&list, |it| it["rows"][0]["health"] == "Missing");
+    // The server pings every two seconds, and what it watches it reads only every two minutes.
+    assert!(pings.load(Ordering::Relaxed) < 40);
 }

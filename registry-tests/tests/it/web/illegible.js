@@ -1,4 +1,4 @@
-// The body of a function that lists what cannot be read: text below WCAG's ratio of 4.5, and what is cut off.
+// The body of a function that lists what cannot be read: text below WCAG's ratio of 4.5, and what is squeezed or cut off.
 
 const canvas = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
 
@@ -24,6 +24,8 @@ for (const element of document.querySelectorAll("body *")) {
   const both = [luminance(behind), luminance([...behind, getComputedStyle(element).color])];
   const ratio = (Math.max(...both) + 0.05) / (Math.min(...both) + 0.05);
   if (ratio < 4.5) faults.push(`${text}: a contrast of ${ratio.toFixed(2)}`);
+  const { width: across, height } = element.getBoundingClientRect();
+  if (across < 70 && height > 70 && element.localName !== "td") faults.push(`${text}: squeezed`);
   const box = element.closest("td, .card")?.getBoundingClientRect();
   const edge = Math.min(width, box?.right ?? width);
   if (!element.closest(".scrolls") && element.getBoundingClientRect().right > edge + 1) faults.push(`${text}: cut off`);
