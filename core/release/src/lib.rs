@@ -23,6 +23,7 @@ mod managed;
 mod options;
 mod passwords;
 mod plan;
+mod plan_id;
 mod remarks;
 mod render_state;
 mod rendered_revision;

@@ -5,8 +5,7 @@
 
 use std::time::Duration;
 
-use pkg_core::{Error, Inputs, Intent, Managed, ObjectChange, Pkg, Plan, RunOptions, Summary};
-use serde_json::{Value, json};
+use pkg_core::{Error, Inputs, Intent, Managed, Pkg, Plan, RunOptions};
 
 use crate::error;
 
@@ -33,8 +32,8 @@ pub(crate) async fn preview(pkg: &Pkg, managed: &Managed, options: &RunOptions) 
 
 /// Returns the controller's last word.
 pub(crate) async fn sync(pkg: &Pkg, shown: Preview, options: &RunOptions) -> Result<String, Error> {
-    if let Some(summary) = shown.plan.map(|plan| plan.summary(false))
-        && !options.unless_interrupted(still_holds(pkg, &shown.managed, &summary)).await?
+    if let Some(shown_plan) = shown.plan.map(Plan::into_id)
+        && options.unless_interrupted(plan(pkg, &shown.managed)).await?.into_id() != shown_plan
     {
         return Err(error(
             "the plan has changed since it was shown, so nothing was applied",
@@ -48,30 +47,4 @@ async fn plan(pkg: &Pkg, Managed { name, .. }: &Managed) -> Result<Plan, Error> 
     pkg.diff(&Intent::upgrade(name, None, Inputs::default(), false)).await.map_err(|error| {
         error.note(format!("only a plan that can be shown is applied from here; `pkg sync {name}` needs none"))
     })
-}
-
-async fn still_holds(pkg: &Pkg, managed: &Managed, shown: &Summary) -> Result<bool, Error> {
-    let again = plan(pkg, managed).await?.summary(false);
-    if json!(again) == json!(shown) {
-        return Ok(true);
-    }
-    // A chart's clock and random functions give other values on every render. Only such values may differ.
-    let third = plan(pkg, managed).await?.summary(false);
-    Ok(outline(&again) == outline(shown) && agree(&json!(shown), &json!(again), &json!(third)))
-}
-
-/// A plan without the values that it would write.
-fn outline(Summary { from, to, values, objects, .. }: &Summary) -> Value {
-    let paths = |it: &ObjectChange| Vec::from_iter(it.fields.iter().map(|field| field.path.clone()));
-    json!([from, to, values, Vec::from_iter(objects.iter().map(|it| json!([it.object, it.change, paths(it)])))])
-}
-
-/// Whether `shown` is as `one` wherever `one` is as `other`.
-fn agree(shown: &Value, one: &Value, other: &Value) -> bool {
-    match one {
-        _ if one == other => shown == one,
-        Value::Object(fields) => fields.iter().all(|(key, one)| agree(&shown[key], one, &other[key])),
-        Value::Array(items) => items.iter().enumerate().all(|(at, one)| agree(&shown[at], one, &other[at])),
-        _ => true,
-    }
 }

@@ -3,6 +3,7 @@
 use super::*;
 use crate::controller::{API, Controller, reaches, release, tenant};
 use crate::desk::deployment;
+use crate::scene::annotated;
 
 #[test]
 fn the_controller_applies_only_what_was_shown() {
@@ -68,13 +69,19 @@ fn the_controller_applies_only_what_was_shown() {
 #[test]
 fn stopping_the_controller_suspends_the_release_which_then_refuses_a_sync() {
     let desk = tenant();
-    push(&desk, "1.0.0", &[deployment("web", "web:1")]);
+    // No two renders are alike, which must not pass for a change of the plan.
+    let publish = |version: &str, image| {
+        chart(&desk, "app", json!({}), &annotated(deployment("web", image), "at", "{{ now }}").to_string(), "");
+        desk.write("app/Chart.yaml", format!("apiVersion: v2\nname: app\nversion: {version}"));
+        desk.run("pkg push ./app");
+    };
+    publish("1.0.0", "web:1");
     let _controller = Controller::start(&desk, "");
     release(&desk, "app", json!({}));
     let ui = Ui::start(&desk, "--allow-changes");
     let browser = ui.browser();
     reaches(&desk, "app", "Synced", &[]);
-    push(&desk, "1.1.0", &[deployment("web", "web:never-ready")]);
+    publish("1.1.0", "web:never-ready");
     browser.click("a.item");
     browser.click(SYNC);
     browser.click(CONFIRM);
