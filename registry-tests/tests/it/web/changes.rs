@@ -27,7 +27,7 @@ fn a_plan_is_carried_out_once_and_only_as_it_was_shown() {
 }
 
 #[test]
-fn sync_and_rollback_show_their_plan_and_wait_for_a_yes() {
+fn a_run_waits_for_a_yes_and_can_be_stopped_and_rolled_back() {
     let desk = Desk::new();
     desk.package("app", "1.0.0", &[&settings("red")]);
     desk.run("pkg push ./app");
@@ -55,17 +55,8 @@ fn sync_and_rollback_show_their_plan_and_wait_for_a_yes() {
     browser.shows("main", &["Revision 3 is deployed", "rollback to 1"]);
     assert_eq!(colour(&desk), "red");
     assert_no_complaints(&browser);
-}
 
-#[test]
-fn a_sync_that_never_gets_ready_is_stopped_and_rolled_back() {
-    let desk = Desk::new();
-    push(&desk, "1.0.0", &[deployment("web", "web:1")]);
-    desk.run("pkg install app@1");
-    push(&desk, "1.1.0", &[deployment("web", "web:never-ready")]);
-    let ui = Ui::start(&desk, "--allow-changes");
-    let browser = ui.browser();
-    browser.click("a.item");
+    push(&desk, "1.2.0", &[settings("grey"), deployment("web", "web:never-ready")]);
     browser.click(SYNC);
     browser.click(CONFIRM);
     browser.shows(".run", &["Deployment/web", "Stop"]);
@@ -73,18 +64,17 @@ fn a_sync_that_never_gets_ready_is_stopped_and_rolled_back() {
     browser.shows("dialog", &["a run of app is under way"]);
     browser.press(ESCAPE);
     browser.click(".run button");
-    browser.shows(".run", &["Sync was stopped", "Roll back to revision 1"]);
+    browser.shows(".run", &["Sync was stopped", "Roll back to revision 3"]);
     assert_legible(&browser);
     browser.click(".run button");
-    browser.shows("dialog", &["- web:never-ready", "+ web:1"]);
+    browser.shows("dialog", &["Deletions", "Deployment/web", "- grey", "+ red"]);
     assert_eq!(browser.text("dialog .notice"), "");
     browser.click(CONFIRM);
-    browser.shows("main", &["Revision 3 is deployed", "Healthy"]);
-    assert_eq!(desk.get("apps/v1", "deployments/web")["spec"]["template"]["spec"]["containers"][0]["image"], "web:1");
+    browser.shows("main", &["Revision 5 is deployed", "Healthy"]);
+    assert_eq!(colour(&desk), "red");
 
-    browser.click(".tabs a[href$=history]");
-    browser.click("button[aria-label='Roll back to revision 2']");
-    browser.shows("dialog .notice.warn", &["revision 2 failed", "it may fail again"]);
+    browser.click("button[aria-label='Roll back to revision 4']");
+    browser.shows("dialog .notice.warn", &["revision 4 failed", "it may fail again"]);
     assert_eq!(browser.text(CONFIRM), "Roll back");
     assert_legible(&browser);
 }

@@ -13,7 +13,7 @@ use crate::scene::deploy;
 /// the health that the release has by then.
 #[track_caller]
 fn outlast(browser: &Browser, words: &[&str], [old, new]: [&str; 2], recover: impl FnOnce()) {
-    browser.shows(".banner", &[words, &["s ago", "may be out of date"]].concat());
+    browser.shows(".banner", &[words, &[" ago", "may be out of date"]].concat());
     assert!(browser.text(".bar").contains("Stale") && browser.text("main.stale").contains(old));
     browser.run(
         "window.current = new Set();
