@@ -27,6 +27,9 @@ use output::Terminal;
 
 #[doc(hidden)]
 pub fn main() -> ExitCode {
+    if let Some(status) = pkg_controller::serve_render() {
+        return status;
+    }
     complete::answer_shell();
     let parsed = Cli::matches().and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
     let (cli, matches) = match parsed {
@@ -74,6 +77,10 @@ fn run(cli: Cli, matches: &clap::ArgMatches, terminal: &Terminal) -> Result<Exit
         if is_busy { std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 8)) } else { 1 };
     let mut builder =
         if cli.command.is_offline() { Builder::new_current_thread() } else { Builder::new_multi_thread() };
+    if is_busy {
+        // The controller plans on its workers, which so need the stack that other commands have on the main thread.
+        builder.thread_stack_size(8 << 20);
+    }
     let runtime = builder.worker_threads(workers).enable_all().build();
     let runtime = runtime.map_err(|error| Diagnostic::error(format!("cannot start: {error}")))?;
     let arguments = matches.subcommand().map_or(matches, |(_, arguments)| arguments);

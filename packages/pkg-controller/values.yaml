@@ -1,4 +1,4 @@
-# No image is published. Build one from the project's Containerfile, push it, and name it here.
+# No image is published. Build and push one with the project's dist/image, and name it here.
 image: localhost/pkg:0.1.0
 
 # Secrets with the login for the image's registry.
@@ -16,8 +16,29 @@ shard: ""
 # How many releases are fetched, rendered or written at once.
 concurrency: 8
 
-# The names of the only service accounts that it may act as. Without any it may act as every one that it serves.
-serviceAccounts: []
+# Each render runs in a process of its own. The limit in `resources` must hold `count` times `memory`, and 512Mi more.
+renders:
+  # How many run at once.
+  count: 3
+  # The memory of one, in Mi or Gi.
+  memory: 512Mi
+  # The processor time of one.
+  time: 1m
+
+# The names of the only service accounts that it may act as. With an empty list it may act as every one, those of
+# kube-system too.
+serviceAccounts: [deployer]
+
+# The only hosts that a Release may name as a source or a webhook: names with their subdomains, addresses, or networks.
+# With an empty list, any that is not link-local.
+allowedHosts: []
+
+# A webhook that is told of every resource's failures, recoveries and pending syncs.
+notify:
+  # A Secret in the controller's namespace, whose key `url` says where to post. It is read when a Pod starts.
+  secret: ""
+  # `json` or `slack`.
+  format: json
 
 # Lets it list and watch every kind itself, Secrets included. One watch then serves all releases, and not one account's.
 watchAll: false

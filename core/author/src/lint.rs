@@ -8,7 +8,7 @@ use pkg_bundle::Reference;
 use pkg_document::{Diagnostic, FileSet, Node, Report, Severity, Sources, yaml};
 use pkg_fetch::{Fetched, Fetcher, fetch};
 use pkg_lint::{Finding, Rule, Version};
-use pkg_pipeline::{manifest_of, mask_names, render_inputs, run_render, secret_values};
+use pkg_pipeline::{manifest_of, mask_names, render_inputs, secret_values};
 use pkg_plan::{Manifest, ReleaseId};
 use pkg_render::Target;
 use pkg_report::{Located, Result};
@@ -137,7 +137,7 @@ impl<'a> Run<'a> {
             ..Target::default()
         };
         let inputs = render_inputs(self.fetcher, &self.sources, fetched, request, target).await?;
-        let rendered = run_render(&self.sources, package, inputs).await?;
+        let rendered = self.fetcher.renderer.render(&self.sources, package, inputs).await?;
         let mut warnings = rendered.warnings.clone();
         let manifest = manifest_of(&rendered, &release, None, &mut warnings)?;
         let count = objects_of(&manifest).len();

@@ -25,11 +25,16 @@ impl ConcurrencyLimit {
         Self { all: Arc::new(Semaphore::new(count)), share, namespaces: Mutex::default() }
     }
 
+    /// The semaphores of which to take a permit each, in order. Only as many of a namespace's releases as it may run
+    /// stand in the common queue.
+    pub(crate) fn queues(&self, namespace: &str) -> [Arc<Semaphore>; 2] {
+        [self.of(namespace), self.all.clone()]
+    }
+
     /// Waits for a slot, which is given back when the result is cancelled.
     pub(crate) async fn take(&self, namespace: &str) -> CancellationToken {
-        // Only as many of a namespace's releases as it may run stand in the common queue.
-        let own = self.of(namespace).acquire_owned().await;
-        let permits = (own, self.all.clone().acquire_owned().await);
+        let [own, all] = self.queues(namespace);
+        let permits = (own.acquire_owned().await, all.acquire_owned().await);
         let slot = CancellationToken::new();
         let returned = slot.clone().cancelled_owned();
         tokio::spawn(async move {

@@ -7,7 +7,9 @@ use std::sync::{Arc, Mutex};
 use kube::api::{Api, DynamicObject, ListParams};
 use kube::runtime::reflector::store::Writer;
 use kube::runtime::reflector::{ObjectRef, Store};
-use pkg_release::Connector;
+use pkg_release::{Connector, Session};
+use pkg_report::Events;
+use pkg_worker::{Isolation, Renderer};
 use tokio::sync::RwLock;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -30,6 +32,7 @@ pub(crate) struct Controller {
     pub(crate) triggers: Arc<Triggers>,
     pub(crate) watches: Arc<Watches>,
     pub(crate) concurrency: ConcurrencyLimit,
+    renders: ConcurrencyLimit,
     pub(crate) metrics: Metrics,
     /// Held for writing while a repository's Packages are only partly there.
     pub(crate) publishing: RwLock<()>,
@@ -54,6 +57,7 @@ impl Controller {
             writers: writers.into(),
             triggers,
             concurrency: ConcurrencyLimit::new(options.concurrency, options.namespace.is_none()),
+            renders: ConcurrencyLimit::new(options.renders, options.namespace.is_none()),
             metrics: Metrics::new(),
             publishing: RwLock::default(),
             is_ready: AtomicBool::new(false),
@@ -65,6 +69,18 @@ impl Controller {
 
     pub(crate) fn log(&self, entry: Entry) {
         (self.options.log)(entry);
+    }
+
+    /// A session with the rights of a service account, given by its name and a UID, whose renders run apart.
+    pub(crate) async fn acting_as(&self, namespace: &str, account: (&str, &str), events: Events) -> Result<Session> {
+        let mut session = self.connector.acting_as(namespace, account, events).await?;
+        session.fetcher.renderer = self.renderer(namespace);
+        Ok(session)
+    }
+
+    pub(crate) fn renderer(&self, namespace: &str) -> Renderer {
+        let Options { render_memory: memory, render_time: time, .. } = self.options;
+        Renderer::Process(Isolation { memory, time, queues: self.renders.queues(namespace).into() })
     }
 
     pub(crate) fn api(&self, kind: Kind, namespace: Option<&str>) -> Api<DynamicObject> {

@@ -2,9 +2,7 @@
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
-use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures::StreamExt;
 use kube::api::DynamicObject;
@@ -20,9 +18,6 @@ use crate::reconcile::Worker;
 use crate::trigger::{Cause, Trigger};
 use crate::{SHARD_LABEL, locked};
 
-/// What was fetched is kept for this long, and then fetched again if it is still wanted.
-const CACHE_AGE: Duration = Duration::from_secs(24 * 3600);
-
 /// What a resource asked for when it was last seen.
 type Seen = (u64, Option<SyncRequest>);
 
@@ -30,13 +25,7 @@ impl Controller {
     /// It never ends.
     pub(crate) async fn follow_all(self: &Arc<Self>) {
         let writers = std::mem::take(&mut *locked(&self.writers));
-        let sweeping = async {
-            loop {
-                let directory = self.connector.tenants_cache();
-                _ = tokio::task::spawn_blocking(move || sweep(&directory, CACHE_AGE)).await;
-                tokio::time::sleep(CACHE_AGE / 24).await;
-            }
-        };
+        let sweeping = crate::cache::keep_sweeping(self.connector.tenants_cache());
         tokio::join!(
             futures::future::join_all(writers.into_iter().map(|(kind, writer)| self.follow(kind, writer))),
             sweeping
@@ -116,18 +105,5 @@ fn slim(object: &mut DynamicObject) {
     }
     if let Some(spec) = object.data.get_mut("spec").and_then(|spec| spec.as_object_mut()) {
         spec.shift_remove("valuesSchema");
-    }
-}
-
-/// Deletes the files that are older than `age`.
-fn sweep(directory: &Path, age: Duration) {
-    for entry in directory.read_dir().into_iter().flatten().flatten() {
-        match entry.metadata() {
-            Ok(metadata) if metadata.is_dir() => sweep(&entry.path(), age),
-            Ok(metadata) if metadata.modified().is_ok_and(|at| at.elapsed().is_ok_and(|since| since > age)) => {
-                _ = std::fs::remove_file(entry.path());
-            }
-            _ => {}
-        }
     }
 }

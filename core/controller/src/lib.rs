@@ -3,6 +3,7 @@
 //! Each resource has a task of its own, which sleeps until a change triggers it or its interval is over. What it
 //! then does is `pkg-release`'s pipeline, run as the resource's service account.
 
+mod cache;
 mod carvel;
 mod concurrency;
 mod controller;
@@ -11,6 +12,7 @@ mod follow;
 mod key;
 mod log;
 mod metrics;
+mod notify;
 mod reconcile;
 mod serve;
 mod status;
@@ -23,10 +25,13 @@ use std::time::Duration;
 
 pub use crd::definitions;
 pub use log::{Entry, Level};
+pub use notify::Webhook;
 use pkg_deploy::Lock;
 use pkg_document::Diagnostic;
 use pkg_release::{Config, Connector, RunOptions, Summary, holder};
 use pkg_report::{Error, Events};
+pub use pkg_spec::WebhookFormat;
+pub use pkg_worker::serve_parent as serve_render;
 use tokio_util::task::AbortOnDropHandle;
 
 use controller::Controller;
@@ -46,6 +51,14 @@ pub struct Options {
     pub listen: SocketAddr,
     /// How many releases are fetched, rendered or written at once. Waiting for readiness does not count.
     pub concurrency: usize,
+    /// How many of them render at once, each in a process of its own. The program must begin with [`serve_render`].
+    pub renders: usize,
+    /// The bytes that one render may allocate.
+    pub render_memory: u64,
+    /// The processor time of one render.
+    pub render_time: Duration,
+    /// It is told of every resource.
+    pub webhook: Option<Webhook>,
     /// Where the leader's Lease is; `None` to act without one.
     pub lease_namespace: Option<String>,
     /// How long the leader's Lease, and a release's lock, outlive their holder.
@@ -70,23 +83,32 @@ pub async fn run(config: &Config, events: Events, options: Options, stop: impl F
     controller.log(Entry::info("leading"));
     let lost = async {
         match &leadership {
-            Some(leadership) => _ = leadership.lost().await,
+            Some(leadership) => leadership.lapsed().await,
             None => std::future::pending().await,
         }
     };
-    let outcome = tokio::select! {
-        () = controller.follow_all() => Ok(()),
-        () = stop => Ok(()),
-        () = lost => Err(failure("another controller has taken the lead", None)),
+    let finish = async {
+        tokio::select! {
+            () = controller.follow_all() => {}
+            () = stop => {}
+        }
+        controller.log(Entry::info("stopping"));
+        controller.stop.cancel();
+        controller.tasks.close();
+        controller.tasks.wait().await;
     };
-    controller.log(Entry::info("stopping"));
-    controller.stop.cancel();
-    controller.tasks.close();
-    controller.tasks.wait().await;
+    tokio::select! {
+        () = finish => {}
+        // The runs under way can write nothing more, not even where they are.
+        () = lost => return Err(match leadership.as_ref().is_some_and(|leadership| leadership.is_lost()) {
+            true => failure("another controller has taken the lead", None),
+            false => failure("cannot renew the leader's Lease, so another controller may lead by now", None),
+        }),
+    }
     if let Some(leadership) = leadership {
         leadership.release().await;
     }
-    outcome
+    Ok(())
 }
 
 async fn lead(controller: &Controller) -> Result<Option<Lock>> {
@@ -115,6 +137,11 @@ fn cannot(what: impl std::fmt::Display, error: &kube::Error) -> Error {
 /// The HTTP status of a refusal, else 0.
 fn code(error: &kube::Error) -> u16 {
     if let kube::Error::Api(status) = error { status.code } else { 0 }
+}
+
+/// At most so many bytes, with a mark if that is not all.
+fn cut(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(bytes - 3)]) }
 }
 
 /// No lock is held across anything that can panic halfway.

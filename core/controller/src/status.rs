@@ -23,6 +23,9 @@ pub(crate) struct Status {
     pub(crate) overlays: Vec<Effect>,
     /// What `pkg sync` would apply.
     pub(crate) pending: Option<Pending>,
+    /// The release's objects that would stay if its namespace were deleted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) objects_elsewhere: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) warnings: Vec<String>,
 }

@@ -28,6 +28,8 @@ pub(crate) enum Cause {
 pub(crate) enum Depth {
     /// The live objects against the latest revision.
     Objects,
+    /// Only whether the source has changed, since the interval is over and nothing else has happened.
+    Poll,
     /// Fetching and rendering too.
     Source,
 }
@@ -35,7 +37,10 @@ pub(crate) enum Depth {
 #[derive(Clone, Copy, Default)]
 struct Due {
     source: Option<Instant>,
+    poll: Option<Instant>,
     objects: Option<Instant>,
+    /// Whether an object has changed in more than its status.
+    may_have_drifted: bool,
     /// Before this, objects are not looked at.
     quiet_until: Option<Instant>,
     is_superseded: bool,
@@ -57,7 +62,9 @@ impl Trigger {
                 self.0.send_modify(|due| (due.source, due.is_superseded) = (Some(Instant::now()), true));
             }
             Cause::Source => self.set(Depth::Source, Duration::ZERO),
-            Cause::Object => self.set(Depth::Objects, Duration::ZERO),
+            Cause::Object => {
+                self.0.send_modify(|due| (due.objects, due.may_have_drifted) = (Some(Instant::now()), true));
+            }
             Cause::Health => self.set(Depth::Objects, GATHER),
         }
     }
@@ -66,7 +73,11 @@ impl Trigger {
     pub(crate) fn set(&self, depth: Depth, delay: Duration) {
         let at = Instant::now() + delay;
         self.0.send_modify(|due| {
-            let time = if depth == Depth::Source { &mut due.source } else { &mut due.objects };
+            let time = match depth {
+                Depth::Objects => &mut due.objects,
+                Depth::Poll => &mut due.poll,
+                Depth::Source => &mut due.source,
+            };
             *time = Some(time.map_or(at, |set| set.min(at)));
         });
     }
@@ -79,7 +90,7 @@ impl Trigger {
         let mut changes = self.0.subscribe();
         loop {
             let due = *changes.borrow_and_update();
-            let next = due.source.into_iter().chain(due.objects()).min();
+            let next = due.source.into_iter().chain(due.poll).chain(due.objects()).min();
             tokio::select! {
                 () = sleep_until(next.unwrap_or_else(Instant::now)), if next.is_some() => return,
                 _ = changes.changed() => {}
@@ -91,12 +102,25 @@ impl Trigger {
     pub(crate) fn take(&self) -> Depth {
         let mut depth = Depth::Objects;
         self.0.send_modify(|due| {
-            due.objects = None;
-            if due.source.take_if(|at| *at <= Instant::now()).is_some() {
-                (depth, due.is_superseded) = (Depth::Source, false);
+            let take = |time: &mut Option<Instant>| time.take_if(|at| *at <= Instant::now()).is_some();
+            depth = match (take(&mut due.source), take(&mut due.poll), due.objects.take()) {
+                (true, ..) | (_, true, Some(_)) => Depth::Source,
+                (_, true, None) => Depth::Poll,
+                _ => Depth::Objects,
+            };
+            due.may_have_drifted = false;
+            if depth == Depth::Source {
+                (due.poll, due.is_superseded) = (None, false);
             }
         });
         depth
+    }
+
+    /// For a run that is under way: whether to look for drift now. The reconcile that is due after the run stays due.
+    pub(crate) fn take_drift(&self) -> bool {
+        self.0.send_if_modified(|due| {
+            due.objects().is_some_and(|at| at <= Instant::now()) && std::mem::take(&mut due.may_have_drifted)
+        })
     }
 
     pub(crate) fn is_superseded(&self) -> bool {

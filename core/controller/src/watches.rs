@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use futures::StreamExt;
@@ -38,6 +39,8 @@ struct Target {
 struct Running {
     /// With the names of the inputs that each attaches.
     users: HashMap<Key, Vec<String>>,
+    /// Whether it would report a change now.
+    is_live: Arc<AtomicBool>,
     _task: AbortOnDropHandle<()>,
 }
 
@@ -99,9 +102,10 @@ impl Watches {
         });
         for (target, names) in targets {
             let client = if target.account.is_some() { client } else { &self.client };
-            let watch = running.entry(target).or_insert_with_key(|target| Running {
-                users: HashMap::new(),
-                _task: AbortOnDropHandle::new(tokio::spawn(self.clone().relay(target.clone(), client.clone()))),
+            let watch = running.entry(target).or_insert_with_key(|target| {
+                let is_live = Arc::<AtomicBool>::default();
+                let task = tokio::spawn(self.clone().relay(target.clone(), client.clone(), is_live.clone()));
+                Running { users: HashMap::new(), is_live, _task: AbortOnDropHandle::new(task) }
             });
             watch.users.insert(key.clone(), names);
         }
@@ -112,6 +116,11 @@ impl Watches {
             watch.users.remove(key);
             !watch.users.is_empty()
         });
+    }
+
+    /// Whether every change to what is watched for a resource would be heard of.
+    pub(crate) fn are_live(&self, key: &Key) -> bool {
+        locked(&self.running).values().all(|it| it.is_live.load(Ordering::Relaxed) || !it.users.contains_key(key))
     }
 
     async fn may_list(&self, collection: &Collection) -> bool {
@@ -125,7 +134,7 @@ impl Watches {
         answer.is_ok()
     }
 
-    async fn relay(self: Arc<Self>, target: Target, client: kube::Client) {
+    async fn relay(self: Arc<Self>, target: Target, client: kube::Client, is_live: Arc<AtomicBool>) {
         let labels = match target.purpose {
             Purpose::Objects => NAME_LABEL.to_owned(),
             Purpose::Inputs => format!("!{RECORD_LABEL}"),
@@ -133,6 +142,7 @@ impl Watches {
         let events = watcher(api(client, &target.collection), Config::default().labels(&labels));
         let (mut events, mut shapes, mut has_failed) = (events.default_backoff().boxed(), Shapes::default(), false);
         while let Some(event) = events.next().await {
+            is_live.store(!matches!(event, Err(_) | Ok(Event::Init | Event::InitApply(_))), Ordering::Relaxed);
             match (event, target.purpose) {
                 (Ok(Event::Init), _) => shapes = Shapes::default(),
                 (Ok(Event::InitApply(object)), Purpose::Objects) => _ = shapes.note(&object.metadata),

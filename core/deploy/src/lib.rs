@@ -5,6 +5,7 @@
 mod check;
 mod cluster;
 mod diagnose;
+mod drift;
 mod execute;
 mod health;
 mod helm_secrets;
@@ -23,6 +24,7 @@ mod takeover;
 
 pub use cluster::{Cluster, ClusterOverrides, Connection, SharedLists};
 pub use diagnose::{PodStatus, SourceMap};
+pub use drift::{plan_put_back, put_back};
 pub use health::{Health, ObjectStatus, health, owners};
 pub use helm_secrets::HelmSecrets;
 pub use hooks::{TestLog, check_hooks};
@@ -30,7 +32,7 @@ pub use lock::Lock;
 pub use monitor::{Monitor, Notice, Touched, ping};
 use pkg_report::{Event, Events, Finding};
 pub use planner::{assign_versions, cluster_wide_remains, has_left_data, plan};
-pub use record::{Content, ListedHead, Membership, ReadError, Record, Remarks, Revision, State};
+pub use record::{Attempts, Content, ListedHead, Membership, ReadError, Record, Remarks, Revision, State};
 pub use recovery::tidy_up;
 pub use run::{Run, await_ready, create_namespace, repair, run_tests};
 pub use settings::Settings;

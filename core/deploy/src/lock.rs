@@ -16,6 +16,7 @@ use crate::cluster::{Address, Error, Fence, LockState};
 use crate::{Cluster, Event, Settings};
 
 const POLL: Duration = Duration::from_millis(250);
+const RENEWAL_TIMEOUT: Duration = Duration::from_secs(7);
 
 pub struct Lock {
     lease: Lease,
@@ -70,10 +71,10 @@ impl Lease {
     }
 
     /// Creates the Lease, or replaces `current` if that has not changed. `None` if someone else was quicker.
-    async fn write(&self, current: Option<&Node>) -> Result<Option<Node>, Error> {
+    async fn write(&self, current: Option<&Node>, time: &str) -> Result<Option<Node>, Error> {
         let mut lease = Node::from(json!({
             "metadata": {"name": self.name, "labels": self.labels},
-            "spec": {"holderIdentity": self.holder, "leaseDurationSeconds": self.duration.as_secs(), "renewTime": now()},
+            "spec": {"holderIdentity": self.holder, "leaseDurationSeconds": self.duration.as_secs(), "renewTime": time},
         }));
         let call = match current {
             None => self.address.create(&lease),
@@ -100,13 +101,17 @@ impl Lease {
     async fn renew(self, mut current: Node, state: watch::Sender<LockState>) {
         loop {
             sleep(self.duration / 4).await;
-            let started = Instant::now();
-            match self.write(Some(&current)).await {
-                Ok(Some(renewed)) => {
+            let (started, time) = (Instant::now(), now());
+            // A request that hangs gives way to another, on another connection.
+            match timeout(RENEWAL_TIMEOUT, self.write(Some(&current), &time)).await {
+                Ok(Ok(Some(renewed))) => {
+                    // What was found may be an earlier renewal whose answer was lost. Others count from that one.
+                    if renewed["spec"]["renewTime"].text() == time {
+                        state.send_replace(self.state(started));
+                    }
                     current = renewed;
-                    state.send_replace(self.state(started));
                 }
-                Ok(None) => {
+                Ok(Ok(None)) => {
                     let taker = self.read().await.ok().flatten();
                     state.send_replace(LockState::Lost {
                         to: taker.as_ref().map_or("someone who deleted it", holder_of).to_owned(),
@@ -114,7 +119,7 @@ impl Lease {
                     return;
                 }
                 // The fence holds writes back until a renewal gets through.
-                Err(_) => {}
+                Ok(Err(_)) | Err(_) => {}
             }
         }
     }
@@ -131,14 +136,18 @@ impl Lock {
         Self::take(Lease::new(cluster, release), holder, settings, POLL).await
     }
 
-    /// As [`Lock::acquire`], for leader election. The Lease belongs to no release and may be held for months.
+    /// As [`Lock::acquire`], for leader election. The Lease belongs to no release and may be held for months. Every
+    /// write of the process then waits while a renewal is overdue, which is before another can take the Lease.
     pub async fn elect(
         cluster: &Cluster,
         (namespace, name): (&str, &str),
         holder: &str,
         settings: &Settings,
     ) -> Result<Self, Diagnostic> {
-        Self::take(Lease::named(cluster, namespace, name), holder, settings, settings.lock_duration / 8).await
+        let lock =
+            Self::take(Lease::named(cluster, namespace, name), holder, settings, settings.lock_duration / 8).await?;
+        cluster.fence_all(lock.fence.clone(), lock.lease.address.path_of(name));
+        Ok(lock)
     }
 
     async fn take(lease: Lease, holder: &str, settings: &Settings, poll: Duration) -> Result<Self, Diagnostic> {
@@ -161,7 +170,7 @@ impl Lock {
             };
             if seen.as_ref().is_none_or(|(other, since)| since.elapsed() >= lasts(other)) {
                 let started = Instant::now();
-                if let Some(held) = lease.write(seen.as_ref().map(|(other, _)| other)).await.map_err(failed)? {
+                if let Some(held) = lease.write(seen.as_ref().map(|(other, _)| other), &now()).await.map_err(failed)? {
                     let (state, fence) = watch::channel(lease.state(started));
                     let renewal = tokio::spawn(lease.clone().renew(held, state));
                     return Ok(Self { lease, fence: Fence(fence), renewal, waited: named.is_some() });
@@ -197,13 +206,13 @@ impl Lock {
         Some((holder_of(&lease).to_owned(), age <= lease["spec"]["leaseDurationSeconds"].as_i64().unwrap_or(0)))
     }
 
-    /// Waits until someone else has taken the lock, which is normally never.
-    pub async fn lost(&self) {
-        self.fence.lost().await;
+    /// Waits until someone else has taken the lock, or it has not been renewed for about twice its duration.
+    pub async fn lapsed(&self) {
+        self.fence.lapsed(self.lease.duration).await;
     }
 
     /// The cluster, with every write conditional on this lock.
-    pub(crate) fn cluster(&self) -> Cluster {
+    pub fn cluster(&self) -> Cluster {
         self.lease.cluster.fenced(self.fence.clone())
     }
 

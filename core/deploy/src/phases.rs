@@ -3,12 +3,12 @@
 use std::pin::pin;
 
 use pkg_document::{Diagnostic, Node};
-use pkg_plan::{Action, Entry, Hook, HookEvent, Inventory, Manifest, Operation, Plan, Step};
+use pkg_plan::{Action, Entry, HookEvent, Inventory, Manifest, Operation, Plan, Step};
 use tokio::sync::oneshot;
 
 use crate::execute::Executor;
 use crate::hooks::run_hooks;
-use crate::{Event, Record, Settings, check, observe, recovery};
+use crate::{Attempts, Event, Record, Revision, Settings, check, observe, recovery};
 
 /// Carries out the plan's hooks and steps, and keeps the record's inventory up to date in memory.
 pub(crate) async fn execute(executor: Executor<'_>, plan: &mut Plan, record: &mut Record) -> Result<(), Diagnostic> {
@@ -21,6 +21,7 @@ pub(crate) async fn execute(executor: Executor<'_>, plan: &mut Plan, record: &mu
         // As in Helm, the chart's `crds/` are installed before any hook runs.
         write_first(executor, plan, &mut record.inventory, Step::is_shared).await?;
         run_hooks(executor, &before).await.inspect_err(|_| record.inventory.withdraw(plan))?;
+        attempts(&mut record.revisions).into_iter().for_each(|it| it.pre_hooks_done = true);
         if let Some(latest) = record.revisions.last_mut().filter(|_| plan.operation == Operation::Uninstall) {
             latest.pre_delete_hooks_done = true;
             record.save(cluster).await?;
@@ -33,7 +34,16 @@ pub(crate) async fn execute(executor: Executor<'_>, plan: &mut Plan, record: &mu
         run_steps(executor, plan, &mut record.inventory, None).await?;
         return run_hooks(executor, &after).await;
     }
-    run_beside(executor, plan, &mut record.inventory, &after).await
+    let hooks = async {
+        run_hooks(executor, &after).await?;
+        attempts(&mut record.revisions).into_iter().for_each(|it| it.post_hooks_done = true);
+        Ok(())
+    };
+    run_beside(executor, plan, &mut record.inventory, hooks).await
+}
+
+fn attempts(revisions: &mut [Revision]) -> Option<&mut Attempts> {
+    revisions.last_mut()?.attempts.as_mut()
 }
 
 /// Changes or deletes the release's own webhooks that do not answer, since no other write would get past them.
@@ -84,11 +94,11 @@ async fn run_beside(
     executor: Executor<'_>,
     plan: &Plan,
     inventory: &mut Inventory,
-    hooks: &[Hook],
+    hooks: impl Future<Output = Result<(), Diagnostic>>,
 ) -> Result<(), Diagnostic> {
     let (sender, written) = oneshot::channel();
     let mut steps = Box::pin(run_steps(executor, plan, inventory, Some(sender)));
-    let mut hooks = pin!(async { if written.await.is_ok() { run_hooks(executor, hooks).await } else { Ok(()) } });
+    let mut hooks = pin!(async { if written.await.is_ok() { hooks.await } else { Ok(()) } });
     tokio::select! {
         // A running hook may be a migration, so it is allowed to finish.
         outcome = &mut steps => hooks.await.and(outcome),

@@ -13,7 +13,9 @@ use crate::cluster::Address;
 use crate::execute::{Deadline, Executor, Removals, STOP_GRACE, Writer};
 use crate::hooks::run_hooks_with_logs;
 use crate::phases::execute;
-use crate::{Cluster, Content, Event, Lock, Record, Remarks, Revision, Settings, SourceMap, State, TestLog, recovery};
+use crate::{
+    Attempts, Cluster, Content, Event, Lock, Record, Remarks, Revision, Settings, SourceMap, State, TestLog, recovery,
+};
 
 /// How long a failed run tries to record its failure. If it cannot, the revision shows as interrupted.
 const RECORDING_A_FAILURE: Duration = Duration::from_secs(10);
@@ -27,6 +29,8 @@ pub struct Run<'a> {
     /// The archive of a package that came from disk.
     pub bundle: Option<&'a [u8]>,
     pub restores: Option<u32>,
+    /// For a run of the controller's, how its earlier tries have gone.
+    pub attempts: Option<Attempts>,
     pub settings: &'a Settings,
 }
 
@@ -140,6 +144,7 @@ impl Run<'_> {
             bundle,
             pre_delete_hooks_done: false,
             hook_diagnosis: None,
+            attempts: self.attempts.clone(),
         });
         record.inventory.announce(plan, number);
         record.save(cluster).await
@@ -149,8 +154,12 @@ impl Run<'_> {
         let Some((latest, earlier)) = record.revisions.split_last_mut() else { return };
         (latest.time, latest.error) = (now(), error.map(|error| error.message().to_owned()));
         latest.hook_diagnosis = error.filter(|it| it.kind() == ErrorKind::Hook).map(|it| it.notes().join("\n"));
+        if let Some(attempts) = latest.attempts.as_mut().filter(|_| !self.settings.cancel.is_cancelled()) {
+            attempts.failures += 1;
+            attempts.hook_failures += u32::from(latest.hook_diagnosis.is_some());
+        }
         if error.is_none() {
-            latest.state = State::Deployed;
+            (latest.state, latest.attempts) = (State::Deployed, None);
             earlier.iter_mut().filter(|it| it.state == State::Deployed).for_each(|it| it.state = State::Superseded);
         } else if self.operation != Operation::Uninstall {
             latest.state = State::Failed;

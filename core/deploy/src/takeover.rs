@@ -46,6 +46,7 @@ impl Imported {
             content,
             bundle: None,
             pre_delete_hooks_done: false,
+            attempts: None,
             hook_diagnosis: None,
         }
     }

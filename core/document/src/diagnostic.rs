@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{Origin, Report, Sources};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     Error,
@@ -14,7 +14,7 @@ pub enum Severity {
 }
 
 /// What sort of problem it is, for code that must treat some differently. No code reads a message for that.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -38,7 +38,7 @@ pub enum ErrorKind {
 }
 
 /// What a hint advises. Its text names a flag of the command line, so a program that has none words it anew.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Remedy {
     Adopt,
     AdoptFrom,
@@ -53,10 +53,10 @@ pub enum Remedy {
 }
 
 /// What went wrong, where, and what to do. [`Diagnostic::report`] turns its origins into files and lines.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Diagnostic(pub(crate) Box<Details>);
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Details {
     pub(crate) severity: Severity,
     pub(crate) kind: ErrorKind,
@@ -186,6 +186,15 @@ impl Diagnostic {
 
     pub fn origin(&self) -> Origin {
         self.0.at
+    }
+
+    /// The same, with each position replaced.
+    pub(crate) fn map_origins(mut self, mut replace: impl FnMut(Origin) -> Origin) -> Self {
+        let Details { at, labels, traced, .. } = &mut *self.0;
+        for origin in labels.iter_mut().map(|(origin, _)| origin).chain(traced).chain([at]) {
+            *origin = replace(*origin);
+        }
+        self
     }
 
     pub fn report(&self, sources: &Sources) -> Report {

@@ -7,14 +7,37 @@ use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Diagnostic, Sensitivity, Source, Sources};
 
 /// Files by relative path with `/` separators, in byte order of their paths. Cloning does not copy contents.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct FileSet {
     label: String,
     sensitivity: Sensitivity,
+    #[serde(with = "as_bytes")]
     files: BTreeMap<String, Arc<[u8]>>,
+}
+
+/// Left to itself, serde writes bytes as a list of numbers.
+mod as_bytes {
+    use std::collections::BTreeMap;
+    use std::sync::Arc;
+
+    use serde::{Deserialize, Deserializer, Serializer};
+    use serde_bytes::{ByteBuf, Bytes};
+
+    type Files = BTreeMap<String, Arc<[u8]>>;
+
+    pub(super) fn serialize<S: Serializer>(files: &Files, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(files.iter().map(|(path, content)| (path, Bytes::new(content))))
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Files, D::Error> {
+        let files = BTreeMap::<String, ByteBuf>::deserialize(deserializer)?;
+        Ok(files.into_iter().map(|(path, content)| (path, content.into_vec().into())).collect())
+    }
 }
 
 /// Where the symbolic links in a directory may lead.

@@ -1,11 +1,11 @@
-//! Nodes to and from serde, and so JSON. What is read this way has no origins.
+//! Nodes to and from serde, and so JSON. What is read from JSON has no origins; a [binary](crate::binary) format keeps them.
 
 use std::fmt;
 
 use serde::de::{DeserializeOwned, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::{Map, Node, Str, Value};
+use crate::{Map, Node, Str, Value, binary};
 
 impl Node {
     pub fn from_json(json: &[u8]) -> serde_json::Result<Node> {
@@ -36,6 +36,9 @@ impl From<serde_json::Value> for Node {
 
 impl Serialize for Node {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if !serializer.is_human_readable() {
+            return binary::serialize(self, serializer);
+        }
         match &self.value {
             Value::Null => serializer.serialize_unit(),
             Value::Bool(value) => serializer.serialize_bool(*value),
@@ -56,7 +59,10 @@ impl Serialize for Node {
 
 impl<'de> Deserialize<'de> for Node {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(NodeVisitor)
+        match deserializer.is_human_readable() {
+            true => deserializer.deserialize_any(NodeVisitor),
+            false => binary::deserialize(deserializer),
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 //! Every stage of `pkg` works on one model, the [`Node`]. Each node carries an [`Origin`], which the run's
 //! [`Sources`] turn into a file and line. Origins take no part in equality or output.
 
+mod binary;
 mod budget;
 mod diagnostic;
 mod files;
@@ -28,5 +29,5 @@ pub use origin::{Op, Origin, Step};
 pub use parallel::parse_in_parallel;
 pub use report::Report;
 pub use secrecy::{HIDDEN, LONGEST_PATTERN, SHORTEST_SECRET, Secrets, Sensitivity, is_plain_word, names_something};
-pub use sources::{Location, Source, Sources};
+pub use sources::{Additions, Extent, Location, Source, Sources};
 pub use userinfo::without_userinfo;

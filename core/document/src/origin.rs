@@ -1,11 +1,13 @@
 //! Where a node came from.
 
+use serde::{Deserialize, Serialize};
+
 /// A position in a source, or a [`Step`] that derives a node from others. Only the [`Sources`](crate::Sources) that
 /// issued it can read it.
 ///
 /// All sources of a run share one address space, so a plain position needs no table entry. One bit says whether
 /// the node is [secret](crate::Secrets).
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Origin(pub(crate) u32);
 
 impl Origin {
@@ -51,7 +53,7 @@ impl Origin {
 }
 
 /// One link in the history of a node.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Step {
     /// Where it was written.
     pub at: Origin,
@@ -63,7 +65,7 @@ pub struct Step {
 }
 
 /// What a [`Step`] did.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Op {
     /// A template used a value.
     Template,

@@ -8,6 +8,8 @@ use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Node, Str};
 
 /// What is shown in place of a secret value.
@@ -18,7 +20,7 @@ pub const SHORTEST_SECRET: usize = 6;
 pub const LONGEST_PATTERN: usize = 256;
 
 /// How much of a text may be shown.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Sensitivity {
     #[default]
     Public,
@@ -34,8 +36,8 @@ pub struct Secrets {
     exist: AtomicBool,
 }
 
-#[derive(Default)]
-struct Texts {
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Texts {
     /// Those to search for everywhere.
     values: BTreeSet<Str>,
     /// Those to search for only in this run's messages, however short they are.
@@ -166,6 +168,21 @@ impl Secrets {
             }
         }
         shown
+    }
+
+    /// All that is known, or `None` if nothing is secret.
+    pub(crate) fn export(&self) -> Option<Texts> {
+        Some(self.texts().clone()).filter(|texts| self.exist() || !texts.quoted.is_empty())
+    }
+
+    pub(crate) fn import(&self, other: Option<Texts>) {
+        let Some(Texts { values, quoted, discovered, has_elusive }) = other else { return };
+        self.exist.store(true, Ordering::Relaxed);
+        let mut texts = self.texts();
+        texts.values.extend(values);
+        texts.quoted.extend(quoted);
+        texts.discovered.extend(discovered);
+        texts.has_elusive |= has_elusive;
     }
 
     fn texts(&self) -> MutexGuard<'_, Texts> {

@@ -10,6 +10,7 @@ use pkg_document::{Diagnostic, Node, Sources};
 use pkg_report::{Event, Events};
 use pkg_resource::ObjectId;
 use pkg_sops::Keys;
+use pkg_worker::Renderer;
 
 /// What the user's configuration says of packages, apart from how servers are reached.
 #[derive(Clone)]
@@ -45,6 +46,7 @@ pub struct Fetcher {
     pub client: Client,
     pub cluster: Arc<dyn ClusterReader>,
     pub events: Events,
+    pub renderer: Renderer,
 }
 
 impl Fetcher {
@@ -54,7 +56,8 @@ impl Fetcher {
         cluster: Arc<dyn ClusterReader>,
         events: Events,
     ) -> Self {
-        Self { settings: settings.into(), client: Client::new(client, relay(events.clone())), cluster, events }
+        let client = Client::new(client, relay(events.clone()));
+        Self { settings: settings.into(), client, cluster, events, renderer: Renderer::default() }
     }
 
     /// The same, with other logins or rules.

@@ -81,7 +81,7 @@ pub struct Output {
 }
 
 /// Which template made a document.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Made {
     pub kind: Str,
     pub namespace: Str,
@@ -115,7 +115,7 @@ pub fn builtin_api_versions() -> Vec<String> {
 }
 
 /// What a chart's `NOTES.txt` gives.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Notes {
     pub text: String,
     /// The same without the parts that secret values supplied.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use pkg_document::{Diagnostic, FileSet, Node, Origin};
+use serde::{Deserialize, Serialize};
 
 /// A build's only way out.
 ///
@@ -34,7 +35,7 @@ pub trait Host {
     fn helm(&self, chart: &HelmChart) -> Result<Vec<Node>, Diagnostic>;
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum EntryKind {
     File,
     Directory,

@@ -3,11 +3,11 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use pkg_document::{Diagnostic, FileSet, Node, Sensitivity, Source, Sources, yaml};
+use pkg_document::{Diagnostic, ErrorKind, FileSet, Node, Sensitivity, Source, Sources, yaml};
 use pkg_fetch::{Fetched, Fetcher, attached_files};
 use pkg_helmfile::Machine;
 use pkg_render::{ChartInputs, FETCHED_SOURCES, Kcl, Layer, Overlay, PostRender, Target};
-use pkg_sops::{Decrypted, is_encrypted};
+use pkg_sops::{Decrypted, Keys, is_encrypted};
 use pkg_spec::{FromHelmfile, Request};
 use pkg_worker::{Evaluator, Host, compute};
 
@@ -24,11 +24,12 @@ pub async fn render_inputs(
     let base = helmfile.and_then(|it| it.patches.base_values(fetched.package.files()));
     let base =
         base.map(|file| Layer::File { name: file.name, text: file.text.to_string(), sensitivity: Sensitivity::Public });
+    let opener = Opener { fetcher, request, namespace: &target.namespace };
     Ok(pkg_render::Inputs {
         profile: request.profile.clone(),
-        values: base.into_iter().chain(values(fetcher, sources, request, &target.namespace).await?).collect(),
+        values: base.into_iter().chain(values(&opener, sources).await?).collect(),
         post_render: helmfile.map(post_render).transpose()?,
-        overlays: overlays(fetcher, request, &target.namespace).await?,
+        overlays: overlays(&opener).await?,
         target,
         merge_crds: request.merge_crds,
         chart: ChartInputs {
@@ -43,12 +44,8 @@ pub async fn render_inputs(
     })
 }
 
-async fn values(
-    fetcher: &Fetcher,
-    sources: &Sources,
-    request: &Request,
-    namespace: &str,
-) -> Result<Vec<Layer>, Diagnostic> {
+async fn values(opener: &Opener<'_>, sources: &Sources) -> Result<Vec<Layer>, Diagnostic> {
+    let Opener { fetcher, request, namespace } = opener;
     let mut layers = Vec::new();
     for name in &request.values_secrets {
         let files = attached_files(fetcher, namespace, name, "values").await?;
@@ -61,7 +58,7 @@ async fn values(
     layers.extend(request.own_layers());
     for layer in &mut layers {
         let Layer::File { name, text, sensitivity } = layer else { continue };
-        let Some(decrypted) = decrypt(fetcher, name, text).await? else { continue };
+        let Some(decrypted) = opener.decrypt(name, text).await? else { continue };
         if *sensitivity == Sensitivity::Secret || is_all_secret(&decrypted) {
             *sensitivity = Sensitivity::Secret;
         } else {
@@ -74,7 +71,8 @@ async fn values(
 }
 
 /// An overlay that was encrypted is as secret as one from a Secret.
-async fn overlays(fetcher: &Fetcher, request: &Request, namespace: &str) -> Result<Vec<Overlay>, Diagnostic> {
+async fn overlays(opener: &Opener<'_>) -> Result<Vec<Overlay>, Diagnostic> {
+    let Opener { fetcher, request, namespace } = opener;
     let mut overlays = Vec::new();
     for name in &request.overlay_secrets {
         overlays
@@ -88,7 +86,7 @@ async fn overlays(fetcher: &Fetcher, request: &Request, namespace: &str) -> Resu
     for Overlay { files, .. } in &mut overlays {
         let (mut opened, mut was_encrypted) = (FileSet::secret(files.label()), false);
         for (key, content) in files.iter() {
-            let decrypted = decrypt(fetcher, &files.display(key), &String::from_utf8_lossy(content)).await?;
+            let decrypted = opener.decrypt(&files.display(key), &String::from_utf8_lossy(content)).await?;
             was_encrypted |= decrypted.is_some();
             opened.insert(key, decrypted.map_or_else(|| content.clone(), |it| it.text.into_bytes().into()));
         }
@@ -99,13 +97,42 @@ async fn overlays(fetcher: &Fetcher, request: &Request, namespace: &str) -> Resu
     Ok(overlays)
 }
 
-/// `None` if the text is not encrypted.
-async fn decrypt(fetcher: &Fetcher, name: &str, text: &str) -> Result<Option<Decrypted>, Diagnostic> {
-    if !is_encrypted(text) {
-        return pkg_sops::refuse_bare_ciphertext(name, text).map(|()| None);
+/// Opens the files of one request.
+struct Opener<'a> {
+    fetcher: &'a Fetcher,
+    request: &'a Request,
+    namespace: &'a str,
+}
+
+impl Opener<'_> {
+    /// `None` if the text is not encrypted. The request's Secrets are read only if no key of the user's own fits, so
+    /// that one document serves both the controller and a user who may not read them.
+    async fn decrypt(&self, name: &str, text: &str) -> Result<Option<Decrypted>, Diagnostic> {
+        if !is_encrypted(text) {
+            return pkg_sops::refuse_bare_ciphertext(name, text).map(|()| None);
+        }
+        let decrypt = |keys: Keys| {
+            let (name, text) = (name.to_owned(), text.to_owned());
+            compute(move || pkg_sops::decrypt(&name, &text, &keys).map(Some))
+        };
+        match decrypt(self.fetcher.keys()).await {
+            Err(error) if error.kind() != ErrorKind::MissingKey => Err(error),
+            Err(_) if !self.request.sops_key_secrets.is_empty() => decrypt(self.keys_in_secrets().await?).await,
+            Err(error) if self.fetcher.is_confined() => {
+                Err(error.hint("put that key in a Secret, and name it: `sopsKeysFrom: [{secret: NAME}]`"))
+            }
+            outcome => outcome,
+        }
     }
-    let (name, text, keys) = (name.to_owned(), text.to_owned(), fetcher.keys());
-    compute(move || pkg_sops::decrypt(&name, &text, &keys).map(Some)).await
+
+    async fn keys_in_secrets(&self) -> Result<Keys, Diagnostic> {
+        let mut texts = Vec::new();
+        for name in &self.request.sops_key_secrets {
+            let files = attached_files(self.fetcher, self.namespace, name, "SOPS keys").await?;
+            texts.extend(files.iter().map(|(_, content)| String::from_utf8_lossy(content).into_owned()));
+        }
+        Ok(Keys::from_text(texts))
+    }
 }
 
 /// SOPS can be told to encrypt only the values of some keys.

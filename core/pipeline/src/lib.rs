@@ -16,5 +16,5 @@ pub use explain::{
 };
 pub use inputs::render_inputs;
 pub use print::{pick_objects, render, render_into, render_request};
-pub use render::{RenderOptions, checked_manifest, manifest_of, run_render};
+pub use render::{RenderOptions, checked_manifest, manifest_of};
 pub use secrets::{mask_names, offline_redactor, secret_values, secret_values_in};

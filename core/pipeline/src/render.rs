@@ -5,11 +5,11 @@ use std::sync::Arc;
 use pkg_document::{Diagnostic, Sources};
 use pkg_fetch::{Fetched, Fetcher, fetch_to_render, locate};
 use pkg_plan::{Manifest, ReleaseId};
-use pkg_render::{Package, Rendered, Target};
+use pkg_render::{Rendered, Target};
 use pkg_report::PackageVersion;
 use pkg_resource::Resource;
 use pkg_spec::Request;
-use pkg_worker::{DEFAULT_KUBE_VERSION, compute};
+use pkg_worker::DEFAULT_KUBE_VERSION;
 
 use crate::render_inputs;
 
@@ -93,7 +93,7 @@ pub(crate) async fn render_fetched(
     (inputs.chart.include_crds, inputs.shows_secrets) = (options.include_crds, options.shows_secrets);
     inputs.chart.generated = earlier.and_then(|it| it.rendered.generated.clone()).unwrap_or_default();
     let root = fetched.package.files().display("");
-    let rendered = run_render(sources, fetched.package, inputs).await?;
+    let rendered = fetcher.renderer.render(sources, fetched.package, inputs).await?;
     fetcher.warn(&rendered.warnings, sources);
     Ok(Offline { name, namespace, info: fetched.info, root, rendered })
 }
@@ -129,15 +129,6 @@ fn check_kube_version(text: &str) -> Result<(), Diagnostic> {
     }
     let error = Diagnostic::error(format!("`{text}` is not a version of Kubernetes"));
     Err(error.hint(format!("write it as {DEFAULT_KUBE_VERSION}")))
-}
-
-pub async fn run_render(
-    sources: &Arc<Sources>,
-    package: Package,
-    inputs: pkg_render::Inputs,
-) -> Result<Rendered, Diagnostic> {
-    let sources = sources.clone();
-    compute(move || pkg_render::render(&sources, &package, &inputs)).await
 }
 
 /// Sorts rendered objects by their roles, and makes them fit to send.

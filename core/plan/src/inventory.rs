@@ -10,7 +10,7 @@ use pkg_resource::ObjectId;
 use serde::{Deserialize, Serialize};
 
 use crate::guard::holds_data;
-use crate::{Action, Plan, Step, fields};
+use crate::{Action, Plan, Step, fields, hash};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -55,6 +55,11 @@ impl Entry {
 
     pub fn adopted_in(self, revision: u32) -> Self {
         Self { adopted_in: Some(revision), ..self }
+    }
+
+    /// Whether this is what the release last wrote, as far as that was confirmed.
+    pub fn was_written_as(&self, object: &Node) -> bool {
+        self.sent == hash::of(object)
     }
 
     pub(crate) fn is_adopted_after(&self, revision: u32) -> bool {

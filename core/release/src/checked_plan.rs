@@ -9,7 +9,7 @@ use pkg_report::{PackageVersion, Result};
 use serde_json::json;
 
 use crate::status::{OverlayStatus, overlay_status};
-use crate::{Mode, Plan, Summary};
+use crate::{Mode, Plan, SourceProbe, Summary};
 
 /// The objects of one kind in one namespace, which is empty for a kind that has none.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -18,6 +18,16 @@ pub struct Collection {
     pub kind: String,
     pub plural: String,
     pub namespace: String,
+}
+
+/// How the earlier tries at what a plan asks for have failed.
+pub struct Failure {
+    /// How many of them failed in a hook.
+    pub hook_failures: u32,
+    /// The last one's error.
+    pub cause: String,
+    /// Whether an earlier revision was deployed in full.
+    pub can_roll_back: bool,
 }
 
 /// A plan that nothing stands in the way of.
@@ -65,9 +75,39 @@ impl CheckedPlan {
         format!("{:016x}", KEY.hash_one((seen, &desired.inputs)))
     }
 
+    /// `None` unless the same source and spec have been tried before, and have failed.
+    pub fn failure(&self) -> Option<Failure> {
+        let (attempts, record) = (self.plan.attempts.as_ref().filter(|it| it.failures > 0)?, &self.plan.current.record);
+        let failed = record.attempted(&attempts.source)?;
+        let lines: Vec<&str> = failed.error.iter().chain(&failed.hook_diagnosis).map(String::as_str).collect();
+        let can_roll_back = record.last_good_before(failed.number).is_some();
+        Some(Failure { hook_failures: attempts.hook_failures, cause: lines.join("\n"), can_roll_back })
+    }
+
+    /// `None` for a plan that was not made from a source, or whose source only the cluster can resolve.
+    pub fn probe(&self) -> Option<SourceProbe> {
+        self.plan.desired.probe.clone()
+    }
+
+    /// The release's objects that outlast its namespace: those it has, and with `once_applied` those it will have.
+    pub fn objects_elsewhere(&self, once_applied: bool) -> BTreeSet<String> {
+        let record = &self.plan.current.record;
+        let wanted = self.plan.steps.steps.iter().filter(|step| once_applied && step.is_ours()).map(|step| &step.id);
+        let all = record.inventory.entries().map(|entry| &entry.id).chain(wanted);
+        let home = record.release.namespace.as_str();
+        all.filter(|id| id.namespace != home && !(id.is("", "Namespace") && id.name == home))
+            .map(|id| id.seen_from(home))
+            .collect()
+    }
+
     /// The latest revision, if there is one.
     pub fn revision(&self) -> Option<u32> {
         self.plan.current.record.latest().map(|latest| latest.number)
+    }
+
+    /// The revision that a rollback restores.
+    pub fn restores(&self) -> Option<u32> {
+        self.plan.desired.restores
     }
 
     /// What the source resolved to.
@@ -91,6 +131,12 @@ impl CheckedPlan {
                 namespace: step.id.namespace.to_string(),
             })
         };
-        self.plan.steps.steps.iter().filter(|step| step.desired.is_some()).filter_map(of).collect()
+        self.plan
+            .steps
+            .steps
+            .iter()
+            .filter(|step| step.desired.is_some() || step.live.is_some())
+            .filter_map(of)
+            .collect()
     }
 }

@@ -7,7 +7,7 @@ use pkg_deploy::{Cluster, Content, Lock, ReadError, Record, Revision, State};
 use pkg_document::{Diagnostic, Node};
 use pkg_fetch::{Fetcher, Installed};
 use pkg_plan::{Manifest, Operation, Redactor, ReleaseId};
-use pkg_render::OverlayEffect;
+use pkg_render::{HelmVersion, OverlayEffect};
 use pkg_resource::ObjectId;
 use pkg_spec::Request;
 use serde::{Deserialize, Serialize};
@@ -43,6 +43,11 @@ impl Details {
     /// The notes, fit to show.
     pub(crate) fn shown_notes(&self, redactor: &Redactor) -> Option<String> {
         self.masked_notes.as_ref().or(self.notes.as_ref()).map(|notes| redactor.text(notes))
+    }
+
+    /// Whether a field that its kind does not have is left out, as Helm 3 does.
+    pub(crate) fn is_lenient(&self) -> bool {
+        self.was_adopted || self.request.helm_version == HelmVersion::Three
     }
 
     /// Whether both ask for the same. How much a version of pkg noted besides takes no part.

@@ -184,7 +184,7 @@ pub(crate) async fn apply(
     }
     let summary = plan.summary(false);
     let makes_revision = !(plan.is_recorded() && matches!(plan.mode, Mode::Repair | Mode::RecordOnly));
-    let Plan { current, desired, details, steps, sources, .. } = plan;
+    let Plan { current, desired, details, steps, attempts, sources, .. } = plan;
     let is_uninstall = desired.operation == Operation::Uninstall;
     let notes = details.shown_notes(&steps.redactor).filter(|_| !is_uninstall);
     let run = Run {
@@ -194,6 +194,7 @@ pub(crate) async fn apply(
         remarks: desired.remarks,
         bundle: desired.bundle.as_deref(),
         restores: desired.restores,
+        attempts,
         settings,
     };
     let mut record = current.record;

@@ -15,6 +15,7 @@ use pkg_spec::{Amendment, Manager, Request, Requested, Reuse, read_resource};
 use crate::current::{CurrentRelease, Details, load_by_name_despite_damage, load_despite_damage};
 use crate::intent::{Intent, IntentKind};
 use crate::managed::{Managing, defer_to, managing, resources};
+use crate::probe::SourceProbe;
 use crate::rendered_revision::render_revision;
 use crate::revision::DesiredRevision;
 use crate::session::Session;
@@ -103,18 +104,21 @@ pub(crate) async fn declared_revision(
 ) -> Result<DesiredRevision, Diagnostic> {
     let mut request = requested.request.clone();
     let fetcher = with_credentials(&session.fetcher, &request, &current.record.release, &amendment.inputs).await?;
+    let mut probe = None;
     let (fetched, selector) = match (&intent.in_stack.package, &mut request.carvel) {
         (Some(shared), _) => (shared.fetched.clone(), shared.selector.clone()),
         (None, Some(carvel)) => (fetch_carvel_request(&fetcher, sources, carvel, current.installed()).await?, None),
         (None, None) => {
             let reference = locate(&fetcher, &request.package)?;
-            (fetch(&fetcher, sources, &reference).await?, reference.selector().cloned())
+            let fetched = fetch(&fetcher, sources, &reference).await?;
+            probe = request.managed_by.map(|_| SourceProbe::new(&fetcher, &reference, &fetched));
+            (fetched, reference.selector().cloned())
         }
     };
     surprises::refuse_downgrade(&current.record, selector.as_ref(), &fetched.info)?;
     session.warn(&request.amend(amendment, sources)?, sources);
     let desired = render_revision(session, sources, current, fetched, request, intent, &amendment.inputs).await?;
-    Ok(DesiredRevision { is_declared: true, ..desired })
+    Ok(DesiredRevision { is_declared: true, probe, ..desired })
 }
 
 async fn already_installed(session: &Session, release: &ReleaseId) -> Result<Diagnostic, Diagnostic> {

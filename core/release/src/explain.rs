@@ -8,7 +8,7 @@ use pkg_document::{Diagnostic, Sources};
 use pkg_fetch::{Fetched, fetch, fetch_carvel_again, locate, recorded_reference, with_credentials};
 use pkg_pipeline::{
     ExplainOptions, Explanation, Subject, checked_manifest, explain_field, explain_path, package_subject,
-    render_inputs, run_render, secret_values,
+    render_inputs, secret_values,
 };
 use pkg_plan::{Operation, Redactor};
 use pkg_render::Target;
@@ -97,7 +97,7 @@ async fn release_subject(
     if let Some(then) = current.details.render_state.clone() {
         then.restore(&mut inputs, &current.content.manifest);
     }
-    let rendered = run_render(sources, fetched.package, inputs).await?;
+    let rendered = session.fetcher.renderer.render(sources, fetched.package, inputs).await?;
     session.warn(&rendered.warnings, sources);
     let mut manifest = checked_manifest(&session.fetcher, sources, &rendered, release, Some(&catalog))?;
     current.details.render_state.iter().for_each(|then| then.pin(&mut manifest));

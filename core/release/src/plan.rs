@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use futures::future::try_join_all;
-use pkg_deploy::{Revision, State};
+use pkg_deploy::{Attempts, Cluster, Revision, State};
 use pkg_document::{Diagnostic, Sources};
 use pkg_plan::{Allow, History, HookEvent, Manifest, Operation, Peers, PlanInput};
-use pkg_render::HelmVersion;
 use pkg_report::Error;
 
 use crate::current::{CurrentRelease, Details, secrets_ever};
@@ -39,6 +38,8 @@ pub struct Plan {
     pub(crate) options: Allow,
     pub(crate) mode: Mode,
     pub(crate) steps: pkg_plan::Plan,
+    /// For a run of the controller's, what it records of its earlier tries.
+    pub(crate) attempts: Option<Attempts>,
     pub(crate) sources: Arc<Sources>,
     pub(crate) catalog: Arc<pkg_plan::Discovery>,
     /// The API server's address.
@@ -47,6 +48,39 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// Its mode is yet to be settled.
+    pub(crate) fn new(
+        cluster: &Cluster,
+        sources: &Arc<Sources>,
+        current: CurrentRelease,
+        (desired, details): (DesiredRevision, Details),
+        options: Allow,
+        steps: pkg_plan::Plan,
+    ) -> Self {
+        Self {
+            current,
+            desired,
+            details,
+            options,
+            mode: Mode::NewRevision,
+            steps,
+            attempts: None,
+            sources: sources.clone(),
+            catalog: cluster.catalog(),
+            server: cluster.server().to_owned(),
+            context: cluster.context().map(str::to_owned),
+        }
+    }
+
+    /// Has the run count its failures, on top of those of the earlier tries for the same source.
+    pub(crate) fn count_attempts(&mut self, source: String) {
+        let record = &self.current.record;
+        let Attempts { failures, hook_failures, .. } =
+            record.attempted(&source).and_then(|revision| revision.attempts.clone()).unwrap_or_default();
+        let resumed = record.latest().filter(|_| self.mode == Mode::Resume).and_then(|latest| latest.attempts.clone());
+        self.attempts = Some(Attempts { source, failures, hook_failures, ..resumed.unwrap_or_default() });
+    }
+
     /// Whether the run would change an object, or run a hook that is new or has changed.
     pub fn has_changes(&self) -> bool {
         self.steps.has_changes()
@@ -110,9 +144,14 @@ impl Plan {
             && !(keeps_manifest && (is_managed || changes_hands))
         {
             let events = [HookEvent::Before(desired.operation), HookEvent::After(desired.operation)];
-            let due = events.into_iter().filter(|event| !current.record.has_run(*event));
+            let tried = current.record.latest().and_then(|latest| latest.attempts.as_ref());
+            let is_done = tried
+                .filter(|_| mode == Mode::Resume && manager.is_some())
+                .map_or([false; 2], |tried| [tried.pre_hooks_done, tried.post_hooks_done]);
+            let due =
+                events.into_iter().zip(is_done).filter(|(event, is_done)| !is_done && !current.record.has_run(*event));
             self.steps.hooks =
-                due.flat_map(|it| desired.content.manifest.hooks_since(&current.good_hooks, it)).collect();
+                due.flat_map(|(it, _)| desired.content.manifest.hooks_since(&current.good_hooks, it)).collect();
         }
         self.mode = mode;
     }
@@ -162,7 +201,7 @@ pub(crate) async fn plan_revision(
         options,
         peers,
         secrets: &[details.secrets.as_slice(), &current.secrets].concat(),
-        is_lenient: details.was_adopted || details.request.helm_version == HelmVersion::Three,
+        is_lenient: details.is_lenient(),
     };
     let mut steps = Box::pin(pkg_deploy::plan(cluster, &input)).await?;
     let donors: BTreeSet<_> = steps.steps.iter().filter_map(|step| step.moved_from.as_ref()).collect();
@@ -171,18 +210,7 @@ pub(crate) async fn plan_revision(
         let secrets = &[input.secrets, &their_secrets].concat();
         steps = Box::pin(pkg_deploy::plan(cluster, &PlanInput { secrets, ..input })).await?;
     }
-    let mut plan = Plan {
-        current,
-        desired,
-        details,
-        options,
-        mode: Mode::NewRevision,
-        steps,
-        sources: sources.clone(),
-        catalog: cluster.catalog(),
-        server: cluster.server().to_owned(),
-        context: cluster.context().map(str::to_owned),
-    };
+    let mut plan = Plan::new(cluster, sources, current, (desired, details), options, steps);
     plan.settle();
     plan.refuse_takeover();
     Box::pin(pkg_deploy::check_hooks(cluster, &mut plan.steps)).await?;

@@ -115,6 +115,7 @@ pub(crate) async fn render_revision(
         restores: None,
         inputs: texts,
         is_declared: false,
+        probe: None,
     })
 }
 

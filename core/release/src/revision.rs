@@ -7,6 +7,8 @@ use pkg_plan::Operation;
 use pkg_report::PackageVersion;
 use serde::{Deserialize, Serialize};
 
+use crate::probe::SourceProbe;
+
 /// It is stored in saved plans.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -26,6 +28,9 @@ pub(crate) struct DesiredRevision {
     /// Whether a document or a helmfile says all of it. Then it does not count where its files lie.
     #[serde(skip)]
     pub(crate) is_declared: bool,
+    /// For the controller, the way to tell whether the package is still the one that this was rendered from.
+    #[serde(skip)]
+    pub(crate) probe: Option<SourceProbe>,
 }
 
 mod base64_bytes {

@@ -81,8 +81,14 @@ impl Connector {
         Ok(self.with(LazyCluster { events, connected, ..self.cluster.clone() }))
     }
 
-    /// A session with the rights of a service account, and with nothing of this machine's.
-    pub async fn acting_as(&self, namespace: &str, account: &str, events: Events) -> Result<Session, Diagnostic> {
+    /// A session with the rights of a service account, and with nothing of this machine's. Sessions with the same `uid`
+    /// share a cache, so an account that is made anew gets nothing of an earlier one of its name.
+    pub async fn acting_as(
+        &self,
+        namespace: &str,
+        (account, uid): (&str, &str),
+        events: Events,
+    ) -> Result<Session, Diagnostic> {
         if !is_name(account) {
             return Err(Diagnostic::error(format!("{account:?} is not a service account's name")));
         }
@@ -90,7 +96,8 @@ impl Connector {
         let mut session =
             self.with(LazyCluster { events, connected, ..self.in_namespace(namespace).cluster }).session().await?;
         // What is cached is found by its digest alone, so a shared cache would hand out private packages.
-        let (cache, confined) = (self.tenants_cache().join(namespace).join(account), session.fetcher.confined());
+        let (cache, confined) =
+            (self.tenants_cache().join(namespace).join(account).join(uid), session.fetcher.confined());
         session.fetcher = confined.with_client(pkg_bundle::Settings { cache, ..confined.client.settings().clone() });
         Ok(session)
     }

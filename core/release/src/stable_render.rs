@@ -8,7 +8,7 @@ use std::sync::Arc;
 use futures::{FutureExt, TryFutureExt};
 use pkg_deploy::ReadError;
 use pkg_document::{Diagnostic, Sources};
-use pkg_pipeline::{manifest_of, run_render};
+use pkg_pipeline::manifest_of;
 use pkg_plan::{Discovery, Manifest};
 use pkg_render::{Generated, GeneratedKind, Inputs, Notes, Package, Rendered};
 use pkg_report::PackageVersion;
@@ -129,7 +129,7 @@ impl StableRender<'_> {
         let (revision, is_upgrade, mut pins) = (then.revision, then.is_upgrade, then.pins.clone());
         let recorder = then.restore(&mut inputs, &self.current.content.manifest);
         let slot = self.session.render_slots.acquire().await;
-        let mut rendered = run_render(self.sources, self.package.clone(), inputs).await?;
+        let mut rendered = self.session.fetcher.renderer.render(self.sources, self.package.clone(), inputs).await?;
         drop(slot);
         let mut warnings = std::mem::take(&mut rendered.warnings);
         let mut manifest = manifest_of(&rendered, &self.current.record.release, Some(self.catalog), &mut warnings)?;

@@ -59,6 +59,7 @@ pub(crate) async fn stored_revision(
                 restores: latest.restores.filter(|_| target == latest).or(Some(target.number)),
                 inputs: Vec::new(),
                 is_declared: false,
+                probe: None,
             })
         }
         _ => {
@@ -86,6 +87,7 @@ pub(crate) async fn stored_revision(
                 restores: None,
                 inputs: Vec::new(),
                 is_declared: false,
+                probe: None,
             })
         }
     }

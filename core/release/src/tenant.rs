@@ -2,22 +2,24 @@
 
 use std::sync::Arc;
 
-use pkg_deploy::{Health, Lock, Record, State};
+use pkg_bundle::Digest;
+use pkg_deploy::{Health, Lock, Record, Revision, State, plan_put_back, put_back};
 use pkg_document::{Diagnostic, Node, Sources};
 use pkg_plan::Allow;
 use pkg_plan::{Operation, Peers, ReleaseId};
-use pkg_report::{Event, Located, Result};
+use pkg_report::{Located, Result};
 use pkg_spec::{Amendment, Manager, read_resource};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::current::{CurrentRelease, load_despite_damage};
 use crate::deploy::apply;
 use crate::diff::plan_intent;
 use crate::intent::{Intent, IntentKind};
 use crate::managed::resources;
-use crate::plan::{Plan, plan_revision};
+use crate::plan::{Mode, Plan, plan_revision};
 use crate::revision::DesiredRevision;
-use crate::session::{Connector, Session};
+use crate::session::Session;
+use crate::unfinished::{Rollout, last_written};
 use crate::{CheckedPlan, RunOptions, holder};
 
 pub struct Tenant {
@@ -28,49 +30,68 @@ pub struct Tenant {
 }
 
 impl Tenant {
-    pub async fn new(
-        connector: &Connector,
-        (manager, namespace, name): (Manager, &str, &str),
-        account: &str,
-        allow: Allow,
-        events: impl Fn(Event) + Send + Sync + 'static,
-    ) -> Result<Self> {
-        let release = ReleaseId::new(name, namespace)?;
-        Ok(Self { session: connector.acting_as(namespace, account, Arc::new(events)).await?, manager, release, allow })
+    /// `session` is one that [acts as](crate::Connector::acting_as) the service account.
+    pub fn new(session: Session, manager: Manager, name: &str, allow: Allow) -> Result<Self> {
+        Ok(Self { release: session.release_id(name)?, session, manager, allow })
     }
 
     /// Fetches, renders and plans what a resource asks for. `packages` are the Packages for a PackageInstall.
     pub async fn plan(&self, resource: &Value, packages: Vec<Value>) -> Result<CheckedPlan> {
         let packages: Vec<Node> = packages.into_iter().map(Node::from).collect();
         let requested = read_resource(self.manager, &resource.clone().into(), &packages)?;
-        let plan = self.plan_kind(IntentKind::Apply(requested)).await?;
+        let mut plan = self.plan_kind(IntentKind::Apply(requested)).await?;
         self.refuse_rival(&plan.current).await?;
+        let DesiredRevision { package, probe, inputs, .. } = &plan.desired;
+        let digests = probe.iter().map(|probe| probe.fingerprint).chain(inputs.iter().map(|text| Digest::of(text)));
+        let source = json!([resource["spec"], package, digests.map(|it| it.to_string()).collect::<Vec<_>>()]);
+        plan.count_attempts(Digest::of(source.to_string().as_bytes()).to_string());
         CheckedPlan::of(plan)
     }
 
-    /// Plans the way back to the latest revision, which needs no source. `None` unless that is ours and deployed.
+    /// Plans the way back to what the release has written, which needs no source. `None` unless the latest revision is
+    /// ours, and was deployed or has failed.
     pub async fn plan_recorded(&self) -> Result<Option<CheckedPlan>> {
-        let current = load_despite_damage(&self.session.cluster, &self.release).await?;
+        let (cluster, sources) = (&self.session.cluster, &Arc::new(Sources::new()));
+        let current = load_despite_damage(cluster, &self.release).await?;
         let is_ours = current.details.request.managed_by == Some(self.manager) && current.damage.is_none();
-        let Some(latest) = current.record.latest().filter(|latest| is_ours && latest.state == State::Deployed) else {
-            return Ok(None);
-        };
-        let (content, package) = (current.content.clone(), latest.package.clone());
+        let is_over = |latest: &&Revision| matches!(latest.state, State::Deployed | State::Failed);
+        let Some(latest) = current.record.latest().filter(|latest| is_ours && is_over(latest)) else { return Ok(None) };
         let desired = DesiredRevision {
             operation: Operation::Upgrade,
-            content,
-            package,
+            content: current.content.clone(),
+            package: latest.package.clone(),
             remarks: latest.remarks.clone(),
             bundle: None,
             restores: None,
             inputs: Vec::new(),
             is_declared: true,
+            probe: None,
         };
-        self.session.cluster.discover().await?;
-        let sources = Arc::new(Sources::new());
-        let plan = plan_revision(&self.session, &sources, current, desired, self.allow, &Peers::default())
-            .await
-            .located(&sources)?;
+        cluster.discover().await?;
+        if latest.state == State::Deployed {
+            let plan = plan_revision(&self.session, sources, current, desired, self.allow, &Peers::default()).await;
+            return CheckedPlan::of(plan.located(sources)?).map(Some);
+        }
+        let (written, details) = (last_written(cluster, &current).await?, current.details.clone());
+        let steps = plan_put_back(cluster, &current.record, written, &current.secrets, details.is_lenient()).await?;
+        let mut plan = Plan::new(cluster, sources, current, (desired, details), self.allow, steps);
+        plan.mode = if plan.has_changes() { Mode::Repair } else { Mode::NoOp };
+        CheckedPlan::of(plan).map(Some)
+    }
+
+    /// Plans the way back from a revision that has failed to the last good one. `None` if there is no such way, or no
+    /// need for it.
+    pub async fn plan_rollback(&self) -> Result<Option<CheckedPlan>> {
+        let record = Record::load(&self.session.cluster, &self.release).await?;
+        let has_failed = record
+            .latest()
+            .and_then(|it| it.attempts.as_ref().filter(|tried| tried.failures > 0 || it.restores.is_some()));
+        let Some(good) = has_failed.and(record.last_good_before(u32::MAX)).map(|good| good.number) else {
+            return Ok(None);
+        };
+        let mut plan =
+            self.plan_kind(IntentKind::Rollback { name: self.release.name.clone(), revision: Some(good) }).await?;
+        plan.count_attempts(format!("revision {good}"));
         CheckedPlan::of(plan).map(Some)
     }
 
@@ -85,7 +106,7 @@ impl Tenant {
     }
 
     /// Returns the release's revision, which is 0 after an uninstall; `None` if another writer has overtaken the plan.
-    pub async fn apply(&self, checked: CheckedPlan, options: &RunOptions) -> Result<Option<u32>> {
+    pub async fn apply(&self, checked: CheckedPlan, options: &RunOptions, rollout: &Rollout) -> Result<Option<u32>> {
         let (cluster, settings) = (&self.session.cluster, options.settings());
         let lock = Lock::acquire(cluster, &self.release, &holder(), &settings).await?;
         let locked = async {
@@ -93,6 +114,13 @@ impl Tenant {
             if lock.waited || !Record::load(cluster, &self.release).await?.is_same_as(&plan.current.record) {
                 return Ok(None);
             }
+            if let Some(failed) =
+                plan.current.record.latest().filter(|it| it.state == State::Failed && plan.mode == Mode::Repair)
+            {
+                put_back(&lock.cluster(), &plan.steps, &settings).await?;
+                return Ok(Some(failed.number));
+            }
+            rollout.locked.get_or_init(|| lock.cluster());
             Ok(Some(apply(cluster, plan, None, &lock, &settings).await?.revision.unwrap_or_default()))
         };
         let outcome = locked.await;

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use pkg_document::{Diagnostic, FileSet, Node, Sensitivity, Sources};
 use pkg_helm::{Generated, HelmVersion, Host};
+use serde::{Deserialize, Serialize};
 
 use crate::Setting;
 
 /// Takes the objects and a place for warnings, and gives the changed objects.
 pub type PostRender = dyn Fn(&Sources, Vec<Node>, &mut Vec<Diagnostic>) -> Result<Vec<Node>, Diagnostic> + Send + Sync;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Inputs {
     pub target: Target,
     pub profile: Option<String>,
@@ -21,6 +22,7 @@ pub struct Inputs {
     /// Whether one file lists all the layers. That a higher one hides a lower one is then meant, and gives no warning.
     pub are_layers_declared: bool,
     /// Changes the objects before any overlay does, as a helmfile's patches and post-renderer do.
+    #[serde(skip)]
     pub post_render: Option<Arc<PostRender>>,
     /// In the order in which they run, after the package's and the profile's.
     pub overlays: Vec<Overlay>,
@@ -31,6 +33,7 @@ pub struct Inputs {
     /// Whether the result is shown with its secret values, which saves finding out which those are.
     pub shows_secrets: bool,
     /// Without it, a KCL module is refused.
+    #[serde(skip)]
     pub kcl: Option<Arc<dyn crate::Kcl>>,
     pub chart: ChartInputs,
     /// Whether kustomizations merge the lists of custom resources by key, where Kustomize would replace them. With
@@ -51,9 +54,10 @@ impl Inputs {
 }
 
 /// What only Helm charts read.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct ChartInputs {
     /// A chart cannot be rendered without one.
+    #[serde(skip)]
     pub host: Option<Arc<dyn Host + Send + Sync>>,
     pub version: HelmVersion,
     /// What an earlier render generated, to be used again.
@@ -66,7 +70,7 @@ pub struct ChartInputs {
 }
 
 /// The release and cluster that the objects are for.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Target {
     pub name: String,
     pub namespace: String,
@@ -78,7 +82,7 @@ pub struct Target {
 }
 
 /// Values given by the user.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Layer {
     /// A file's text, or a Secret's.
     File {
@@ -91,7 +95,7 @@ pub enum Layer {
     Values(Node),
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Overlay {
     /// The file's path as typed, or the Secret's name.
     pub name: String,

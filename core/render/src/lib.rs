@@ -24,7 +24,7 @@ pub use listed::{Condition, FETCHED_SOURCES, ListedSource, Remote};
 pub use manifest::listed_sources;
 pub use nesting::{MAX_NESTED_PACKAGES, Member};
 pub use overlay::{Action, ObjectChange, OverlayEffect, overlay_targets, patched_kinds};
-pub use package::{Kind, Metadata, Package};
+pub use package::{Contents, Kind, Metadata, Package};
 pub use pipeline::{Rendered, render};
 pub use pkg_helm::{Generated, GeneratedKind, GeneratedValue, HelmVersion, Host, Made, Notes, builtin_api_versions};
 pub use source::helm::name_hook;

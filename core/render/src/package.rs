@@ -70,6 +70,22 @@ pub struct Package {
     pub(crate) parsed: Option<Arc<ParsedCharts>>,
 }
 
+/// All that a package is made of, from which another process can open it again.
+#[derive(Serialize, Deserialize)]
+pub enum Contents {
+    Files(FileSet),
+    Recipe(Recipe),
+}
+
+impl Contents {
+    pub fn open(self, sources: &Sources) -> Result<Package, Diagnostic> {
+        match self {
+            Self::Files(files) => Package::open(sources, files),
+            Self::Recipe(recipe) => Ok(Package::of_recipe(recipe)),
+        }
+    }
+}
+
 impl Package {
     pub fn open(sources: &Sources, files: FileSet) -> Result<Package, Diagnostic> {
         Self::open_nested(sources, files, &mut Nesting::default())
@@ -103,6 +119,12 @@ impl Package {
             surroundings: None,
             parsed: None,
         }
+    }
+
+    /// `None` for a kustomization that reads its files from disk as it is built.
+    pub fn contents(&self) -> Option<Contents> {
+        let own = || self.recipe.clone().map_or_else(|| Contents::Files(self.files.clone()), Contents::Recipe);
+        self.surroundings.is_none().then(own)
     }
 
     pub(crate) fn recipe(&self) -> Option<&Recipe> {

@@ -4,13 +4,14 @@ use std::collections::HashSet;
 
 use pkg_document::{Budget, Diagnostic, ErrorKind, Node, Origin, Sources};
 use pkg_resource::{Resource, flatten_lists};
+use serde::{Deserialize, Serialize};
 
 use crate::overlay::Overlayer;
 use crate::source::{self, Job};
 use crate::values::{Exemptions, Layered, Usage, ValuesSchema, unmentioned};
 use crate::{Generated, Inputs, Kind, Notes, OverlayEffect, Package, stale, validate};
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Rendered {
     /// After overlays. Unless the render was raw, lists are flattened and each is a Kubernetes object.
     pub documents: Vec<Node>,

@@ -259,6 +259,7 @@ impl Request {
             .chain(&self.overlay_secrets)
             .chain(&self.values_secrets)
             .chain(self.credentials.iter().map(|it| &it.secret))
+            .chain(&self.sops_key_secrets)
             .cloned()
             .collect();
         if !was_carvels && !attached.iter().any(|attached| is_same_path(attached, name)) {
@@ -268,6 +269,7 @@ impl Request {
             );
         }
         self.credentials.retain(|credentials| credentials.secret != name);
+        self.sops_key_secrets.retain(|secret| secret != name);
         self.overlay_files.retain(|file| !is_same_path(&file.name, name));
         self.overlay_secrets.retain(|secret| !is_same_path(secret, name));
         self.values_secrets.retain(|secret| !is_same_path(secret, name));

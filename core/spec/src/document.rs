@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::carvel::{kind, name};
 use crate::carvel_file::{is_request, read_carvel_file, read_carvel_resource};
 use crate::paths::tidy;
-use crate::spec::{Input, Spec};
+use crate::spec::{Input, SopsKeys, Spec};
 use crate::{
     CHART, CONFIG_MAP, File, Manager, PackageBase, Repo, Request, Requested, SyncPolicy, check_schema, schema_of,
 };
@@ -19,7 +19,8 @@ use pkg_render::HelmVersion;
 const API_VERSION: &str = "packaging.pkg/v1";
 
 /// The fields that only the controller acts on.
-const CONTROLLERS: [&str; 6] = ["serviceAccountName", "interval", "sync", "drift", "suspend", "onDelete"];
+const CONTROLLERS: [&str; 8] =
+    ["serviceAccountName", "interval", "sync", "drift", "suspend", "onDelete", "onFailure", "notify"];
 
 /// The requests in a file, in order.
 pub fn read_file(
@@ -142,13 +143,14 @@ fn read_release(document: &Node, values: File, directory: Option<&Path>) -> Resu
         skip_crds: spec.skip_crds == Some(true),
         skip_schema_validation: spec.skip_schema_validation == Some(true),
         credentials: spec.credentials_from.unwrap_or_default(),
+        sops_key_secrets: spec.sops_keys_from.into_iter().flatten().map(|keys| keys.secret).collect(),
         ..Request::default()
     };
     let at = |node: &Node, error: Diagnostic| error.or_at(node.origin).without_excerpt();
     if let Some(url) = spec.repository {
         request.package = Repo::spell_out(&url, &request.package).map_err(|error| at(&node["repository"], error))?;
     }
-    for entry in node["credentialsFrom"].items() {
+    for entry in node["credentialsFrom"].items().iter().chain(node["sopsKeysFrom"].items()) {
         object_name(entry["secret"].text()).map_err(|error| at(entry, error))?;
     }
     for (list, inputs) in
@@ -273,6 +275,7 @@ fn release_document(
         package: chart.map_or(package.as_str(), |(_, package)| package).to_owned(),
         repository: chart.map(|(url, _)| url.to_owned()),
         credentials_from: Some(request.credentials),
+        sops_keys_from: Some(request.sops_key_secrets.into_iter().map(|secret| SopsKeys { secret }).collect()),
         profile: request.profile,
         helm_version: (request.helm_version == HelmVersion::Three).then_some(3),
         merge_crds: request.merge_crds,

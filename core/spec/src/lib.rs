@@ -24,4 +24,4 @@ pub use repo::{CARVEL, CHART, ChartUrl, Query, Repo, RepoKind, bundle_reference,
 pub use request::{CONFIG_MAP, File, FromHelmfile, Request};
 pub use requested::Requested;
 pub use schema::{check_schema, schema_of};
-pub use spec::{Dependency, Spec};
+pub use spec::{Dependency, Spec, Webhook, WebhookFormat};

@@ -6,7 +6,7 @@ use pkg_document::{Diagnostic, Node};
 use pkg_plan::Allow;
 
 use crate::carvel::EXTENSION;
-use crate::spec::{Dependency, Drift, OnDelete, Permissions, Spec, SyncMode};
+use crate::spec::{Dependency, Drift, OnDelete, OnFailure, Permissions, Spec, SyncMode, Webhook};
 
 const FIVE_MINUTES: Duration = Duration::from_secs(300);
 
@@ -20,6 +20,9 @@ pub struct SyncPolicy {
     pub is_suspended: bool,
     /// Whether the release stays when the resource goes.
     pub is_kept: bool,
+    /// Whether a revision that fails is undone, and not tried again.
+    pub rolls_back: bool,
+    pub webhooks: Vec<Webhook>,
     pub dependencies: Vec<Dependency>,
     pub allow: Allow,
     /// The Secrets and ConfigMaps that it reads, whose changes are worth a reconcile.
@@ -60,6 +63,15 @@ impl SyncPolicy {
         self.corrects_drift = spec.drift.map_or(!self.is_manual, |drift| drift == Drift::Correct);
         self.is_suspended = spec.suspend == Some(true);
         self.is_kept = self.is_suspended || spec.on_delete == Some(OnDelete::Keep);
+        self.rolls_back = spec.on_failure == Some(OnFailure::Rollback);
+        self.webhooks = spec.notify.unwrap_or_default();
+        // A URL that was put there by mistake is secret, so the message does not quote it.
+        if self.webhooks.extract_if(.., |webhook| !is_name(&webhook.secret)).count() > 0 {
+            let error = Diagnostic::error("an entry of `notify` does not name a Secret");
+            self.problem = Some(error.hint("name a Secret of the Release's namespace, whose key `url` has the URL"));
+        }
+        self.secrets.extend(self.webhooks.iter().map(|webhook| webhook.secret.clone()));
+        self.secrets.extend(spec.sops_keys_from.into_iter().flatten().map(|keys| keys.secret));
         self.dependencies = spec.depends_on.unwrap_or_default();
         if let Some(text) =
             self.dependencies.iter().flat_map(|it| it.namespace.iter().chain([&it.name])).find(|it| !is_name(it))

@@ -35,6 +35,9 @@ pub struct Request {
     pub skip_schema_validation: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub credentials: Vec<Credentials>,
+    /// The Secrets with keys for what SOPS encrypted.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sops_key_secrets: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub helmfile: Option<Box<FromHelmfile>>,
     /// The kind of resource from which the controller took the request.

@@ -18,6 +18,8 @@ pub struct Spec {
     pub(crate) repository: Option<String>,
     /// Secrets with logins for fetching.
     pub(crate) credentials_from: Option<Vec<Credentials>>,
+    /// Secrets with the private keys for values and overlays that SOPS encrypted.
+    pub(crate) sops_keys_from: Option<Vec<SopsKeys>>,
     /// One of the package's profiles.
     pub(crate) profile: Option<String>,
     /// Whose behaviour a chart gets where Helm 3 and Helm 4 differ. The default is 4.
@@ -59,6 +61,40 @@ pub struct Spec {
     pub(crate) allow: Option<Permissions>,
     /// With `keep`, the release stays installed when this resource is deleted. The default is `uninstall`.
     pub(crate) on_delete: Option<OnDelete>,
+    /// With `rollback`, a revision that fails is undone, and is not tried again until the source or this spec changes.
+    /// The default is `retry`.
+    pub(crate) on_failure: Option<OnFailure>,
+    /// Webhooks that are told of failures, recoveries and pending syncs.
+    pub(crate) notify: Option<Vec<Webhook>>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(crate) struct SopsKeys {
+    /// Each of its keys holds an age key file or an SSH private key.
+    pub(crate) secret: String,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Webhook {
+    /// A Secret whose key `url` says where to post.
+    pub secret: String,
+    /// The default is `json`.
+    pub format: Option<WebhookFormat>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum WebhookFormat {
+    #[default]
+    Json,
+    Slack,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum OnFailure {
+    Retry,
+    Rollback,
 }
 
 fn any_map(_: &mut SchemaGenerator) -> Schema {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use pkg_document::Node;
+use pkg_render::{ChartInputs, Inputs, Target};
 use ring::rand::{SecureRandom, SystemRandom};
 
 /// The version that templates see when there is no cluster to ask.
@@ -19,12 +20,25 @@ pub struct Host {
 
 impl Host {
     pub fn new(lookup: impl Fn([&str; 4]) -> Result<Option<Node>, String> + Send + Sync + 'static) -> Arc<Self> {
-        Arc::new(Self { lookup: Box::new(lookup), now: SystemTime::now() })
+        Self::at(SystemTime::now(), Box::new(lookup))
+    }
+
+    pub(crate) fn at(now: SystemTime, lookup: Box<Lookup>) -> Arc<Self> {
+        Arc::new(Self { lookup, now })
     }
 
     /// A host whose `lookup` finds nothing.
     pub fn offline() -> Arc<Self> {
         Self::new(|_| Ok(None))
+    }
+}
+
+/// What a kustomization's charts get while it is built only to find the files that it reads.
+pub(crate) fn offline_inputs() -> Inputs {
+    Inputs {
+        target: Target { kube_version: DEFAULT_KUBE_VERSION.into(), ..Target::default() },
+        chart: ChartInputs { host: Some(Host::offline()), ..ChartInputs::default() },
+        ..Inputs::default()
     }
 }
 

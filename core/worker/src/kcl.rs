@@ -18,6 +18,9 @@ const SCRIPT: &str = include_str!("kcl.py");
 /// The script's status when Python lacks the library.
 const LIBRARY_ABSENT: i32 = 3;
 
+/// All that the evaluator of someone else's module inherits: where programs and Python's libraries are.
+const INHERITED: [&str; 4] = ["PATH", "HOME", "PYTHONPATH", "TMPDIR"];
+
 const POLL: Duration = Duration::from_millis(2);
 const MAX_LOG_BYTES: u64 = 16 << 20;
 const MAX_MEMORY: u64 = 2 << 30;
@@ -102,6 +105,9 @@ impl Evaluator {
 
     /// `None` if there is no such program.
     fn run(&self, command: &mut Command, log: &Path) -> Result<Option<ExitStatus>, Diagnostic> {
+        if self.is_confined {
+            command.env_clear().envs(std::env::vars_os().filter(|(name, _)| INHERITED.iter().any(|it| name == it)));
+        }
         let log = File::create(log).map_err(cannot_run)?;
         let copy = || log.try_clone().map_err(cannot_run);
         let mut child = match command.stdin(Stdio::null()).stdout(copy()?).stderr(copy()?).spawn() {

@@ -7,13 +7,16 @@ use tokio::sync::oneshot;
 /// cap on memory. Frames are several times larger without optimisation.
 const RENDER_STACK: usize = if cfg!(debug_assertions) { 128 << 20 } else { 64 << 20 };
 
+pub(crate) fn render_thread() -> std::thread::Builder {
+    std::thread::Builder::new().name("render".into()).stack_size(RENDER_STACK)
+}
+
 /// Runs pure work that may take long or recurse deeply on a thread of its own.
 pub async fn compute<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, Diagnostic> + Send + 'static,
 ) -> Result<T, Diagnostic> {
     let (sender, receiver) = oneshot::channel();
-    let thread = std::thread::Builder::new().name("render".into()).stack_size(RENDER_STACK);
-    thread
+    render_thread()
         .spawn(move || {
             pkg_document::free_after(|| _ = sender.send(pkg_document::Budget::new().enter(work)));
         })

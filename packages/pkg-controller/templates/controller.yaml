@@ -26,14 +26,15 @@
 
 #@ def variables():
 #@   all = {"XDG_CONFIG_HOME": "/etc", "XDG_CACHE_HOME": "/var/cache"}
-#@   if values.caBundle:
-#@     all.update(GIT_SSL_CAINFO="/etc/pkg/ca.crt", GIT_SSL_CAPATH="/etc/ssl/certs")
-#@   end
 #@   proxies = {name: url for name, url in [("https_proxy", values.proxy.https), ("http_proxy", values.proxy.http)] if url}
 #@   if proxies:
 #@     all.update(proxies, no_proxy=",".join(["$(KUBERNETES_SERVICE_HOST)"] + list(values.proxy["except"])))
 #@   end
-#@   return [{"name": name, "value": value} for name, value in all.items()]
+#@   listed = [{"name": name, "value": value} for name, value in all.items()]
+#@   if values.notify.secret:
+#@     listed.append({"name": "PKG_WEBHOOK_URL", "valueFrom": {"secretKeyRef": {"name": values.notify.secret, "key": "url"}}})
+#@   end
+#@   return listed
 #@ end
 
 ---
@@ -71,6 +72,8 @@ spec:
       imagePullSecrets: #@ [{"name": name} for name in values.imagePullSecrets]
       #@ end
       enableServiceLinks: false
+      #! A git that is ended at a limit leaves its helpers to process 1. The Pod's own process 1 reaps them.
+      shareProcessNamespace: true
       #! Runs under way get 15 s, and then record where they are and give their locks back.
       terminationGracePeriodSeconds: 30
       securityContext:
@@ -92,6 +95,14 @@ spec:
         - #@ "--listen=" + ("[::]" if values.ipv6 else "0.0.0.0") + ":8080"
         - #@ "--lease-namespace=" + lease_namespace
         - #@ "--concurrency={}".format(values.concurrency)
+        - #@ "--renders={}".format(values.renders.count)
+        - #@ "--render-memory=" + values.renders.memory
+        - #@ "--render-time=" + values.renders.time
+        #@ for/end host in values.allowedHosts:
+        - #@ "--allowed-host=" + host
+        #@ if values.notify.secret:
+        - #@ "--webhook-format=" + values.notify.format
+        #@ end
         #@ if values.namespace:
         - #@ "--namespace=" + values.namespace
         #@ end

@@ -70,6 +70,17 @@ spec:
                   required:
                   - secret
                 description: Secrets with logins for fetching.
+              sopsKeysFrom:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    secret:
+                      description: Each of its keys holds an age key file or an SSH private key.
+                      type: string
+                  required:
+                  - secret
+                description: Secrets with the private keys for values and overlays that SOPS encrypted.
               profile:
                 type: string
                 description: One of the package's profiles.
@@ -212,6 +223,29 @@ spec:
                 - uninstall
                 - keep
                 description: With `keep`, the release stays installed when this resource is deleted. The default is `uninstall`.
+              onFailure:
+                type: string
+                enum:
+                - retry
+                - rollback
+                description: With `rollback`, a revision that fails is undone, and is not tried again until the source or this spec changes. The default is `retry`.
+              notify:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    secret:
+                      description: A Secret whose key `url` says where to post.
+                      type: string
+                    format:
+                      description: The default is `json`.
+                      type: string
+                      enum:
+                      - json
+                      - slack
+                  required:
+                  - secret
+                description: Webhooks that are told of failures, recoveries and pending syncs.
             required:
             - package
             description: What to install, when, and as whom. Secrets and ConfigMaps are in the Release's own namespace.
@@ -322,6 +356,11 @@ spec:
                 - id
                 - diff
                 description: What `pkg sync` would apply.
+              objectsElsewhere:
+                type: array
+                items:
+                  type: string
+                description: The release's objects that would stay if its namespace were deleted.
               warnings:
                 type: array
                 items:

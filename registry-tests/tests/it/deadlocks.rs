@@ -1,6 +1,6 @@
 //! A run does not wait for, or stop at, something that it is itself about to clear away.
 
-use pkg_registry_tests::eventually;
+use pkg_registry_tests::{Fault, eventually};
 use serde_json::{Value, json};
 
 use crate::desk::{Desk, config_map, deployment, finish};
@@ -68,10 +68,29 @@ fn a_port_that_was_renumbered_by_hand_is_put_back() {
 fn an_upgrade_may_raise_a_quota_and_use_it() {
     let desk = Desk::new();
     let quota = |count: u32| object("v1", "ResourceQuota", "limits", json!({"hard": {"services": count.to_string()}}));
+    // A Service that is made in the same moment as the quota may not be counted until the next resync.
+    deploy(&desk, &[service("first")], "");
     deploy(&desk, &[quota(1), service("first")], "");
     let used = || desk.get("v1", "resourcequotas/limits")["status"]["used"]["services"].clone();
     eventually("the quota's usage", || (used() == "1").then_some(()));
-    deploy(&desk, &[quota(2), service("first"), service("second")], "").has(&["this plan changes a quota"]);
+    stage(&desk, &[quota(2), service("first"), service("second")]);
+
+    // The old limit holds until Kubernetes' controller has copied the new one to the status, however long that takes.
+    let mut lagging_answers = 3;
+    let proxy = desk.namespace().proxy(move |seen| {
+        let answer = |code, body: Value| Fault::Answer(code, Vec::new(), body.to_string().into_bytes());
+        if lagging_answers > 0 && seen.is_write && seen.path.ends_with("/services/second") {
+            answer(403, json!({"kind": "Status", "code": 403, "message": "exceeded quota: limits"}))
+        } else if lagging_answers > 0 && seen.path.ends_with("/resourcequotas") && !seen.query.contains("labelSelector")
+        {
+            lagging_answers -= 1;
+            answer(200, json!({"items": [with(quota(2), "status", json!({"hard": {"services": "1"}}))]}))
+        } else {
+            Fault::Pass
+        }
+    });
+    desk.run(&format!("{UPGRADE} --kubeconfig {}", proxy.kubeconfig().display())).has(&["this plan changes a quota"]);
+    assert_eq!(desk.names("v1", "services"), ["first", "second"]);
 }
 
 #[test]

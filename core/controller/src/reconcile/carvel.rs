@@ -66,8 +66,9 @@ impl Reconcile<'_> {
     pub(crate) async fn publish_packages(&mut self) -> Reconciled {
         let (account, mut repository) = (self.policy.account.as_deref().unwrap_or_default(), json!(self.object));
         repository["kind"] = "PackageRepository".into();
+        let uid = self.object.metadata.uid.as_deref().unwrap_or_default();
         let fetch = async {
-            let session = self.controller.connector.acting_as(&self.key.namespace, account, Arc::new(drop)).await?;
+            let session = self.controller.acting_as(&self.key.namespace, (account, uid), Arc::new(drop)).await?;
             let sources = Sources::new();
             let documents = pkg_fetch::fetch_repository(&session.fetcher, &sources, &repository.into()).await;
             Ok(documents.located(&sources)?.iter().map(pkg_report::json).collect::<Vec<_>>())

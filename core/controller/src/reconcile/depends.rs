@@ -7,7 +7,7 @@ use kube::Api;
 use kube::api::DynamicObject;
 use serde::Deserialize;
 
-use super::sync::ReleaseSession;
+use super::session::ReleaseSession;
 use super::{Halt, Reconcile, Reconciled};
 use crate::key::{Key, Kind, policy_of};
 use crate::status::{State, Status};

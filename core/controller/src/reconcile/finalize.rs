@@ -3,12 +3,16 @@
 use std::time::Duration;
 
 use k8s_openapi::api::authorization::v1::SelfSubjectAccessReview;
+use k8s_openapi::api::core::v1::ObjectReference;
 use kube::api::{Api, Patch, PatchParams, PostParams};
 use pkg_spec::FINALIZER;
 use serde_json::json;
 
-use super::sync::ReleaseSession;
+use super::report::event;
+use super::session::ReleaseSession;
 use super::{Halt, Reconcile, Reconciled};
+use crate::key::Key;
+use crate::notify::Occasion;
 use crate::status::State;
 use crate::{cannot, code};
 
@@ -69,33 +73,55 @@ impl Reconcile<'_> {
     }
 
     async fn uninstall(&mut self) -> Reconciled {
-        let (key, policy) = (self.key, self.policy);
-        let left =
-            |why: &str| format!("{why}, so the release is left as it is; `pkg uninstall {}` removes it", key.name);
-        let session = match &policy.account {
-            _ if policy.is_kept => {
-                self.tell(false, "Kept", &left("the resource is suspended or says to keep it")).await;
-                return Ok(());
-            }
-            Some(account) => self.session(account).await?,
-            None => None,
-        };
-        let why = match session {
-            Some(session) if self.has_rights(&session).await? => {
-                if let Some(plan) = self.read("PlanFailed", session.tenant.plan_uninstall()).await? {
-                    self.controller.watches.unwatch(self.key);
-                    self.apply(&session, plan, Some((State::Deleting, "uninstalling".into()))).await?;
-                    self.tell(false, "Uninstalled", "the release is uninstalled").await;
-                } else {
-                    self.tell(false, "Kept", "the resource has deployed nothing, so nothing is uninstalled").await;
+        let name = &self.key.name;
+        let left = |why: &str| format!("{why}, so the release is left as it is; `pkg uninstall {name}` removes it");
+        if self.policy.is_kept {
+            self.tell(false, "Kept", &left("the resource is suspended or says to keep it")).await;
+            return Ok(());
+        }
+        let why = match self.session().await? {
+            Ok(session) if self.has_rights(&session).await? => {
+                self.read_webhooks(&session).await;
+                match self.read("PlanFailed", session.tenant.plan_uninstall()).await? {
+                    Some(plan) => {
+                        self.controller.watches.unwatch(self.key);
+                        self.apply(&session, plan, Some((State::Deleting, "uninstalling".into()))).await?;
+                        self.tell(false, "Uninstalled", "the release is uninstalled").await;
+                        return Ok(());
+                    }
+                    // A namespace that is being deleted may lose the record before the account.
+                    None if !self.memory.status.objects_elsewhere.is_empty() => {
+                        "the record is gone or another's".to_owned()
+                    }
+                    None => {
+                        self.tell(false, "Kept", "the resource has deployed nothing, so nothing is uninstalled").await;
+                        return Ok(());
+                    }
                 }
-                return Ok(());
             }
-            Some(session) => format!("the service account `{}` has lost its rights", session.account),
-            None => "the service account is gone".to_owned(),
+            Ok(session) => format!("the service account `{}` has lost its rights", session.account),
+            Err(_) => "the service account is gone, or the controller may not act as it".to_owned(),
         };
-        self.tell(true, "Orphaned", &left(&why)).await;
+        self.tell_of_orphans(left(&why)).await;
         Ok(())
+    }
+
+    /// An Event in a namespace that is being deleted would be lost, so one is also written about the Namespace itself.
+    async fn tell_of_orphans(&mut self, mut text: String) {
+        let (Key { kind, namespace, name }, elsewhere) = (self.key, &self.memory.status.objects_elsewhere);
+        if !elsewhere.is_empty() {
+            text += &format!("; outside the namespace it has {}", elsewhere.join(", "));
+            let about = ObjectReference {
+                api_version: Some("v1".into()),
+                kind: Some("Namespace".into()),
+                name: Some(namespace.clone()),
+                ..ObjectReference::default()
+            };
+            let event = event(true, "Orphaned", &format!("{kind:?} `{name}`: {text}"));
+            _ = self.controller.recorder().publish(&event, &about).await;
+        }
+        self.tell(true, "Orphaned", &text).await;
+        self.notify(Occasion::Orphaned, "Orphaned", &text);
     }
 
     /// Whether it can still read the release's record, without which it will never get anywhere.

@@ -3,10 +3,15 @@
 mod advice;
 mod carvel;
 mod depends;
+mod drift;
+mod failure;
 mod finalize;
 mod progress;
 mod report;
+mod rest;
+mod session;
 mod sync;
+mod webhooks;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -15,6 +20,7 @@ use std::time::Duration;
 use futures::FutureExt;
 use kube::api::DynamicObject;
 use kube::runtime::events::Recorder;
+use pkg_document::ErrorKind;
 use pkg_report::Error;
 use pkg_spec::{SyncPolicy, SyncRequest};
 use serde::Deserialize;
@@ -32,6 +38,8 @@ use crate::{Result, failure};
 
 /// After a failure the pause doubles from the first to the last of these, and never passes the interval.
 const RETRY: (Duration, Duration) = (Duration::from_secs(2), Duration::from_secs(600));
+/// The first pause after a hook's failure. A hook has few tries, which should outlast a short outage.
+const HOOK_RETRY: Duration = Duration::from_secs(10);
 
 pub(crate) struct Worker {
     controller: Arc<Controller>,
@@ -57,6 +65,8 @@ struct Memory {
     answered: Option<SyncRequest>,
     /// Whether all that is left is to let the resource go.
     is_finalized: bool,
+    rest: Option<rest::Rest>,
+    notified: webhooks::Notified,
 }
 
 pub(crate) struct Reconcile<'a> {
@@ -129,13 +139,15 @@ impl Worker {
         }
         let mut run =
             Reconcile { controller, key, object, policy, trigger, memory, slot, request, has_written: false, started };
+        // To its operator, a poll is a look at the source like any other.
+        let reported = if depth == Depth::Poll { Depth::Source } else { depth };
         let outcome = AssertUnwindSafe(run.run(depth)).catch_unwind().await.unwrap_or_else(|_| {
             Err(Halt::Failed("Fault", failure("the reconcile failed on a fault in pkg itself; please report it", None)))
         });
         controller.metrics.passed(key, matches!(outcome, Err(Halt::Failed(..))), started.elapsed());
         controller
-            .log(Entry::new(Level::Debug, format!("looked at {depth:?} in {:.1?}", started.elapsed())).about(key));
-        run.conclude(depth, outcome).await;
+            .log(Entry::new(Level::Debug, format!("looked at {reported:?} in {:.1?}", started.elapsed())).about(key));
+        run.conclude(reported, outcome).await;
     }
 }
 
@@ -147,15 +159,22 @@ impl Memory {
             known.package = Some(Package { name: String::new(), version: version.to_owned(), digest: String::new() });
         }
         let told = known.state.map(|state| (state, known.message().lines().next().unwrap_or_default().to_owned()));
-        Self { uid: object.metadata.uid.clone(), status: known, told, ..Self::default() }
+        let notified = webhooks::Notified::of(&known);
+        Self { uid: object.metadata.uid.clone(), status: known, told, notified, ..Self::default() }
     }
 }
 
 impl Reconcile<'_> {
-    async fn run(&mut self, depth: Depth) -> Reconciled {
+    async fn run(&mut self, mut depth: Depth) -> Reconciled {
+        if depth == Depth::Poll && self.is_at_rest().await {
+            return Ok(());
+        }
+        if depth != Depth::Objects {
+            (depth, self.memory.rest) = (Depth::Source, None);
+        }
         let is_passive = self.key.kind == Kind::App && is_mirror(self.object);
         if self.object.metadata.deletion_timestamp.is_some() {
-            return if depth == Depth::Source { self.finalize(is_passive).await } else { Ok(()) };
+            return if depth == Depth::Source { Box::pin(self.finalize(is_passive)).await } else { Ok(()) };
         }
         if is_passive {
             return Ok(());
@@ -166,15 +185,22 @@ impl Reconcile<'_> {
             return Ok(());
         }
         match (&self.policy.problem, depth) {
-            (Some(problem), Depth::Source) => Err(Halt::Failed("Invalid", problem.clone().into())),
             (Some(_), Depth::Objects) => Ok(()),
+            (Some(problem), _) => {
+                if !self.policy.webhooks.is_empty()
+                    && let Ok(session) = self.session().await?
+                {
+                    self.read_webhooks(&session).await;
+                }
+                Err(Halt::Failed("Invalid", problem.clone().into()))
+            }
             (None, _) if self.key.kind == Kind::PackageRepository => self.publish_packages().await,
-            (None, _) => self.sync(depth).await,
+            (None, _) => Box::pin(self.sync(depth)).await,
         }
     }
 
     async fn conclude(&mut self, depth: Depth, outcome: Reconciled) {
-        let mut delay = (depth == Depth::Source).then_some(self.policy.interval());
+        let mut next = (depth == Depth::Source).then_some((Depth::Poll, self.policy.interval()));
         match outcome {
             Err(Halt::Requeue) => return self.trigger.set(depth, Duration::from_millis(100)),
             // What keeps the source from being deployed matters more than what follows from it.
@@ -186,7 +212,9 @@ impl Reconcile<'_> {
                     message += &format!("\n = hint: with `{field}` the resource goes, and leaves the release as it is");
                 }
                 self.enter(State::Failed, reason, &message);
-                delay = Some(RETRY.1.min(RETRY.0 * (1 << self.memory.failures.min(16))).min(self.policy.interval()));
+                let first = if error.reports()[0].kind == ErrorKind::Hook { HOOK_RETRY } else { RETRY.0 };
+                let pause = RETRY.1.min(first * (1 << self.memory.failures.min(16))).min(self.policy.interval());
+                next = Some((Depth::Source, pause));
                 self.memory.failures += 1;
                 // The revision that is deployed is still guarded against drift.
                 self.trigger.enqueue(Cause::Health);
@@ -198,10 +226,10 @@ impl Reconcile<'_> {
         }
         if let Err(error) = self.report().await {
             self.controller.log(Entry::warning(error.reports()[0].message.clone()).about(self.key));
-            delay = Some(RETRY.0 * 2);
+            next = Some((Depth::Source, RETRY.0 * 2));
         }
         // Releases that started together drift apart, and do not all come due at once.
-        delay.inspect(|delay| self.trigger.set(Depth::Source, delay.mul_f32(1.0 - fastrand::f32() / 10.0)));
+        next.inspect(|(depth, delay)| self.trigger.set(*depth, delay.mul_f32(1.0 - fastrand::f32() / 10.0)));
     }
 
     /// Gives up on work that only reads once it is no longer wanted, or takes too long.
@@ -211,7 +239,7 @@ impl Reconcile<'_> {
         work: impl Future<Output = Result<T, Error>>,
     ) -> Reconciled<T> {
         let superseded = async {
-            // A render cannot be stopped, so giving up at once would let edits pile renders up.
+            // Giving up at once would let a stream of edits keep any from being deployed.
             tokio::time::sleep(LONGEST_TURN / 2).await;
             self.trigger.superseded().await;
         };

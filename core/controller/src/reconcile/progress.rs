@@ -1,19 +1,19 @@
 //! Follows a run: shows in the status what it waits for, and stops it when that is safe and it is no longer wanted.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 use std::time::Duration;
 
-use pkg_release::{CheckedPlan, RunOptions};
+use pkg_release::{CheckedPlan, Rollout, RunOptions};
 use pkg_report::{Event, ObjectName};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
-use super::report::cut;
-use super::sync::ReleaseSession;
+use super::session::ReleaseSession;
 use super::{Halt, Reconcile, Reconciled, because};
-use crate::locked;
+use crate::log::Entry;
 use crate::status::State;
+use crate::{cut, locked};
 
 const TICK: Duration = Duration::from_millis(200);
 /// A run that is over by then needs no status of its own.
@@ -31,10 +31,22 @@ pub(super) struct Progress {
 #[derive(Default)]
 struct Heard {
     lock_holder: Option<String>,
-    hook: Option<String>,
+    /// The hook that is running, and its occasion.
+    hook: Option<(ObjectName, String)>,
     /// With its state, and why it is not ready.
     waiting: BTreeMap<ObjectName, (String, Option<String>)>,
+    /// The objects that the run has got to.
+    written: BTreeSet<ObjectName>,
     warnings: Vec<String>,
+}
+
+impl Heard {
+    fn warn(&mut self, text: &str) {
+        let text = cut(text, 1 << 10);
+        if self.warnings.len() < LISTED && !self.warnings.contains(&text) {
+            self.warnings.push(text);
+        }
+    }
 }
 
 impl Progress {
@@ -45,27 +57,41 @@ impl Progress {
     pub(super) fn hear(&self, event: Event) {
         let mut heard = locked(&self.heard);
         match event {
-            Event::Warning(report) => {
-                let text = cut(report.to_string().trim_start_matches("warning: ").trim_end(), 1 << 10);
-                if heard.warnings.len() < LISTED && !heard.warnings.contains(&text) {
-                    heard.warnings.push(text);
-                }
-            }
+            Event::Warning(report) => heard.warn(report.to_string().trim_start_matches("warning: ").trim_end()),
             Event::LockHeld { holder } => heard.lock_holder = Some(holder),
-            Event::Hook { object, hook } => {
-                (heard.hook, heard.lock_holder) = (Some(format!("the {hook} hook {object}")), None)
-            }
+            Event::Hook { object, hook } => (heard.hook, heard.lock_holder) = (Some((object, hook)), None),
             Event::Started { .. } => (heard.hook, heard.lock_holder) = (None, None),
+            Event::Written { object, .. } => _ = heard.written.insert(object),
             Event::Waiting { object, state } => heard.waiting.entry(object).or_default().0 = state,
             Event::Finding { object, finding } => {
                 heard.waiting.entry(object).or_default().1 = Some(finding.to_string())
             }
-            Event::Done { object, .. } => _ = heard.waiting.remove(&object),
+            Event::Done { object, .. } => {
+                heard.waiting.remove(&object);
+                heard.hook.take_if(|(hook, _)| *hook == object);
+                heard.written.insert(object);
+            }
             _ => {}
         }
         if heard.lock_holder.is_some() || !heard.waiting.is_empty() {
             self.slot.cancel();
         }
+    }
+
+    pub(super) fn warn(&self, text: String) {
+        locked(&self.heard).warn(&text);
+    }
+
+    /// Forgets an earlier run.
+    fn begin_run(&self) {
+        let mut heard = locked(&self.heard);
+        *heard = Heard { warnings: std::mem::take(&mut heard.warnings), ..Heard::default() };
+    }
+
+    /// The objects that the run has got to, which includes those that it waits for.
+    fn written(&self) -> BTreeSet<ObjectName> {
+        let heard = locked(&self.heard);
+        heard.written.iter().chain(heard.waiting.keys()).cloned().collect()
     }
 
     pub(super) fn warnings(&self) -> Vec<String> {
@@ -82,7 +108,7 @@ impl Progress {
         let (heard, mut lines) = (locked(&self.heard), vec![doing.to_owned()]);
         lines
             .extend(heard.lock_holder.iter().map(|holder| format!("waiting for the release's lock, held by {holder}")));
-        lines.extend(heard.hook.iter().map(|hook| format!("running {hook}")));
+        lines.extend(heard.hook.iter().map(|(object, hook)| format!("running the {hook} hook {object}")));
         for (object, (state, finding)) in heard.waiting.iter().take(LISTED) {
             lines.push(format!("waiting for {object}: {state}"));
             lines.extend(finding.clone());
@@ -102,12 +128,13 @@ impl Reconcile<'_> {
         let mut options = RunOptions::default();
         (options.timeout, options.wait) = (self.policy.timeout(), shown.is_some());
         options.lock_duration = self.controller.options.lease_duration;
-        let done = CancellationToken::new();
+        let (done, rollout) = (CancellationToken::new(), Rollout::of(&plan));
+        session.progress.begin_run();
         let run = async {
             let _done = done.clone().drop_guard();
-            session.tenant.apply(plan, &options).await
+            session.tenant.apply(plan, &options, &rollout).await
         };
-        match tokio::join!(run, self.attend(&session.progress, &options, &done, shown)) {
+        match tokio::join!(run, self.attend(&session.progress, &rollout, &options, &done, shown)) {
             (Ok(Some(revision)), _) => Ok(revision),
             (Ok(None), _) | (Err(_), true) => Err(Halt::Requeue),
             (Err(error), false) => Err(because("ApplyFailed")(error)),
@@ -118,6 +145,7 @@ impl Reconcile<'_> {
     async fn attend(
         &mut self,
         progress: &Progress,
+        rollout: &Rollout,
         options: &RunOptions,
         done: &CancellationToken,
         shown: Option<(State, String)>,
@@ -131,6 +159,18 @@ impl Reconcile<'_> {
             if is_unwanted && progress.is_only_waiting() || stopping.is_some_and(|since| since.elapsed() > GRACE) {
                 options.interrupt();
                 return true;
+            }
+            let is_guarded = self.policy.corrects_drift && matches!(shown, Some((State::Syncing, _)));
+            if is_guarded && progress.is_only_waiting() && self.trigger.take_drift() {
+                let started = Instant::now();
+                match done.run_until_cancelled(Box::pin(rollout.correct_drift(&progress.written(), options))).await {
+                    Some(Ok(objects)) if !objects.is_empty() => self.corrected(&objects, started).await,
+                    Some(Err(error)) => {
+                        let warning = format!("drift cannot be corrected: {}", error.reports()[0].message);
+                        self.controller.log(Entry::warning(warning).about(self.key));
+                    }
+                    _ => {}
+                }
             }
             if let Some((state, doing)) = shown.as_ref().filter(|_| Instant::now() >= next_report) {
                 self.enter(*state, "Progressing", &progress.describe(doing));

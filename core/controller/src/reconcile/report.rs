@@ -13,17 +13,12 @@ use crate::controller::Controller;
 use crate::key::{Key, Kind};
 use crate::log::Entry;
 use crate::status::{Effect, Package, State};
-use crate::{Result, cannot, failure};
+use crate::{Result, cannot, cut, failure};
 
 const MAX_MESSAGE_BYTES: usize = 8 << 10;
 /// The API server's limit.
 const MAX_EVENT_BYTES: usize = 1 << 10;
 const LISTED: usize = 20;
-
-/// At most so many bytes, with a mark if that is not all.
-pub(super) fn cut(text: &str, bytes: usize) -> String {
-    if text.len() <= bytes { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(bytes - 3)]) }
-}
 
 pub(super) fn package(plan: &CheckedPlan) -> Package {
     let package = plan.package();
@@ -50,7 +45,21 @@ fn is_overtaken(error: &kube::Error) -> bool {
     status.code == 404 || status.code == 422 && !status.message.contains(" is invalid")
 }
 
+pub(super) fn event(is_warning: bool, reason: &str, text: &str) -> Event {
+    Event {
+        type_: if is_warning { EventType::Warning } else { EventType::Normal },
+        reason: reason.into(),
+        note: Some(cut(text, MAX_EVENT_BYTES)),
+        action: "Reconcile".into(),
+        secondary: None,
+    }
+}
+
 impl Controller {
+    pub(super) fn recorder(&self) -> Recorder {
+        Recorder::new(self.client.clone(), Reporter::from("pkg-controller"))
+    }
+
     /// Sends a JSON patch that begins with a test. One that fails its test, or finds nothing, has been overtaken.
     async fn patch(&self, key: &Key, is_status: bool, operations: Value) -> Result {
         let resources = self.api(key.kind, Some(&key.namespace));
@@ -99,9 +108,11 @@ impl Reconcile<'_> {
         }
         // A diagnosis changes with every restart of a container, and its first line does not.
         let gist = (state, ready.message.lines().next().unwrap_or_default().to_owned());
-        if self.memory.told.replace(gist.clone()) != Some(gist) {
+        let is_news = self.memory.told.replace(gist.clone()) != Some(gist);
+        if is_news {
             self.tell(matches!(state, State::Failed | State::Degraded), &ready.reason, &ready.message).await;
         }
+        self.notify_of_status(is_news);
         Ok(())
     }
 
@@ -128,16 +139,10 @@ impl Reconcile<'_> {
     pub(super) async fn tell(&mut self, is_warning: bool, reason: &str, text: &str) {
         let (controller, key, object) = (self.controller, self.key, self.object);
         controller.log(if is_warning { Entry::warning(text) } else { Entry::info(text) }.about(key));
-        let event = Event {
-            type_: if is_warning { EventType::Warning } else { EventType::Normal },
-            reason: reason.into(),
-            note: Some(cut(text, MAX_EVENT_BYTES)),
-            action: "Reconcile".into(),
-            secondary: None,
-        };
+        let event = event(is_warning, reason, text);
         // A recorder takes an Event for a repeat if only its reason is the same, and keeps the old text.
         self.memory.series.take_if(|(last, _)| last.as_str() != text);
-        let start = || (text.to_owned(), Recorder::new(controller.client.clone(), Reporter::from("pkg-controller")));
+        let start = || (text.to_owned(), controller.recorder());
         let (_, recorder) = self.memory.series.get_or_insert_with(start);
         // A namespace that is being deleted takes no Events, and the log has it anyway.
         _ = recorder.publish(&event, &object.object_ref(&key.kind.resource())).await;

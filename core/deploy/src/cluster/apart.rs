@@ -13,7 +13,7 @@ impl Cluster {
     /// The same connection, with events of its own and its own knowledge of what is secret. Clones share both, so
     /// two of them that plan at once would each hide the other's secret values in place of their own.
     pub fn apart(&self, events: Events) -> Self {
-        Self { lists: self.lists.clone(), ..self.derived(self.shared.user.clone(), events) }
+        Self { lists: self.lists.clone(), fence: self.fence.clone(), ..self.derived(self.shared.user.clone(), events) }
     }
 
     /// As [`Cluster::apart`], with the rights of a service account and no others.

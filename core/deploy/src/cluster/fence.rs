@@ -1,10 +1,10 @@
-//! Stops writes once the release's lock is lost.
+//! Stops writes once a lock is lost: a release's, or that of the controllers' leader.
 
 use std::time::Duration;
 
 use pkg_document::Diagnostic;
 use tokio::sync::watch;
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, timeout, timeout_at};
 
 /// How long a write waits for a renewal that is overdue, as when the API server restarts.
 const RENEWAL_PATIENCE: Duration = Duration::from_secs(120);
@@ -29,6 +29,17 @@ impl Fence {
                 LockState::Lost { to } => Err(lost(to)),
             },
             _ => Err(Diagnostic::error("cannot renew the release's lock, so nothing more is written")),
+        }
+    }
+
+    /// Waits until a renewal has been overdue for this long, or the lock is lost.
+    pub(crate) async fn lapsed(&self, patience: Duration) {
+        let mut state = self.0.clone();
+        loop {
+            let LockState::HeldUntil(end) = *state.borrow_and_update() else { return };
+            if !matches!(timeout_at(end + patience, state.changed()).await, Ok(Ok(()))) {
+                return;
+            }
         }
     }
 

@@ -19,7 +19,7 @@ mod watch;
 
 use std::collections::HashSet;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 use std::time::Duration;
 
 use http::HeaderValue;
@@ -93,6 +93,7 @@ impl Cluster {
             base: config.url.as_str().trim_end_matches('/').to_owned(),
             timeout: timeout.unwrap_or(DEFAULT_REQUEST_TIMEOUT).min(LONGEST_REQUEST_TIMEOUT),
             sessions: Sessions::new(connection, config, events.clone()),
+            leadership: OnceLock::new(),
         });
         let client = transport.client(&namespace, None);
         let (user, discovered, reached, state) = Default::default();
@@ -139,6 +140,11 @@ impl Cluster {
 
     pub(crate) fn fenced(&self, fence: Fence) -> Self {
         Self { shared: self.shared.clone(), fence: Some(fence), lists: Weak::new() }
+    }
+
+    /// From now on every write over this connection, as any user, passes the fence, but for those to the path `lease`.
+    pub(crate) fn fence_all(&self, fence: Fence, lease: String) {
+        self.shared.transport.leadership.get_or_init(|| (fence, lease));
     }
 
     /// Whether its writes are made under a release's lock.

@@ -1,10 +1,10 @@
 //! Gives every request its address, its credentials and a deadline. The controller's requests pass through here too.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures::StreamExt;
-use http::{HeaderValue, Request, Response, StatusCode, header};
+use http::{HeaderValue, Method, Request, Response, StatusCode, header};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, BodyStream, Full, StreamBody};
 use hyper::body::Bytes;
@@ -13,6 +13,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 use tower::BoxError;
 
 use super::auth::IMPERSONATE_USER;
+use super::fence::Fence;
 use super::session::{Session, Sessions};
 
 /// Longer than the server's own limit of a minute, so that its answer comes first.
@@ -26,6 +27,8 @@ pub(super) struct Transport {
     pub(super) sessions: Sessions,
     /// How long a request may take, with its retries.
     pub(super) timeout: Duration,
+    /// For a process that was elected leader: its fence, and the path of its Lease, to which it may always write.
+    pub(super) leadership: OnceLock<(Fence, String)>,
 }
 
 /// The credentials and the time limit of one attempt, passed as an extension of its request.
@@ -59,6 +62,12 @@ impl Transport {
                 Attempt { session, time_left: self.timeout }
             }
         };
+        if let Some((fence, lease)) = self.leadership.get()
+            && request.method() != Method::GET
+            && request.uri().path() != lease
+        {
+            fence.pass().await.map_err(|_| "this controller no longer leads")?;
+        }
         let watch = watch_duration(request.uri().query().unwrap_or_default());
         let path = request.uri().path_and_query().map_or("/", |path| path.as_str());
         *request.uri_mut() = format!("{}{path}", self.base).parse()?;

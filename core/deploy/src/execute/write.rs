@@ -11,7 +11,7 @@ use tokio::time::sleep;
 
 use super::Removals;
 use crate::Cluster;
-use crate::cluster::{Address, Error};
+use crate::cluster::{Address, Error, Query};
 
 /// How often a write starts over because the object keeps changing.
 pub(super) const ATTEMPTS: u32 = 12;
@@ -35,15 +35,14 @@ pub(crate) struct Writer<'a> {
 
 impl Writer<'_> {
     pub(super) async fn execute(self, step: &Step) -> Result<Written, Diagnostic> {
-        let written = match (&step.action, &step.live) {
-            (Action::Delete, Some(live)) => self.delete(step, live).await,
-            (Action::Update | Action::Claim, Some(live)) => self.update(step, live.clone()).await.map(Written::Object),
-            (Action::Create | Action::Recreate, _) => self.create(step).await.map(Written::Object),
-            (Action::Leave(KeepReason::Adopted), Some(live)) => {
-                self.amend(live, |live| disown(live, self.release)).await.map(|_| Written::Absent)
-            }
-            (_, live) => Ok(live.clone().map_or(Written::Absent, Written::Object)),
-        };
+        let mut written = self.write(step).await;
+        if let Err(Error::Api(refusal)) = &written
+            && step.unverified.is_some()
+            && refusal.message.contains("exceeded quota")
+        {
+            self.await_quotas(&step.id.namespace).await;
+            written = self.write(step).await;
+        }
         if let (Ok(Written::Object(crd)), true) = (&written, step.id.is_crd()) {
             self.cluster.learn(Kind::of_crd(crd));
         }
@@ -53,6 +52,28 @@ impl Writer<'_> {
             }
             (error, _) => error.cannot(format_args!("delete {}", step.id)),
         })
+    }
+
+    /// Waits until each quota of the namespace enforces what its `spec` says, which takes a controller's work.
+    /// The run's deadline bounds the wait.
+    async fn await_quotas(&self, namespace: &str) {
+        let address = Address::new("v1", "ResourceQuota", "resourcequotas", namespace);
+        let lags = |quota: &Node| !quota["spec"]["hard"].is_null() && quota["spec"]["hard"] != quota["status"]["hard"];
+        while self.cluster.list(&address, Query::default()).await.is_ok_and(|quotas| quotas.iter().any(lags)) {
+            sleep(jitter(Duration::from_millis(500))).await;
+        }
+    }
+
+    async fn write(&self, step: &Step) -> Result<Written, Error> {
+        match (&step.action, &step.live) {
+            (Action::Delete, Some(live)) => self.delete(step, live).await,
+            (Action::Update | Action::Claim, Some(live)) => self.update(step, live.clone()).await.map(Written::Object),
+            (Action::Create | Action::Recreate, _) => self.create(step).await.map(Written::Object),
+            (Action::Leave(KeepReason::Adopted), Some(live)) => {
+                self.amend(live, |live| disown(live, self.release)).await.map(|_| Written::Absent)
+            }
+            (_, live) => Ok(live.clone().map_or(Written::Absent, Written::Object)),
+        }
     }
 
     /// If an operator in the release defines the kind, the server serves it only once the operator runs.

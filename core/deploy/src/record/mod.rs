@@ -80,6 +80,24 @@ pub struct Revision {
     /// Whether an uninstall has run the pre-delete hooks. A retry skips them, because the objects they need may be gone.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) pre_delete_hooks_done: bool,
+    /// Only a revision that the controller has begun and not finished has these.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attempts: Option<Attempts>,
+}
+
+/// How the controller's tries at a revision have gone.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Attempts {
+    /// A digest of all that asked for the revision. When that changes, the failures are counted anew.
+    pub source: String,
+    /// A try that was interrupted does not count.
+    pub failures: u32,
+    /// How many of them were a hook's.
+    pub hook_failures: u32,
+    /// Whether the hooks before the objects, and those after them, have all succeeded. A later try skips them.
+    pub pre_hooks_done: bool,
+    pub post_hooks_done: bool,
 }
 
 /// No state blocks a later run: one that finds `Applying` or `Uninstalling` and gets the lock just carries on.
@@ -166,6 +184,14 @@ impl Record {
     /// Whether an earlier try at the run has got past the hooks of this event.
     pub fn has_run(&self, event: HookEvent) -> bool {
         event == HookEvent::Before(Operation::Uninstall) && self.latest().is_some_and(|it| it.pre_delete_hooks_done)
+    }
+
+    /// The revision that has been tried for this source and is not deployed, unless another has been tried since. A
+    /// rollback does not count as another.
+    pub fn attempted(&self, source: &str) -> Option<&Revision> {
+        let last_forward = self.revisions.iter().rfind(|revision| revision.restores.is_none());
+        let is_it = |revision: &&Revision| revision.attempts.as_ref().is_some_and(|it| it.source == source);
+        self.latest().filter(is_it).or(last_forward.filter(is_it))
     }
 
     /// Whether both were read from the same state of the head.

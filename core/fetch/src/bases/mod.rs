@@ -10,8 +10,7 @@ use std::sync::Arc;
 
 use pkg_bundle::Checkout;
 use pkg_document::{Diagnostic, FileSet, Sources};
-use pkg_render::{CARRIED, ChartInputs, FileSystem, Inputs, Target};
-use pkg_worker::{DEFAULT_KUBE_VERSION, Host, compute};
+use pkg_render::{CARRIED, FileSystem};
 
 use crate::directory::DOTFILES;
 use crate::{Fetcher, Home};
@@ -52,7 +51,7 @@ pub(crate) async fn read_kustomization(
     own: Checkout,
     home: Home,
 ) -> Result<FileSet> {
-    let (sources, label) = (sources.clone(), own.files.label().to_owned());
+    let label = own.files.label().to_owned();
     let around: Box<dyn FileSystem> = match home {
         // It was pulled, and has all that it needs.
         Home::Disk(path) if path.join(CARRIED).is_dir() => return read_pulled(&path),
@@ -60,12 +59,7 @@ pub(crate) async fn read_kustomization(
         Home::Disk(path) => Box::new(Disk::new(fetcher, &path)?),
         Home::Git(source) => Box::new(Repository::new(source, own, Network::new(fetcher))),
     };
-    let inputs = Inputs {
-        target: Target { kube_version: DEFAULT_KUBE_VERSION.into(), ..Target::default() },
-        chart: ChartInputs { host: Some(Host::offline()), ..ChartInputs::default() },
-        ..Inputs::default()
-    };
-    compute(move || pkg_render::carry_bases(&sources, &label, &*around, &inputs)).await
+    fetcher.renderer.carry_bases(sources, label, around).await
 }
 
 /// What a pulled kustomization carries, and the dotfiles of its own that it was found to read.

@@ -7,6 +7,7 @@ mod values;
 
 use pkg_document::{Diagnostic, FileSet, Node, Sources, yaml};
 use pkg_resource::Schemas;
+use serde::{Deserialize, Serialize};
 
 use crate::source::{self, Job, Output};
 use crate::{Kind, OverlayEffect, Package};
@@ -16,7 +17,7 @@ pub use directory::{mounted, relative_path};
 pub const LOCK: &str = ".imgpkg/images.yml";
 
 /// An App with all that it refers to fetched.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Recipe {
     /// What the fetch steps gave, as one directory. Of equal paths the later wins.
     pub fetched: Vec<FileSet>,
@@ -24,14 +25,14 @@ pub struct Recipe {
     pub placement: Placement,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Step {
     Ytt(Ytt),
     Kbld { paths: Vec<String> },
     Helm(Helm),
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Ytt {
     /// `-` is the output of the step before.
     pub paths: Vec<String>,
@@ -41,7 +42,7 @@ pub struct Ytt {
     pub ignore_unknown_comments: bool,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Inline {
     pub files: FileSet,
     /// The Secret's name, if it is attached as an overlay.
@@ -49,7 +50,7 @@ pub struct Inline {
 }
 
 /// What is `None` is taken from the release and its cluster.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Helm {
     pub path: String,
     pub name: Option<String>,
@@ -60,7 +61,7 @@ pub struct Helm {
 }
 
 /// An entry of `valuesFrom`.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Values {
     /// The keys of a Secret or ConfigMap, each a file of values.
     Files(FileSet),
@@ -71,7 +72,7 @@ pub enum Values {
 }
 
 /// The namespaces that the deploy step gives objects.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Placement {
     /// For those that name none.
     pub default: Option<String>,

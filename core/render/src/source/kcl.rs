@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use pkg_document::yaml::{self, Dialect};
 use pkg_document::{Diagnostic, FileSet, Node, Origin, Sources};
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Job, Output};
@@ -23,6 +24,7 @@ pub trait Kcl: Send + Sync {
     fn evaluate(&self, module: &FileSet, settings: &str) -> Result<Evaluation, Diagnostic>;
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Evaluation {
     /// The result as YAML, unless the module failed.
     pub yaml: Option<String>,

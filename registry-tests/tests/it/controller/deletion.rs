@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{API, Controller, goes, level, may_not, publish, reaches, release, remove, settings, tenant, told};
 use crate::desk::{Desk, config_map};
-use crate::scene::claim;
+use crate::scene::{claim, with};
 
 /// Deploys a release that has one ConfigMap, of its own name.
 fn deployed(desk: &Desk, name: &str, spec: serde_json::Value) {
@@ -88,7 +88,18 @@ fn a_whole_namespace_can_be_deleted() {
     let _controller = Controller::start(&desk, "--no-leader-election");
     deployed(&desk, "base", json!({}));
     deployed(&desk, "top", json!({"dependsOn": [{"name": "base"}]}));
+    let (other, home) = (Desk::new(), desk.namespace().name());
+    other.run(&format!("kubectl create rolebinding guest --clusterrole admin --serviceaccount {home}:deployer"));
+    let away = with(config_map("away", json!({})), "metadata.namespace", json!(other.namespace().name()));
+    publish(&desk, "wide", "1.0.0", &[away]);
+    release(&desk, "wide", json!({}));
+    let named = reaches(&desk, "wide", "Synced", &[])["objectsElsewhere"][0].as_str().unwrap().to_owned();
+    assert!(named.contains("ConfigMap/away") && named.contains(other.namespace().name()), "{named}");
+
     let namespace = format!("/api/v1/namespaces/{}", desk.namespace().name());
     assert!(desk.api().delete(&namespace));
     eventually("the namespace to go", || desk.api().get(&namespace).is_none().then_some(()));
+    let events = desk.api().list("/apis/events.k8s.io/v1/namespaces/default/events");
+    let note = events.iter().find(|event| event["regarding"]["name"] == home).expect("an Event")["note"].to_string();
+    assert!(note.contains("Release `wide`") && note.contains(&named), "{note}");
 }

@@ -9,9 +9,12 @@ mod gitops;
 mod image;
 mod inputs;
 mod manual;
+mod notifications;
 mod operation;
 mod owner;
 mod package;
+mod renders;
+mod retries;
 mod sources;
 mod tenancy;
 
@@ -159,7 +162,12 @@ fn publish(desk: &Desk, name: &str, version: &str, objects: &[Value]) {
 
 /// Pushes version 1.0.0 of a chart with these templates.
 fn publish_chart(desk: &Desk, name: &str, templates: &[&dyn ToString]) {
-    desk.write(&format!("{name}/Chart.yaml"), format!("apiVersion: v2\nname: {name}\nversion: 1.0.0"));
+    publish_chart_as(desk, name, "1.0.0", templates);
+}
+
+fn publish_chart_as(desk: &Desk, name: &str, version: &str, templates: &[&dyn ToString]) {
+    _ = fs::remove_dir_all(desk.path(name));
+    desk.write(&format!("{name}/Chart.yaml"), format!("apiVersion: v2\nname: {name}\nversion: {version}"));
     for (index, template) in templates.iter().enumerate() {
         desk.write(&format!("{name}/templates/{index}.yaml"), template.to_string());
     }

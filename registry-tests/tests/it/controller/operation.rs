@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::Write;
 use std::net::TcpStream;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use pkg_registry_tests::{Fault, eventually};
 use serde_json::{Value, json};
@@ -60,6 +60,66 @@ fn a_standby_finishes_what_a_killed_leader_began() {
     assert_eq!(desk.names("v1", "configmaps"), names);
     remove(&desk, API, "releases/app");
     assert_eq!(desk.names("v1", "configmaps"), Vec::<String>::new(), "the record knew every object");
+}
+
+#[test]
+fn a_leader_that_cannot_renew_its_lease_stops_writing_before_another_leads() {
+    let desk = tenant();
+    publish(&desk, "app", "1.0.0", &[settings("info")]);
+    release(&desk, "app", json!({}));
+    let (is_cut_off, writes) = (Arc::new(AtomicBool::new(false)), Arc::new(AtomicU32::new(0)));
+    let (cut_off, counted) = (is_cut_off.clone(), writes.clone());
+    let proxy = desk.namespace().proxy(move |seen| {
+        if seen.path.ends_with("/leases/pkg-controller") {
+            return if cut_off.load(Ordering::SeqCst) { Fault::DropBefore } else { Fault::Pass };
+        }
+        counted.fetch_add(u32::from(seen.is_write), Ordering::SeqCst);
+        Fault::Pass
+    });
+    let mut leader =
+        Controller::start(&desk, &format!("--lease-duration 6s --kubeconfig {}", proxy.kubeconfig().display()));
+    reaches(&desk, "app", "Synced", &[]);
+    let standby = Controller::start(&desk, "--lease-duration 6s");
+    standby.says("standing by");
+
+    is_cut_off.store(true, Ordering::SeqCst);
+    standby.says("leading");
+    let written = writes.load(Ordering::SeqCst);
+    edit(&desk, "debug");
+    release(&desk, "app", json!({"timeout": "6m"}));
+    holds(&desk, "settings", json!({"level": "info"}));
+    assert_eq!(leader.ends(), Some(1));
+    assert_eq!(writes.load(Ordering::SeqCst), written);
+    assert!(leader.log().contains("cannot renew the leader's Lease"));
+}
+
+#[test]
+fn among_many_a_release_at_rest_asks_only_its_source() {
+    let desk = tenant();
+    publish(&desk, "app", "1.0.0", &[settings("info")]);
+    desk.run("kubectl create secret generic login --from-literal username=a --from-literal password=b");
+    // With so many, its turn for a full reconcile is minutes away.
+    (0..80).for_each(|number| release(&desk, &format!("paused-{number}"), json!({"suspend": true})));
+    release(&desk, "app", json!({"interval": "1s", "credentialsFrom": [{"secret": "login"}]}));
+    let requests = Arc::new(AtomicU32::new(0));
+    let counted = requests.clone();
+    let proxy = desk.namespace().proxy(move |_| {
+        counted.fetch_add(1, Ordering::SeqCst);
+        Fault::Pass
+    });
+    let flags = format!("--verbose --no-leader-election --kubeconfig {}", proxy.kubeconfig().display());
+    let controller = Controller::start(&desk, &flags);
+    reaches(&desk, "app", "Synced", &[]);
+    eventually("three looks without a request", || {
+        let before = requests.load(Ordering::SeqCst);
+        controller.looks_again("app", 3);
+        (requests.load(Ordering::SeqCst) == before).then_some(())
+    });
+
+    edit(&desk, "debug");
+    holds(&desk, "settings", json!({"level": "info"}));
+    publish(&desk, "app", "1.1.0", &[settings("warn")]);
+    reaches(&desk, "app", "Synced", &["app 1.1.0"]);
 }
 
 #[test]

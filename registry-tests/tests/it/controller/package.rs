@@ -54,9 +54,11 @@ fn its_crds_are_those_that_the_program_prints() {
 #[test]
 fn what_is_optional_comes_with_its_value() {
     let desk = Desk::offline();
-    let optional = ["PodDisruptionBudget", "--allow-kcl", "'*'", "https_proxy"];
+    let optional =
+        ["PodDisruptionBudget", "--allow-kcl", "'*'", "https_proxy", "--allowed-host=ghcr.io", "PKG_WEBHOOK_URL"];
     desk.run(&format!("pkg render {}", package())).lacks(&optional).has(&["aggregate-to-view", "aggregate-to-edit"]);
-    let flags = "--set replicas=2,allowKcl=true,watchAll=true,proxy.https=http://proxy.example.com";
+    let flags = "--set replicas=2,allowKcl=true,watchAll=true,proxy.https=http://proxy.example.com \
+        --set 'allowedHosts={ghcr.io}' --set notify.secret=slack";
     desk.run(&format!("pkg render {} {flags}", package())).has(&optional);
     desk.run(&format!("pkg lint --strict {} {flags}", package()));
 }
@@ -65,7 +67,7 @@ fn what_is_optional_comes_with_its_value() {
 fn its_rights_serve_a_release_to_the_end_and_reach_no_secret_or_workload() {
     let (desk, home) = (tenant(), Desk::new());
     let name = desk.namespace().name();
-    let (controller, account) = install(&home, &format!("--set shard={name} --set 'serviceAccounts={{deployer}}'"));
+    let (controller, account) = install(&home, &format!("--set shard={name}"));
     for right in ["get secrets", "list secrets", "create deployments", "impersonate serviceaccounts/default"] {
         desk.fails(&format!("kubectl {account} -n {name} auth can-i {right}")).has(&["no"]);
     }
@@ -88,6 +90,10 @@ fn its_rights_serve_a_release_to_the_end_and_reach_no_secret_or_workload() {
     overlay("two");
     holds(&desk, "settings", json!({"level": "info", "extra": "two"}));
     desk.run("pkg sync app");
+    release(&desk, "other", json!({"serviceAccountName": "default"}));
+    desk.run(&format!("kubectl label releases.packaging.pkg other packaging.pkg/shard={name}"));
+    reaches(&desk, "other", "Failed", &["may not act as the service account `default`", "`serviceAccounts`"]);
+    desk.run("kubectl delete releases.packaging.pkg other --timeout 90s");
     desk.run("kubectl delete releases.packaging.pkg app --timeout 90s");
     holds(&desk, "settings", Value::Null);
     assert!(desk.list(API, "releases").is_empty());

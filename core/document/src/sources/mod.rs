@@ -1,5 +1,7 @@
 //! The texts of one run, and the table that gives origins their meaning.
 
+mod transfer;
+
 use std::collections::HashSet;
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -7,6 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use serde::{Deserialize, Serialize};
 
 use crate::{Budget, Diagnostic, Op, Origin, Secrets, Sensitivity, Step, yaml};
+pub use transfer::{Additions, Extent};
 
 /// History beyond this many steps (64 MiB) is dropped: nodes keep only the place where they were written.
 const MAX_STEPS: usize = 1 << 22;
