@@ -56,7 +56,7 @@ fn poll<T>(mut check: impl FnMut() -> Option<T>) -> Option<T> {
         if let Some(value) = check() {
             return Some(value);
         }
-        std::thread::sleep(Duration::from_millis(50));
+        std::thread::sleep((start.elapsed() / 8).clamp(Duration::from_millis(50), Duration::from_millis(250)));
     }
     None
 }

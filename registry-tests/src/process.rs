@@ -50,6 +50,8 @@ impl Scratch {
         let mut command = shell(GUARD);
         command.arg(name).arg(tools::find(name)?).args(arguments).current_dir(&self.path);
         command.env("HOME", &self.path).env("OTEL_TRACES_EXPORTER", "none");
+        // They are written in Go, and by default spend much of their time collecting garbage.
+        command.env("GOGC", "400").env("GOMEMLIMIT", "2GiB");
         let in_use = self.in_use.as_ref().expect("only `drop` takes it").try_clone()?;
         command.stdin(Stdio::piped()).stdout(in_use).stderr(File::options().create(true).append(true).open(&log)?);
         Ok(Process { name, log, child: command.spawn()? })

@@ -1,6 +1,8 @@
-//! The section `controller`: many Releases converge and then rest, within a limit on memory and without writes.
+//! The section `controller`: many Releases converge and then rest, within limits on memory and requests and without writes.
+//! It has the rights that its package gives it by default.
 
 use std::fs::{self, File};
+use std::path::Path;
 use std::process::{Child, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -13,13 +15,15 @@ use crate::workbench::Workbench;
 use crate::{ensure, machine, table};
 
 const MEMORY_LIMIT: u64 = 200_000_000;
-const NAMESPACES: usize = 10;
+const REQUESTS_A_SECOND_AT_REST: usize = 10;
+const RELEASES_IN_A_NAMESPACE: usize = 10;
 /// As `packages/app-ytt` has by default.
 const MAPS_IN_A_RELEASE: usize = 10;
 /// For the Events of the last Releases to be written.
 const SETTLING: Duration = Duration::from_secs(5);
 const INTERVAL: &str = "1m";
 const REST: Duration = Duration::from_secs(75);
+const KUBECONFIG: &str = "controller.kubeconfig";
 const LOG: &str = "controller.log";
 
 /// It is killed when dropped.
@@ -28,9 +32,9 @@ struct Controller(Child);
 pub(crate) fn run(bench: &Workbench, releases: usize) -> Result<()> {
     let sandbox = Sandbox::start()?;
     let home = sandbox.namespace();
-    let tenants: Vec<Namespace> = (0..NAMESPACES.min(releases)).map(|_| tenant(&sandbox)).collect();
+    let tenants: Vec<Namespace> = (0..releases.div_ceil(RELEASES_IN_A_NAMESPACE)).map(|_| tenant(&sandbox)).collect();
     let wire = Wire::new(&home)?;
-    install_crds(bench, &home)?;
+    install(bench, &home)?;
     bench.run(&format!("pkg push ./app-ytt {}", sandbox.registry()))?;
     create_releases(&wire, &tenants, releases, &format!("oci://{}/app@1", sandbox.registry()))?;
 
@@ -40,10 +44,11 @@ pub(crate) fn run(bench: &Workbench, releases: usize) -> Result<()> {
     let with_log = |error| format!("{error}\nthe controller's log ends:\n{}", bench.tail(LOG));
     wire.await_condition("/apis/packaging.pkg/v1/releases", "Ready", releases, || controller.check_running())
         .map_err(with_log)?;
-    let time = start.elapsed();
+    let (time, busy) = (start.elapsed(), controller.processor_time()?);
     let requests = audit.requests().len();
     verify(&tenants, releases)?;
     println!("| Until all are ready | {} |\n| Requests until then | {requests} |", table::time(time));
+    println!("| CPU until then, without its renders | {} |", table::time(busy));
     sleep(SETTLING);
     Ok(rest(&sandbox, &mut controller).map_err(with_log)?)
 }
@@ -67,11 +72,15 @@ fn tenant(sandbox: &Sandbox) -> Namespace<'_> {
     namespace
 }
 
-fn install_crds(bench: &Workbench, home: &Namespace) -> Result<()> {
-    bench.write("crds.yaml", &bench.run("pkg controller --print-crds")?.stdout)?;
-    bench.run_in(Some(home), 0, "kubectl apply --server-side -f crds.yaml")?;
-    bench.run_in(Some(home), 0, "kubectl wait --for condition=Established -f crds.yaml")?;
-    Ok(())
+/// Installs the controller's package with its defaults, and writes a kubeconfig for its service account.
+fn install(bench: &Workbench, home: &Namespace) -> Result<()> {
+    let package = Path::new(env!("CARGO_MANIFEST_DIR")).join("../packages/pkg-controller");
+    std::os::unix::fs::symlink(package, bench.path("controller"))?;
+    bench.run_in(Some(home), 0, "pkg install controller ./controller")?;
+    let token = bench.run_in(Some(home), 0, "kubectl create token controller")?.stdout;
+    let mut config: serde_json::Value = serde_json::from_slice(&fs::read(home.kubeconfig())?)?;
+    config["users"][0]["user"] = json!({"token": token.trim()});
+    bench.write(KUBECONFIG, &config.to_string())
 }
 
 fn create_releases(wire: &Wire, tenants: &[Namespace], count: usize, package: &str) -> Result<()> {
@@ -111,6 +120,8 @@ fn rest(sandbox: &Sandbox, controller: &mut Controller) -> Result<()> {
     println!("| Renewals of the leader's Lease in that time | {} |", renewals.len());
     println!("| Other writes in that time | {} |", writes.len());
     ensure(peak <= MEMORY_LIMIT, || format!("the controller passed {} MB", MEMORY_LIMIT / 1_000_000))?;
+    let most = REQUESTS_A_SECOND_AT_REST * seconds as usize;
+    ensure(reads.len() + renewals.len() < most, || format!("the controller passed {most} requests at rest"))?;
     ensure(writes.is_empty(), || {
         let first: Vec<String> = writes.iter().take(10).map(|write| format!("{} {}", write.verb, write.uri)).collect();
         format!("the controller wrote at rest, beginning with:\n{}", first.join("\n"))
@@ -120,7 +131,8 @@ fn rest(sandbox: &Sandbox, controller: &mut Controller) -> Result<()> {
 impl Controller {
     fn start(bench: &Workbench, home: &Namespace) -> Result<Self> {
         bench.forget_caches()?;
-        let mut command = bench.command(Some(home), "pkg controller --listen 127.0.0.1:0")?;
+        let mut command =
+            bench.command(Some(home), &format!("pkg controller --listen 127.0.0.1:0 --kubeconfig {KUBECONFIG}"))?;
         Ok(Self(command.stdout(Stdio::null()).stderr(File::create(bench.path(LOG))?).spawn()?))
     }
 

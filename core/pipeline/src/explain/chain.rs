@@ -80,11 +80,19 @@ impl Tracer<'_> {
 fn written(source: &Source, offset: usize) -> Option<&str> {
     let (before, after) = source.text().split_at(offset);
     let (before, rest) = (before.rsplit('\n').next()?, after.lines().next()?);
+    let is_flow = |before: &str| before.replace("{{", "").contains(['{', '[']);
+    // The origin of what a Go template printed is in the middle of its action.
+    if let Some(open) = before.rfind("{{").filter(|open| !before[*open..].contains("}}")) {
+        let (start, end) = match is_flow(&before[..open]) {
+            true => (open, rest.find("}}").map_or(rest.len(), |close| close + 2)),
+            false => (0, rest.len()),
+        };
+        return Some(source.text()[offset - before.len() + start..offset + end].trim());
+    }
     if rest.starts_with(['{', '[']) && !rest.starts_with("{{") {
         return None;
     }
-    let is_flow = before.replace("{{", "").contains(['{', '[']);
-    let text = if is_flow { rest.split([',', '}', ']']).next()? } else { rest };
+    let text = if is_flow(before) { rest.split([',', '}', ']']).next()? } else { rest };
     Some(text.trim()).filter(|text| !text.is_empty())
 }
 

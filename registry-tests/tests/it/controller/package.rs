@@ -58,8 +58,8 @@ fn what_is_optional_comes_with_its_value() {
         ["PodDisruptionBudget", "--allow-kcl", "'*'", "https_proxy", "--allowed-host=ghcr.io", "PKG_WEBHOOK_URL"];
     desk.run(&format!("pkg render {}", package())).lacks(&optional).has(&["aggregate-to-view", "aggregate-to-edit"]);
     let flags = "--set replicas=2,allowKcl=true,watchAll=true,proxy.https=http://proxy.example.com \
-        --set 'allowedHosts={ghcr.io}' --set notify.secret=slack";
-    desk.run(&format!("pkg render {} {flags}", package())).has(&optional);
+        --set 'allowedHosts={ghcr.io}'";
+    desk.run(&format!("pkg render {} {flags} --set notify.secret=slack", package())).has(&optional);
     desk.run(&format!("pkg lint --strict {} {flags}", package()));
 }
 

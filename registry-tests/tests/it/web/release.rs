@@ -64,6 +64,7 @@ fn the_keyboard_leads_to_a_fields_origin_and_a_link_leads_back() {
     browser.press("jj");
     let origin = ["data.colour", "blue", "values.yaml:2", "replaced", "mine.yaml:2", "templates/all.yaml:3"];
     browser.shows(".origin", &origin);
+    browser.shows(".origin", &["colour: {{ .Values.colour }}"]);
     assert_legible(&browser);
     browser.reload();
     browser.shows(".origin", &origin);
