@@ -14,9 +14,6 @@ use serde::Serialize;
 use crate::render::{Offline, RenderOptions, offline_manifest, render_offline};
 use crate::secret_values;
 
-/// The length of the hash that Kustomize puts after a generated name.
-const HASH_LENGTH: usize = 10;
-
 /// The second side of a comparison, and what both sides share.
 #[derive(Clone, Default)]
 #[non_exhaustive]
@@ -184,10 +181,7 @@ fn differences(sources: &Sources, before: &Manifest, after: &Manifest, shown: &S
 fn pair<'a>(sources: &Sources, old: &mut [Option<&'a Resource>], new: &[&Resource]) -> Vec<Option<&'a Resource>> {
     let identity = |it: &Resource| Some(format!("{}/{}", it.id().namespace, it.id().name));
     let name = |it: &Resource| Some(it.id().name.to_string());
-    let stem = |it: &Resource| {
-        let (stem, hash) = it.id().name.rsplit_once('-')?;
-        (hash.len() == HASH_LENGTH && matches!(it.id().kind.as_str(), "ConfigMap" | "Secret")).then(|| stem.to_owned())
-    };
+    let stem = |it: &Resource| it.id().name_without_hash().map(str::to_owned);
     let line = |it: &Resource| {
         let at = sources.locate(it.node()["kind"].origin)?;
         Some(format!("{}:{}", at.file.rsplit('/').next()?, at.line))

@@ -82,6 +82,9 @@ fn run_stages(sources: &Sources, package: &Package, inputs: &Inputs) -> Result<R
     if layered.is_computed() {
         check(&output.values)?;
     }
+    if !inputs.raw {
+        crate::slips::check_ciphertext(&output.values)?;
+    }
 
     if let Some(change) = &inputs.post_render {
         output.documents = change(sources, output.documents, &mut output.warnings)?;

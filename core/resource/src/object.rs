@@ -41,6 +41,13 @@ impl ObjectId {
         self.is("", "Secret")
     }
 
+    /// The name that a ConfigMap or Secret has before Kustomize's hash, if it seems to have one.
+    pub fn name_without_hash(&self) -> Option<&str> {
+        const HASH_LENGTH: usize = 10;
+        let (stem, hash) = self.name.rsplit_once('-')?;
+        (hash.len() == HASH_LENGTH && (self.is_secret() || self.is("", "ConfigMap"))).then_some(stem)
+    }
+
     /// `Kind/name`, with the namespace unless that is `home`.
     pub fn seen_from(&self, home: &str) -> String {
         if self.namespace.is_empty() || self.namespace == home {

@@ -7,7 +7,7 @@ use pkg_author::{Lint, LintOptions, read_crds};
 use pkg_document::{Diagnostic, Node, Severity};
 use pkg_fetch::Fetcher;
 use pkg_lint::{Rule, Version};
-use pkg_pipeline::{mask_names, secret_values_in};
+use pkg_pipeline::{mask_names, offline_redactor, secret_values_in};
 use pkg_report::{Located, Result};
 use pkg_resource::{ObjectId, Resource};
 use pkg_worker::compute;
@@ -30,10 +30,10 @@ pub async fn lint_tree(fetcher: &Fetcher, options: &TreeOptions, lint: &LintOpti
     // The sources note which values templates read, and cannot tell two renders apart.
     side.concurrency = 1;
     let units = side.follow().await.located(&repository.sources)?;
-    Ok(compute(move || Ok(check(&repository, &units, &crds, version))).await?)
+    Ok(compute(move || check(&repository, &units, &crds, version)).await?)
 }
 
-fn check(repository: &Repository, units: &[Unit], crds: &[Node], version: Version) -> Lint {
+fn check(repository: &Repository, units: &[Unit], crds: &[Node], version: Version) -> Result<Lint, Diagnostic> {
     let (sources, mut found) = (&repository.sources, Vec::new());
     for unit in units {
         found.extend(unit.error().map(|error| (Rule::Render, error)));
@@ -78,12 +78,17 @@ fn check(repository: &Repository, units: &[Unit], crds: &[Node], version: Versio
     }
 
     let (secrets, mut seen) = (secret_values_in(sources, units.iter().flat_map(Unit::objects)), HashSet::new());
-    let reports = found.into_iter().map(|(rule, diagnostic)| (rule, mask_names(diagnostic.report(sources), &secrets)));
-    Lint::new(
-        version,
-        owners.len(),
-        reports.filter(|(_, report)| seen.insert(format!("{:?}{}", report.location, report.message))),
-    )
+    let all: Vec<&Node> = units.iter().flat_map(Unit::objects).chain(&repository.given).collect();
+    let redactor = offline_redactor(sources, &all)?;
+    let reports = found.into_iter().map(|(rule, diagnostic)| {
+        let mut report = mask_names(diagnostic.report(sources), &secrets);
+        for text in [&mut report.message].into_iter().chain(&mut report.notes).chain(&mut report.hints) {
+            *text = redactor.text(text);
+        }
+        (rule, report)
+    });
+    let distinct = reports.filter(|(_, report)| seen.insert(format!("{:?}{}", report.location, report.message)));
+    Ok(Lint::new(version, owners.len(), distinct))
 }
 
 /// Charts share CRDs by design, and Namespaces are often declared beside each of their users, so those only warn.

@@ -18,9 +18,6 @@ use crate::git::{Changes, changes_since};
 use crate::repository::Repository;
 use crate::unit::{Declared, Unit};
 
-/// The length of the hash that Kustomize puts after a generated name.
-const HASH_LENGTH: usize = 10;
-
 /// How a work tree's objects differ from those of a commit.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -156,10 +153,8 @@ impl<'a> Sides<'a> {
     fn pairs(&self) -> Vec<[Option<Found<'a>>; 2]> {
         let key = |(unit, object): Found<'a>, round: usize| {
             let (cluster, mut id) = unit.identify(object);
-            let stem =
-                id.name.rsplit_once('-').filter(|(_, hash)| hash.len() == HASH_LENGTH).map(|(stem, _)| stem.into());
-            if round == 2 && (id.is_secret() || id.is("", "ConfigMap")) {
-                id.name = stem.unwrap_or(id.name);
+            if let Some(stem) = id.name_without_hash().filter(|_| round == 2) {
+                id.name = stem.into();
             }
             (if round == 1 { "" } else { unit.declared.name.as_str() }, cluster, id)
         };

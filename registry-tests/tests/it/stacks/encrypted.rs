@@ -44,6 +44,15 @@ fn what_was_encrypted_is_deployed_and_never_shown() {
 }
 
 #[test]
+fn a_charts_own_encrypted_values_are_never_used_as_ciphertext() {
+    let desk = with_key(Desk::offline());
+    chart(&desk, "app", ECHO);
+    encrypt(&desk, "app/values.yaml", "word: correct-horse", "");
+    desk.fails("pkg render ./app").has(&["app/values.yaml:1", "as ciphertext", "-f"]);
+    desk.run("pkg render ./app -f app/values.yaml").has(&["correct-horse"]).lacks(&["ENC["]);
+}
+
+#[test]
 fn a_missing_key_or_an_edit_by_hand_names_the_file_and_the_cause() {
     let mut desk = with_key(Desk::new());
     chart(&desk, "app", ECHO);
