@@ -4,8 +4,8 @@ use clap::error::ErrorKind;
 use clap::{ArgMatches, Args, CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
-    adopt, author, compare, controller, copy, deploy, explain, find, inspect, lint, repo, stack, steer, test, tools,
-    trust, ui,
+    adopt, author, cache, compare, controller, copy, deploy, explain, find, inspect, lint, repo, stack, steer, test,
+    tools, trust, ui,
 };
 use crate::flags::Global;
 
@@ -89,6 +89,8 @@ pub(crate) enum Command {
     Sign(trust::Sign),
     /// Check a package's signature
     Verify(trust::Verify),
+    /// Show or clear the cache of what was fetched
+    Cache(cache::Cache),
 
     /// Install a package as a release
     Install(deploy::Install),

@@ -31,6 +31,7 @@ pub(crate) async fn run(command: Command, context: &Context<'_>) -> Result<ExitC
         Command::Copy(command) => command.run(context).await?,
         Command::Sign(command) => command.run(context).await?,
         Command::Verify(command) => command.run(context).await?,
+        Command::Cache(command) => command.run(context)?,
         Command::Install(command) => command.run(context).await?,
         Command::Diff(command) => return command.run(context).await,
         Command::Upgrade(command) => command.run(context).await?,

@@ -80,9 +80,9 @@ fn allowed_host(text: &str) -> std::result::Result<String, String> {
 
 /// Less would not hold a render's stacks.
 fn size(text: &str) -> std::result::Result<u64, &'static str> {
-    let in_unit = |(unit, shift): (&str, u32)| Some(u64::from(text.strip_suffix(unit)?.parse::<u32>().ok()?) << shift);
-    let bytes = [("Mi", 20), ("Gi", 30)].into_iter().find_map(in_unit);
-    bytes.filter(|bytes| *bytes >= 192 << 20).ok_or("write a whole number with Mi or Gi, and at least 192Mi")
+    pkg_document::parse_size(text)
+        .filter(|bytes| *bytes >= 192 << 20)
+        .ok_or("write a whole number with Mi or Gi, and at least 192Mi")
 }
 
 impl Controller {

@@ -2,6 +2,7 @@
 
 pub(crate) mod adopt;
 pub(crate) mod author;
+pub(crate) mod cache;
 pub(crate) mod compare;
 pub(crate) mod controller;
 pub(crate) mod copy;

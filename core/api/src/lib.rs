@@ -43,7 +43,7 @@ pub use pkg_author::{
     Built, Component, Copied, Indexed, Lint, LintFinding, LintOptions, Naming, PackageDetails, Pushed, Signed,
     Verified, Verifier,
 };
-pub use pkg_bundle::SignatureFormat;
+pub use pkg_bundle::{CachePart, CacheUsage, SignatureFormat};
 pub use pkg_deploy::{ClusterOverrides, Health, Monitor, Notice, ObjectStatus, PodStatus, TestLog, Touched};
 pub use pkg_document::{ErrorKind, Location, Remedy, Report, Severity};
 pub use pkg_fetch::Found;

@@ -81,6 +81,16 @@ impl Pkg {
         pkg_fetch::remove_repos(&self.connector.fetcher, names)
     }
 
+    /// What the cache holds.
+    pub fn cache_usage(&self) -> CacheUsage {
+        self.connector.fetcher.client.cache_usage()
+    }
+
+    /// Empties the cache, and returns the bytes that this has freed. Releases are not affected.
+    pub fn clear_cache(&self) -> Result<u64> {
+        Ok(self.connector.fetcher.client.clear_cache()?)
+    }
+
     /// Writes a small package that is named after `directory`, which must be absent or empty. Returns the name.
     pub fn init(&self, directory: &Path) -> Result<String> {
         pkg_author::init(directory)

@@ -28,6 +28,7 @@ mod urls;
 
 pub use archive::{pack, unpack};
 pub use bundle::{Artifact, Bundle, FORMAT_VERSION, Metadata, Package};
+pub use cache::{CachePart, CacheUsage};
 pub use charts::{ChartIndex, ChartRepository, ChartVersion};
 pub use client::{Client, Direction, Event, Settings, SshIdentity};
 pub use credentials::{Login, docker_config_path, helm_repositories_path, other_auth_files};

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use pkg_bundle::{Signer, Trust};
-use pkg_document::{Diagnostic, FileSet, Node, Sources, yaml};
+use pkg_document::{Diagnostic, FileSet, Node, Sources, parse_size, yaml};
 use pkg_spec::check_schema;
 use serde_json::json;
 
@@ -16,8 +16,18 @@ pub fn read_config_file(path: &Path, sources: &Sources) -> Result<Node, Diagnost
     let (text, map) = (json!({"type": "string"}), |fields| json!({"type": "object", "properties": fields}));
     let list = |[a, b, c]: [&str; 3]| json!({"type": "array", "items": map(json!({a: text, b: text, c: text}))});
     let (repos, trust) = (list(["name", "url", "type"]), list(["prefix", "key", "keyring"]));
-    check_schema(&file, &map(json!({"registry": text, "repos": repos, "trust": trust})), "the config file")?;
+    check_schema(
+        &file,
+        &map(json!({"registry": text, "cacheLimit": text, "repos": repos, "trust": trust})),
+        "the config file",
+    )?;
     Ok(file)
+}
+
+/// `None` if the file sets none.
+pub fn read_cache_limit(limit: &Node) -> Result<Option<u64>, Diagnostic> {
+    let invalid = || Diagnostic::error("`cacheLimit` is not a size").at(limit.origin).hint("write it as 500Mi or 2Gi");
+    limit.as_str().map(|text| parse_size(text).ok_or_else(invalid)).transpose()
 }
 
 /// Reads the list of rules. Their paths are relative to the config file.

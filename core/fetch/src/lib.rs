@@ -23,7 +23,7 @@ pub use artifact::all_versions;
 pub use attached::{attached_files, files_of, with_credentials};
 pub use bases::Network;
 pub use carvel::{Installed, fetch_carvel_again, fetch_carvel_request, fetch_repository, image_reference};
-pub use config_file::{read_config_file, read_trust};
+pub use config_file::{read_cache_limit, read_config_file, read_trust};
 pub use directory::read_directory;
 pub use fetched::Fetched;
 pub use fetcher::{ClusterReader, Fetcher, Settings};

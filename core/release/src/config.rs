@@ -4,7 +4,7 @@ use std::env;
 use std::path::PathBuf;
 
 use pkg_document::Sources;
-use pkg_fetch::{read_config_file, read_trust};
+use pkg_fetch::{read_cache_limit, read_config_file, read_trust};
 use pkg_report::{Located, Result};
 
 /// Where the cluster, the registry and the user's files are. Start from [`Config::from_environment`].
@@ -50,6 +50,8 @@ pub struct Config {
     pub config_file: PathBuf,
     /// Where fetched content is kept for later runs.
     pub cache_directory: PathBuf,
+    /// The bytes that the cache is kept to. The default is 1 GiB.
+    pub cache_limit: Option<u64>,
     /// Where lasting data is kept, such as the built-in registry.
     pub data_directory: PathBuf,
     other_auth_files: Vec<PathBuf>,
@@ -81,6 +83,7 @@ impl Config {
         let file = read_config_file(&config.config_file, &sources).located(&sources)?;
         let from_variable = env::var("PKG_REGISTRY").ok().filter(|registry| !registry.is_empty());
         config.registry = from_variable.or(file["registry"].as_str().map(str::to_owned));
+        config.cache_limit = read_cache_limit(&file["cacheLimit"]).located(&sources)?;
         config.trust = read_trust(&file["trust"], &config.config_file).located(&sources)?;
         Ok(config)
     }
@@ -105,7 +108,9 @@ impl Config {
     pub(crate) fn client_settings(&self) -> pkg_bundle::Settings {
         /// `--timeout 0s` is a way to ask not to wait for a lock, and must still leave time to fetch.
         const SHORTEST_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(5);
+        let defaults = pkg_bundle::Settings::new(&self.cache_directory);
         pkg_bundle::Settings {
+            cache_limit: self.cache_limit.unwrap_or(defaults.cache_limit),
             docker_config: self.docker_config.clone(),
             other_auth_files: self.other_auth_files.clone(),
             plain_http: self.plain_http,
@@ -115,7 +120,7 @@ impl Config {
             timeout: self.fetch_timeout.map(|timeout| timeout.max(SHORTEST_TIMEOUT)),
             trust: self.trust.clone(),
             allowed_hosts: self.allowed_hosts.clone(),
-            ..pkg_bundle::Settings::new(&self.cache_directory)
+            ..defaults
         }
     }
 

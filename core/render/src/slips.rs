@@ -38,10 +38,12 @@ pub(crate) fn check_ciphertext(values: &Node) -> Result<(), Diagnostic> {
     }
     let mut others = values.fields().filter(|(key, _)| *key != "sops");
     match ciphertext(&values["sops"]["mac"]).and_then(|_| others.find_map(|(_, value)| ciphertext(value))) {
-        Some(value) => Err(Diagnostic::error("the package's own values are encrypted with SOPS, and would be used as ciphertext")
-            .at(value.origin)
-            .without_excerpt()
-            .hint("give the file as values too, with -f or in `valuesFiles`, which decrypts it")),
+        Some(value) => {
+            Err(Diagnostic::error("the package's own values are encrypted with SOPS, and would be used as ciphertext")
+                .at(value.origin)
+                .without_excerpt()
+                .hint("give the file as values too, with -f or in `valuesFiles`, which decrypts it"))
+        }
         None => Ok(()),
     }
 }

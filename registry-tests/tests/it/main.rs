@@ -7,6 +7,7 @@ mod authoring;
 mod bench;
 mod blame;
 mod bundles;
+mod cache;
 mod carvel;
 mod charts;
 mod clusters;

@@ -18,6 +18,8 @@ use crate::{ClientCertificate, Login, Proxies, Result, TlsFiles, Trust};
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub cache: PathBuf,
+    /// The bytes that the cache is kept to.
+    pub cache_limit: u64,
     /// Docker's `config.json`; see [`crate::docker_config_path`]. Without it, only `logins` are known.
     pub docker_config: Option<PathBuf>,
     /// Further files of that form, which are only read; see [`crate::other_auth_files`]. They count only beside
@@ -66,6 +68,7 @@ impl Settings {
     pub fn new(cache: impl Into<PathBuf>) -> Self {
         Self {
             cache: cache.into(),
+            cache_limit: 1 << 30,
             docker_config: None,
             other_auth_files: Vec::new(),
             logins: Vec::new(),

@@ -1,16 +1,27 @@
 //! The cache: content by digest, and entries by key. Both are checked when read, and a damaged one is absent.
 
-use std::fs;
-use std::path::PathBuf;
+mod space;
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use bytes::Bytes;
 
 use crate::disk::write_with_mode;
 use crate::{Client, Digest};
+pub use space::{CachePart, CacheUsage};
+
+/// Reads a file and notes that it is in use, which keeps it from being evicted.
+fn read(path: &Path) -> Option<Vec<u8>> {
+    let content = fs::read(path).ok()?;
+    _ = File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
+    Some(content)
+}
 
 impl Client {
     pub(crate) fn cached_blob(&self, digest: Digest) -> Option<Bytes> {
-        let content = fs::read(self.cache_path("blobs", digest)).ok()?;
+        let content = read(&self.cache_path("blobs", digest))?;
         (Digest::of(&content) == digest).then(|| content.into())
     }
 
@@ -20,7 +31,7 @@ impl Client {
 
     /// An entry's file begins with the digest of the rest.
     pub(crate) fn cached_entry(&self, kind: &str, key: &str) -> Option<Bytes> {
-        let file = Bytes::from(fs::read(self.cache_path(kind, Digest::of(key.as_bytes()))).ok()?);
+        let file = Bytes::from(read(&self.cache_path(kind, Digest::of(key.as_bytes())))?);
         let (digest, content) = file.split_at_checked(64)?;
         (Digest::of(content).hex().as_bytes() == digest).then(|| file.slice_ref(content))
     }
@@ -36,8 +47,9 @@ impl Client {
 
     /// A read-only home must not stop a deploy. Entries are private, as the registry that they came from may be.
     fn store(&self, path: PathBuf, content: &[u8]) {
-        if let Err(error) = write_with_mode(&path, content, 0o600) {
-            self.warn(format!("not cached: {}", error.message()));
+        match write_with_mode(&path, content, 0o600) {
+            Ok(()) => self.make_room(content.len() as u64),
+            Err(error) => self.warn(format!("not cached: {}", error.message())),
         }
     }
 }
