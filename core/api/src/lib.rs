@@ -102,11 +102,9 @@ impl Pkg {
     }
 
     /// The same, for records that others may have written: [`Pkg::diff_recorded`] and [`Pkg::explain`] refuse a release
-    /// whose [`Status::fetches_from`] is none of `sources`, before they fetch anything.
+    /// whose [`Status::fetches_from`] is none of `sources`, before they fetch anything. They decrypt nothing.
     pub fn only_from(&self, sources: BTreeSet<String>) -> Self {
-        let mut limited = self.clone();
-        limited.connector.known_sources = Some(sources.into());
-        limited
+        Self { config: self.config.clone(), connector: self.connector.only_from(sources) }
     }
 
     /// The default registry and the sources that the user has added, in the form that [`Pkg::only_from`] takes.

@@ -12,6 +12,8 @@ pub(crate) struct Status {
     /// Ready and Synced; Reconciling and Stalled while they hold.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) conditions: Vec<Condition>,
+    /// When it was first Failed or Degraded, if it has not been Synced since.
+    pub(crate) failing_since: Option<String>,
     /// The latest revision that the controller has seen deployed.
     pub(crate) revision: Option<i64>,
     /// The package of that revision.
@@ -116,6 +118,11 @@ impl Status {
         };
         self.conditions = [("Ready", ready), ("Synced", synced)].into_iter().chain(passing).map(condition).collect();
         self.state = Some(state);
+        match state {
+            State::Failed | State::Degraded => _ = self.failing_since.get_or_insert_with(now),
+            State::Synced => self.failing_since = None,
+            _ => {}
+        }
         self.pending.take_if(|_| state != State::OutOfSync);
     }
 }

@@ -8,7 +8,7 @@ use tokio::sync::oneshot;
 
 use crate::execute::Executor;
 use crate::hooks::run_hooks;
-use crate::{Attempts, Event, Record, Revision, Settings, check, observe, recovery};
+use crate::{Attempts, Cluster, Event, Record, Settings, check, observe, recovery};
 
 /// Carries out the plan's hooks and steps, and keeps the record's inventory up to date in memory.
 pub(crate) async fn execute(executor: Executor<'_>, plan: &mut Plan, record: &mut Record) -> Result<(), Diagnostic> {
@@ -21,10 +21,11 @@ pub(crate) async fn execute(executor: Executor<'_>, plan: &mut Plan, record: &mu
         // As in Helm, the chart's `crds/` are installed before any hook runs.
         write_first(executor, plan, &mut record.inventory, Step::is_shared).await?;
         run_hooks(executor, &before).await.inspect_err(|_| record.inventory.withdraw(plan))?;
-        attempts(&mut record.revisions).into_iter().for_each(|it| it.pre_hooks_done = true);
         if let Some(latest) = record.revisions.last_mut().filter(|_| plan.operation == Operation::Uninstall) {
             latest.pre_delete_hooks_done = true;
             record.save(cluster).await?;
+        } else {
+            note_hooks_done(cluster, record, |attempts| attempts.pre_hooks_done = true).await?;
         }
         recheck(executor, plan, record).await?;
     }
@@ -34,16 +35,22 @@ pub(crate) async fn execute(executor: Executor<'_>, plan: &mut Plan, record: &mu
         run_steps(executor, plan, &mut record.inventory, None).await?;
         return run_hooks(executor, &after).await;
     }
+    // Meanwhile the record keeps the inventory as it was announced, which is safe to save at any time.
+    let mut inventory = record.inventory.clone();
     let hooks = async {
         run_hooks(executor, &after).await?;
-        attempts(&mut record.revisions).into_iter().for_each(|it| it.post_hooks_done = true);
-        Ok(())
+        note_hooks_done(cluster, record, |attempts| attempts.post_hooks_done = true).await
     };
-    run_beside(executor, plan, &mut record.inventory, hooks).await
+    let outcome = run_beside(executor, plan, &mut inventory, hooks).await;
+    record.inventory = inventory;
+    outcome
 }
 
-fn attempts(revisions: &mut [Revision]) -> Option<&mut Attempts> {
-    revisions.last_mut()?.attempts.as_mut()
+/// For a run of the controller's, saves at once that some hooks have passed, so that not even a crash repeats them.
+async fn note_hooks_done(cluster: &Cluster, record: &mut Record, note: fn(&mut Attempts)) -> Result<(), Diagnostic> {
+    let Some(attempts) = record.revisions.last_mut().and_then(|latest| latest.attempts.as_mut()) else { return Ok(()) };
+    note(attempts);
+    record.save(cluster).await
 }
 
 /// Changes or deletes the release's own webhooks that do not answer, since no other write would get past them.

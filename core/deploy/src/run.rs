@@ -111,7 +111,7 @@ impl Run<'_> {
     async fn begin(&self, cluster: &Cluster, record: &mut Record, plan: &Plan) -> Result<(), Diagnostic> {
         if self.operation == Operation::Uninstall {
             let Some(latest) = record.revisions.last_mut() else { return Ok(()) };
-            (latest.state, latest.time) = (State::Uninstalling, now());
+            (latest.state, latest.time, latest.attempts) = (State::Uninstalling, now(), self.attempts.clone());
             record.inventory.announce(plan, latest.number);
             return record.save(cluster).await;
         }

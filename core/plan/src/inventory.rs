@@ -62,6 +62,11 @@ impl Entry {
         self.sent == hash::of(object)
     }
 
+    /// Whether a run has announced a write to the object, and has not confirmed it.
+    pub fn is_pending(&self) -> bool {
+        self.pending.is_some()
+    }
+
     pub(crate) fn is_adopted_after(&self, revision: u32) -> bool {
         self.adopted_in.is_some_and(|adopted| adopted > revision)
     }

@@ -28,6 +28,8 @@ pub struct Failure {
     pub cause: String,
     /// Whether an earlier revision was deployed in full.
     pub can_roll_back: bool,
+    /// Whether a rollback has been begun since, and is not finished.
+    pub is_rolling_back: bool,
 }
 
 /// A plan that nothing stands in the way of.
@@ -81,7 +83,8 @@ impl CheckedPlan {
         let failed = record.attempted(&attempts.source)?;
         let lines: Vec<&str> = failed.error.iter().chain(&failed.hook_diagnosis).map(String::as_str).collect();
         let can_roll_back = record.last_good_before(failed.number).is_some();
-        Some(Failure { hook_failures: attempts.hook_failures, cause: lines.join("\n"), can_roll_back })
+        let is_rolling_back = record.latest().is_some_and(|it| it.restores.is_some() && it.attempts.is_some());
+        Some(Failure { hook_failures: attempts.hook_failures, cause: lines.join("\n"), can_roll_back, is_rolling_back })
     }
 
     /// `None` for a plan that was not made from a source, or whose source only the cluster can resolve.
@@ -93,7 +96,11 @@ impl CheckedPlan {
     pub fn objects_elsewhere(&self, once_applied: bool) -> BTreeSet<String> {
         let record = &self.plan.current.record;
         let wanted = self.plan.steps.steps.iter().filter(|step| once_applied && step.is_ours()).map(|step| &step.id);
-        let all = record.inventory.entries().map(|entry| &entry.id).chain(wanted);
+        let hooks = self.plan.current.content.manifest.hooks.iter();
+        let hooks = hooks.chain(self.plan.desired.content.manifest.hooks.iter().filter(|_| once_applied));
+        let stays = |policy: &str| !policy.contains("hook-succeeded");
+        let hooks = hooks.filter(|it| it.annotation("helm.sh/hook-delete-policy").is_none_or(stays)).map(|it| it.id());
+        let all = record.inventory.entries().map(|entry| &entry.id).chain(wanted).chain(hooks);
         let home = record.release.namespace.as_str();
         all.filter(|id| id.namespace != home && !(id.is("", "Namespace") && id.name == home))
             .map(|id| id.seen_from(home))

@@ -77,7 +77,8 @@ impl Plan {
         let record = &self.current.record;
         let Attempts { failures, hook_failures, .. } =
             record.attempted(&source).and_then(|revision| revision.attempts.clone()).unwrap_or_default();
-        let resumed = record.latest().filter(|_| self.mode == Mode::Resume).and_then(|latest| latest.attempts.clone());
+        let is_resumed = |latest: &&Revision| self.mode == Mode::Resume && latest.operation == self.desired.operation;
+        let resumed = record.latest().filter(is_resumed).and_then(|latest| latest.attempts.clone());
         self.attempts = Some(Attempts { source, failures, hook_failures, ..resumed.unwrap_or_default() });
     }
 
@@ -144,7 +145,8 @@ impl Plan {
             && !(keeps_manifest && (is_managed || changes_hands))
         {
             let events = [HookEvent::Before(desired.operation), HookEvent::After(desired.operation)];
-            let tried = current.record.latest().and_then(|latest| latest.attempts.as_ref());
+            let tried = current.record.latest().filter(|latest| latest.operation == desired.operation);
+            let tried = tried.and_then(|latest| latest.attempts.as_ref());
             let is_done = tried
                 .filter(|_| mode == Mode::Resume && manager.is_some())
                 .map_or([false; 2], |tried| [tried.pre_hooks_done, tried.post_hooks_done]);

@@ -22,7 +22,7 @@ pub struct Connector {
     pub fetcher: Fetcher,
     cluster: LazyCluster,
     /// If present, the only sources that a release's record may name.
-    pub known_sources: Option<Arc<BTreeSet<String>>>,
+    known_sources: Option<Arc<BTreeSet<String>>>,
 }
 
 #[derive(Clone)]
@@ -100,6 +100,14 @@ impl Connector {
             (self.tenants_cache().join(namespace).join(account).join(uid), session.fetcher.confined());
         session.fetcher = confined.with_client(pkg_bundle::Settings { cache, ..confined.client.settings().clone() });
         Ok(session)
+    }
+
+    /// The same, for records that others may have written. It fetches only from `sources`, and has none of the user's
+    /// keys: an encrypted file can name a key service of its own, or be someone else's ciphertext.
+    pub fn only_from(&self, sources: BTreeSet<String>) -> Self {
+        let settings = pkg_fetch::Settings { keys: Default::default(), ..(*self.fetcher.settings).clone() };
+        let fetcher = Fetcher { settings: settings.into(), ..self.fetcher.clone() };
+        Self { fetcher, known_sources: Some(sources.into()), ..self.clone() }
     }
 
     pub fn tenants_cache(&self) -> std::path::PathBuf {

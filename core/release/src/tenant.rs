@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use pkg_bundle::Digest;
-use pkg_deploy::{Health, Lock, Record, Revision, State, plan_put_back, put_back};
+use pkg_deploy::{Health, Lock, Record, State, plan_put_back, put_back};
 use pkg_document::{Diagnostic, Node, Sources};
 use pkg_plan::Allow;
-use pkg_plan::{Operation, Peers, ReleaseId};
+use pkg_plan::{Manifest, Operation, Peers, ReleaseId};
 use pkg_report::{Located, Result};
 use pkg_spec::{Amendment, Manager, read_resource};
 use serde_json::{Value, json};
@@ -45,17 +45,22 @@ impl Tenant {
         let digests = probe.iter().map(|probe| probe.fingerprint).chain(inputs.iter().map(|text| Digest::of(text)));
         let source = json!([resource["spec"], package, digests.map(|it| it.to_string()).collect::<Vec<_>>()]);
         plan.count_attempts(Digest::of(source.to_string().as_bytes()).to_string());
+        // The source has gone back from one that had failed. That must be forgotten, or it would never be tried again.
+        if plan.mode == Mode::NoOp && plan.current.record.revisions.iter().any(|it| it.attempts.is_some()) {
+            plan.mode = Mode::RecordOnly;
+        }
         CheckedPlan::of(plan)
     }
 
     /// Plans the way back to what the release has written, which needs no source. `None` unless the latest revision is
-    /// ours, and was deployed or has failed.
+    /// ours, and is not being uninstalled.
     pub async fn plan_recorded(&self) -> Result<Option<CheckedPlan>> {
         let (cluster, sources) = (&self.session.cluster, &Arc::new(Sources::new()));
         let current = load_despite_damage(cluster, &self.release).await?;
         let is_ours = current.details.request.managed_by == Some(self.manager) && current.damage.is_none();
-        let is_over = |latest: &&Revision| matches!(latest.state, State::Deployed | State::Failed);
-        let Some(latest) = current.record.latest().filter(|latest| is_ours && is_over(latest)) else { return Ok(None) };
+        let Some(latest) = current.record.latest().filter(|it| is_ours && it.state != State::Uninstalling) else {
+            return Ok(None);
+        };
         let desired = DesiredRevision {
             operation: Operation::Upgrade,
             content: current.content.clone(),
@@ -72,7 +77,9 @@ impl Tenant {
             let plan = plan_revision(&self.session, sources, current, desired, self.allow, &Peers::default()).await;
             return CheckedPlan::of(plan.located(sources)?).map(Some);
         }
-        let (written, details) = (last_written(cluster, &current).await?, current.details.clone());
+        let (objects, details) = (last_written(cluster, &current.record).await?, current.details.clone());
+        let written =
+            Manifest { objects, hooks: Vec::new(), kapp_config: current.content.manifest.kapp_config.clone() };
         let steps = plan_put_back(cluster, &current.record, written, &current.secrets, details.is_lenient()).await?;
         let mut plan = Plan::new(cluster, sources, current, (desired, details), self.allow, steps);
         plan.mode = if plan.has_changes() { Mode::Repair } else { Mode::NoOp };
@@ -91,6 +98,9 @@ impl Tenant {
         };
         let mut plan =
             self.plan_kind(IntentKind::Rollback { name: self.release.name.clone(), revision: Some(good) }).await?;
+        // The good revision may be one from before the controller took the release over, which stays taken over.
+        plan.details.request.managed_by = Some(self.manager);
+        plan.desired.content.details = json!(plan.details);
         plan.count_attempts(format!("revision {good}"));
         CheckedPlan::of(plan).map(Some)
     }
@@ -102,7 +112,9 @@ impl Tenant {
         if !is_half_erased && current.details.request.managed_by != Some(self.manager) {
             return Ok(None);
         }
-        CheckedPlan::of(self.plan_kind(IntentKind::Uninstall { name: self.release.name.clone() }).await?).map(Some)
+        let mut plan = self.plan_kind(IntentKind::Uninstall { name: self.release.name.clone() }).await?;
+        plan.count_attempts("uninstall".into());
+        CheckedPlan::of(plan).map(Some)
     }
 
     /// Returns the release's revision, which is 0 after an uninstall; `None` if another writer has overtaken the plan.
@@ -110,15 +122,21 @@ impl Tenant {
         let (cluster, settings) = (&self.session.cluster, options.settings());
         let lock = Lock::acquire(cluster, &self.release, &holder(), &settings).await?;
         let locked = async {
-            let plan = checked.plan;
+            let mut plan = checked.plan;
             if lock.waited || !Record::load(cluster, &self.release).await?.is_same_as(&plan.current.record) {
                 return Ok(None);
             }
             if let Some(failed) =
-                plan.current.record.latest().filter(|it| it.state == State::Failed && plan.mode == Mode::Repair)
+                plan.current.record.latest().filter(|it| it.state != State::Deployed && plan.mode == Mode::Repair)
             {
                 put_back(&lock.cluster(), &plan.steps, &settings).await?;
                 return Ok(Some(failed.number));
+            }
+            if plan.mode == Mode::RecordOnly {
+                let record = &mut plan.current.record;
+                if record.revisions.iter_mut().filter_map(|revision| revision.attempts.take()).count() > 0 {
+                    record.save_head(&lock).await?;
+                }
             }
             rollout.locked.get_or_init(|| lock.cluster());
             Ok(Some(apply(cluster, plan, None, &lock, &settings).await?.revision.unwrap_or_default()))

@@ -6,17 +6,18 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::{Arc, OnceLock};
 
-use pkg_deploy::{Cluster, ReadError, Record, plan_put_back, put_back};
+use pkg_deploy::{Cluster, ReadError, Record, State, plan_put_back, put_back};
 use pkg_document::{Diagnostic, Sources};
-use pkg_plan::{Action, Manifest};
+use pkg_plan::{Action, HookEvent, Manifest};
 use pkg_report::{Error, Located, ObjectName, Result};
+use pkg_resource::Resource;
 
-use crate::current::CurrentRelease;
 use crate::{CheckedPlan, RunOptions};
 
-/// The objects as the inventory shows them to have been written.
-pub(crate) async fn last_written(cluster: &Cluster, current: &CurrentRelease) -> Result<Manifest, Diagnostic> {
-    let record = &current.record;
+/// The objects as the inventory shows them to have been written. After a run that was killed it cannot tell for those
+/// which that run meant to write, so they are left out.
+pub(crate) async fn last_written(cluster: &Cluster, record: &Record) -> Result<Vec<Resource>, Diagnostic> {
+    let was_killed = record.latest().is_some_and(|latest| latest.state == State::Applying);
     let good = record.last_good_before(u32::MAX).map_or(0, |revision| revision.number);
     let (mut objects, mut found) = (Vec::new(), HashSet::new());
     for revision in record.revisions.iter().rev().take_while(|revision| revision.number >= good) {
@@ -25,11 +26,15 @@ pub(crate) async fn last_written(cluster: &Cluster, current: &CurrentRelease) ->
             content => content?,
         };
         objects.extend(content.manifest.objects.into_iter().filter(|object| {
-            record.inventory.get(object.id()).is_some_and(|entry| entry.was_written_as(object.node()))
+            record
+                .inventory
+                .get(object.id())
+                .filter(|entry| !(was_killed && entry.is_pending()))
+                .is_some_and(|entry| entry.was_written_as(object.node()))
                 && found.insert(object.id().clone())
         }));
     }
-    Ok(Manifest { objects, hooks: Vec::new(), kapp_config: current.content.manifest.kapp_config.clone() })
+    Ok(objects)
 }
 
 /// A run that is under way.
@@ -38,6 +43,8 @@ pub struct Rollout {
     manifest: Manifest,
     /// The objects that the run has no need to write.
     unchanged: BTreeSet<ObjectName>,
+    /// Such a hook may have scaled down or deleted an object on purpose, until the run gets to it.
+    has_pre_hooks: bool,
     secrets: Vec<String>,
     is_lenient: bool,
     /// Set once the run has the release's lock.
@@ -55,21 +62,32 @@ impl Rollout {
             record: plan.current.record.clone(),
             manifest,
             unchanged: unchanged.map(|step| ObjectName::of(&step.id)).collect(),
+            has_pre_hooks: !plan
+                .desired
+                .content
+                .manifest
+                .hooks_at(HookEvent::Before(plan.desired.operation))
+                .is_empty(),
             secrets: [plan.details.secrets.as_slice(), &plan.current.secrets].concat(),
             is_lenient: plan.details.is_lenient(),
             locked: OnceLock::new(),
         }
     }
 
-    /// Puts back what has drifted among the objects that the run has `written` or leaves as they are, and names them.
-    /// No hook may be running, since one may scale a workload down on purpose.
+    /// Puts back what has drifted, and names it. An object that the run has not `written` yet stays as it was before.
+    /// No hook may be running, and this must be cancelled when the run writes again.
     pub async fn correct_drift(&self, written: &BTreeSet<ObjectName>, options: &RunOptions) -> Result<Vec<ObjectName>> {
         let Some(locked) = self.locked.get() else { return Ok(Vec::new()) };
         let (cluster, sources, mut manifest) = (&locked.apart(Arc::new(drop)), Sources::new(), self.manifest.clone());
-        manifest.objects.retain(|object| {
+        let is_due = |object: &mut Resource| {
             let name = ObjectName::of(object.id());
-            written.contains(&name) || self.unchanged.contains(&name)
-        });
+            !written.contains(&name) && !self.unchanged.contains(&name)
+        };
+        let due: HashSet<_> = manifest.objects.extract_if(.., is_due).map(|object| object.id().clone()).collect();
+        if !due.is_empty() && !self.has_pre_hooks {
+            let earlier = last_written(cluster, &self.record).await?;
+            manifest.objects.extend(earlier.into_iter().filter(|object| due.contains(object.id())));
+        }
         let plan = plan_put_back(cluster, &self.record, manifest, &self.secrets, self.is_lenient).await?;
         Error::of_all(plan.problems.iter().chain(&plan.denied), &sources).map_or(Ok(()), Err)?;
         put_back(cluster, &plan, &options.settings()).await.located(&sources)?;

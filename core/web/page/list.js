@@ -41,7 +41,7 @@ function isFailing({ sync, health }) {
 function matches(row, words) {
   const names = [keyName(row), row.package?.name, row.package?.version, row.stack?.name].join(" ").toLowerCase();
   const states = `${label(row.sync)} ${label(row.health)}`.toLowerCase().split(" ");
-  return words.every((word) => names.includes(word) || states.includes(word));
+  return words.every((word) => names.includes(word) || states.some((state) => state.startsWith(word)));
 }
 
 /**

@@ -229,6 +229,10 @@ function pod({ name, phase, ready, restarts }, owner) {
 /** @param {Release} release */
 function diff({ managed, pending, latest, damage, unasked }) {
   if (damage) return problems([damage]);
+  if (managed?.state === "Synced" && pending?.hasChanges) {
+    const text = "These objects have drifted, and the controller has not put them back. Is it running?";
+    return [h("div.notice.busy", {}, h("p", {}, text)), planView(pending)];
+  }
   if (managed) return managedDiff(managed);
   if (unasked) return unaskedView(unasked);
   if (pending) return planView(pending);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use pkg_core::{Error, Health, Report, RevisionInfo, Status};
+use pkg_core::{Error, ErrorKind, Health, Intent, Report, RevisionInfo, Status};
 use serde_json::json;
 
 use crate::board::{Entry, Key, Listed};
@@ -42,7 +42,8 @@ pub(crate) async fn list(app: &App) -> Result<Listed, Error> {
 }
 
 pub(crate) async fn look(app: &App, key: &Key, task: Task) -> Found {
-    let latest = app.board.state().entries.get(key).and_then(|entry| entry.release.listing.latest.clone());
+    let listed = |entry: &Entry| (entry.release.listing.latest.clone(), entry.release.listing.managed.is_some());
+    let (latest, is_managed) = app.board.state().entries.get(key).map(listed).unwrap_or_default();
     match task {
         Task::Health => {
             let attempt = || async { app.pkg_for(key, drop).await?.status(&key.name).await.map(Box::new) };
@@ -51,7 +52,8 @@ pub(crate) async fn look(app: &App, key: &Key, task: Task) -> Found {
         Task::Past => Found::Past(persist(PATIENCE, || past(app, key), || {}).await.map_err(|error| reports(&error))),
         Task::Diff => {
             let is_late = || app.board.update(key, |entry| entry.release.pending = Some(late(&entry.release)));
-            Found::Diff((persist(PATIENCE, || diff(app, key), is_late).await, latest).into())
+            let deployed = latest.as_ref().filter(|_| is_managed).map(|latest| latest.revision);
+            Found::Diff((persist(PATIENCE, || diff(app, key, deployed), is_late).await, latest).into())
         }
     }
 }
@@ -64,14 +66,24 @@ async fn past(app: &App, key: &Key) -> Result<Past, Error> {
     Ok(Past { history, notes: if is_damaged { None } else { pkg.masked_notes(&key.name).await? } })
 }
 
-async fn diff(app: &App, key: &Key) -> Pending {
+/// With a `deployed` revision it looks only for drift from that, which needs no source.
+async fn diff(app: &App, key: &Key, deployed: Option<u32>) -> Pending {
     let warnings = Warnings::default();
-    let plan =
-        async { app.sources.limit(app.pkg_for(key, warnings.collector()).await?).diff_recorded(&key.name).await };
-    match plan.await {
-        Ok(plan) => warnings.pending(&plan, plan.problems()),
-        Err(error) => Pending { problems: reports(&error), ..Pending::default() },
+    let plan = async {
+        let pkg = app.pkg_for(key, warnings.collector()).await?;
+        match deployed {
+            Some(revision) => pkg.diff(&Intent::rollback(&key.name, Some(revision))).await,
+            None => app.sources.limit(pkg).diff_recorded(&key.name).await,
+        }
+    };
+    let mut problems = match plan.await {
+        Ok(plan) => return warnings.pending(&plan, plan.problems()),
+        Err(error) => reports(&error),
+    };
+    for problem in problems.iter_mut().filter(|it| it.kind == ErrorKind::MissingKey && app.options.all_namespaces) {
+        problem.hints = vec![format!("`pkg ui -A` uses none of your keys; `pkg ui -n {}` does", key.namespace)];
     }
+    Pending { problems, ..Pending::default() }
 }
 
 fn late(release: &Release) -> Pending {
@@ -103,7 +115,9 @@ impl Found {
                 let before = missing(release);
                 release.status = Some(status.map(|status| *status));
                 release.unasked = release.source().filter(|source| !app.sources.allows(source)).map(str::to_owned);
-                release.pending.take_if(|_| release.unasked.is_some());
+                if !release.is_compared_here() {
+                    release.pending = None;
+                }
                 release.edits += u64::from(std::mem::take(&mut entry.is_edited));
                 if missing(release) != before {
                     entry.schedule.outdate(Task::Diff);

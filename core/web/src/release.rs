@@ -75,8 +75,9 @@ impl Release {
         self.status()?.fetches_from.as_deref()
     }
 
+    /// A controller that is down leaves its last word standing, so its `Synced` is checked against the record.
     pub(crate) fn is_compared_here(&self) -> bool {
-        self.listing.managed.is_none() && self.unasked.is_none()
+        self.listing.managed.as_ref().map_or(self.unasked.is_none(), |managed| managed.state == "Synced")
     }
 
     fn recorded(&self) -> &str {
@@ -92,6 +93,7 @@ impl Release {
             _ if self.listing.damage.is_some() => "Damaged",
             (_, "damaged", _) => "Damaged",
             (Some(managed), ..) if managed.suspended => "Suspended",
+            (Some(managed), _, Some(Pending { has_changes: true, .. })) if managed.state == "Synced" => "OutOfSync",
             (Some(managed), ..) => &managed.state,
             (_, "applying", _) => "Syncing",
             (_, "uninstalling", _) => "Uninstalling",

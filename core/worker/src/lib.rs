@@ -8,6 +8,7 @@ mod isolation;
 mod kcl;
 mod protocol;
 mod renderer;
+mod services;
 mod thread;
 
 pub use child::serve_parent;

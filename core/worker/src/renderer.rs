@@ -7,8 +7,8 @@ use pkg_document::{Diagnostic, Extent, FileSet, Sources};
 use pkg_render::{FileSystem, Inputs, Package, Rendered};
 
 use crate::host::offline_inputs;
-use crate::isolation::Services;
 use crate::protocol::{Done, Job, Product};
+use crate::services::Services;
 use crate::{Isolation, compute};
 
 #[derive(Clone, Default)]
@@ -38,7 +38,7 @@ impl Renderer {
             return compute(move || pkg_render::render(&sources, &package, &inputs)).await;
         };
         let package = package.contents().filter(|_| inputs.post_render.is_none()).ok_or_else(fault)?;
-        let services = Services { host: inputs.chart.host.clone(), kcl: inputs.kcl.clone(), files: None };
+        let services = Services { host: inputs.chart.host.clone(), kcl: inputs.kcl.clone(), ..Services::default() };
         let now = services.host.as_ref().map_or_else(SystemTime::now, |host| host.now());
         let job =
             Job::Render { sources: sources.additions(Extent::default()).into(), package, inputs: inputs.into(), now };

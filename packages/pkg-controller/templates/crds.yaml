@@ -291,6 +291,9 @@ spec:
                   - message
                   - lastTransitionTime
                 description: Ready and Synced; Reconciling and Stalled while they hold.
+              failingSince:
+                type: string
+                description: When it was first Failed or Degraded, if it has not been Synced since.
               revision:
                 type: integer
                 format: int64

@@ -13,8 +13,15 @@ const HOOK_ATTEMPTS: u32 = 3;
 
 impl Reconcile<'_> {
     /// Whether the plan has failed before, in a way that rules another try out. Then the status says so.
-    pub(super) async fn gives_up(&mut self, session: &ReleaseSession, plan: &CheckedPlan) -> Reconciled<bool> {
+    /// A sync that `is_asked` for gives it another try, unless a rollback is yet to be finished.
+    pub(super) async fn gives_up(
+        &mut self,
+        session: &ReleaseSession,
+        plan: &CheckedPlan,
+        is_asked: bool,
+    ) -> Reconciled<bool> {
         match plan.failure() {
+            Some(failure) if is_asked && !(failure.is_rolling_back && self.policy.rolls_back) => return Ok(false),
             Some(failure) if failure.can_roll_back && self.policy.rolls_back => {
                 // An earlier controller may have been stopped before it had rolled back.
                 self.roll_back(session, &failure.cause).await?;
@@ -25,6 +32,7 @@ impl Reconcile<'_> {
             Some(failure) if failure.hook_failures >= HOOK_ATTEMPTS => self.enter_hook_failed(&failure),
             _ => return Ok(false),
         }
+        self.memory.status.pending = self.policy.is_manual.then(|| self.pending(plan));
         self.guard_deployed(session).await.map(|()| true)
     }
 
@@ -48,17 +56,23 @@ impl Reconcile<'_> {
         let Some(plan) = self.read("PlanFailed", session.tenant.plan_rollback()).await.map_err(failed)? else {
             return Ok(false);
         };
-        let is_asked = self.request.as_ref().is_some_and(|request| request.approves(&plan.id()));
-        if let Some(failure) = plan.failure().filter(|it| it.hook_failures >= HOOK_ATTEMPTS && !is_asked) {
-            let hint = format!("`pkg sync {}` tries again", self.key.name);
-            return Err(failed(Halt::Failed("", crate::failure(failure.cause, Some(&hint)))));
-        }
+        self.check_hook_attempts(&plan).map_err(failed)?;
         let (package, doing) =
             (package(&plan), format!("rolling back to revision {}", plan.restores().unwrap_or_default()));
         let revision = self.apply(session, plan, Some((State::Syncing, doing))).await.map_err(failed)?;
         (self.memory.status.revision, self.memory.status.package) = (Some(revision.into()), Some(package));
         self.enter_rolled_back(cause);
         Ok(true)
+    }
+
+    /// Refuses a rollback or an uninstall whose hook has had its tries.
+    pub(super) fn check_hook_attempts(&self, plan: &CheckedPlan) -> Reconciled {
+        let is_asked = self.request.as_ref().is_some_and(|request| request.approves(&plan.id()));
+        let Some(spent) = plan.failure().filter(|it| it.hook_failures >= HOOK_ATTEMPTS && !is_asked) else {
+            return Ok(());
+        };
+        let hint = format!("`pkg sync {}` tries again", self.key.name);
+        Err(Halt::Failed("HookFailed", crate::failure(gave_up(&spent), Some(&hint))))
     }
 
     fn is_failed_for(&self, reason: &str) -> bool {
@@ -72,12 +86,15 @@ impl Reconcile<'_> {
         self.enter(State::Failed, "RolledBack", &message);
     }
 
-    fn enter_hook_failed(&mut self, Failure { hook_failures, cause, .. }: &Failure) {
-        let message = format!("gave up after {hook_failures} tries: {cause}\n = hint: {}", self.ways_on());
-        self.enter(State::Failed, "HookFailed", &message);
+    fn enter_hook_failed(&mut self, failure: &Failure) {
+        self.enter(State::Failed, "HookFailed", &format!("{}\n = hint: {}", gave_up(failure), self.ways_on()));
     }
 
     fn ways_on(&self) -> String {
         format!("it is tried again when the source or the spec changes, or with `pkg sync {}`", self.key.name)
     }
+}
+
+fn gave_up(Failure { hook_failures, cause, .. }: &Failure) -> String {
+    format!("gave up after {hook_failures} tries: {cause}")
 }

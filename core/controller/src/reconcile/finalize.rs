@@ -73,10 +73,12 @@ impl Reconcile<'_> {
     }
 
     async fn uninstall(&mut self) -> Reconciled {
-        let name = &self.key.name;
-        let left = |why: &str| format!("{why}, so the release is left as it is; `pkg uninstall {name}` removes it");
         if self.policy.is_kept {
-            self.tell(false, "Kept", &left("the resource is suspended or says to keep it")).await;
+            let text = format!(
+                "the resource is suspended or says to keep it, so the release is left as it is; `pkg uninstall {}` removes it",
+                self.key.name
+            );
+            self.tell(false, "Kept", &text).await;
             return Ok(());
         }
         let why = match self.session().await? {
@@ -84,6 +86,7 @@ impl Reconcile<'_> {
                 self.read_webhooks(&session).await;
                 match self.read("PlanFailed", session.tenant.plan_uninstall()).await? {
                     Some(plan) => {
+                        self.check_hook_attempts(&plan)?;
                         self.controller.watches.unwatch(self.key);
                         self.apply(&session, plan, Some((State::Deleting, "uninstalling".into()))).await?;
                         self.tell(false, "Uninstalled", "the release is uninstalled").await;
@@ -102,15 +105,18 @@ impl Reconcile<'_> {
             Ok(session) => format!("the service account `{}` has lost its rights", session.account),
             Err(_) => "the service account is gone, or the controller may not act as it".to_owned(),
         };
-        self.tell_of_orphans(left(&why)).await;
+        self.tell_of_orphans(&why).await;
         Ok(())
     }
 
     /// An Event in a namespace that is being deleted would be lost, so one is also written about the Namespace itself.
-    async fn tell_of_orphans(&mut self, mut text: String) {
+    async fn tell_of_orphans(&mut self, why: &str) {
         let (Key { kind, namespace, name }, elsewhere) = (self.key, &self.memory.status.objects_elsewhere);
+        let mut text = format!(
+            "{why}, so the release is left as it is; while its namespace exists, `pkg uninstall {name}` removes it"
+        );
         if !elsewhere.is_empty() {
-            text += &format!("; outside the namespace it has {}", elsewhere.join(", "));
+            text += &format!("; after that, delete these with kubectl: {}", elsewhere.join(", "));
             let about = ObjectReference {
                 api_version: Some("v1".into()),
                 kind: Some("Namespace".into()),

@@ -13,6 +13,7 @@ use super::session::ReleaseSession;
 use super::{Halt, Reconcile, Reconciled, because};
 use crate::log::Entry;
 use crate::status::State;
+use crate::trigger::Cause;
 use crate::{cut, locked};
 
 const TICK: Duration = Duration::from_millis(200);
@@ -37,6 +38,7 @@ struct Heard {
     waiting: BTreeMap<ObjectName, (String, Option<String>)>,
     /// The objects that the run has got to.
     written: BTreeSet<ObjectName>,
+    moves_on: CancellationToken,
     warnings: Vec<String>,
 }
 
@@ -56,6 +58,9 @@ impl Progress {
 
     pub(super) fn hear(&self, event: Event) {
         let mut heard = locked(&self.heard);
+        if matches!(event, Event::Done { .. } | Event::Written { .. } | Event::Hook { .. }) {
+            heard.moves_on.cancel();
+        }
         match event {
             Event::Warning(report) => heard.warn(report.to_string().trim_start_matches("warning: ").trim_end()),
             Event::LockHeld { holder } => heard.lock_holder = Some(holder),
@@ -88,10 +93,12 @@ impl Progress {
         *heard = Heard { warnings: std::mem::take(&mut heard.warnings), ..Heard::default() };
     }
 
-    /// The objects that the run has got to, which includes those that it waits for.
-    fn written(&self) -> BTreeSet<ObjectName> {
-        let heard = locked(&self.heard);
-        heard.written.iter().chain(heard.waiting.keys()).cloned().collect()
+    /// The objects that the run has got to, which includes those that it waits for, and a token that is cancelled when
+    /// the run goes on or is `done`.
+    fn written(&self, done: &CancellationToken) -> (BTreeSet<ObjectName>, CancellationToken) {
+        let mut heard = locked(&self.heard);
+        heard.moves_on = done.child_token();
+        (heard.written.iter().chain(heard.waiting.keys()).cloned().collect(), heard.moves_on.clone())
     }
 
     pub(super) fn warnings(&self) -> Vec<String> {
@@ -163,7 +170,9 @@ impl Reconcile<'_> {
             let is_guarded = self.policy.corrects_drift && matches!(shown, Some((State::Syncing, _)));
             if is_guarded && progress.is_only_waiting() && self.trigger.take_drift() {
                 let started = Instant::now();
-                match done.run_until_cancelled(Box::pin(rollout.correct_drift(&progress.written(), options))).await {
+                let (written, moves_on) = progress.written(done);
+                match moves_on.run_until_cancelled(Box::pin(rollout.correct_drift(&written, options))).await {
+                    None => self.trigger.enqueue(Cause::Object),
                     Some(Ok(objects)) if !objects.is_empty() => self.corrected(&objects, started).await,
                     Some(Err(error)) => {
                         let warning = format!("drift cannot be corrected: {}", error.reports()[0].message);

@@ -47,7 +47,7 @@ impl Reconcile<'_> {
         self.memory.rest = plan.probe().map(Rest::new);
 
         let is_asked = self.request.as_ref().is_some_and(|request| request.approves(&plan.id()));
-        if !is_asked && Box::pin(self.gives_up(session, &plan)).await? {
+        if Box::pin(self.gives_up(session, &plan, is_asked)).await? {
             return Ok(());
         }
         let may_run = match plan.mode() {
@@ -105,8 +105,12 @@ impl Reconcile<'_> {
         }
     }
 
+    pub(super) fn pending(&self, plan: &CheckedPlan) -> Pending {
+        Pending { id: plan.id(), diff: cut(&(self.controller.options.describe)(&plan.summary()), MAX_DIFF_BYTES) }
+    }
+
     fn hold(&mut self, plan: &CheckedPlan) {
-        let (name, diff) = (&self.key.name, (self.controller.options.describe)(&plan.summary()));
+        let name = &self.key.name;
         let (reason, message) = match plan.mode() {
             Mode::Repair => {
                 ("Drifted", format!("objects were changed in the cluster; `pkg sync {name}` puts them back"))
@@ -116,7 +120,7 @@ impl Reconcile<'_> {
                 format!("a change is pending; `pkg diff {name}` shows it, and `pkg sync {name}` applies it"),
             ),
         };
-        self.memory.status.pending = Some(Pending { id: plan.id(), diff: cut(&diff, MAX_DIFF_BYTES) });
+        self.memory.status.pending = Some(self.pending(plan));
         self.enter(State::OutOfSync, reason, &message);
     }
 

@@ -1,18 +1,30 @@
 //! Decides what is worth telling a resource's webhooks, and tells them in order without holding the reconcile up.
 
+use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
+use k8s_openapi::api::core::v1::ObjectReference;
 use kube::Resource;
-use pkg_document::Diagnostic;
-use pkg_fetch::{Fetcher, attached_files};
-use tokio::task::JoinHandle;
+use pkg_fetch::{Fetcher, files_of};
+use pkg_resource::ObjectId;
+use tokio::sync::broadcast::error::RecvError;
+use tokio::sync::broadcast::{Receiver, Sender, channel};
 
 use super::Reconcile;
 use super::report::event;
 use super::session::ReleaseSession;
+use crate::controller::Controller;
 use crate::log::Entry;
 use crate::notify::{Notification, Occasion, Webhook};
 use crate::status::{Pending, State, Status, now};
+
+/// If more than these wait for one webhook, the oldest are dropped.
+const QUEUE: usize = 16;
+/// How long deliveries may go on once the controller is asked to stop.
+const GRACE: Duration = Duration::from_secs(5);
+
+type Delivery = (Arc<Notification>, Webhook);
 
 #[derive(Default)]
 pub(super) struct Notified {
@@ -20,15 +32,14 @@ pub(super) struct Notified {
     webhooks: Vec<(String, Webhook)>,
     is_failing: bool,
     pending: Option<Pending>,
-    /// The delivery that the next one waits for.
-    last: Option<JoinHandle<()>>,
+    /// One for each Secret, and for the controller's own webhook, so that one which fails holds no other up.
+    queues: HashMap<Option<String>, Sender<Delivery>>,
 }
 
 impl Notified {
     /// What an earlier controller has told of.
     pub(super) fn of(status: &Status) -> Self {
-        let is_failing = matches!(status.state, Some(State::Failed | State::Degraded));
-        Self { is_failing, pending: status.pending.clone(), ..Self::default() }
+        Self { is_failing: status.failing_since.is_some(), pending: status.pending.clone(), ..Self::default() }
     }
 }
 
@@ -37,18 +48,25 @@ impl Reconcile<'_> {
     pub(super) async fn read_webhooks(&mut self, session: &ReleaseSession) {
         let earlier = std::mem::take(&mut self.memory.notified.webhooks);
         for wanted in &self.policy.webhooks {
-            let read = async {
-                let files =
-                    attached_files(&session.tenant.session.fetcher, &self.key.namespace, &wanted.secret, "webhook")
-                        .await?;
-                let url =
-                    files.get("url").ok_or_else(|| Diagnostic::error(format!("{} has no key `url`", files.label())))?;
-                let url = String::from_utf8_lossy(url).trim().to_owned();
-                Ok::<_, Diagnostic>((wanted.secret.clone(), Webhook { url, format: wanted.format.unwrap_or_default() }))
+            let (name, format) = (&wanted.secret, wanted.format.unwrap_or_default());
+            let id = ObjectId::new("", "Secret", &self.key.namespace, name);
+            let (webhooks, cluster) = (&mut self.memory.notified.webhooks, &session.tenant.session.fetcher.cluster);
+            let problem = match cluster.read("v1", &id).await {
+                Ok(None) => format!("there is no Secret `{name}`"),
+                Ok(Some(secret)) => match files_of(&secret).unwrap_or_default().get("url") {
+                    Some(url) => {
+                        webhooks
+                            .push((name.clone(), Webhook { url: String::from_utf8_lossy(url).trim().into(), format }));
+                        continue;
+                    }
+                    None => format!("the Secret `{name}` has no key `url`"),
+                },
+                Err(error) => {
+                    webhooks.extend(earlier.iter().find(|(secret, _)| secret == name).cloned());
+                    error.message().to_owned()
+                }
             };
-            let webhook = read.await.map_err(|error| session.progress.warn(format!("`notify`: {}", error.message())));
-            let known = || earlier.iter().find(|(secret, _)| *secret == wanted.secret).cloned();
-            self.memory.notified.webhooks.extend(webhook.ok().or_else(known));
+            session.progress.warn(format!("`notify`: {problem}"));
         }
     }
 
@@ -74,11 +92,11 @@ impl Reconcile<'_> {
     }
 
     pub(super) fn notify(&mut self, occasion: Occasion, reason: &str, message: &str) {
-        let (controller, status, notified) = (self.controller.clone(), &self.memory.status, &mut self.memory.notified);
+        let (controller, status, notified) = (self.controller, &self.memory.status, &mut self.memory.notified);
         if notified.webhooks.is_empty() && controller.options.webhook.is_none() {
             return;
         }
-        let notification = Notification {
+        let notification = Arc::new(Notification {
             event: occasion,
             time: now(),
             about: self.key.clone(),
@@ -88,29 +106,53 @@ impl Reconcile<'_> {
             package: status.attempted.clone().or(status.package.clone()),
             revision: status.revision,
             diff: status.pending.as_ref().map(|pending| pending.diff.clone()),
-        };
-        let (webhooks, before) = (notified.webhooks.clone(), notified.last.take());
-        let resource = self.object.object_ref(&self.key.kind.resource());
-        notified.last = Some(self.controller.tasks.spawn(async move {
-            if let Some(before) = before {
-                _ = before.await;
-            }
-            let fetcher = Fetcher { events: Arc::new(drop), ..controller.connector.fetcher.clone() };
-            let (own, confined) = (fetcher.with_client(fetcher.client.settings().clone()), fetcher.confined());
-            let post = async |name: String, webhook: &Webhook, fetcher: &Fetcher| {
-                let Err(error) = notification.post(webhook, &fetcher.client, &controller.stop).await else { return };
+        });
+        let own = controller.options.webhook.iter().map(|webhook| (None, webhook));
+        for (secret, webhook) in own.chain(notified.webhooks.iter().map(|(secret, it)| (Some(secret.clone()), it))) {
+            let queue = notified.queues.entry(secret).or_insert_with_key(|secret| {
+                let ((sender, receiver), resource) =
+                    (channel(QUEUE), self.object.object_ref(&self.key.kind.resource()));
+                controller.tasks.spawn(deliver(controller.clone(), secret.clone(), resource, receiver));
+                sender
+            });
+            _ = queue.send((notification.clone(), webhook.clone()));
+        }
+    }
+}
+
+/// Posts what is queued for one webhook, until its resource is gone. Without a `secret` it is the controller's own.
+async fn deliver(
+    controller: Arc<Controller>,
+    secret: Option<String>,
+    resource: ObjectReference,
+    mut queue: Receiver<Delivery>,
+) {
+    let name =
+        secret.as_ref().map_or("the controller's webhook".into(), |it| format!("the webhook in the Secret `{it}`"));
+    let post_all = async {
+        loop {
+            let (notification, webhook) = match queue.recv().await {
+                Ok(delivery) => delivery,
+                Err(RecvError::Lagged(_)) => continue,
+                Err(RecvError::Closed) => return,
+            };
+            let quiet = Fetcher { events: Arc::new(drop), ..controller.connector.fetcher.clone() };
+            let fetcher =
+                if secret.is_some() { quiet.confined() } else { quiet.with_client(quiet.client.settings().clone()) };
+            if let Err(error) = Box::pin(notification.post(&webhook, &fetcher.client, &controller.stop)).await {
                 let text = format!("cannot notify {name}: {}", error.message());
                 controller.log(Entry::warning(&text).about(&notification.about));
-                _ = controller.recorder().publish(&event(true, "NotificationFailed", &text), &resource).await;
-            };
-            let mut posts = Vec::new();
-            posts.extend(
-                controller.options.webhook.as_ref().map(|it| post("the controller's webhook".into(), it, &own)),
-            );
-            for (secret, webhook) in &webhooks {
-                posts.push(post(format!("the webhook in the Secret `{secret}`"), webhook, &confined));
+                let (recorder, event) = (controller.recorder(), event(true, "NotificationFailed", &text));
+                _ = Box::pin(recorder.publish(&event, &resource)).await;
             }
-            futures::future::join_all(posts).await;
-        }));
+        }
+    };
+    let too_late = async {
+        controller.stop.cancelled().await;
+        tokio::time::sleep(GRACE).await;
+    };
+    tokio::select! {
+        () = post_all => {}
+        () = too_late => {}
     }
 }

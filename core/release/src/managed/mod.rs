@@ -53,7 +53,8 @@ impl Managed {
         let (metadata, spec, status) = (&resource["metadata"], &resource["spec"], &resource["status"]);
         let (source, state, message) = match manager {
             Manager::Release => {
-                let source = [spec["repository"].text(), spec["package"].text()].join(" ");
+                let source =
+                    [spec["repository"].text(), spec["package"].text()].map(pkg_bundle::without_secrets).join(" ");
                 let ready = status["conditions"].items().iter().find(|it| it["type"].text() == "Ready");
                 (source.trim().to_owned(), status["state"].text(), ready.map_or("", |it| it["message"].text()))
             }

@@ -32,7 +32,7 @@ pub async fn sync_shown(session: &Session, shown: &Managed, options: &RunOptions
         let error = Diagnostic::error(format!("the {} has changed since it was shown", shown.kind));
         return Err(error.note("nothing was applied").into());
     }
-    request(session, &managing, Some(shown.plan.as_deref().unwrap_or(NO_PLAN))).await?;
+    request(session, &managing, shown.plan.as_deref().or(shown.is_manual.then_some(NO_PLAN))).await?;
     await_sync(session, &release, managing.manager, options).await
 }
 
@@ -40,7 +40,10 @@ pub async fn refresh(session: &Session, name: &str, options: &RunOptions) -> Res
     let (release, managing) = must_be_active(session, name).await?;
     let managed = managing.describe();
     // The controller would apply what it finds, or try a failed revision again.
-    if !managed.is_manual || !matches!(managed.state.as_str(), "Synced" | "OutOfSync" | "Degraded") {
+    let reason = managing.resource["status"]["conditions"][0]["reason"].text();
+    let is_waiting = matches!(managed.state.as_str(), "Synced" | "OutOfSync" | "Degraded")
+        || managed.state == "Failed" && matches!(reason, "HookFailed" | "RolledBack");
+    if !managed.is_manual || !is_waiting {
         return Ok(managed);
     }
     // A request that stands may be someone's approval, and its answer is as fresh.

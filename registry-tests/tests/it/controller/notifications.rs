@@ -50,7 +50,10 @@ fn each_webhook_hears_of_each_turn_once_and_in_order() {
     desk.set_variable("PKG_WEBHOOK_URL", receiver.url("operator"));
     receiver.store(&desk, "plain");
     receiver.store(&desk, "slack");
-    let notify = json!([{"secret": "plain"}, {"secret": "slack", "format": "slack"}, {"secret": "absent"}]);
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    desk.run(&format!("kubectl create secret generic dead --from-literal url=http://{}", silent.local_addr().unwrap()));
+    let notify =
+        json!([{"secret": "dead"}, {"secret": "plain"}, {"secret": "slack", "format": "slack"}, {"secret": "absent"}]);
     let spec = |version: &str, sync: &str| json!({"package": pushed(&desk, &format!("app@{version}")), "sync": sync, "interval": "1s", "notify": notify});
     publish(&desk, "app", "1.0.0", &[settings("info")]);
     publish(&desk, "app", "3.0.0", &[config_map("settings", json!({"level": "<!channel> ``` & more"}))]);

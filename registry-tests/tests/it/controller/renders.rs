@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use pkg_registry_tests::eventually;
+use pkg_registry_tests::{Fault, GitServer, Proxy, Sandbox, eventually};
 use serde_json::json;
 
 use super::{Controller, attach, holds, keeps_to_itself, publish, publish_chart, reaches, release, settings, tenant};
@@ -41,6 +41,29 @@ fn a_runaway_fails_its_own_release_and_has_nothing_of_the_environment() {
     release(&desk, "app", json!({}));
     reaches(&desk, "hungry", "Failed", &["limit of 256 MiB of memory", "`renders.memory`"]);
     reaches(&desk, "app", "Synced", &[]);
+}
+
+#[test]
+fn a_base_that_hangs_keeps_no_process_and_no_other_render_waiting() {
+    let desk = tenant();
+    let (release_base, held) = std::sync::mpsc::channel::<()>();
+    let (asked, is_asked) = std::sync::mpsc::channel();
+    let server = Proxy::new(Sandbox::shared().registry(), move |_| {
+        _ = asked.send(());
+        _ = held.recv();
+        Fault::Answer(200, Vec::new(), config_map("remote", json!({"a": "1"})).to_string().into_bytes())
+    });
+    let (git, base) = (GitServer::open().unwrap(), format!("http://{}/base.yaml", server.host()));
+    git.commit(&[("kustomization.yaml", &json!({"resources": [base]}).to_string())]);
+    publish(&desk, "app", "1.0.0", &[settings("info")]);
+    let controller = Controller::start(&desk, "--renders 1");
+    release(&desk, "slow", json!({"package": format!("git+{}", git.url())}));
+    eventually("the base to be asked for", || is_asked.try_recv().ok());
+    release(&desk, "app", json!({}));
+    reaches(&desk, "app", "Synced", &[]);
+    eventually("no process to be left", || children(&controller).is_empty().then_some(()));
+    drop(release_base);
+    holds(&desk, "remote", json!({"a": "1"}));
 }
 
 #[test]

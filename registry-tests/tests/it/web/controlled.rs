@@ -15,7 +15,7 @@ fn the_controller_applies_only_what_was_shown() {
     let browser = ui.browser();
     release(&desk, "absent", json!({}));
     browser.shows("tbody", &["absent", "controller", "Pending", "Not installed"]);
-    let _controller = Controller::start(&desk, "");
+    let controller = Controller::start(&desk, "");
     release(&desk, "app", json!({}));
     browser.shows("tbody", &["Failed", "Synced", "Healthy"]);
     browser.click("a.item[href$=absent]");
@@ -64,6 +64,46 @@ fn the_controller_applies_only_what_was_shown() {
     browser.click(".history button");
     browser.shows("dialog", &["the controller manages release app"]);
     assert_eq!(browser.text(CONFIRM), "");
+    browser.press(ESCAPE);
+
+    // The status still says Synced.
+    drop(controller);
+    crate::scene::patch_as(&desk, "someone", "v1", "configmaps/settings", json!({"data": {"colour": "mauve"}}));
+    ui.visit(&browser, &desk, "app/diff");
+    browser.shows("main", &["Out of sync", "has not put", "mauve"]);
+
+    release(&desk, "absent", json!({"package": "git+https://bob:hunter2@git.example.com/repo"}));
+    ui.visit(&browser, &desk, "absent");
+    browser.shows("main", &["git.example.com/repo"]);
+    browser.lacks("body", &["hunter2"]);
+}
+
+#[test]
+fn a_sync_tries_again_what_was_rolled_back() {
+    let desk = tenant();
+    push(&desk, "1.0.0", &[deployment("web", "web:1")]);
+    let _controller = Controller::start(&desk, "");
+    release(&desk, "app", json!({"onFailure": "rollback"}));
+    reaches(&desk, "app", "Synced", &[]);
+    push(&desk, "1.1.0", &[deployment("web", "web:invalid-name")]);
+    desk.fails("pkg sync app").has(&["rolled back"]);
+    let ui = Ui::start(&desk, "--allow-changes");
+    let browser = ui.browser();
+    browser.click("a.item");
+    let try_again = |revision: u32| {
+        browser.click(SYNC);
+        browser.shows("dialog", &["web:invalid-name"]);
+        browser.click(CONFIRM);
+        let is_back = || desk.get(API, "releases/app")["status"]["revision"] == revision;
+        pkg_registry_tests::eventually("another try", || is_back().then_some(()));
+        browser.shows(".run", &["Sync failed"]);
+    };
+    try_again(5);
+
+    release(&desk, "app", json!({"onFailure": "rollback", "sync": "manual"}));
+    reaches(&desk, "app", "OutOfSync", &[]);
+    desk.fails("pkg sync app").has(&["rolled back"]);
+    try_again(9);
 }
 
 #[test]

@@ -6,10 +6,11 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use pkg_registry_tests::{Fault, Proxy, Sandbox};
 
 use super::*;
+use crate::stacks::encrypted::{encrypt, with_key};
 
 #[test]
 fn all_namespaces_need_the_right_and_a_new_host_needs_the_viewers_word() {
-    let (viewer, mut author, requests) = (Desk::new(), Desk::restricted(), Arc::new(AtomicU32::new(0)));
+    let (viewer, mut author, requests) = (with_key(Desk::new()), Desk::restricted(), Arc::new(AtomicU32::new(0)));
     let counted = requests.clone();
     let registry = Proxy::new(Sandbox::shared().registry(), move |_| {
         counted.fetch_add(1, Ordering::Relaxed);
@@ -44,4 +45,10 @@ fn all_namespaces_need_the_right_and_a_new_host_needs_the_viewers_word() {
     browser.click(".unasked button");
     browser.shows("main", &["Synced", "Nothing to change"]);
     assert!(requests.load(Ordering::Relaxed) > before);
+
+    // The viewer has the key, and it is not tried on what a record holds.
+    encrypt(&viewer, "secret.yaml", &settings("sealed").to_string(), "");
+    viewer.run("pkg upgrade app --overlay secret.yaml");
+    ui.visit(&browser, &viewer, "app/diff");
+    browser.shows("main", &["cannot decrypt secret.yaml", "uses none of your keys"]);
 }
