@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pkg_bundle::Digest;
-use pkg_deploy::{Health, Lock, Record, State, plan_put_back, put_back};
+use pkg_deploy::{Health, Lock, Record, Settings, State, plan_put_back, put_back};
 use pkg_document::{Diagnostic, Node, Sources};
 use pkg_plan::Allow;
 use pkg_plan::{Manifest, Operation, Peers, ReleaseId};
@@ -120,7 +120,9 @@ impl Tenant {
     /// Returns the release's revision, which is 0 after an uninstall; `None` if another writer has overtaken the plan.
     pub async fn apply(&self, checked: CheckedPlan, options: &RunOptions, rollout: &Rollout) -> Result<Option<u32>> {
         let (cluster, settings) = (&self.session.cluster, options.settings());
-        let lock = Lock::acquire(cluster, &self.release, &holder(), &settings).await?;
+        // Each try watches the lock anew, so a short timeout would never see that of a dead holder expire.
+        let patient = Settings { timeout: settings.timeout.max(settings.lock_duration * 2), ..settings.clone() };
+        let lock = Lock::acquire(cluster, &self.release, &holder(), &patient).await?;
         let locked = async {
             let mut plan = checked.plan;
             if lock.waited || !Record::load(cluster, &self.release).await?.is_same_as(&plan.current.record) {
