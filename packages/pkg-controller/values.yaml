@@ -16,7 +16,8 @@ shard: ""
 # How many releases are fetched, rendered or written at once.
 concurrency: 8
 
-# Each render runs in a process of its own. The limit in `resources` must hold `count` times `memory`, and 512Mi more.
+# Each render runs in a process of its own. The limit in `resources` must hold `count` times `memory`, and the
+# controller itself, which keeps the objects of each release that it is working on.
 renders:
   # How many run at once.
   count: 3
