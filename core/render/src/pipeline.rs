@@ -107,7 +107,7 @@ fn run_stages(sources: &Sources, package: &Package, inputs: &Inputs) -> Result<R
         let idle = overlayer.warnings.into_iter().filter(|warning| warning.kind() == ErrorKind::NoEffect);
         return Err(idle.chain(unread).fold(error, Diagnostic::and));
     }
-    let Overlayer { mut documents, effects, warnings: overlay_warnings, .. } = overlayer;
+    let (mut documents, effects, overlay_warnings) = overlayer.finish();
     if is_ours {
         // The package's overlays and profiles may bring in images that its lock knows.
         documents = crate::carvel::pin_images(sources, package.files(), documents, &mut Vec::new())?;

@@ -13,9 +13,7 @@ use crate::{Inputs, Layer, Overlay, Package, describe_values, merge_layers};
 pub(crate) fn apply_all(overlayer: &mut Overlayer<'_>, overlays: &[Overlay]) -> Result<(), Diagnostic> {
     let mut failure: Option<Diagnostic> = None;
     for overlay in overlays {
-        let before = overlayer.documents.clone();
         if let Err(error) = overlayer.apply(overlay) {
-            overlayer.documents = before;
             failure = Some(match failure {
                 Some(first) => first.and(error),
                 None => error,

@@ -16,9 +16,9 @@ pub(crate) struct Size {
 }
 
 impl Size {
-    /// Refuses documents that are too large together.
-    pub(crate) fn check(documents: &[Node]) -> Result<(), Diagnostic> {
-        Self::default().add(documents)
+    /// As if documents of this size had been added.
+    pub(crate) fn of_bytes(bytes: usize) -> Self {
+        Self { bytes }
     }
 
     /// Refuses documents that are too large together with those that were added before.

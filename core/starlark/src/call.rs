@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use pkg_document::{Diagnostic, Origin};
+use pkg_document::{Diagnostic, Origin, Str};
 
 use crate::collections::dispose;
 use crate::eval::{Flow, Frame, Scope};
@@ -15,6 +15,7 @@ type Run = dyn Fn(&Thread, &Args) -> Result<Value>;
 pub struct Builtin {
     pub(crate) name: &'static str,
     pub(crate) run: Box<Run>,
+    pub(crate) tag: Option<Str>,
 }
 
 /// A function written in Starlark, with the variables that it closes over.

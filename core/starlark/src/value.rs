@@ -95,7 +95,20 @@ impl Value {
 
     /// A function written in Rust. Its errors are prefixed with `name`, unless that is empty.
     pub fn builtin(name: &'static str, run: impl Fn(&Thread, &Args) -> Result<Value> + 'static) -> Self {
-        Kind::Builtin(Rc::new(Builtin { name, run: Box::new(run) })).into()
+        Self::tagged_builtin(name, None, run)
+    }
+
+    /// As [`Value::builtin`], with something that its host knows about the function. Code cannot see the tag.
+    pub fn tagged_builtin(
+        name: &'static str,
+        tag: Option<Str>,
+        run: impl Fn(&Thread, &Args) -> Result<Value> + 'static,
+    ) -> Self {
+        Kind::Builtin(Rc::new(Builtin { name, run: Box::new(run), tag })).into()
+    }
+
+    pub fn tag(&self) -> Option<&Str> {
+        if let Kind::Builtin(builtin) = &self.kind { builtin.tag.as_ref() } else { None }
     }
 
     pub fn from_bytes(bytes: Vec<u8>) -> Self {

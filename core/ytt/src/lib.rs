@@ -24,7 +24,7 @@ use pkg_starlark::Thread;
 
 use crate::library::Library;
 pub use crate::modules::module_names;
-pub use crate::standalone::{Overlaid, OverlayFile, overlay};
+pub use crate::standalone::{Edit, Overlaid, Overlays};
 use crate::values::Layer;
 use crate::workspace::{Language, Workspace};
 

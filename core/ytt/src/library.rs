@@ -152,8 +152,9 @@ impl Library {
             documents.iter().filter_map(overlay::stray_annotation).for_each(|stray| self.workspace.warn(stray));
         }
         let patcher = Patcher::new(thread, Op::Overlay, self.workspace.strict);
+        let mut names = overlay::NameIndex::default();
         for overlay in &overlays {
-            patcher.documents(&mut documents, overlay)?;
+            patcher.documents(&mut documents, &mut names, overlay)?;
         }
         if !overlays.is_empty() && self.reference.is_some() {
             documents.iter_mut().for_each(overlay::strip);

@@ -1,88 +1,132 @@
-//! Runs one user's overlay file on objects that are already rendered, by any tool.
+//! Runs users' overlay files on objects that are already rendered, by any tool.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use pkg_document::{Diagnostic, FileSet, Node, Op, Severity, Sources, Str};
-use pkg_starlark::Thread;
+use pkg_document::{Diagnostic, FileSet, Node, Op, Sensitivity, Severity, Sources, Str};
+use pkg_starlark::{Result, Thread};
 
 use crate::library::Library;
-use crate::overlay::{self, Patcher};
+use crate::overlay::{self, NameIndex, Patcher};
 use crate::tree::{Item, Tree};
 use crate::values::{SCHEMA, VALUES};
 use crate::workspace::{Language, Workspace};
 use crate::{Options, Release};
 
-pub struct OverlayFile<'a> {
-    pub name: &'a str,
-    pub text: &'a str,
-    /// What it may `load` and `data.read`. If these are a Secret's files, errors do not quote the overlay either.
-    pub siblings: Option<&'a FileSet>,
+/// What the overlay files of one directory or Secret share. They are always strict.
+pub struct Overlays<'a> {
+    sources: &'a Sources,
+    workspace: Rc<Workspace>,
+    sensitivity: Sensitivity,
+    values: &'a Node,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Overlaid {
-    pub documents: Vec<Node>,
+    pub edit: Edit,
     /// The file's documents that have no overlay annotation, evaluated.
     pub plain: Vec<Node>,
-    /// The indices in `documents` of those that were changed or added.
-    pub changed: Vec<usize>,
-    pub removed: Vec<Node>,
     pub warnings: Vec<Diagnostic>,
 }
 
-/// Applies the file's overlays in order. It is always strict, and reads `values` as `data.values`.
-pub fn overlay(
-    sources: &Sources,
-    file: &OverlayFile,
-    documents: Vec<Node>,
-    values: &Node,
-    release: &Release,
-) -> Result<Overlaid, Diagnostic> {
-    pkg_document::free_discarded();
-    let thread = Thread::new(sources);
-    let source = sources.add_as(file.name, file.text, file.siblings.map(FileSet::sensitivity).unwrap_or_default());
-    let library = Library::root(Rc::new(Workspace::new(file.siblings, release, true)), Options::default());
-    let template = library.workspace.compile(&source, Language::Yaml)?;
-    let evaluated = library.context(Tree::Plain(values.clone()), Vec::new()).run(&thread, template)?;
-
-    // A document has no key, so that field can carry its number through the overlays.
-    let numbered = |(index, node): (usize, &Node)| Item {
-        key: Str::from(index.to_string()).into(),
-        ..Item::of(Tree::Plain(node.clone()))
-    };
-    let mut items: Vec<Item> = documents.iter().enumerate().map(numbered).collect();
-    let patcher = Patcher::new(&thread, Op::Overlay, true);
-    let mut plain = Vec::new();
-    for document in &evaluated.documents {
-        if let Some(annotation) = document.annotation(VALUES).or(document.annotation(SCHEMA)) {
-            let error = Diagnostic::error("an overlay runs after rendering, too late to set values").at(annotation.at);
-            return Err(error.hint("pass this file as values instead"));
-        } else if document.annotations.iter().any(|annotation| overlay::is_overlay(&annotation.name)) {
-            if patcher.documents(&mut items, document)? == 0 {
-                let warning = Diagnostic::warning("this overlay matches nothing, which its `#@overlay/match` allows");
-                library.workspace.warn(warning.at(document.at));
-            }
-        } else if let Some(stray) = overlay::stray_annotation(document) {
-            return Err(stray.with_severity(Severity::Error));
-        } else if !document.value.is_empty() {
-            plain.push(document.value.to_node()?);
-        }
-    }
-    thread.report_steps()?;
-    Ok(Overlaid { plain, warnings: library.workspace.take_warnings(&thread), ..compare(documents, &items)? })
+#[derive(Debug)]
+pub enum Edit {
+    /// What takes the place of some of the documents. Null removes one.
+    Replace(Vec<(usize, Node)>),
+    /// The overlay has added documents, and these are all that there now are.
+    All(Vec<Node>),
 }
 
-fn compare(before: Vec<Node>, after: &[Item]) -> Result<Overlaid, Diagnostic> {
-    let mut before: Vec<Option<Node>> = before.into_iter().map(Some).collect();
-    let mut result = Overlaid::default();
-    for item in after.iter().filter(|item| !item.value.is_empty()) {
-        let node = item.value.to_node()?;
-        let original = item.key.text.parse().ok().and_then(|index: usize| before[index].take());
-        if original.is_none_or(|original| !original.is_shared_with(&node) && original != node) {
-            result.changed.push(result.documents.len());
+impl<'a> Overlays<'a> {
+    /// The overlays may `load` and `data.read` the `files`, and read `values` as `data.values`. If the files are a
+    /// Secret's, errors do not quote the overlays.
+    pub fn new(sources: &'a Sources, files: &FileSet, values: &'a Node, release: &Release) -> Self {
+        Self {
+            sources,
+            workspace: Workspace::new([files], release, true).into(),
+            sensitivity: files.sensitivity(),
+            values,
         }
-        result.documents.push(node);
     }
-    result.removed = before.into_iter().flatten().collect();
-    Ok(result)
+
+    /// Applies a file's overlays in order. A null among `documents` is no document. `named` gives the positions that may
+    /// have a `metadata.name`, so that a file whose overlays all give one costs nothing for the other documents.
+    pub fn apply(
+        &self,
+        (name, text): (&str, &str),
+        documents: &[Node],
+        named: &dyn Fn(&str) -> Vec<usize>,
+    ) -> Result<Overlaid> {
+        pkg_document::free_discarded();
+        let thread = Thread::new(self.sources);
+        let template = self.workspace.compile(&self.sources.add_as(name, text, self.sensitivity), Language::Yaml)?;
+        let library = Library::root(self.workspace.clone(), Options::default());
+        let evaluated = library.context(Tree::Plain(self.values.clone()), Vec::new()).run(&thread, template)?;
+
+        let (mut overlays, mut plain) = (Vec::new(), Vec::new());
+        for document in &evaluated.documents {
+            if let Some(annotation) = document.annotation(VALUES).or(document.annotation(SCHEMA)) {
+                let error =
+                    Diagnostic::error("an overlay runs after rendering, too late to set values").at(annotation.at);
+                return Err(error.hint("pass this file as values instead"));
+            } else if document.annotations.iter().any(|annotation| overlay::is_overlay(&annotation.name)) {
+                overlays.push(document);
+            } else if let Some(stray) = overlay::stray_annotation(document) {
+                return Err(stray.with_severity(Severity::Error));
+            } else if !document.value.is_empty() {
+                plain.push(document.value.to_node()?);
+            }
+        }
+        let names: Option<Vec<&Str>> = overlays.iter().map(|it| overlay::only_name(it)).collect();
+        let chosen = names.map(|names| names.into_iter().flat_map(|name| named(name)).collect::<BTreeSet<_>>());
+        // An error is made from all the documents, among which it looks for the one that was meant.
+        let edit = match chosen.and_then(|chosen| self.run(&thread, &overlays, documents, chosen).ok()) {
+            Some(edit) => edit,
+            None => self.run(&thread, &overlays, documents, 0..documents.len())?,
+        };
+        thread.report_steps()?;
+        Ok(Overlaid { edit, plain, warnings: self.workspace.take_warnings(&thread) })
+    }
+
+    fn run(
+        &self,
+        thread: &Thread,
+        overlays: &[&Item],
+        documents: &[Node],
+        chosen: impl IntoIterator<Item = usize>,
+    ) -> Result<Edit> {
+        let chosen: Vec<usize> = chosen.into_iter().filter(|&at| !documents[at].is_null()).collect();
+        // A document has no key, so that field can carry its position through the overlays.
+        let numbered = |&at: &usize| Item {
+            key: Str::from(at.to_string()).into(),
+            ..Item::of(Tree::Plain(documents[at].clone()))
+        };
+        let mut items: Vec<Item> = chosen.iter().map(numbered).collect();
+        let (patcher, mut names, mut idle) =
+            (Patcher::new(thread, Op::Overlay, true), NameIndex::default(), Vec::new());
+        for overlay in overlays {
+            idle.extend((patcher.documents(&mut items, &mut names, overlay)? == 0).then_some(overlay.at));
+        }
+        items.retain(|item| !item.value.is_empty());
+        let edit = compare(documents, &chosen, &items)?;
+        for at in idle {
+            let warning = Diagnostic::warning("this overlay matches nothing, which its `#@overlay/match` allows");
+            self.workspace.warn(warning.at(at));
+        }
+        Ok(edit)
+    }
+}
+
+/// `after` is what has become of the `chosen` documents.
+fn compare(documents: &[Node], chosen: &[usize], after: &[Item]) -> Result<Edit> {
+    if after.iter().any(|item| item.key.text.is_empty()) {
+        return after.iter().map(|item| item.value.to_node()).collect::<Result<_>>().map(Edit::All);
+    }
+    let (mut after, mut replaced) = (after.iter().peekable(), Vec::new());
+    for &at in chosen {
+        let item = after.next_if(|item| item.key.text.parse() == Ok(at));
+        let node = item.map(|item| item.value.to_node()).transpose()?.unwrap_or_default();
+        replaced.extend((!node.is_shared_with(&documents[at])).then_some((at, node)));
+    }
+    Ok(Edit::Replace(replaced))
 }

@@ -36,7 +36,8 @@ pub(super) fn run(job: &Job<'_>, recipe: &Recipe) -> Result<(Output, Attached), 
             Step::Kbld { paths } => pipe.kbld(paths),
             Step::Helm(step) => pipe.helm(step),
         };
-        let documents = documents.and_then(|documents| crate::validate::Size::check(&documents).map(|()| documents));
+        let documents =
+            documents.and_then(|documents| crate::validate::Size::default().add(&documents).map(|()| documents));
         pipe.piped = Some(flatten_lists(documents.map_err(|error| error.context(format!("template[{index}]")))?));
     }
     let Pipe { piped, values, generated, attached, warnings, .. } = pipe;

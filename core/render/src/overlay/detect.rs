@@ -3,7 +3,7 @@
 use pkg_document::{FileSet, Node, Sources};
 use pkg_resource::Resource;
 
-use super::{Action, Overlayer, is_library};
+use super::{Action, Overlayer, Siblings, is_library};
 use crate::Target;
 
 /// Whether any of `files` is an overlay aimed at `objects`. Most Secrets are dismissed without being parsed.
@@ -21,7 +21,7 @@ pub fn overlay_targets(files: &FileSet, objects: &[Resource], values: &Node, tar
         let sources = Sources::new();
         let documents = objects.iter().map(|object| object.node().clone()).collect();
         let mut trial = Overlayer::new(&sources, documents, values, target, &[]);
-        match trial.run(path, files, &[path]) {
+        match trial.run(path, &Siblings::of(files), &[path]) {
             // What only adds objects would fit any release.
             Ok(()) => trial.effects.iter().flat_map(|effect| &effect.changes).any(|it| it.action != Action::Added),
             // An overlay with a mistake in it is still meant for the objects that it names.

@@ -1,13 +1,12 @@
 //! Finds the one object that a strategic-merge or JSON patch is for, and applies the patch to it.
 
-use std::collections::HashMap;
-
 use pkg_document::yaml::{self, Dialect};
-use pkg_document::{Diagnostic, Node, Origin, Sources, Str, nearest};
+use pkg_document::{Diagnostic, Node, Origin, Sources, nearest};
 use pkg_resource::{
     JsonPatchRules, LabelSelector, ObjectId, Resource, Schemas, json_patch, split_api_version, strategic_merge,
 };
 
+use super::objects::Objects;
 use crate::manifest::{expect_keys, optional};
 use crate::validate::placed;
 
@@ -74,27 +73,13 @@ impl<'a> Selector<'a> {
 }
 
 pub(super) struct Patcher<'a> {
-    sources: &'a Sources,
-    schemas: &'a Schemas,
-    namespace: &'a str,
-    /// A deleted object leaves null, so that positions stay valid.
-    objects: Vec<Node>,
-    /// Where each name is or once was.
-    positions: HashMap<Str, Vec<usize>>,
+    pub(super) sources: &'a Sources,
+    pub(super) schemas: &'a Schemas,
+    pub(super) namespace: &'a str,
+    pub(super) objects: &'a mut Objects,
 }
 
-impl<'a> Patcher<'a> {
-    pub(super) fn new(sources: &'a Sources, schemas: &'a Schemas, namespace: &'a str, objects: Vec<Node>) -> Self {
-        let mut patcher = Self { sources, schemas, namespace, objects, positions: HashMap::new() };
-        (0..patcher.objects.len()).for_each(|at| patcher.index(at));
-        patcher
-    }
-
-    pub(super) fn finish(mut self) -> Vec<Node> {
-        self.objects.retain(|object| !object.is_null());
-        self.objects
-    }
-
+impl Patcher<'_> {
     /// Returns the patch's warnings.
     pub(super) fn apply(&mut self, patch: &Node) -> Result<Vec<Diagnostic>, Diagnostic> {
         if patch.get("kind").is_none() && (patch.get("target").is_some() || patch.get("patch").is_some()) {
@@ -106,21 +91,19 @@ impl<'a> Patcher<'a> {
         if patch["$patch"].text() == "add" {
             patch.remove("$patch");
             self.objects.push(Resource::new(patch)?.into_node());
-            self.index(self.objects.len() - 1);
             return Ok(Vec::new());
         }
         let at = self.find(&selector, "to add a new object, give it `$patch: add`")?[0];
         if patch["$patch"].text() == "delete" {
-            self.objects[at] = Node::default();
+            self.objects.set(at, Node::default());
             return Ok(Vec::new());
         }
-        let object = &mut self.objects[at];
         if patch["$patch"].text() == "replace" {
-            inherit_identity(&mut patch, object);
+            inherit_identity(&mut patch, &self.objects.slots()[at]);
         } else {
             remove_identity(&mut patch);
         }
-        strategic_merge(self.sources, self.schemas, object, &patch)
+        self.objects.change(at, |object| strategic_merge(self.sources, self.schemas, object, &patch))
     }
 
     fn json(&mut self, patch: &Node) -> Result<(), Diagnostic> {
@@ -137,30 +120,21 @@ impl<'a> Patcher<'a> {
             None => written.clone(),
         };
         for at in self.find(&Selector::of_target(target)?, "`target` takes the kind and name as they are rendered")? {
-            let id = ObjectId::of(&self.objects[at]);
-            json_patch(self.sources, &mut self.objects[at], &operations, JsonPatchRules::Strict)
+            let id = ObjectId::of(&self.objects.slots()[at]);
+            self.objects
+                .change(at, |object| json_patch(self.sources, object, &operations, JsonPatchRules::Strict))
                 .map_err(|error| error.context(id))?;
-            self.index(at);
         }
         Ok(())
-    }
-
-    fn index(&mut self, at: usize) {
-        let positions = self.positions.entry(self.objects[at]["metadata"]["name"].text().into()).or_default();
-        if positions.last() != Some(&at) {
-            positions.push(at);
-        }
     }
 
     /// At least one position, and more only for a selector with labels.
     fn find(&self, selector: &Selector<'_>, hint: &str) -> Result<Vec<usize>, Diagnostic> {
         let mut found: Vec<usize> = match selector.name {
-            Some(name) => self.positions.get(name).cloned().unwrap_or_default(),
-            None => (0..self.objects.len()).collect(),
+            Some(name) => self.objects.named(name),
+            None => (0..self.objects.slots().len()).collect(),
         };
-        found.retain(|&at| self.matches(selector, &self.objects[at]));
-        found.sort_unstable();
-        found.dedup();
+        found.retain(|&at| self.matches(selector, &self.objects.slots()[at]));
         match found.as_slice() {
             [_, more @ ..] if more.is_empty() || selector.labels.is_some() => Ok(found),
             [] => {
@@ -169,7 +143,7 @@ impl<'a> Patcher<'a> {
             }
             _ => {
                 let message = format!("{} objects match {}, but a patch is for one", found.len(), selector.describe());
-                let objects = found.iter().map(|&at| &self.objects[at]).collect();
+                let objects = found.iter().map(|&at| &self.objects.slots()[at]).collect();
                 Err(self.list(Diagnostic::error(message).at(selector.origin), "it matches", objects).hint(
                     "give its name, namespace or apiVersion; to change several, use a `labelSelector` or a ytt overlay",
                 ))
@@ -202,8 +176,13 @@ impl<'a> Patcher<'a> {
             selector.kind.map_or(0, |wanted| distance(wanted, object["kind"].text()))
                 + selector.name.map_or(0, |wanted| distance(wanted, name))
         };
-        let mut scored: Vec<(usize, &Node)> =
-            self.objects.iter().filter(|object| !object.is_null()).map(|object| (score(object), object)).collect();
+        let mut scored: Vec<(usize, &Node)> = self
+            .objects
+            .slots()
+            .iter()
+            .filter(|object| !object.is_null())
+            .map(|object| (score(object), object))
+            .collect();
         scored.sort_by_key(|(score, _)| *score);
         let best = scored.first().map_or(0, |(score, _)| *score);
         scored.into_iter().take_while(|(score, _)| *score <= best + 1).map(|(_, object)| object).collect()

@@ -74,7 +74,7 @@ fn run_stages(job: &Job<'_>, package: &Package) -> Result<Output, Diagnostic> {
     let documents = std::mem::take(&mut output.documents);
     let mut overlayer = Overlayer::new(sources, documents, &output.values, job.target, &job.inputs.crds);
     overlayer.apply_directory(&files.subdirectory("overlays"))?;
-    let Overlayer { documents, effects, warnings, .. } = overlayer;
+    let (documents, effects, warnings) = overlayer.finish();
     output.documents = carvel::pin_images(sources, files, documents, &mut Vec::new())?;
     output.effects.extend(effects);
     output.warnings.extend(warnings);

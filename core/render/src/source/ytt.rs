@@ -1,8 +1,8 @@
 //! Runs ytt templates and overlays. Nothing else in this crate calls the ytt renderer.
 
-use pkg_document::{Diagnostic, FileSet, Node, Source, Sources};
-pub(crate) use pkg_ytt::check_syntax;
-use pkg_ytt::{Declared, Input, OverlayFile, Release, Values};
+use pkg_document::{Diagnostic, FileSet, Node, Sources};
+use pkg_ytt::{Declared, Input, Release, Values};
+pub(crate) use pkg_ytt::{Edit, Overlays, check_syntax};
 
 use super::{Job, Output};
 use crate::values::{Exemptions, Step};
@@ -65,27 +65,9 @@ pub(crate) fn render_step(
     Ok(Output { documents: output.documents, values: output.values, warnings: output.warnings, ..Output::default() })
 }
 
-pub(crate) struct Overlaid {
-    pub(crate) documents: Vec<Node>,
-    /// The file's documents that have no overlay annotation, evaluated.
-    pub(crate) patches: Vec<Node>,
-    pub(crate) warnings: Vec<Diagnostic>,
-}
-
-/// Applies the file at `path`, which may load the others in `files`.
-pub(crate) fn overlay(
-    sources: &Sources,
-    files: &FileSet,
-    path: &str,
-    documents: Vec<Node>,
-    values: &Node,
-    target: &Target,
-) -> Result<Overlaid, Diagnostic> {
-    let name = files.display(path);
-    let text = Source::decode(&name, files.get(path).map_or(&[][..], |bytes| &bytes[..]))?;
-    let file = OverlayFile { name: &name, text, siblings: Some(files) };
-    let overlaid = pkg_ytt::overlay(sources, &file, documents, values, &release(target))?;
-    Ok(Overlaid { documents: overlaid.documents, patches: overlaid.plain, warnings: overlaid.warnings })
+/// For the overlays among `files`, which may load the others.
+pub(crate) fn overlays<'a>(sources: &'a Sources, files: &FileSet, values: &'a Node, target: &Target) -> Overlays<'a> {
+    Overlays::new(sources, files, values, &release(target))
 }
 
 pub(crate) fn describe(

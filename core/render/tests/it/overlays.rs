@@ -1,6 +1,8 @@
 //! The three forms of overlay, their order, and their mistakes.
 
 use pkg_render::{Action, Inputs, overlay_targets};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 
 use crate::{POD, assert_says, attempt, failure, files, inputs, overlay, package, read};
 
@@ -88,4 +90,44 @@ fn a_label_selector_picks_every_match_and_needs_one() {
     assert_eq!(images, ["new", "i", "new"]);
     assert_says(&failure(files(), &by("tier=cache")), &["no object matches", "tier=cache", "mine.yaml:1"]);
     assert_says(&failure(files(), &by("tier in front")), &["not a valid term"]);
+}
+
+/// A ytt overlay for the objects of one name. One that is not `by_name` hides that in a function, so it tries them all.
+fn change(action: usize, (name, other): (u8, u8), by_name: bool) -> String {
+    let subset = format!("overlay.subset({{'metadata': {{'name': 'n{name}'}}}})");
+    let by = if by_name { subset } else { format!("lambda i, l, r: {subset}(i, l, r)") };
+    let object = format!("{{apiVersion: v1, kind: Secret, metadata: {{name: n{other}}}}}");
+    let body = [
+        format!("---\n#@overlay/match missing_ok=True\nmark: {other}"),
+        format!("---\nmetadata: {{name: n{other}}}"),
+        "#@overlay/remove\n---".to_owned(),
+        format!("#@overlay/insert after=True\n--- {object}"),
+        format!("#@overlay/replace\n--- {{apiVersion: v1, kind: List, items: [{object}]}}"),
+    ];
+    format!("#@overlay/match by={by}, expects=\"0+\"\n{}\n", body[action])
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn finding_objects_by_name_gives_what_trying_them_all_does(
+        files in prop::collection::vec(prop::collection::vec((0..5usize, (0..8u8, 0..12u8)), 1..4), 1..5),
+    ) {
+        let objects: String = (0..6).map(|at| format!("--- {{apiVersion: v1, kind: ConfigMap, metadata: {{name: n{at}}}}}\n")).collect();
+        let [by_name, by_trying] = [true, false].map(|by_name| {
+            let text = |changes: &Vec<_>| changes.iter().map(|(action, names)| change(*action, *names, by_name)).collect::<String>();
+            let overlays = files.iter().map(|it| overlay(&format!("#@ load('@ytt:overlay', 'overlay')\n{}", text(it))));
+            let outcome = attempt(package(&[("templates/pod.yaml", &objects)]), &Inputs { overlays: overlays.collect(), ..inputs() });
+            outcome.map(|(rendered, _)| (rendered.documents, rendered.effects)).map_err(|error| error.lines().next().map(str::to_owned))
+        });
+        prop_assert_eq!(by_name, by_trying);
+    }
+}
+
+#[test]
+fn an_overlay_that_fails_leaves_nothing_for_the_next_to_trip_over() {
+    let half = "{kind: Pod, metadata: {name: web}, $patch: delete}\n---\n{kind: Pod, metadata: {name: absent}}";
+    let said = failure(package(&[]), &Inputs { overlays: vec![overlay(half), overlay(STRATEGIC)], ..inputs() });
+    assert_eq!(said.matches("no object matches").count(), 1, "{said}");
 }

@@ -1,6 +1,6 @@
 //! Finds the items that an overlay's item applies to, and checks that there are as many as it expects.
 
-use pkg_document::{Diagnostic, Op, Origin};
+use pkg_document::{Diagnostic, Op, Origin, Str};
 use pkg_starlark::{Kind, Result, Thread, Value, fail};
 
 use super::mismatch::Mismatch;
@@ -96,13 +96,24 @@ impl<'a> Matcher<'a> {
         })
     }
 
+    /// The `metadata.name` of all that it matches, if it gives one.
+    pub(super) fn name(&self) -> Option<&'a Str> {
+        self.by?.tag().filter(|name| !name.is_empty())
+    }
+
     /// The positions of the matches, or none if `when` says to skip the item.
     pub(super) fn find(&self, thread: &Thread, target: &mut Target, new: &Item, op: Op) -> Result<Option<Vec<usize>>> {
         thread.spend(1)?;
         let found = match self.by {
             None if target.shape == Shape::List => return Ok(Some(Vec::new())),
             None => Vec::from_iter(target.keys.find(target.items, &new.key.text)),
-            Some(by) => thread.nest(self.at, || "in this match".to_owned(), || search(thread, by, target, new))?,
+            Some(by) => {
+                let candidates = match (self.name(), &mut target.names) {
+                    (Some(name), Some(names)) => names.find(target.items, name),
+                    _ => (0..target.items.len()).collect(),
+                };
+                thread.nest(self.at, || "in this match".to_owned(), || search(thread, by, target, &candidates, new))?
+            }
         };
         if self.expectation.allows(thread, found.len()).map_err(|error| error.or_at(self.at))? {
             return Ok(Some(found));
@@ -114,11 +125,12 @@ impl<'a> Matcher<'a> {
     }
 }
 
-fn search(thread: &Thread, by: &Value, target: &Target, new: &Item) -> Result<Vec<usize>> {
-    thread.spend(target.items.len() / 4)?;
+fn search(thread: &Thread, by: &Value, target: &Target, candidates: &[usize], new: &Item) -> Result<Vec<usize>> {
+    thread.spend(candidates.len() / 4)?;
     let right = to_value(&new.value, Form::Fragments);
     let mut found = Vec::new();
-    for (index, item) in target.items.iter().enumerate() {
+    for &index in candidates {
+        let item = &target.items[index];
         let matches = if let Kind::Str(key) = &by.kind {
             same_field(key, &item.value, &new.value)?
         } else {

@@ -4,13 +4,15 @@ mod action;
 mod duplicates;
 mod matching;
 mod mismatch;
+mod names;
 
-use pkg_document::{Diagnostic, Op, Origin, Step};
+use pkg_document::{Diagnostic, Op, Origin, Step, Str};
 use pkg_starlark::{Result, Thread};
 
 use self::action::Action;
 use self::matching::{Expectation, Matcher};
 pub(crate) use self::matching::{is_subset, same_field};
+pub(crate) use self::names::{NameIndex, name_of};
 use crate::tree::{Item, KeyIndex, Shape, Tree};
 use crate::values::{Layer, Role};
 
@@ -23,6 +25,15 @@ pub(crate) fn is_overlay(annotation: &str) -> bool {
 /// Whether ytt runs this document as an overlay.
 pub(crate) fn has_match(document: &Item) -> bool {
     document.annotation(MATCH).is_some()
+}
+
+/// The `metadata.name` of all the documents that an overlay can read or change, if it gives one and adds no document.
+pub(crate) fn only_name(overlay: &Item) -> Option<&Str> {
+    let adds = matches!(
+        Action::of(overlay).ok()?,
+        Action::Append | Action::Insert { .. } | Action::Replace { or_add: true, .. }
+    );
+    Matcher::of(overlay, Shape::Documents, Expectation::DEFAULT).ok()?.name().filter(|_| !adds)
 }
 
 /// The complaint about an overlay annotation in a document that is no overlay.
@@ -63,6 +74,8 @@ struct Target<'a> {
     items: &'a mut Vec<Item>,
     shape: Shape,
     keys: KeyIndex,
+    /// Only documents have one.
+    names: Option<&'a mut NameIndex>,
 }
 
 impl Place<'_> {
@@ -83,13 +96,13 @@ impl<'a> Patcher<'a> {
     }
 
     /// Applies one overlay document. Returns how many documents it matched or added.
-    pub(crate) fn documents(&self, documents: &mut Vec<Item>, overlay: &Item) -> Result<usize> {
+    pub(crate) fn documents(&self, documents: &mut Vec<Item>, names: &mut NameIndex, overlay: &Item) -> Result<usize> {
         if self.strict && overlay.value.is_null() && matches!(Action::of(overlay)?, Action::Merge) {
             let error = Diagnostic::error("this overlay is empty, and would erase what it matches").at(overlay.at);
             return Err(error.hint("to remove the documents, add `#@overlay/remove`"));
         }
         self.item(
-            &mut Target { items: documents, shape: Shape::Documents, keys: KeyIndex::new() },
+            &mut Target { items: documents, shape: Shape::Documents, keys: KeyIndex::new(), names: Some(names) },
             overlay,
             Place::ROOT,
         )
@@ -155,7 +168,7 @@ impl<'a> Patcher<'a> {
     fn merge_items(&self, left: &mut Tree, right: &Tree, place: Place) -> Result<()> {
         let shape = check_shapes(left, right)?;
         let before = (self.strict && shape == Shape::List).then(|| duplicates::count(place.field, &left.items()));
-        let mut target = Target { items: left.open(), shape, keys: KeyIndex::new() };
+        let mut target = Target { items: left.open(), shape, keys: KeyIndex::new(), names: None };
         for new in right.items().iter() {
             self.item(&mut target, new, place).map_err(|error| error.or_at(new.at))?;
         }
@@ -194,6 +207,7 @@ impl<'a> Patcher<'a> {
                     let left = &mut target.items[index];
                     let is_renamed = matches!(action, Action::Replace { .. }) && left.key.text != new.key.text;
                     self.change(left, new, &action, place)?;
+                    target.names.iter_mut().for_each(|names| names.note_change(index, left));
                     if is_renamed && target.shape == Shape::Map {
                         left.key = new.key.clone();
                         target.keys = KeyIndex::new();
@@ -226,6 +240,7 @@ impl<'a> Patcher<'a> {
             }
         }
         target.keys = KeyIndex::new();
+        target.names.iter_mut().for_each(|names| **names = NameIndex::default());
         Ok(())
     }
 

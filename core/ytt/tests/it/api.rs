@@ -1,7 +1,7 @@
 //! Layers of values, origins, users' overlays and the list of values.
 
 use pkg_document::{FileSet, Node, Op, Origin, Sources};
-use pkg_ytt::{Input, Options, Overlaid, OverlayFile, Values};
+use pkg_ytt::{Edit, Input, Options, Overlaid, Overlays, Values};
 
 use crate::{file_set, parse, release, render};
 
@@ -98,8 +98,11 @@ fn objects(sources: &Sources) -> Vec<Node> {
 }
 
 fn overlay(sources: &Sources, documents: Vec<Node>, text: &str, siblings: &FileSet) -> Result<Overlaid, String> {
-    let file = OverlayFile { name: "mine.yml", text: &format!("{DATA}{OVERLAY}{text}"), siblings: Some(siblings) };
-    pkg_ytt::overlay(sources, &file, documents, &parse(sources, "values", "level: 3"), &release())
+    let values = parse(sources, "values", "level: 3");
+    let named =
+        |name: &str| (0..documents.len()).filter(|&at| documents[at]["metadata"]["name"].text() == name).collect();
+    Overlays::new(sources, siblings, &values, &release())
+        .apply(("mine.yml", &format!("{DATA}{OVERLAY}{text}")), &documents, &named)
         .map_err(|error| error.report(sources).render(false))
 }
 
@@ -117,13 +120,38 @@ fn an_overlay_file_reports_what_it_changed() {
         "load('@ytt:overlay', 'overlay')\ndef named(name):\n  return overlay.subset({'metadata': {'name': name}})\nend";
     let before = objects(&sources);
     let result = overlay(&sources, before.clone(), text, &file_set(&[("lib.star", library)])).unwrap();
-    let kinds: Vec<_> = result.documents.iter().map(|document| document["kind"].text()).collect();
+    let Edit::All(documents) = &result.edit else { panic!("{result:?}") };
+    let kinds: Vec<_> = documents.iter().map(|document| document["kind"].text()).collect();
     assert_eq!(kinds, ["Pod", "Secret", "Added"]);
-    assert_eq!(result.documents[0]["spec"]["x"].as_i64(), Some(3));
-    assert!(result.documents[0]["metadata"].is_shared_with(&before[0]["metadata"]));
-    assert_eq!((result.changed, &result.removed[..]), (vec![0, 2], &before[1..2]));
+    assert_eq!(documents[0]["spec"]["x"].as_i64(), Some(3));
+    assert!(documents[0]["metadata"].is_shared_with(&before[0]["metadata"]));
     assert_eq!(result.plain[0].to_json(), r#"{"kind":"Patch"}"#);
     assert!(matches!(&result.warnings[..], [only] if only.message().contains("matches nothing")));
+}
+
+#[test]
+fn an_overlay_file_that_gives_names_reads_only_those_documents() {
+    let (sources, values) = (Sources::new(), Node::empty_map());
+    let by = |name: &str| {
+        format!(
+            "#@overlay/match by=overlay.and_op(overlay.subset({{}}), overlay.subset({{'metadata': {{'name': '{name}'}}}}))"
+        )
+    };
+    let text = format!(
+        "{OVERLAY}{}\n---\nmetadata: {{name: z}}\n{}\n---\nkind: Renamed\n{}\n#@overlay/remove\n---\n",
+        by("a"),
+        by("z"),
+        by("c")
+    );
+    // The last document would match too, if it were read.
+    let mut documents = objects(&sources);
+    documents.push(documents[0].clone());
+    let named = |name: &str| Vec::from_iter(["a", "b", "c"].iter().position(|it| *it == name));
+    let overlays = Overlays::new(&sources, &file_set(&[]), &values, &release());
+    let result = overlays.apply(("mine.yml", &text), &documents, &named).unwrap();
+    let Edit::Replace(replaced) = &result.edit else { panic!("{result:?}") };
+    let kinds: Vec<_> = replaced.iter().map(|(at, document)| (*at, document["kind"].text())).collect();
+    assert_eq!(kinds, [(0, "Renamed"), (2, "")]);
 }
 
 #[test]

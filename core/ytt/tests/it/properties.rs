@@ -1,7 +1,7 @@
 //! Seeded properties of the template parsers and of overlays.
 
-use pkg_document::{Map, Node, Sources, Value, yaml};
-use pkg_ytt::OverlayFile;
+use pkg_document::{FileSet, Map, Node, Sources, Value, yaml};
+use pkg_ytt::{Edit, Overlays};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -77,9 +77,11 @@ proptest! {
     #[test]
     fn an_overlay_changes_only_what_it_names(node in tree().prop_map(rooted), added in tree()) {
         let text = format!("#@overlay/match by=lambda *_: True\n---\n#@overlay/match missing_ok=True\nnew: {}", added.to_json());
-        let file = OverlayFile { name: "o.yml", text: &text, siblings: None };
-        let result = pkg_ytt::overlay(&Sources::new(), &file, vec![node.clone()], &Node::empty_map(), &release()).unwrap();
-        prop_assert_eq!((&result.documents[0]["root"], &result.documents[0]["new"]), (&node["root"], &added));
+        let (sources, values) = (Sources::new(), Node::empty_map());
+        let overlays = Overlays::new(&sources, &FileSet::new(""), &values, &release());
+        let result = overlays.apply(("o.yml", &text), std::slice::from_ref(&node), &|_| Vec::new()).unwrap();
+        let Edit::Replace(replaced) = &result.edit else { panic!("{result:?}") };
+        prop_assert_eq!((&replaced[0].1["root"], &replaced[0].1["new"]), (&node["root"], &added));
     }
 }
 
