@@ -4,7 +4,7 @@ use clap::{Arg, Command};
 
 const OPENING: &str = "# Commands
 
-`pkg man --markdown docs` writes this page from the text of `--help`. Flags that several commands share are listed
+`pkg man --markdown docs/reference` writes this page from the text of `--help`. Flags that several commands share are listed
 once, after the commands.
 
 ";

@@ -2,11 +2,12 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use crate::tls::random_hex;
-use crate::{Api, ApiServer, Audit, Fault, Proxy, Sandbox, Seen, eventually};
+use crate::{Api, ApiServer, Audit, Fault, Link, Proxy, Sandbox, Seen, eventually};
 
 /// The namespace of the tests' own accounts, all of which are cluster administrators.
 pub(crate) const USERS: &str = "sandbox-users";
@@ -94,6 +95,12 @@ impl<'a> Namespace<'a> {
     /// A proxy in front of the API server that acts as this user.
     pub fn proxy(&self, decide: impl FnMut(&Seen) -> Fault + Send + 'static) -> Proxy {
         Proxy::for_api(&self.user_api, &self.name, &self.sandbox.cluster.directory, decide)
+    }
+
+    /// A way to the API server, for this user, on which each round trip takes this long.
+    pub fn link(&self, round_trip: Duration) -> Link {
+        let server = self.user_api.url.trim_start_matches("https://");
+        Link::open(server, &self.kubeconfig, round_trip).unwrap_or_else(|error| panic!("{error}"))
     }
 
     /// An API server for this test alone to restart. Requests to it are not in [`Namespace::audit`].

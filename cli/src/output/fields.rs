@@ -1,11 +1,10 @@
 //! The lines that show how one field changes.
 
-use std::time::Duration;
-
 use pkg_core::FieldChange;
 use pkg_document::{Node, yaml};
 use serde_json::Value;
-use similar::{ChangeTag, DiffOp, TextDiff};
+
+use super::hunks::{Hunk, groups};
 
 /// One line of a diff, with its sign: `+`, `-` or a space.
 pub(crate) type Line = (char, String);
@@ -59,30 +58,26 @@ fn line(sign: char, text: &str) -> Line {
 
 /// The lines of a text that differ, with some around them.
 fn changed_lines(before: &str, after: &str) -> Vec<Line> {
-    let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(before, after);
-    let (old, new): (Vec<&str>, Vec<&str>) =
-        (before.split_inclusive('\n').collect(), after.split_inclusive('\n').collect());
+    let [old, new] = [before, after].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let context = |text: &&str| match text.len() > LONG_LINE {
+        true => line(' ', &format!("{}…", &text[..text.floor_char_boundary(LONG_LINE / 2)])),
+        false => line(' ', text),
+    };
     let mut lines = Vec::new();
-    for (index, group) in diff.grouped_ops(2).iter().enumerate() {
+    for (index, group) in groups(&old, &new, 2).into_iter().enumerate() {
         lines.extend((index > 0).then(|| line(' ', "…")));
-        for operation in group {
-            if let (DiffOp::Replace { .. }, Some(old), Some(new)) =
-                (operation, old.get(operation.old_range()), new.get(operation.new_range()))
-                && old.len() == new.len()
-                && old.iter().any(|it| it.len() > LONG_LINE)
-            {
+        let mut shown = group.whole.before.start;
+        for Hunk { before, after } in group.hunks {
+            lines.extend(old[shown..before.start].iter().map(context));
+            shown = before.end;
+            let (old, new) = (&old[before], &new[after]);
+            if old.len() == new.len() && old.iter().any(|it| it.len() > LONG_LINE) {
                 lines.extend(old.iter().zip(new).flat_map(|(old, new)| changed_words(old, new)));
-                continue;
+            } else {
+                lines.extend(old.iter().map(|text| line('-', text)).chain(new.iter().map(|text| line('+', text))));
             }
-            lines.extend(diff.iter_changes(operation).map(|change| match (change.tag(), change.value()) {
-                (ChangeTag::Delete, text) => line('-', text),
-                (ChangeTag::Insert, text) => line('+', text),
-                (ChangeTag::Equal, text) if text.len() > LONG_LINE => {
-                    line(' ', &format!("{}…", &text[..text.floor_char_boundary(LONG_LINE / 2)]))
-                }
-                (ChangeTag::Equal, text) => line(' ', text),
-            }));
         }
+        lines.extend(old[shown..group.whole.before.end].iter().map(context));
     }
     lines
 }
@@ -91,17 +86,10 @@ fn changed_lines(before: &str, after: &str) -> Vec<Line> {
 fn changed_words(before: &str, after: &str) -> Vec<Line> {
     let [old, new] =
         [before, after].map(|text| text.split_inclusive(|it: char| !it.is_alphanumeric()).collect::<Vec<_>>());
-    let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_slices(&old, &new);
     let excerpt = |sign: char, words: &[&str], range: std::ops::Range<usize>| {
         let [open, close] = [range.start > 0, range.end < words.len()].map(|is_cut| if is_cut { "…" } else { "" });
         line(sign, &format!("{open}{}{close}", words[range].concat()))
     };
-    let mut lines = Vec::new();
-    for group in diff.grouped_ops(WORDS_AROUND) {
-        if let (Some(first), Some(last)) = (group.first(), group.last()) {
-            lines.push(excerpt('-', &old, first.old_range().start..last.old_range().end));
-            lines.push(excerpt('+', &new, first.new_range().start..last.new_range().end));
-        }
-    }
-    lines
+    let parts = groups(&old, &new, WORDS_AROUND).into_iter().map(|group| group.whole);
+    parts.flat_map(|Hunk { before, after }| [excerpt('-', &old, before), excerpt('+', &new, after)]).collect()
 }

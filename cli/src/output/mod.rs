@@ -3,6 +3,7 @@
 mod compare;
 pub(crate) mod explain;
 mod fields;
+mod hunks;
 mod plan;
 mod progress;
 mod sheet;

@@ -26,10 +26,6 @@ impl Pkg {
         /// Gives a release of a chart wholly to Helm, and returns its revision. Only the objects' metadata changes.
         /// `review` may decline.
         fn give_back(name: &str, options: &RunOptions, review: impl FnOnce() -> bool + Send) -> Result<u32>;
-        /// Plans a run and carries it out. `review` sees the plan first, also one that has problems, and may decline
-        /// it.
-        fn deploy(intent: &Intent, options: &RunOptions, review: impl FnMut(&Plan) -> bool + Send)
-            -> Result<Outcome>;
         /// The latest revision of each release.
         fn list(all_namespaces: bool) -> Result<Vec<RevisionInfo>>;
         /// As [`Pkg::list`], for the releases that the options ask for.
@@ -82,6 +78,16 @@ impl Pkg {
         fn ping() -> Result<()>;
         /// How a release is doing. It succeeds whenever it can report, healthy or not.
         fn status(name: &str) -> Result<Status>;
+    }
+
+    /// Plans a run and carries it out. `review` sees the plan first, also one that has problems, and may decline it.
+    pub async fn deploy(
+        &self,
+        intent: &Intent,
+        options: &RunOptions,
+        mut review: impl FnMut(&Plan) -> bool + Send,
+    ) -> Result<Outcome> {
+        pkg_release::deploy(&self.connector.session().await?, intent, options, &mut review).await
     }
 
     forward! { pkg_release, |pkg| &pkg.connector.fetcher;

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use async_recursion::async_recursion as boxed;
 use pkg_bundle::{Bundle, Metadata, PushOutcome, Registry};
 use pkg_document::{Diagnostic, FileSet, Severity, Sources};
 use pkg_fetch::{Completed, Fetcher, Home, Locking, complete, read_directory, rename_chart};
@@ -137,6 +138,7 @@ fn version_of(bundle: &Bundle, digest: pkg_bundle::Digest) -> PackageVersion {
     PackageVersion { name: metadata.name.clone(), version: metadata.version.clone(), digest: digest.to_string() }
 }
 
+#[boxed]
 pub async fn update_lock(fetcher: &Fetcher, directory: &Path) -> Result<Vec<PathBuf>> {
     let (sources, files) = (Arc::new(Sources::new()), read_directory(directory)?);
     let completed = complete(fetcher, &sources, files, Home::Disk(directory.to_owned()), Locking::Renew).await;
@@ -186,6 +188,7 @@ async fn bundle(fetcher: &Fetcher, path: &Path, naming: &Naming) -> Result<Bundl
     Ok(bundle)
 }
 
+#[boxed]
 pub async fn build(fetcher: &Fetcher, directory: &Path, naming: &Naming, output: &Path) -> Result<Built> {
     let bundle = bundle(fetcher, directory, naming).await?;
     let is_directory = output.is_dir() || output.to_string_lossy().ends_with('/');
@@ -194,6 +197,7 @@ pub async fn build(fetcher: &Fetcher, directory: &Path, naming: &Naming, output:
     Ok(Built { package: version_of(&bundle, bundle.digest()), file })
 }
 
+#[boxed]
 pub async fn push(fetcher: &Fetcher, directory: &Path, naming: &Naming, force: bool) -> Result<Pushed> {
     let (bundle, registry) = (bundle(fetcher, directory, naming).await?, fetcher.default_registry()?);
     let pushed = fetcher.client.push(&registry, &bundle, force).await?;

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
+use async_recursion::async_recursion as boxed;
 use pkg_bundle::{Digest, Reference, Registry, Repository, Selector, Shipment};
 use pkg_document::{Diagnostic, FileSet, Sources};
 use pkg_fetch::{Fetcher, locate};
@@ -36,6 +37,7 @@ fn tar_file(text: &str) -> Option<&Path> {
     (text.ends_with(".tar") && !text.contains("://")).then(|| Path::new(text))
 }
 
+#[boxed]
 pub async fn copy(fetcher: &Fetcher, source: &str, destination: &str, force: bool) -> Result<Copied> {
     let sources = Sources::new();
     let registry = tar_file(destination).is_none().then(|| Registry::parse(destination)).transpose()?;

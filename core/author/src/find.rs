@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use async_recursion::async_recursion as boxed;
 use pkg_bundle::{Login, Registry};
 use pkg_document::{Diagnostic, Source, Sources};
 use pkg_fetch::{Fetcher, all_versions, fetch, locate, search};
@@ -31,14 +32,17 @@ pub struct PackageDetails {
     pub files: Vec<String>,
 }
 
+#[boxed]
 pub async fn login(fetcher: &Fetcher, registry: &str, username: &str, password: &str) -> Result<String> {
     Ok(fetcher.client.login(&Registry::parse(registry)?, Login::password(username, password)).await?)
 }
 
+#[boxed]
 pub async fn logout(fetcher: &Fetcher, registry: &str) -> Result<bool> {
     Ok(fetcher.client.logout(&Registry::parse(registry)?).await?)
 }
 
+#[boxed]
 pub async fn versions(fetcher: &Fetcher, package: &str) -> Result<Vec<String>> {
     let reference = locate(fetcher, package)?;
     let sources = Sources::new();
@@ -49,6 +53,7 @@ pub async fn versions(fetcher: &Fetcher, package: &str) -> Result<Vec<String>> {
     Ok(versions.iter().map(|version| version.original().to_owned()).collect())
 }
 
+#[boxed]
 pub async fn known_packages(fetcher: &Fetcher) -> Vec<String> {
     let mut names: Vec<String> =
         search(fetcher, "").await.unwrap_or_default().into_iter().map(|found| found.name).collect();
@@ -64,6 +69,7 @@ pub async fn known_packages(fetcher: &Fetcher) -> Vec<String> {
     names
 }
 
+#[boxed]
 pub async fn show(fetcher: &Fetcher, package: &str) -> Result<PackageDetails> {
     let sources = Arc::new(Sources::new());
     let fetched = fetch(fetcher, &sources, &locate(fetcher, package)?).await.located(&sources)?;
@@ -77,6 +83,7 @@ pub async fn show(fetcher: &Fetcher, package: &str) -> Result<PackageDetails> {
     })
 }
 
+#[boxed]
 pub async fn package_file(fetcher: &Fetcher, package: &str, names: &[&str]) -> Result<String> {
     let sources = Arc::new(Sources::new());
     let fetched = fetch(fetcher, &sources, &locate(fetcher, package)?).await.located(&sources)?;
@@ -86,6 +93,7 @@ pub async fn package_file(fetcher: &Fetcher, package: &str, names: &[&str]) -> R
     Ok(Source::decode(&files.display(path), bytes)?.to_owned())
 }
 
+#[boxed]
 pub async fn values(fetcher: &Fetcher, package: &str) -> Result<Vec<pkg_render::ValueInfo>> {
     let sources = Arc::new(Sources::new());
     let fetched = fetch(fetcher, &sources, &locate(fetcher, package)?).await.located(&sources)?;
@@ -93,6 +101,7 @@ pub async fn values(fetcher: &Fetcher, package: &str) -> Result<Vec<pkg_render::
     compute(move || pkg_render::describe_values(&shared, &fetched.package)).await.located(&sources)
 }
 
+#[boxed]
 pub async fn pull(fetcher: &Fetcher, package: &str, directory: Option<&Path>) -> Result<(PackageVersion, PathBuf)> {
     let sources = Arc::new(Sources::new());
     let fetched = fetch(fetcher, &sources, &locate(fetcher, package)?).await.located(&sources)?;

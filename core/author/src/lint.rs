@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use async_recursion::async_recursion as boxed;
 use pkg_bundle::Reference;
 use pkg_document::{Diagnostic, FileSet, Node, Report, Severity, Sources, yaml};
 use pkg_fetch::{Fetched, Fetcher, fetch};
@@ -80,6 +81,7 @@ struct Run<'a> {
     seen: HashMap<String, usize>,
 }
 
+#[boxed]
 pub async fn lint(fetcher: &Fetcher, paths: &[PathBuf], inputs: &Inputs, options: &LintOptions) -> Result<Lint> {
     let sources = Arc::new(Sources::new());
     let mut request = Request::default();

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use async_recursion::async_recursion as boxed;
 use pkg_document::{Diagnostic, Sources};
 use pkg_fetch::{Fetcher, fetch, locate};
 use pkg_render::{Package, ValueInfo, describe_values};
@@ -18,6 +19,7 @@ pub fn manifest_schema() -> Value {
     serde_json::from_str(MANIFEST_SCHEMA).unwrap_or_default()
 }
 
+#[boxed]
 pub async fn values_schema(fetcher: &Fetcher, package: &str) -> Result<Value> {
     let sources = Arc::new(Sources::new());
     let shared = sources.clone();

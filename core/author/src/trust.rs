@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use async_recursion::async_recursion as boxed;
 use pkg_bundle::{Digest, PrivateKey, Reference, Settings, SignatureFormat, Signer};
 use pkg_document::{Diagnostic, Sources};
 use pkg_fetch::{Fetcher, fetch, locate};
@@ -45,6 +46,7 @@ pub struct Verified {
     pub digest: String,
 }
 
+#[boxed]
 pub async fn sign(
     fetcher: &Fetcher,
     package: &str,
@@ -64,6 +66,7 @@ pub async fn sign(
     Ok(Signed { reference: format!("{repository}@{digest}"), digest: digest.to_string(), changed })
 }
 
+#[boxed]
 pub async fn verify(fetcher: &Fetcher, package: &str, verifier: &Verifier) -> Result<Verified> {
     let (reference, sources) = (locate(fetcher, package)?, Arc::new(Sources::new()));
     let digest = verified_digest(fetcher, &sources, &reference, verifier).await.located(&sources)?;

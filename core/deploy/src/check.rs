@@ -9,7 +9,7 @@ use pkg_plan::{Action, ApiError, Check, Discovery, Plan, Step, Write, is_built_i
 use tokio::time::sleep;
 
 use crate::Cluster;
-use crate::cluster::{Address, CONCURRENCY, Call, Error};
+use crate::cluster::{Address, Call, Error};
 
 /// How often to start over when the live object moves between reading it and the dry run.
 const ATTEMPTS: usize = 4;
@@ -58,7 +58,7 @@ async fn check_once(cluster: &Cluster, steps: &[Step], indices: Vec<usize>) -> R
         let checked = check(cluster, &address, step).await;
         checked.map(|check| Some((index, check))).map_err(|error| error.cannot(format_args!("check {}", step.id)))
     };
-    let checks: Vec<_> = stream::iter(indices).map(one).buffer_unordered(CONCURRENCY).try_collect().await?;
+    let checks: Vec<_> = stream::iter(indices).map(one).buffer_unordered(cluster.concurrency()).try_collect().await?;
     Ok(checks.into_iter().flatten().collect())
 }
 
@@ -150,7 +150,7 @@ pub(crate) async fn check_elsewhere(cluster: &Cluster, plan: &mut Plan) -> Resul
         let desired = step.desired.unwrap_or_default();
         Ok::<_, Diagnostic>(api_error.map(|it| it.explain(&step.id, &desired, &cluster.redactor())))
     };
-    let problems: Vec<_> = stream::iter(steps).map(refusal).buffered(CONCURRENCY).try_collect().await?;
+    let problems: Vec<_> = stream::iter(steps).map(refusal).buffered(cluster.concurrency()).try_collect().await?;
     plan.problems.extend(problems.into_iter().flatten());
     Ok(())
 }

@@ -2,6 +2,7 @@
 //!
 //! It deletes nothing and leaves the record alone, so it may run beside a run that only waits.
 
+use async_recursion::async_recursion as boxed;
 use pkg_document::Diagnostic;
 use pkg_plan::{Action, Allow, History, Inventory, Manifest, Peers, Plan, PlanInput};
 
@@ -10,6 +11,7 @@ use crate::{Cluster, Record, Settings, SourceMap};
 
 /// Plans the writes that make the objects of `manifest` what it says. Jobs are left out, since the revision's next try
 /// decides whether they run again. Other steps stay in the plan as unchanged.
+#[boxed]
 pub async fn plan_put_back(
     cluster: &Cluster,
     record: &Record,
@@ -38,6 +40,7 @@ pub async fn plan_put_back(
 }
 
 /// `cluster` must be that of the release's [`Lock`](crate::Lock).
+#[boxed]
 pub async fn put_back(cluster: &Cluster, plan: &Plan, settings: &Settings) -> Result<(), Diagnostic> {
     let steps: Vec<_> = plan.steps.iter().filter(|step| step.action.is_change()).cloned().collect();
     let writer = Writer { cluster, release: &plan.release, removals: &Removals::of(&plan.guard, &[]) };

@@ -1,5 +1,6 @@
 //! Reads the current health of a release, and the owners of an object.
 
+use async_recursion::async_recursion as boxed;
 use pkg_document::{Diagnostic, Node};
 use pkg_plan::{Action, Allow, History, Peers, PlanInput, Readiness};
 use pkg_report::ObjectName;
@@ -43,6 +44,7 @@ pub struct ObjectStatus {
 }
 
 /// The state of each object of a revision. `secrets` are values to hide besides those in the objects.
+#[boxed]
 pub async fn health(
     cluster: &Cluster,
     record: &Record,
@@ -65,7 +67,7 @@ pub async fn health(
         secrets,
         is_lenient: false,
     };
-    let plan = draft(cluster, &input).await?;
+    let plan = draft(cluster, &input, &Default::default()).await?;
 
     let mut report = Vec::new();
     let (mut examined, mut objects) = (Vec::new(), Vec::new());
@@ -100,6 +102,7 @@ pub async fn health(
 }
 
 /// An object and its chain of owners. The chain ends at an object that belongs to a release or has no owner.
+#[boxed]
 pub async fn owners(cluster: &Cluster, id: &ObjectId) -> Result<Vec<Node>, Diagnostic> {
     const LONGEST_CHAIN: usize = 16;
     let mut chain: Vec<Node> = Vec::new();

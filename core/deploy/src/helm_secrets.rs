@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use async_recursion::async_recursion as boxed;
 use pkg_document::{Diagnostic, Node};
 use pkg_plan::ReleaseId;
 use serde_json::json;
@@ -34,6 +35,7 @@ pub(crate) async fn helm_releases(cluster: &Cluster, namespace: &str) -> Result<
 }
 
 impl HelmSecrets {
+    #[boxed]
     pub async fn load(cluster: &Cluster, release: &ReleaseId) -> Result<Self, Diagnostic> {
         let listed = helm_secrets(cluster, release, &format!("helm,{ARCHIVE_OWNER}")).await;
         let mut secrets = listed.map_err(|error| error.cannot("read Helm's record"))?;
@@ -43,6 +45,7 @@ impl HelmSecrets {
     }
 
     /// Hides the Secrets from Helm. Helm ignores our lock, so it may have changed them since they were read.
+    #[boxed]
     pub async fn archive(&self, lock: &Lock, release: &ReleaseId) -> Result<(), Diagnostic> {
         let (cluster, address) = (&lock.cluster(), Address::secrets(&release.namespace));
         for secret in &self.active {
@@ -68,15 +71,21 @@ impl HelmSecrets {
     }
 }
 
-/// Deletes Helm's archived record. It holds the release's secrets, and keeps Helm from using the name again.
-pub(crate) async fn delete_archive(cluster: &Cluster, release: &ReleaseId) -> Result<(), Diagnostic> {
-    let delete = async {
-        let address = Address::secrets(&release.namespace);
-        for secret in helm_secrets(cluster, release, ARCHIVE_OWNER).await? {
-            let metadata = &secret["metadata"];
-            cluster.find(address.delete(metadata["name"].text(), json!({"uid": metadata["uid"]}))).await?;
+/// Helm's archived record. It holds the release's secrets, and keeps Helm from using the name again.
+pub(crate) struct Archive(Vec<Node>);
+
+impl Archive {
+    pub(crate) async fn load(cluster: &Cluster, release: &ReleaseId) -> Result<Self, Diagnostic> {
+        let secrets = helm_secrets(cluster, release, ARCHIVE_OWNER).await;
+        secrets.map(Self).map_err(|error| error.cannot("read Helm's archived record"))
+    }
+
+    pub(crate) async fn delete(self, cluster: &Cluster) -> Result<(), Diagnostic> {
+        for metadata in self.0.iter().map(|secret| &secret["metadata"]) {
+            let address = Address::secrets(metadata["namespace"].text());
+            let deleted = cluster.find(address.delete(metadata["name"].text(), json!({"uid": metadata["uid"]}))).await;
+            deleted.map_err(|error| error.cannot("delete Helm's archived record"))?;
         }
-        Ok::<_, Error>(())
-    };
-    delete.await.map_err(|error| error.cannot("delete Helm's archived record"))
+        Ok(())
+    }
 }

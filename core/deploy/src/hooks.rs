@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use async_recursion::async_recursion as boxed;
 use futures::TryFutureExt;
 use pkg_document::{Diagnostic, ErrorKind};
 use pkg_plan::{Action, Admission, Guard, Hook, Plan, ReleaseId, SurveyScope};
@@ -56,6 +57,7 @@ async fn admit(cluster: &Cluster, guard: &Guard, hook: &Hook) -> Result<Admissio
 
 /// Adds to the plan's problems each hook that may not run, or that is invalid. A hook may need what the steps before
 /// it make, so no other refusal of the server's counts.
+#[boxed]
 pub async fn check_hooks(cluster: &Cluster, plan: &mut Plan) -> Result<(), Diagnostic> {
     for index in 0..plan.hooks.len() {
         let Some(address) = cluster.address(&plan.hooks[index].step.id, &plan.hooks[index].step.api_version) else {

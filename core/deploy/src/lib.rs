@@ -12,6 +12,7 @@ mod helm_secrets;
 mod hooks;
 mod lock;
 mod monitor;
+mod new_namespaces;
 mod observe;
 mod phases;
 mod planner;
@@ -31,8 +32,10 @@ pub use hooks::{TestLog, check_hooks};
 pub use lock::Lock;
 pub use monitor::{Monitor, Notice, Touched, ping};
 use pkg_report::{Event, Events, Finding};
-pub use planner::{assign_versions, cluster_wide_remains, has_left_data, plan};
-pub use record::{Attempts, Content, ListedHead, Membership, ReadError, Record, Remarks, Revision, State};
+pub use planner::{assign_versions, cluster_wide_remains, has_left_data, plan, scout_objects};
+pub use record::{
+    Attempts, Content, ListedHead, Membership, ReadError, Record, Remarks, Revision, State, StoredRevision,
+};
 pub use recovery::tidy_up;
 pub use run::{Run, await_ready, create_namespace, repair, run_tests};
 pub use settings::Settings;

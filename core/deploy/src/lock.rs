@@ -5,6 +5,7 @@
 
 use std::time::Duration;
 
+use async_recursion::async_recursion as boxed;
 use pkg_document::{Diagnostic, Node, Remedy};
 use pkg_plan::{RECORD_LABEL, ReleaseId};
 use serde_json::json;
@@ -22,6 +23,8 @@ pub struct Lock {
     lease: Lease,
     pub(crate) fence: Fence,
     renewal: JoinHandle<()>,
+    /// The Lease as it was last written.
+    written: watch::Receiver<Node>,
     /// Whether another writer held it first, and so may have changed the release.
     pub waited: bool,
 }
@@ -98,10 +101,10 @@ impl Lease {
         LockState::HeldUntil(renewed + self.duration.mul_f32(0.8))
     }
 
-    async fn renew(self, mut current: Node, state: watch::Sender<LockState>) {
+    async fn renew(self, written: watch::Sender<Node>, state: watch::Sender<LockState>) {
         loop {
             sleep(self.duration / 4).await;
-            let (started, time) = (Instant::now(), now());
+            let (started, time, current) = (Instant::now(), now(), written.borrow().clone());
             // A request that hangs gives way to another, on another connection.
             match timeout(RENEWAL_TIMEOUT, self.write(Some(&current), &time)).await {
                 Ok(Ok(Some(renewed))) => {
@@ -109,7 +112,7 @@ impl Lease {
                     if renewed["spec"]["renewTime"].text() == time {
                         state.send_replace(self.state(started));
                     }
-                    current = renewed;
+                    written.send_replace(renewed);
                 }
                 Ok(Ok(None)) => {
                     let taker = self.read().await.ok().flatten();
@@ -127,6 +130,7 @@ impl Lease {
 
 impl Lock {
     /// Waits for the lock, up to the timeout. `holder` must differ from that of every other process.
+    #[boxed]
     pub async fn acquire(
         cluster: &Cluster,
         release: &ReleaseId,
@@ -138,6 +142,7 @@ impl Lock {
 
     /// As [`Lock::acquire`], for leader election. The Lease belongs to no release and may be held for months. Every
     /// write of the process then waits while a renewal is overdue, which is before another can take the Lease.
+    #[boxed]
     pub async fn elect(
         cluster: &Cluster,
         (namespace, name): (&str, &str),
@@ -172,8 +177,9 @@ impl Lock {
                 let started = Instant::now();
                 if let Some(held) = lease.write(seen.as_ref().map(|(other, _)| other), &now()).await.map_err(failed)? {
                     let (state, fence) = watch::channel(lease.state(started));
-                    let renewal = tokio::spawn(lease.clone().renew(held, state));
-                    return Ok(Self { lease, fence: Fence(fence), renewal, waited: named.is_some() });
+                    let (renewed, written) = watch::channel(held);
+                    let renewal = tokio::spawn(lease.clone().renew(renewed, state));
+                    return Ok(Self { lease, fence: Fence(fence), renewal, written, waited: named.is_some() });
                 }
             } else {
                 tokio::select! {
@@ -199,6 +205,7 @@ impl Lock {
     }
 
     /// The current or last holder of the release's lock, and whether the lock was renewed recently.
+    #[boxed]
     pub async fn holder(cluster: &Cluster, release: &ReleaseId) -> Option<(String, bool)> {
         let lease = Lease::new(cluster, release).read().await.ok()??;
         let renewed = lease["spec"]["renewTime"].text().parse::<jiff::Timestamp>().ok();
@@ -207,6 +214,7 @@ impl Lock {
     }
 
     /// Waits until someone else has taken the lock, or it has not been renewed for about twice its duration.
+    #[boxed]
     pub async fn lapsed(&self) {
         self.fence.lapsed(self.lease.duration).await;
     }
@@ -230,16 +238,25 @@ impl Lock {
     }
 
     /// Releases the lock. Errors are ignored, because the lock then expires.
+    #[boxed]
     pub async fn release(self) {
         self.renewal.abort();
+        if self.is_lost() {
+            return;
+        }
         let Lease { cluster, address, name, holder, .. } = &self.lease;
         let delete = async {
-            // A renewal that was under way may still change the Lease once.
-            for _ in 0..2 {
-                let Ok(Some(lease)) = self.lease.read().await else { return };
-                let unchanged = json!({"resourceVersion": lease["metadata"]["resourceVersion"]});
-                if holder_of(&lease) != holder || cluster.find(address.delete(name, unchanged)).await.is_ok() {
+            let mut lease = self.written.borrow().clone();
+            // A renewal that was under way may still change the Lease once, before or after it is read again.
+            for _ in 0..3 {
+                let metadata = &lease["metadata"];
+                let unchanged = json!({"uid": metadata["uid"], "resourceVersion": metadata["resourceVersion"]});
+                if cluster.find(address.delete(name, unchanged)).await.is_ok() {
                     return;
+                }
+                match self.lease.read().await {
+                    Ok(Some(current)) if holder_of(&current) == holder => lease = current,
+                    _ => return,
                 }
             }
         };

@@ -7,6 +7,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use async_recursion::async_recursion as boxed;
 use futures::StreamExt;
 use pkg_document::{Diagnostic, Node};
 use pkg_plan::{RECORD_LABEL, ReleaseId};
@@ -73,6 +74,7 @@ impl Monitor {
     }
 
     /// Watches the records, and those kinds of request that the cluster serves.
+    #[boxed]
     pub async fn start(&mut self) {
         const REQUESTS: [(&str, &str); 3] =
             [("packaging.pkg", "Release"), ("packaging.carvel.dev", "PackageInstall"), ("kappctrl.k14s.io", "App")];
@@ -86,6 +88,7 @@ impl Monitor {
     }
 
     /// Watches the kinds of these objects, for objects that belong to a release.
+    #[boxed]
     pub async fn cover(&mut self, objects: &[ObjectStatus]) {
         let objects: &Vec<ObjectId> = &objects.iter().map(|it| it.object.id()).collect();
         if objects.iter().any(|id| self.cluster.catalog().kind_of(id).is_none()) {
@@ -152,6 +155,7 @@ impl Monitor {
     }
 
     /// Waits for the next change. Seeing an object for the first time counts as a change. This is safe to cancel.
+    #[boxed]
     pub async fn next(&mut self) -> Notice {
         loop {
             let (touched, event) = self.receiver.recv().await.expect("this holds a sender");
@@ -185,6 +189,7 @@ impl Monitor {
 
 /// Tells whether the records in a namespace can be read now. It is one request, which is not repeated. Unlike a request
 /// for the version, it needs the user's rights and the server's storage.
+#[boxed]
 pub async fn ping(cluster: &Cluster, namespace: &str) -> Result<(), Diagnostic> {
     // The server reads one key for this, however many Secrets there are.
     let call = Address::secrets(namespace).list_named("pkg.ping");

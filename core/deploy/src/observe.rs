@@ -5,10 +5,10 @@ use std::collections::{HashMap, HashSet};
 use futures::{StreamExt, TryStreamExt, stream};
 use pkg_document::{Diagnostic, Node};
 use pkg_plan::{Inventory, Manifest, ReleaseId};
-use pkg_resource::ObjectId;
+use pkg_resource::{ObjectId, Resource};
 
 use crate::Cluster;
-use crate::cluster::{Address, CONCURRENCY, Error, Query};
+use crate::cluster::{Address, Error, Query};
 
 /// Up to this many objects are cheaper to ask for by name than to find in a list of their whole kind.
 const FEW: usize = 4;
@@ -17,10 +17,10 @@ const FEW: usize = 4;
 pub(crate) async fn live_objects(
     cluster: &Cluster,
     release: &ReleaseId,
-    manifest: &Manifest,
+    wanted: &[&Resource],
     inventory: &Inventory,
 ) -> Result<HashMap<ObjectId, Node>, Diagnostic> {
-    let wanted = manifest.objects.iter().map(|object| (object.id(), object.api_version()));
+    let wanted = wanted.iter().map(|object| (object.id(), object.api_version()));
     let recorded = inventory.entries().map(|entry| (&entry.id, entry.api_version.as_str()));
     let mut seen = HashSet::new();
     let mut groups: HashMap<Address, Vec<ObjectId>> = HashMap::new();
@@ -34,7 +34,8 @@ pub(crate) async fn live_objects(
         let found = read_group(cluster, &address, &ids, recorded.then_some(release)).await;
         found.map_err(|error| error.cannot(format_args!("read {}", ids[0])))
     };
-    let lists: Vec<Vec<Node>> = stream::iter(groups).map(read).buffer_unordered(CONCURRENCY).try_collect().await?;
+    let lists: Vec<Vec<Node>> =
+        stream::iter(groups).map(read).buffer_unordered(cluster.concurrency()).try_collect().await?;
     Ok(lists.into_iter().flatten().map(|object| (ObjectId::of(&object), object)).collect())
 }
 
@@ -63,7 +64,7 @@ async fn read_group(
         missing.retain(|name| names.contains(name));
     }
     let calls: Vec<_> = missing.into_iter().map(|name| cluster.find(address.get(name))).collect();
-    let rest: Vec<Option<Node>> = stream::iter(calls).buffer_unordered(CONCURRENCY).try_collect().await?;
+    let rest: Vec<Option<Node>> = stream::iter(calls).buffer_unordered(cluster.concurrency()).try_collect().await?;
     found.extend(rest.into_iter().flatten());
     Ok(found)
 }

@@ -3,7 +3,7 @@
 use std::pin::pin;
 
 use pkg_document::{Diagnostic, Node};
-use pkg_plan::{Action, Entry, HookEvent, Inventory, Manifest, Operation, Plan, Step};
+use pkg_plan::{Action, Entry, HookEvent, Inventory, Operation, Plan, Step};
 use tokio::sync::oneshot;
 
 use crate::execute::Executor;
@@ -64,7 +64,7 @@ async fn recheck(executor: Executor<'_>, plan: &mut Plan, record: &mut Record) -
     let cluster = executor.writer.cluster;
     let kept = plan.steps.iter().filter(|step| step.expects_its_object());
     let kept = Inventory::from(kept.map(|step| Entry::new(&step.id, &step.api_version)).collect::<Vec<_>>());
-    let mut live = observe::live_objects(cluster, &plan.release, &Manifest::default(), &kept).await?;
+    let mut live = observe::live_objects(cluster, &plan.release, &[], &kept).await?;
     let mut has_more_writes = false;
     for step in plan.steps.iter_mut().filter(|step| step.expects_its_object()) {
         has_more_writes |= step.follow(live.remove(&step.id), &plan.release);

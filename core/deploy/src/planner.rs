@@ -1,16 +1,19 @@
 //! Makes a plan: observe, draft, check, conclude. It writes nothing and takes no lock.
 
+use async_recursion::async_recursion as boxed;
+use futures::FutureExt;
 use std::collections::{HashMap, HashSet};
 
 use futures::future::join_all;
-use pkg_document::{Diagnostic, Node};
-use pkg_plan::{Discovery, Manifest, Observed, Plan, PlanInput, ReleaseId};
+use pkg_document::{Diagnostic, Node, Str};
+use pkg_plan::{Discovery, Manifest, Observed, Plan, PlanInput, ReleaseId, SurveyScope};
 use pkg_resource::ObjectId;
 
 use crate::cluster::{Address, Query};
-use crate::{Cluster, Record, check, observe, survey};
+use crate::{Cluster, Record, check, new_namespaces, observe, survey};
 
 /// Gives the manifest's versioned objects their names.
+#[boxed]
 pub async fn assign_versions(
     cluster: &Cluster,
     record: &Record,
@@ -23,8 +26,10 @@ pub async fn assign_versions(
     manifest.assign_versions(&record.inventory, &observe::versions(cluster, &record.release, manifest, adopt).await?)
 }
 
+#[boxed]
 pub async fn plan(cluster: &Cluster, input: &PlanInput<'_>) -> Result<Plan, Diagnostic> {
-    let (mut plan, manifest) = (draft(cluster, input).await?, input.manifest);
+    let missing = new_namespaces::created_outside(cluster, input).await?;
+    let (mut plan, manifest) = (draft(cluster, input, &missing).await?, input.manifest);
 
     let scalable = |live: &Node| live["spec"].get("replicas").is_some();
     let changing = plan.steps.iter().filter(|step| step.needs_check() && step.live.as_ref().is_some_and(scalable));
@@ -34,7 +39,7 @@ pub async fn plan(cluster: &Cluster, input: &PlanInput<'_>) -> Result<Plan, Diag
     plan.note_autoscalers(autoscalers.values().flatten().filter(|autoscaler| !input.release.owns(autoscaler)));
     autoscalers.keys().for_each(|namespace| plan.note_no_more_autoscalers(namespace));
 
-    plan.skip_checks_in_new_namespaces();
+    new_namespaces::put_off_checks(cluster, &mut plan, manifest, missing).await?;
     let indices = (0..plan.steps.len()).filter(|&index| plan.steps[index].needs_check()).collect();
     let written = plan.steps.iter().filter(|step| step.action.is_change()).filter_map(|step| step.desired.as_ref());
     let redefined = Discovery::defined_by(
@@ -49,8 +54,24 @@ pub async fn plan(cluster: &Cluster, input: &PlanInput<'_>) -> Result<Plan, Diag
     Ok(plan)
 }
 
-pub(crate) async fn draft(cluster: &Cluster, input: &PlanInput<'_>) -> Result<Plan, Diagnostic> {
-    let mut live = observe::live_objects(cluster, input.release, input.manifest, input.inventory).await?;
+/// Has a [scout](Cluster::with_scout) start on what a plan reads about a release's recorded objects.
+pub fn scout_objects(scout: &Cluster, record: &Record, is_uninstall: bool) {
+    observe::live_objects(scout, &record.release, &[], &record.inventory).now_or_never();
+    if is_uninstall {
+        let namespaces = record.inventory.entries().map(|it| it.id.namespace.clone()).filter(|it| !it.is_empty());
+        let scope = SurveyScope { namespaces: namespaces.collect(), left_behind: true, ..SurveyScope::default() };
+        survey::survey(scout, &record.release, &scope).now_or_never();
+    }
+}
+
+/// `missing` are namespaces that are known not to exist.
+pub(crate) async fn draft(
+    cluster: &Cluster,
+    input: &PlanInput<'_>,
+    missing: &HashSet<Str>,
+) -> Result<Plan, Diagnostic> {
+    let wanted: Vec<_> = input.manifest.objects.iter().filter(|it| !missing.contains(&it.id().namespace)).collect();
+    let mut live = observe::live_objects(cluster, input.release, &wanted, input.inventory).await?;
     for entry in input.inventory.entries().filter(|_| input.peers.is_importing) {
         live.get_mut(&entry.id).into_iter().for_each(|object| input.release.label(object));
     }
@@ -79,11 +100,13 @@ async fn abandoned(cluster: &Cluster, release: &ReleaseId, live: &HashMap<Object
 }
 
 /// Whether an uninstalled release has left anything that `--delete-data` would look at.
+#[boxed]
 pub async fn has_left_data(cluster: &Cluster, release: &ReleaseId) -> Result<bool, Diagnostic> {
     Ok(survey::left_behind(cluster, release, &Default::default()).await?.iter().any(|it| release.has_left(it)))
 }
 
 /// The objects outside namespaces that a release wrote. They outlive a record that was deleted with its namespace.
+#[boxed]
 pub async fn cluster_wide_remains(cluster: &Cluster, release: &ReleaseId) -> Vec<ObjectId> {
     let (catalog, labels) = (cluster.catalog(), &release.selector());
     let addresses: Vec<_> =

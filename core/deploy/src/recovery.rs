@@ -4,11 +4,11 @@
 //! a write could be meant for a new version, so the server refuses it. Kubernetes has no such condition for creating an
 //! object. A run that finds that it created one too late therefore takes the lock again, and deletes it.
 
+use async_recursion::async_recursion as boxed;
 use futures::{StreamExt, TryStreamExt, stream};
 use pkg_document::Diagnostic;
 use pkg_plan::{Action, Allow, Entry, History, Inventory, Manifest, Peers, Plan, PlanInput, ReleaseId, Step};
 
-use crate::cluster::CONCURRENCY;
 use crate::execute::{Deadline, Executor, Removals, Writer};
 use crate::{Cluster, Lock, Record, Settings, SourceMap, State, observe};
 
@@ -22,14 +22,14 @@ pub(crate) async fn invalidate_late_writes(cluster: &Cluster, steps: &[Step]) ->
         }
     };
     let touches: Vec<_> = steps.iter().filter(|step| step.must_be_touched()).map(touch).collect();
-    stream::iter(touches).buffer_unordered(CONCURRENCY).try_collect().await
+    stream::iter(touches).buffer_unordered(cluster.concurrency()).try_collect().await
 }
 
 /// Cleans up after a run that was killed after its last step, or before its first write arrived.
+#[boxed]
 pub async fn tidy_up(lock: &Lock, record: &Record) -> Result<(), Diagnostic> {
-    let cluster = &lock.cluster();
-    record.touch(cluster).await?;
-    record.collect_garbage(cluster).await
+    record.touch(&lock.cluster()).await?;
+    record.collect_garbage(lock).await
 }
 
 /// The objects that a plan creates and could safely delete again. A Secret may hold the only password to its data.
@@ -48,7 +48,7 @@ pub(crate) async fn undo_creations(
 ) -> Result<(), Diagnostic> {
     let cluster = lost.unfenced_cluster();
     let inventory = strays(cluster, release, created).await?;
-    if observe::live_objects(cluster, release, &Manifest::default(), &inventory).await?.is_empty() {
+    if observe::live_objects(cluster, release, &[], &inventory).await?.is_empty() {
         return Ok(());
     }
     let lock = Lock::acquire(cluster, release, lost.holder_name(), settings).await?;

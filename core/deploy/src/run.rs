@@ -1,5 +1,7 @@
 //! Runs one change to a release, and records it. Install, upgrade, rollback and uninstall all use this module.
 
+use async_recursion::async_recursion as boxed;
+use futures::future::{OptionFuture, join3};
 use std::time::Duration;
 
 use pkg_document::{Diagnostic, ErrorKind, Node};
@@ -11,10 +13,12 @@ use tokio::time::timeout;
 
 use crate::cluster::Address;
 use crate::execute::{Deadline, Executor, Removals, STOP_GRACE, Writer};
+use crate::helm_secrets::Archive;
 use crate::hooks::run_hooks_with_logs;
 use crate::phases::execute;
 use crate::{
-    Attempts, Cluster, Content, Event, Lock, Record, Remarks, Revision, Settings, SourceMap, State, TestLog, recovery,
+    Attempts, Cluster, Content, Event, Lock, Record, Remarks, Revision, Settings, SourceMap, State, StoredRevision,
+    TestLog, recovery,
 };
 
 /// How long a failed run tries to record its failure. If it cannot, the revision shows as interrupted.
@@ -26,8 +30,8 @@ pub struct Run<'a> {
     pub content: &'a Content,
     pub package: PackageVersion,
     pub remarks: Remarks,
-    /// The archive of a package that came from disk.
-    pub bundle: Option<&'a [u8]>,
+    /// The new revision's content and bundle. An uninstall makes no revision.
+    pub stored: Option<StoredRevision>,
     pub restores: Option<u32>,
     /// For a run of the controller's, how its earlier tries have gone.
     pub attempts: Option<Attempts>,
@@ -52,6 +56,7 @@ async fn while_held(lock: &Lock, work: impl Future<Output = Result<(), Diagnosti
 
 impl Run<'_> {
     /// Records the revision and what it may create, carries out the plan, and records the outcome.
+    #[boxed]
     pub async fn apply(&self, lock: &Lock, record: &mut Record, plan: Plan) -> Result<(), Diagnostic> {
         let created = recovery::creations(&plan);
         let outcome = Box::pin(self.record_and_apply(lock, record, plan)).await;
@@ -65,31 +70,33 @@ impl Run<'_> {
 
     async fn record_and_apply(&self, lock: &Lock, record: &mut Record, mut plan: Plan) -> Result<(), Diagnostic> {
         let cluster = &lock.cluster();
-        self.begin(cluster, record, &plan).await?;
+        let (release, removals) = (&plan.release.clone(), &Removals::of(&plan.guard, &plan.steps));
+        let archive = match &self.stored {
+            Some(stored) => self.begin_revision(cluster, record, &plan, stored).await.map(|()| None)?,
+            None => self.begin_uninstall(cluster, record, &plan, removals).await.map(Some)?,
+        };
 
         // The record lives in the release's namespace, so deleting that is the very last write.
         let is_home = |step: &Step| {
             step.id.is("", "Namespace") && step.id.name == plan.release.namespace && step.action == Action::Delete
         };
-        let removals = &Removals::of(&plan.guard, &plan.steps);
         let home = plan.steps.iter_mut().find(|step| is_home(step)).map(|step| {
             let deletion = step.clone();
             step.action = Action::Skip;
             deletion
         });
-        let release = &plan.release.clone();
         let (writer, deadline) = (Writer { cluster, release, removals }, &Deadline::after(self.settings.timeout));
         let executor = Executor { writer, places: &self.content.places, settings: self.settings, deadline };
 
         if let Err(error) = while_held(lock, execute(executor, &mut plan, record)).await {
             self.conclude(cluster, record, Some(&error));
-            _ = timeout(RECORDING_A_FAILURE, save(cluster, record)).await;
+            _ = timeout(RECORDING_A_FAILURE, record.save_and_tidy(cluster)).await;
             return Err(error);
         }
-        if self.operation != Operation::Uninstall {
+        let Some(archive) = archive else {
             self.conclude(cluster, record, None);
-            return save(cluster, record).await;
-        }
+            return record.save_and_tidy(cluster).await;
+        };
         if let Some(home) = home {
             executor.run_unordered(&[home], &mut |_, _| {}).await?;
             if cluster
@@ -105,21 +112,38 @@ impl Run<'_> {
             return Err(Diagnostic::error("some objects cannot be deleted, because their API group does not answer")
                 .hint("the release is kept for their sake; uninstall it again once the group is back"));
         }
+        archive.delete(cluster).await?;
         if self.settings.keep_history { record.retire(cluster).await } else { record.erase(cluster).await }
     }
 
-    async fn begin(&self, cluster: &Cluster, record: &mut Record, plan: &Plan) -> Result<(), Diagnostic> {
-        if self.operation == Operation::Uninstall {
+    /// Marks the release as being uninstalled, and meanwhile reads what its deletions need.
+    async fn begin_uninstall(
+        &self,
+        cluster: &Cluster,
+        record: &mut Record,
+        plan: &Plan,
+        removals: &Removals,
+    ) -> Result<Archive, Diagnostic> {
+        let mark = async {
             let Some(latest) = record.revisions.last_mut() else { return Ok(()) };
             (latest.state, latest.time, latest.attempts) = (State::Uninstalling, now(), self.attempts.clone());
             record.inventory.announce(plan, latest.number);
-            return record.save(cluster).await;
-        }
-        let content = record.put_content(cluster, self.content).await?;
-        let bundle = match self.bundle {
-            Some(bytes) => Some(record.put(cluster, bytes).await?),
-            None => None,
+            record.save(cluster).await
         };
+        // A hook may run for minutes, and make claims. If the survey fails here, the first deletion tries again.
+        let survey = OptionFuture::from(plan.hooks.is_empty().then(|| removals.survey(cluster)));
+        let (marked, archive, _) = join3(mark, Archive::load(cluster, &plan.release), survey).await;
+        marked.and(archive)
+    }
+
+    async fn begin_revision(
+        &self,
+        cluster: &Cluster,
+        record: &mut Record,
+        plan: &Plan,
+        stored: &StoredRevision,
+    ) -> Result<(), Diagnostic> {
+        let (content, bundle) = (stored.content.clone(), stored.bundle.clone());
         let mut number = record.next_number();
         if let Some(latest) = record.revisions.last_mut().filter(|latest| latest.state != State::Deployed) {
             if latest.content == content && latest.restores == self.restores {
@@ -172,19 +196,12 @@ impl Run<'_> {
     }
 }
 
-async fn save(cluster: &Cluster, record: &mut Record) -> Result<(), Diagnostic> {
-    record.save(cluster).await?;
-    if let Err(error) = record.collect_garbage(cluster).await {
-        cluster.warn(error.message());
-    }
-    Ok(())
-}
-
 fn is_going(object: &Node) -> bool {
     !object["metadata"]["deletionTimestamp"].is_null()
 }
 
 /// Waits until the objects of a plan without work are ready. It writes nothing, so it needs no lock.
+#[boxed]
 pub async fn await_ready(
     cluster: &Cluster,
     plan: &Plan,
@@ -199,6 +216,7 @@ pub async fn await_ready(
 }
 
 /// Restores the objects of the latest revision. It makes no new revision.
+#[boxed]
 pub async fn repair(
     lock: &Lock,
     record: &mut Record,
@@ -218,12 +236,13 @@ pub async fn repair(
     let announced = record.inventory.clone();
     let outcome = while_held(lock, execute(executor, &mut plan, record)).await;
     if record.inventory != announced {
-        save(cluster, record).await?;
+        record.save_and_tidy(cluster).await?;
     }
     outcome
 }
 
 /// Runs a revision's test hooks. `secrets` are values to hide besides those in the objects.
+#[boxed]
 pub async fn run_tests(
     lock: &Lock,
     release: &ReleaseId,
@@ -241,6 +260,7 @@ pub async fn run_tests(
 }
 
 /// Creates the namespace for the release's lock and record: the package's own Namespace, or a bare one if `asked`.
+#[boxed]
 pub async fn create_namespace(
     cluster: &Cluster,
     release: &ReleaseId,

@@ -9,7 +9,7 @@ use pkg_plan::{Contents, Kind, ReleaseId, Survey, SurveyScope, is_claim_of, moun
 use pkg_resource::{ObjectId, split_api_version};
 
 use crate::Cluster;
-use crate::cluster::{Address, CONCURRENCY, Query};
+use crate::cluster::{Address, Query};
 
 const METADATA: Query = Query { labels: "", fields: "", metadata_only: true };
 
@@ -147,7 +147,8 @@ pub(crate) async fn add_owners(cluster: &Cluster, survey: &mut Survey, objects: 
     };
     loop {
         let unknown = survey.unknown_owners(objects.iter());
-        let found: Vec<_> = stream::iter(unknown).map(look_up).buffer_unordered(CONCURRENCY).try_collect().await?;
+        let found: Vec<_> =
+            stream::iter(unknown).map(look_up).buffer_unordered(cluster.concurrency()).try_collect().await?;
         if found.iter().all(Option::is_none) {
             return Ok(());
         }
@@ -172,7 +173,7 @@ async fn contents(cluster: &Cluster, container: &Node) -> Result<Contents, Diagn
 
 async fn gather(cluster: &Cluster, lists: Vec<(Address, Kind)>, query: Query<'_>) -> Result<Contents, Diagnostic> {
     let read = |(address, kind)| async move { Ok::<_, Diagnostic>((kind, list(cluster, address, query).await?)) };
-    let lists: Vec<(Kind, _)> = stream::iter(lists).map(read).buffered(CONCURRENCY).try_collect().await?;
+    let lists: Vec<(Kind, _)> = stream::iter(lists).map(read).buffered(cluster.concurrency()).try_collect().await?;
     let mut contents = Contents::default();
     for (kind, listed) in lists {
         match listed {

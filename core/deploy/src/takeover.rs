@@ -3,15 +3,17 @@
 //! Until the last write Helm still sees its latest revision, and every write can be made twice. So an adoption that is
 //! cut short is finished by running it again.
 
+use crate::helm_secrets::Archive;
 use std::collections::{BTreeMap, HashMap};
 
+use async_recursion::async_recursion as boxed;
 use futures::{StreamExt, TryStreamExt, stream};
 use pkg_document::{Diagnostic, Node};
-use pkg_plan::{Entry, Handover, Inventory, Manifest, Operation, ReleaseId, Return};
+use pkg_plan::{Entry, Handover, Inventory, Operation, ReleaseId, Return};
 use pkg_report::PackageVersion;
 use pkg_resource::ObjectId;
 
-use crate::cluster::{Address, CONCURRENCY};
+use crate::cluster::Address;
 use crate::record::Blob;
 use crate::{Cluster, Content, Lock, Record, Remarks, Revision, State, observe};
 
@@ -69,11 +71,11 @@ pub struct Takeover {
 
 impl Takeover {
     /// Looks at the objects of the last good revision and of the failed ones after it. It writes nothing.
+    #[boxed]
     pub async fn observe(cluster: &Cluster, release: &ReleaseId, revisions: Vec<Imported>) -> Result<Self, Diagnostic> {
         let mut claims = claims_of(&revisions);
         let inventory = Inventory::from(claims.iter().map(|claim| claim.entry.clone()).collect::<Vec<_>>());
-        let mut live: HashMap<ObjectId, Node> =
-            observe::live_objects(cluster, release, &Manifest::default(), &inventory).await?;
+        let mut live: HashMap<ObjectId, Node> = observe::live_objects(cluster, release, &[], &inventory).await?;
         let mut warnings = Vec::new();
         claims.retain_mut(|claim| {
             claim.live = live.remove(&claim.entry.id);
@@ -112,10 +114,11 @@ impl Takeover {
     }
 
     /// Takes the objects, and then makes `record` hold Helm's revisions and nothing else.
+    #[boxed]
     pub async fn apply(self, lock: &Lock, record: &mut Record) -> Result<(), Diagnostic> {
         let cluster = &lock.cluster();
         let takes: Vec<_> = self.claims.into_iter().map(|claim| take(cluster, &self.release, claim)).collect();
-        let entries: Vec<Entry> = stream::iter(takes).buffer_unordered(CONCURRENCY).try_collect().await?;
+        let entries: Vec<Entry> = stream::iter(takes).buffer_unordered(cluster.concurrency()).try_collect().await?;
 
         let mut revisions = Vec::new();
         for imported in self.revisions {
@@ -178,6 +181,7 @@ async fn patch_until_done(
 
 /// Gives a release to Helm: first the Secrets of Helm's record, then the objects. Our record goes last, so a run that is
 /// cut short is finished by running it again.
+#[boxed]
 pub async fn give_back(lock: &Lock, record: &mut Record, secrets: &[Node], applies: bool) -> Result<(), Diagnostic> {
     let (cluster, release) = (&lock.cluster(), &record.release.clone());
     let address = Address::secrets(&release.namespace);
@@ -186,7 +190,7 @@ pub async fn give_back(lock: &Lock, record: &mut Record, secrets: &[Node], appli
             if secret["metadata"].get("uid").is_some() { address.replace(secret) } else { address.create(secret) };
         cluster.call(call).await.map_err(|error| error.cannot("write Helm's record"))?;
     }
-    let live = observe::live_objects(cluster, release, &Manifest::default(), &record.inventory).await?;
+    let live = observe::live_objects(cluster, release, &[], &record.inventory).await?;
     let give = |(id, object): (ObjectId, Node)| async move {
         let Some(address) = cluster.address(&id, object["apiVersion"].text()) else { return Ok(()) };
         let step = Return { release, applies };
@@ -194,6 +198,7 @@ pub async fn give_back(lock: &Lock, record: &mut Record, secrets: &[Node], appli
             .await
             .map(drop)
     };
-    stream::iter(live).map(give).buffer_unordered(CONCURRENCY).try_collect::<()>().await?;
+    stream::iter(live).map(give).buffer_unordered(cluster.concurrency()).try_collect::<()>().await?;
+    Archive::load(cluster, &record.release).await?.delete(cluster).await?;
     record.erase(cluster).await
 }

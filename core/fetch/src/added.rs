@@ -1,5 +1,6 @@
 //! Adds, updates and removes sources.
 
+use async_recursion::async_recursion as boxed;
 use pkg_bundle::{Login, Registry};
 use pkg_document::Diagnostic;
 use pkg_report::Result;
@@ -11,6 +12,7 @@ use crate::repos::resolve::unknown;
 use crate::repos::store::{access_for, change_repos, repos};
 use crate::search::search_in;
 
+#[boxed]
 pub async fn add_repo(fetcher: &Fetcher, repo: &Repo, login: Option<(&str, &str)>, replace: bool) -> Result<bool> {
     let (Query(query), repo) = (&repo.query, &mut repo.clone());
     repo.query = Query::default();
@@ -61,6 +63,7 @@ pub fn remove_repos(fetcher: &Fetcher, names: &[String]) -> Result<()> {
     removed.map(drop)
 }
 
+#[boxed]
 pub async fn update_repo(fetcher: &Fetcher, name: &str) -> Result<Option<usize>> {
     let repos = repos(fetcher)?;
     count_packages(fetcher, repos.iter().find(|repo| repo.name == name).ok_or_else(|| unknown(name, &repos))?).await

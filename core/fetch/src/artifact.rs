@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use async_recursion::async_recursion as boxed;
 use pkg_bundle::{Reference, Selector};
 use pkg_document::{Diagnostic, Sources};
 use pkg_spec::{CARVEL, CHART};
@@ -83,6 +84,7 @@ async fn fetch_listed(
 }
 
 /// All versions of what a reference names, the highest first.
+#[boxed]
 pub async fn all_versions(
     fetcher: &Fetcher,
     sources: &Sources,

@@ -1,5 +1,6 @@
 //! Reads the Secrets and ConfigMaps that a request names: values, overlays and credentials.
 
+use async_recursion::async_recursion as boxed;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use pkg_bundle::{Login, Reference, Repository, SshIdentity};
@@ -30,6 +31,7 @@ pub fn files_of(object: &Node) -> Result<FileSet, Diagnostic> {
 }
 
 /// `attached` is a Secret's name, or a ConfigMap's after [`CONFIG_MAP`].
+#[boxed]
 pub async fn attached_files(
     fetcher: &Fetcher,
     namespace: &str,
@@ -57,6 +59,7 @@ pub async fn attached_files(
 }
 
 /// The same, fetching with the logins in the request's Secrets, but for those that `inputs` detach.
+#[boxed]
 pub async fn with_credentials(
     fetcher: &Fetcher,
     request: &Request,

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use async_recursion::async_recursion as boxed;
 use pkg_bundle::Reference;
 use pkg_document::{Diagnostic, FileSet, Sources};
 use pkg_render::{CARRIED, Package};
@@ -15,6 +16,7 @@ use crate::release_paths::resolve_release_paths;
 use crate::vendor::{Locking, check_out, complete};
 use crate::{Fetcher, Home, read_directory};
 
+#[boxed]
 pub async fn fetch(fetcher: &Fetcher, sources: &Arc<Sources>, reference: &Reference) -> Result<Fetched, Diagnostic> {
     let fetcher = &fetcher.with_deadline();
     if matches!(reference, Reference::Path(_)) {
@@ -59,6 +61,7 @@ fn read_file(sources: &Sources, path: &Path, reference: &Reference) -> Result<Fe
 }
 
 /// As [`fetch`], for a package that is only rendered: a kustomization on disk reads its files as it is built.
+#[boxed]
 pub async fn fetch_to_render(
     fetcher: &Fetcher,
     sources: &Arc<Sources>,

@@ -1,5 +1,6 @@
 //! Finds packages in the added sources.
 
+use async_recursion::async_recursion as boxed;
 use pkg_bundle::Registry;
 use pkg_document::{Diagnostic, Sources};
 use pkg_report::{Event, Located, Result};
@@ -26,6 +27,7 @@ pub struct Found {
     pub description: String,
 }
 
+#[boxed]
 pub async fn search(fetcher: &Fetcher, query: &str) -> Result<Vec<Found>> {
     let mut repos = repos(fetcher)?;
     if repos.is_empty() {

@@ -49,6 +49,24 @@ pub fn lint(sources: &Sources, objects: &[&Resource], crds: &[Node], version: Ve
     finish(sources, objects, found)
 }
 
+/// Those of `objects` that have a schema and keep to it.
+pub fn conforming<'a>(objects: &[&'a Resource], crds: &[Node]) -> HashSet<&'a ObjectId> {
+    let mut definitions = Definitions::new(crds.iter());
+    let conforms = |object: &&&Resource| {
+        let mut found = Vec::new();
+        let mut site = Site::new(object, Version::newest(), &mut found);
+        if !definitions.check(&mut site) {
+            if !builtin::is_built_in(&object.id().group) {
+                return false;
+            }
+            builtin::check_object(&mut site);
+            check_repeats(&mut site);
+        }
+        found.iter().all(|it| it.diagnostic.severity() != Severity::Error && it.rule != Rule::Duplicate)
+    };
+    objects.iter().filter(conforms).map(|object| object.id()).collect()
+}
+
 /// Only the checks that look beyond a schema: selectors, mounts and references. They need no table.
 /// `is_provided` tells whether something else brings an object that they refer to.
 pub fn lint_relations(

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use async_recursion::async_recursion as boxed;
 use pkg_document::{Diagnostic, Node, Sources};
 use pkg_fetch::Fetcher;
 use pkg_plan::{Manifest, Redactor};
@@ -68,6 +69,7 @@ pub struct Difference {
     pub content: Option<serde_json::Value>,
 }
 
+#[boxed]
 pub async fn compare(
     fetcher: &Fetcher,
     package: &str,

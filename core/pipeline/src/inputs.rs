@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use async_recursion::async_recursion as boxed;
 use pkg_document::{Diagnostic, ErrorKind, FileSet, Node, Sensitivity, Source, Sources, yaml};
 use pkg_fetch::{Fetched, Fetcher, attached_files};
 use pkg_helmfile::Machine;
@@ -12,6 +13,7 @@ use pkg_spec::{FromHelmfile, Request};
 use pkg_worker::{Evaluator, Host, compute};
 
 /// A chart's `lookup` finds nothing with these inputs.
+#[boxed]
 pub async fn render_inputs(
     fetcher: &Fetcher,
     sources: &Sources,

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
+use async_recursion::async_recursion as boxed;
 use pkg_document::{Diagnostic, Node, Sources, yaml};
 use pkg_fetch::{Fetched, Fetcher};
 use pkg_render::Made;
@@ -107,6 +108,7 @@ fn keep<'a>(
     idle
 }
 
+#[boxed]
 pub async fn render_into(
     fetcher: &Fetcher,
     directory: &Path,
@@ -147,6 +149,7 @@ fn is_same(one: &Path, other: &str) -> bool {
     std::fs::canonicalize(one).is_ok_and(|one| std::fs::canonicalize(other).is_ok_and(|other| one == other))
 }
 
+#[boxed]
 pub async fn render(fetcher: &Fetcher, package: &str, inputs: &Inputs, options: &RenderOptions) -> Result<Documents> {
     let sources = Arc::new(Sources::new());
     let render = async {
@@ -157,6 +160,7 @@ pub async fn render(fetcher: &Fetcher, package: &str, inputs: &Inputs, options: 
 }
 
 /// As [`render`], for a request whose package is already fetched.
+#[boxed]
 pub async fn render_request(
     fetcher: &Fetcher,
     sources: &Arc<Sources>,

@@ -59,15 +59,6 @@ struct PendingChanges {
 }
 
 impl Plan {
-    /// Marks the steps in Namespaces that the plan creates as unverified, which saves their dry runs.
-    pub fn skip_checks_in_new_namespaces(&mut self) {
-        let is_new = |step: &&Step| step.id.is("", "Namespace") && step.action == Action::Create;
-        let new: HashSet<Str> = self.steps.iter().filter(is_new).map(|step| step.id.name.clone()).collect();
-        for step in self.steps.iter_mut().filter(|step| step.needs_check() && new.contains(&step.id.namespace)) {
-            step.unverified = Some("this plan creates its namespace".into());
-        }
-    }
-
     /// `checks` has an answer for each step that [needs one](Step::needs_check). `hooks` run around the plan, and
     /// `survey` answers [`Plan::survey_scope`].
     pub fn conclude(&mut self, mut checks: Vec<(usize, Check)>, hooks: &[Resource], survey: &Survey) {

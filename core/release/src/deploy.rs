@@ -1,22 +1,33 @@
 //! Carries a plan out, under the release's lock.
 
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
-use pkg_deploy::{Cluster, Lock, Membership, Record, Run, Settings};
+use async_recursion::async_recursion as boxed;
+use futures::future::join;
+use pkg_deploy::{Cluster, Lock, Membership, Record, Run, Settings, StoredRevision};
 use pkg_document::{Diagnostic, some_of};
 use pkg_plan::{Action, KeepReason, Operation};
 use pkg_report::{Error, Event, Located, Result};
 use pkg_spec::Amendment;
 use serde::Serialize;
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use crate::desired::release_of_intent;
-use crate::diff::plan_intent;
+use crate::diff::{plan_discovered, plan_intent};
 use crate::intent::{Intent, IntentKind};
 use crate::managed::{defer_to, managing, refuse_managed};
 use crate::saved::{Saved, plan_saved};
+use crate::scout::{self, Purpose};
 use crate::session::Session;
-use crate::{Mode, Plan, RunOptions, Summary, holder};
+use crate::{Plan, RunOptions, Summary, holder};
+
+/// How long a run that stops before its first change tries to delete the revision that it has stored.
+const DISCARDING: Duration = Duration::from_secs(3);
+
+/// Is shown the plan, and tells whether to carry it out.
+pub(crate) type Review<'a> = dyn FnMut(&Plan) -> bool + Send + 'a;
 
 /// The result of a run that succeeded.
 #[derive(Clone, Debug, Serialize)]
@@ -35,15 +46,15 @@ pub struct Outcome {
     pub notes: Option<String>,
 }
 
+#[boxed]
 pub async fn deploy(
     session: &Session,
     intent: &Intent,
     options: &RunOptions,
-    review: impl FnMut(&Plan) -> bool + Send,
+    review: &mut Review<'_>,
 ) -> Result<Outcome> {
     let amendment = intent.read_inputs()?;
-    let plan = options.unless_interrupted(plan_unmanaged(session, intent, &amendment)).await?;
-    let is_at_rest = is_at_rest(&session.cluster, intent, &plan).await;
+    let (plan, is_at_rest) = options.unless_interrupted(plan_run(session, intent, &amendment)).await?;
     carry_out(session, (intent, &amendment), plan, is_at_rest, options, review).await
 }
 
@@ -62,11 +73,11 @@ pub(crate) async fn carry_out(
     plan: Plan,
     is_at_rest: bool,
     options: &RunOptions,
-    mut review: impl FnMut(&Plan) -> bool + Send,
+    review: &mut Review<'_>,
 ) -> Result<Outcome> {
     let (cluster, release, settings) = (&session.cluster, plan.current.record.release.clone(), options.settings());
     if options.interactive || is_at_rest || plan.obstacles().is_some() {
-        approve(&plan, &mut review)?;
+        approve(&plan, review)?;
     }
     if is_at_rest {
         return confirm_idle(&session.cluster, &plan, &settings).await;
@@ -82,11 +93,20 @@ pub(crate) async fn carry_out(
     }
     let lock = Lock::acquire(cluster, &release, &holder(), &settings).await?;
     let locked = async {
-        let plan =
-            options.unless_interrupted(refresh(session, plan, intent, amendment, &lock, options.interactive)).await?;
-        if !options.interactive {
-            approve(&plan, &mut review)?;
-        }
+        let approved = async {
+            let refreshed = refresh(session, plan, intent, amendment, &lock, options.interactive);
+            let plan = options.unless_interrupted(refreshed).await?;
+            if options.interactive { Ok(plan) } else { approve(&plan, review).map(|()| plan) }
+        };
+        let plan = match approved.await {
+            Ok(plan) => plan,
+            Err(error) => {
+                // The revision may have been stored already. What stays after this goes with the next run.
+                let discard = async { Record::load(cluster, &release).await?.collect_garbage(&lock).await };
+                _ = timeout(DISCARDING, discard).await;
+                return Err(error);
+            }
+        };
         let is_upgrade = plan.desired.operation == Operation::Upgrade;
         match apply(&session.cluster, plan, intent.in_stack.membership.clone(), &lock, &settings).await {
             Err(error) if lock.is_lost() => Err(error),
@@ -110,9 +130,11 @@ pub(crate) async fn carry_out(
     outcome
 }
 
-/// Plans a run. If the controller manages the release, that error takes the place of any other.
-pub(crate) async fn plan_unmanaged(session: &Session, intent: &Intent, amendment: &Amendment) -> Result<Plan> {
-    let planned = plan_intent(session, intent, amendment).await;
+/// Plans a run, and tells whether it [is at rest](is_at_rest). If the controller manages the release, that error takes
+/// the place of any other.
+pub(crate) async fn plan_run(session: &Session, intent: &Intent, amendment: &Amendment) -> Result<(Plan, bool)> {
+    let session = &scout::discover(session, intent, Purpose::Run).await?;
+    let planned = plan_discovered(session, intent, amendment).await;
     if let Ok(plan) = &planned {
         refuse_managed(session, &plan.current).await?;
     } else if let Some(release) = release_of_intent(session, &intent.kind)
@@ -120,7 +142,9 @@ pub(crate) async fn plan_unmanaged(session: &Session, intent: &Intent, amendment
     {
         defer_to(&session.fetcher, &managing, &release)?;
     }
-    planned
+    let plan = planned?;
+    let is_at_rest = is_at_rest(&session.cluster, intent, &plan).await;
+    Ok((plan, is_at_rest))
 }
 
 /// The same plan again, or an error if the cluster has moved.
@@ -130,19 +154,25 @@ async fn plan_unchanged(session: &Session, plan: &Plan) -> Result<Plan> {
     again.obstacles().map_or(Ok(again), Err)
 }
 
-/// Plans again if another writer may have changed the release since.
+/// Plans again if another writer may have changed the release since. That is rare, so the new revision is stored while
+/// the record is read.
 async fn refresh(
     session: &Session,
-    plan: Plan,
+    mut plan: Plan,
     intent: &Intent,
     amendment: &Amendment,
     lock: &Lock,
     reviewed: bool,
 ) -> Result<Plan> {
-    let (cluster, record) = (&session.cluster, &plan.current.record);
-    if !lock.waited && Record::load(cluster, &record.release).await?.is_same_as(record) {
-        Ok(plan)
-    } else if reviewed {
+    let record = &plan.current.record;
+    if !lock.waited {
+        let (now, stored) = join(Record::load(&session.cluster, &record.release), store_revision(&plan, lock)).await;
+        if now?.is_same_as(record) {
+            plan.stored = stored?;
+            return Ok(plan);
+        }
+    }
+    if reviewed {
         plan_unchanged(session, &plan).await
     } else {
         match (plan_intent(session, intent, amendment).await, &intent.kind) {
@@ -151,6 +181,14 @@ async fn refresh(
             (again, _) => again,
         }
     }
+}
+
+/// `None` if the run makes no revision.
+async fn store_revision(plan: &Plan, lock: &Lock) -> Result<Option<StoredRevision>, Diagnostic> {
+    if !plan.makes_revision() {
+        return Ok(None);
+    }
+    plan.current.record.store_revision(lock, &plan.desired.content, plan.desired.bundle.as_deref()).await.map(Some)
 }
 
 async fn confirm_idle(cluster: &Cluster, plan: &Plan, settings: &Settings) -> Result<Outcome> {
@@ -183,7 +221,11 @@ pub(crate) async fn apply(
         return confirm_idle(cluster, &plan, settings).await;
     }
     let summary = plan.summary(false);
-    let makes_revision = !(plan.is_recorded() && matches!(plan.mode, Mode::Repair | Mode::RecordOnly));
+    let stored = match plan.stored.take() {
+        Some(stored) => Some(stored),
+        None => store_revision(&plan, lock).await?,
+    };
+    let recorded = stored.is_some();
     let Plan { current, desired, details, steps, attempts, sources, .. } = plan;
     let is_uninstall = desired.operation == Operation::Uninstall;
     let notes = details.shown_notes(&steps.redactor).filter(|_| !is_uninstall);
@@ -192,19 +234,19 @@ pub(crate) async fn apply(
         content: &desired.content,
         package: desired.package,
         remarks: desired.remarks,
-        bundle: desired.bundle.as_deref(),
+        stored,
         restores: desired.restores,
         attempts,
         settings,
     };
     let mut record = current.record;
-    match makes_revision {
+    match recorded || is_uninstall {
         true => run.apply(lock, &mut record, steps).await,
         false => pkg_deploy::repair(lock, &mut record, steps, &desired.content, settings).await,
     }
     .located(&sources)?;
     let revision = record.latest().map(|latest| latest.number).filter(|_| !is_uninstall);
-    Ok(Outcome { plan: summary, revision, recorded: makes_revision && !is_uninstall, notes })
+    Ok(Outcome { plan: summary, revision, recorded, notes })
 }
 
 /// Undoes a failed run, and returns its error with how that went.
@@ -248,7 +290,7 @@ async fn roll_back(
     }
 }
 
-fn approve(plan: &Plan, review: &mut (impl FnMut(&Plan) -> bool + Send)) -> Result<()> {
+fn approve(plan: &Plan, review: &mut Review<'_>) -> Result<()> {
     let approved = review(plan);
     match plan.obstacles() {
         Some(obstacles) => Err(obstacles.note("nothing was changed".into())),

@@ -62,7 +62,7 @@ pub(crate) async fn desired_revision(
             let fetched = match &mut request.carvel {
                 Some(it) => {
                     let change = (package, range, &amendment.inputs);
-                    fetch_carvel_again(&session.fetcher, sources, it, current.installed(), change).await?
+                    fetch_carvel_again(&session.fetcher, sources, it, &current.installed(), change).await?
                 }
                 None => fetch_next(&Session { fetcher, ..session.clone() }, sources, &current, package, range).await?,
             };
@@ -107,7 +107,7 @@ pub(crate) async fn declared_revision(
     let mut probe = None;
     let (fetched, selector) = match (&intent.in_stack.package, &mut request.carvel) {
         (Some(shared), _) => (shared.fetched.clone(), shared.selector.clone()),
-        (None, Some(carvel)) => (fetch_carvel_request(&fetcher, sources, carvel, current.installed()).await?, None),
+        (None, Some(carvel)) => (fetch_carvel_request(&fetcher, sources, carvel, &current.installed()).await?, None),
         (None, None) => {
             let reference = locate(&fetcher, &request.package)?;
             let fetched = fetch(&fetcher, sources, &reference).await?;

@@ -1,5 +1,6 @@
 //! From an intent to a plan. `pkg diff` stops here, and every change to a release passes through here.
 
+use async_recursion::async_recursion as boxed;
 use pkg_report::{Located, Result};
 use pkg_spec::Amendment;
 
@@ -7,19 +8,28 @@ use crate::desired::{controllers_intent, desired_revision};
 use crate::intent::{Intent, IntentKind};
 use crate::plan::{Plan, plan_revision};
 use crate::saved::{Saved, plan_saved};
+use crate::scout::{self, Purpose};
 use crate::session::Session;
 use crate::unattached::point_out_unattached;
 
+#[boxed]
 pub async fn diff(session: &Session, intent: &Intent) -> Result<Plan> {
-    let plan = plan_intent(session, intent, &intent.read_inputs()?).await?;
+    let amendment = intent.read_inputs()?;
+    let session = &scout::discover(session, intent, Purpose::Diff).await?;
+    let plan = plan_discovered(session, intent, &amendment).await?;
     point_out_unattached(session, &plan.current.record.release, &plan.desired.content, &plan.details).await;
     Ok(plan)
 }
 
 pub(crate) async fn plan_intent(session: &Session, intent: &Intent, amendment: &Amendment) -> Result<Plan> {
+    session.cluster.discover().await?;
+    plan_discovered(session, intent, amendment).await
+}
+
+/// As [`plan_intent`], when the cluster's APIs have just been discovered.
+pub(crate) async fn plan_discovered(session: &Session, intent: &Intent, amendment: &Amendment) -> Result<Plan> {
     let sources = intent.new_sources();
     let plan = async {
-        session.cluster.discover().await?;
         if let IntentKind::Saved { name, file } = &intent.kind {
             return plan_saved(session, &sources, Saved::read(file)?, name).await;
         }

@@ -1,5 +1,6 @@
 //! Plans an upgrade from a release's record alone.
 
+use async_recursion::async_recursion as boxed;
 use pkg_report::{Located, Result};
 use pkg_spec::Inputs;
 
@@ -10,6 +11,7 @@ use crate::session::Session;
 use crate::unattached::point_out_unattached;
 
 /// Unlike `diff`, it does not follow a `Release` resource, whose source the session has not checked.
+#[boxed]
 pub async fn diff_recorded(session: &Session, name: &str) -> Result<Plan> {
     let intent = Intent::upgrade(name, None, Inputs::default(), false);
     let (sources, amendment) = (intent.new_sources(), intent.read_inputs()?);

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use async_recursion::async_recursion as boxed;
 use pkg_bundle::{Digest, Reference, Selector};
 use pkg_deploy::Revision;
 use pkg_document::{Diagnostic, Sources};
@@ -19,6 +20,7 @@ use crate::current::{CurrentRelease, load_by_name};
 use crate::lookup::cluster_host;
 use crate::session::{Connector, Session};
 
+#[boxed]
 pub async fn explain(
     connector: &Connector,
     subject: &str,
@@ -32,6 +34,7 @@ pub async fn explain(
     explain_field(&*connector.fetcher.cluster, &sources, &subject, (object, field), options).await.located(&sources)
 }
 
+#[boxed]
 pub async fn explain_value(
     connector: &Connector,
     subject: &str,
@@ -131,7 +134,7 @@ async fn fetch_recorded(
         // An App has no version.
         let version = Some(package.version.as_str()).filter(|version| !version.is_empty());
         let fetched =
-            fetch_carvel_again(&session.fetcher, sources, &mut carvel, current.installed(), (None, version, inputs))
+            fetch_carvel_again(&session.fetcher, sources, &mut carvel, &current.installed(), (None, version, inputs))
                 .await?;
         return unchanged(fetched, package, remembered);
     }

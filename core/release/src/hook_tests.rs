@@ -1,5 +1,6 @@
 //! Runs a chart's tests.
 
+use async_recursion::async_recursion as boxed;
 use pkg_deploy::{Lock, TestLog};
 use pkg_plan::HookEvent;
 use pkg_report::Result;
@@ -9,6 +10,7 @@ use crate::session::Session;
 use crate::{RunOptions, holder};
 
 /// Returns how many there were. With `logs`, it collects those of the tests that are Pods.
+#[boxed]
 pub async fn run_tests(
     session: &Session,
     name: &str,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use async_recursion::async_recursion as boxed;
 use pkg_deploy::{Cluster, Content, ListedHead, Lock, Monitor, Record, Revision, State};
 use pkg_document::{Diagnostic, Node, Report, Sources};
 use pkg_pipeline::{Comparison, Side, compare_sides};
@@ -187,6 +188,7 @@ async fn info_in(cluster: &Cluster, record: &Record, revision: &Revision) -> Rev
     }
 }
 
+#[boxed]
 pub async fn list(session: &Session, all_namespaces: bool) -> Result<Vec<RevisionInfo>> {
     let cluster = &session.cluster;
     let namespace = session.scope(all_namespaces);
@@ -197,6 +199,7 @@ pub async fn list(session: &Session, all_namespaces: bool) -> Result<Vec<Revisio
     Ok(releases)
 }
 
+#[boxed]
 pub async fn list_records(session: &Session, all_namespaces: bool) -> Result<Vec<ListedRelease>> {
     let name_of = |id: &ReleaseId| ReleaseName { name: id.name.clone(), namespace: id.namespace.clone() };
     let (cluster, mut releases) = (&session.cluster, Vec::new());
@@ -216,6 +219,7 @@ pub async fn list_records(session: &Session, all_namespaces: bool) -> Result<Vec
     Ok(releases)
 }
 
+#[boxed]
 pub async fn list_with(session: &Session, options: &ListOptions) -> Result<Vec<RevisionInfo>> {
     let selector = LabelSelector::parse(&serde_json::json!(options.selector).into())?;
     let mut releases = list(session, options.all_namespaces).await?;
@@ -229,6 +233,7 @@ pub async fn list_with(session: &Session, options: &ListOptions) -> Result<Vec<R
     Ok(releases)
 }
 
+#[boxed]
 pub async fn history(session: &Session, name: &str) -> Result<Vec<RevisionInfo>> {
     let current = load_by_name_despite_damage(session, name).await?;
     let mut damaged = current.record.incomplete_revisions(&session.cluster).await?;
@@ -242,16 +247,19 @@ pub async fn history(session: &Session, name: &str) -> Result<Vec<RevisionInfo>>
     Ok(revisions)
 }
 
+#[boxed]
 pub async fn has_release(session: &Session, name: &str) -> Result<bool> {
     let (cluster, release) = (&session.cluster, session.release_id(name)?);
     Ok(Record::load(cluster, &release).await?.exists() || has_remains(cluster, &release, false).await?)
 }
 
+#[boxed]
 pub async fn has_kept_data(session: &Session, name: &str) -> Result<bool> {
     let cluster = &session.cluster;
     Ok(pkg_deploy::has_left_data(cluster, &session.release_id(name)?).await?)
 }
 
+#[boxed]
 pub async fn revision(session: &Session, name: &str, revision: Option<u32>) -> Result<RevisionInfo> {
     let current = load_by_name_despite_damage(session, name).await?;
     let number = revision.unwrap_or(current.newest()?.number);
@@ -266,6 +274,7 @@ async fn content_at(cluster: &Cluster, current: &CurrentRelease, revision: Optio
     }
 }
 
+#[boxed]
 pub async fn compare_revisions(
     session: &Session,
     name: &str,
@@ -284,11 +293,13 @@ pub async fn compare_revisions(
     Ok(compare_sides(&Sources::new(), &current.record.release.namespace, sides.into(), show_secrets)?)
 }
 
+#[boxed]
 pub async fn notes(session: &Session, name: &str, revision: Option<u32>) -> Result<Option<String>> {
     let current = load_by_name_despite_damage(session, name).await?;
     Ok(Details::of(&content_at(&session.cluster, &current, revision).await?)?.notes)
 }
 
+#[boxed]
 pub async fn get(session: &Session, name: &str, revision: Option<u32>, part: Part) -> Result<Documents> {
     let current = load_by_name_despite_damage(session, name).await?;
     let (record, content) = (&current.record, content_at(&session.cluster, &current, revision).await?);
@@ -308,6 +319,7 @@ pub async fn get(session: &Session, name: &str, revision: Option<u32>, part: Par
     }))
 }
 
+#[boxed]
 pub async fn who(session: &Session, object: &str) -> Result<Owner> {
     let cluster = &session.cluster;
     let (word, name) = object.split_once('/').filter(|(_, name)| !name.is_empty()).ok_or_else(|| {
@@ -340,14 +352,17 @@ pub async fn who(session: &Session, object: &str) -> Result<Owner> {
     Ok(owner)
 }
 
+#[boxed]
 pub async fn monitor(session: &Session, all_namespaces: bool) -> Result<Monitor> {
     Ok(Monitor::new(&session.cluster, session.scope(all_namespaces)))
 }
 
+#[boxed]
 pub async fn ping(session: &Session) -> Result<()> {
     Ok(pkg_deploy::ping(&session.cluster, session.namespace()).await?)
 }
 
+#[boxed]
 pub async fn masked_notes(session: &Session, name: &str) -> Result<Option<String>> {
     let current = load_by_name(session, name).await?;
     current.latest()?;

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use async_recursion::async_recursion as boxed;
 use pkg_bundle::Selector;
 use pkg_deploy::Membership;
 use pkg_document::{Diagnostic, Sources};
@@ -107,6 +108,7 @@ impl Intent {
     }
 }
 
+#[boxed]
 pub async fn read_requests(fetcher: &Fetcher, path: &Path) -> Result<Vec<Intent>> {
     let (file, sources) = (File::read(path)?, Sources::new());
     let mut warnings = Vec::new();

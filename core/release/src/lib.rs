@@ -31,6 +31,7 @@ mod rendered_revision;
 mod rerun;
 mod revision;
 mod saved;
+mod scout;
 mod session;
 mod stable_render;
 mod staged;

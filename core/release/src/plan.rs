@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use futures::future::try_join_all;
-use pkg_deploy::{Attempts, Cluster, Revision, State};
+use pkg_deploy::{Attempts, Cluster, Revision, State, StoredRevision};
 use pkg_document::{Diagnostic, Sources};
 use pkg_plan::{Allow, History, HookEvent, Manifest, Operation, Peers, PlanInput};
 use pkg_report::Error;
@@ -40,6 +40,8 @@ pub struct Plan {
     pub(crate) steps: pkg_plan::Plan,
     /// For a run of the controller's, what it records of its earlier tries.
     pub(crate) attempts: Option<Attempts>,
+    /// The desired revision's content and bundle, once they are in the cluster.
+    pub(crate) stored: Option<StoredRevision>,
     pub(crate) sources: Arc<Sources>,
     pub(crate) catalog: Arc<pkg_plan::Discovery>,
     /// The API server's address.
@@ -65,6 +67,7 @@ impl Plan {
             mode: Mode::NewRevision,
             steps,
             attempts: None,
+            stored: None,
             sources: sources.clone(),
             catalog: cluster.catalog(),
             server: cluster.server().to_owned(),
@@ -99,6 +102,14 @@ impl Plan {
 
     pub(crate) fn is_idle(&self) -> bool {
         self.mode == Mode::NoOp
+    }
+
+    pub(crate) fn makes_revision(&self) -> bool {
+        match self.mode {
+            Mode::NoOp => false,
+            Mode::Repair | Mode::RecordOnly => !self.is_recorded(),
+            Mode::Resume | Mode::NewRevision => self.desired.operation != Operation::Uninstall,
+        }
     }
 
     /// Whether the desired revision is the latest one, and that was deployed.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use async_recursion::async_recursion as boxed;
 use pkg_bundle::{Digest, Reference};
 use pkg_document::Sources;
 use pkg_fetch::{Fetched, Fetcher, fetch};
@@ -28,6 +29,7 @@ impl SourceProbe {
     }
 
     /// False also if the source cannot be fetched.
+    #[boxed]
     pub async fn is_unchanged(&self, fetcher: &Fetcher) -> bool {
         let fetcher = Fetcher { events: Arc::new(drop), ..fetcher.clone() }.with_client((*self.settings).clone());
         let fetched = fetch(&fetcher, &Arc::new(Sources::new()), &self.reference).await;

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use async_recursion::async_recursion as boxed;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use pkg_deploy::{Cluster, Connection};
@@ -60,6 +61,7 @@ impl Connector {
         Self { fetcher, cluster, known_sources: None }
     }
 
+    #[boxed]
     pub async fn session(&self) -> Result<Session, Diagnostic> {
         let (cluster, given_namespace) = (self.cluster.get().await?.clone(), self.cluster.namespace.clone());
         let (version, render_slots) = (Arc::default(), Semaphore::new(pkg_worker::cores()).into());
@@ -73,6 +75,7 @@ impl Connector {
     }
 
     /// The same, with events of its own and its own knowledge of which values are secret.
+    #[boxed]
     pub async fn apart(&self, events: Events) -> Result<Self, Diagnostic> {
         let parent = self.cluster.events.clone();
         let events: Events =
@@ -83,6 +86,7 @@ impl Connector {
 
     /// A session with the rights of a service account, and with nothing of this machine's. Sessions with the same `uid`
     /// share a cache, so an account that is made anew gets nothing of an earlier one of its name.
+    #[boxed]
     pub async fn acting_as(
         &self,
         namespace: &str,
@@ -166,6 +170,7 @@ impl Session {
         Self { cluster, fetcher, given_namespace, ..self.clone() }
     }
 
+    #[boxed]
     pub async fn version(&self) -> Result<String, Diagnostic> {
         self.version.get_or_try_init(|| self.cluster.version()).await.cloned()
     }

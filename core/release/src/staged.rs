@@ -5,6 +5,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use async_recursion::async_recursion as boxed;
 use pkg_deploy::{Membership, Record};
 use pkg_document::{Diagnostic, Remedy, Sources, some_of};
 use pkg_plan::{Action, Allow, Expected, Manifest, Operation, Peers, ReleaseId, Step};
@@ -14,7 +15,7 @@ use pkg_spec::Requested;
 
 use crate::adopt::{adopt, preview_record};
 use crate::current::{CurrentRelease, has_remains, load_despite_damage, of_record};
-use crate::deploy::{carry_out, is_at_rest, plan_unmanaged};
+use crate::deploy::{carry_out, is_at_rest, plan_run};
 use crate::desired::declared_revision;
 use crate::intent::{InStack, Intent, IntentKind, SharedPackage};
 use crate::managed::refuse_managed;
@@ -62,6 +63,7 @@ pub struct Planned {
 impl Loaded {
     /// `session` is the release's own, and the cluster's APIs must have been discovered. Helm is asked for the release
     /// if `pkg` does not have it, and with `adopts` in any case, because an adoption may have been cut short.
+    #[boxed]
     pub async fn load(session: Session, release: &ReleaseId, adopts: bool) -> Result<Self> {
         let mut current = load_despite_damage(&session.cluster, release).await?;
         let mut imported = None;
@@ -90,6 +92,7 @@ impl Loaded {
     }
 
     /// Whether an uninstall has anything to do.
+    #[boxed]
     pub async fn has_remains(&self, with_data: bool) -> Result<bool> {
         let record = &self.current.record;
         let exists = self.is_helms || record.exists() && !record.is_uninstalled();
@@ -97,6 +100,7 @@ impl Loaded {
     }
 
     /// Of `peers`, only what is expected counts here.
+    #[boxed]
     pub async fn render(self, wanted: Wanted, peers: &Peers) -> Result<Draft> {
         let Wanted { requested, package, allow, adopt_from, regenerate, membership, description } = wanted;
         let name = self.current.record.release.name.clone();
@@ -137,6 +141,7 @@ impl Draft {
     }
 
     /// With `for_run`, a release that the controller manages is refused.
+    #[boxed]
     pub async fn plan(self, peers: Peers, for_run: bool) -> Result<Planned> {
         let Self { loaded: Loaded { session, current, is_helms }, mut intent, sources, desired } = self;
         if for_run {
@@ -187,6 +192,7 @@ impl Planned {
 
     /// With `is_stale`, something that the plan rests on has changed since, so it is made again. The new plan never
     /// deletes or recreates more than was shown, and if a person has agreed to the old one it changes nothing more.
+    #[boxed]
     pub async fn carry_out(self, is_stale: bool, options: &RunOptions) -> Result<Outcome> {
         let Self { session, intent, mut plan, is_helms, is_at_rest: mut at_rest } = self;
         let (shown, amendment) = (Shown::of(&plan), intent.read_inputs()?);
@@ -196,11 +202,10 @@ impl Planned {
             adopt(&session, &plan.current.record.release.name, &own_options, |_| true).await?;
         }
         if is_stale || is_helms {
-            plan = options.unless_interrupted(plan_unmanaged(&session, &intent, &amendment)).await?;
-            at_rest = is_at_rest(&session.cluster, &intent, &plan).await;
+            (plan, at_rest) = options.unless_interrupted(plan_run(&session, &intent, &amendment)).await?;
         }
         let mut refusal = None;
-        let review = |plan: &Plan| {
+        let mut review = |plan: &Plan| {
             let (losses, others) = shown.lacks(plan);
             let unseen = if options.interactive { [losses, others.clone()].concat() } else { losses };
             if !unseen.is_empty() && plan.obstacles().is_none() {
@@ -213,7 +218,8 @@ impl Planned {
             }
             refusal.is_none()
         };
-        let outcome = Box::pin(carry_out(&session, (&intent, &amendment), plan, at_rest, &own_options, review)).await;
+        let outcome =
+            Box::pin(carry_out(&session, (&intent, &amendment), plan, at_rest, &own_options, &mut review)).await;
         outcome.map_err(|error| refusal.map_or(error, Error::from))
     }
 }

@@ -1,5 +1,6 @@
 //! How a release is doing: its objects, their Pods, what is wrong, and what its overlays change.
 
+use async_recursion::async_recursion as boxed;
 use pkg_deploy::{Health, ObjectStatus};
 use pkg_document::Diagnostic;
 use pkg_render::{Action, OverlayEffect};
@@ -95,6 +96,7 @@ pub(crate) fn overlay_status(effect: &OverlayEffect, request: &Request) -> Overl
     OverlayStatus { name: name.clone(), source: source.into(), changes: effect.changes.iter().map(change).collect() }
 }
 
+#[boxed]
 pub async fn status(session: &Session, name: &str) -> Result<Status> {
     let (current, cluster) = (load_by_name(session, name).await?, &session.cluster);
     let (record, details) = (&current.record, &current.details);

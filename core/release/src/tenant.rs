@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use async_recursion::async_recursion as boxed;
 use pkg_bundle::Digest;
 use pkg_deploy::{Health, Lock, Record, Settings, State, plan_put_back, put_back};
 use pkg_document::{Diagnostic, Node, Sources};
@@ -36,6 +37,7 @@ impl Tenant {
     }
 
     /// Fetches, renders and plans what a resource asks for. `packages` are the Packages for a PackageInstall.
+    #[boxed]
     pub async fn plan(&self, resource: &Value, packages: Vec<Value>) -> Result<CheckedPlan> {
         let packages: Vec<Node> = packages.into_iter().map(Node::from).collect();
         let requested = read_resource(self.manager, &resource.clone().into(), &packages)?;
@@ -54,6 +56,7 @@ impl Tenant {
 
     /// Plans the way back to what the release has written, which needs no source. `None` unless the latest revision is
     /// ours, and is not being uninstalled.
+    #[boxed]
     pub async fn plan_recorded(&self) -> Result<Option<CheckedPlan>> {
         let (cluster, sources) = (&self.session.cluster, &Arc::new(Sources::new()));
         let current = load_despite_damage(cluster, &self.release).await?;
@@ -88,6 +91,7 @@ impl Tenant {
 
     /// Plans the way back from a revision that has failed to the last good one. `None` if there is no such way, or no
     /// need for it.
+    #[boxed]
     pub async fn plan_rollback(&self) -> Result<Option<CheckedPlan>> {
         let record = Record::load(&self.session.cluster, &self.release).await?;
         let has_failed = record
@@ -106,6 +110,7 @@ impl Tenant {
     }
 
     /// `None` if no resource of this kind has deployed the release.
+    #[boxed]
     pub async fn plan_uninstall(&self) -> Result<Option<CheckedPlan>> {
         let current = load_despite_damage(&self.session.cluster, &self.release).await?;
         let is_half_erased = current.record.exists() && current.record.latest().is_none();
@@ -118,6 +123,7 @@ impl Tenant {
     }
 
     /// Returns the release's revision, which is 0 after an uninstall; `None` if another writer has overtaken the plan.
+    #[boxed]
     pub async fn apply(&self, checked: CheckedPlan, options: &RunOptions, rollout: &Rollout) -> Result<Option<u32>> {
         let (cluster, settings) = (&self.session.cluster, options.settings());
         // Each try watches the lock anew, so a short timeout would never see that of a dead holder expire.
@@ -149,6 +155,7 @@ impl Tenant {
     }
 
     /// Why the objects of a plan without changes are not ready, if they are not.
+    #[boxed]
     pub async fn diagnose(&self, checked: &CheckedPlan) -> Result<Option<String>> {
         if checked.looks_ready() {
             return Ok(None);

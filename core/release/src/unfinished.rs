@@ -6,6 +6,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::{Arc, OnceLock};
 
+use async_recursion::async_recursion as boxed;
 use pkg_deploy::{Cluster, ReadError, Record, State, plan_put_back, put_back};
 use pkg_document::{Diagnostic, Sources};
 use pkg_plan::{Action, HookEvent, Manifest};
@@ -76,6 +77,7 @@ impl Rollout {
 
     /// Puts back what has drifted, and names it. An object that the run has not `written` yet stays as it was before.
     /// No hook may be running, and this must be cancelled when the run writes again.
+    #[boxed]
     pub async fn correct_drift(&self, written: &BTreeSet<ObjectName>, options: &RunOptions) -> Result<Vec<ObjectName>> {
         let Some(locked) = self.locked.get() else { return Ok(Vec::new()) };
         let (cluster, sources, mut manifest) = (&locked.apart(Arc::new(drop)), Sources::new(), self.manifest.clone());

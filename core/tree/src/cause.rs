@@ -3,11 +3,10 @@
 //! A field's origins name every line that had a part in its value, and those of them that were edited are its cause.
 //! An edit can also act from afar, as a condition or a chart's version does. Then the unit's edited inputs are named.
 
+use imara_diff::{Algorithm, Diff, InternedInput};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::time::Duration;
 
 use pkg_document::{Node, Sources};
-use similar::{DiffOp, TextDiff};
 
 use crate::git::Changes;
 use crate::unit::Unit;
@@ -47,9 +46,11 @@ impl<'a> Edits<'a> {
             let texts = [before.as_deref(), after.as_deref()]
                 .map(|it| String::from_utf8_lossy(it.unwrap_or_default()).replace("\r\n", "\n"));
             let mut file = EditedFile { is_gone: after.is_none(), ..EditedFile::default() };
-            let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(&texts[0], &texts[1]);
-            for edit in diff.ops().iter().filter(|it| !matches!(it, DiffOp::Equal { .. })) {
-                let (old, new) = (edit.old_range(), edit.new_range());
+            let input = InternedInput::new(texts[0].as_str(), texts[1].as_str());
+            let mut diff = Diff::compute(Algorithm::Myers, &input);
+            diff.postprocess_no_heuristic(&input);
+            for edit in diff.hunks() {
+                let [old, new] = [edit.before, edit.after].map(|lines| lines.start as usize..lines.end as usize);
                 file.starts.push(new.start + 1);
                 file.lines[0].extend(
                     old.clone()

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use async_recursion::async_recursion as boxed;
 use pkg_document::{Diagnostic, Extent, FileSet, Sources};
 use pkg_render::{FileSystem, Inputs, Package, Rendered};
 
@@ -27,6 +28,7 @@ fn fault() -> Diagnostic {
 
 impl Renderer {
     /// Nothing else may add to `sources` meanwhile.
+    #[boxed]
     pub async fn render(
         &self,
         sources: &Arc<Sources>,
@@ -48,6 +50,7 @@ impl Renderer {
     }
 
     /// Builds a kustomization to find every file that it reads. Messages call its directory `label`.
+    #[boxed]
     pub async fn carry_bases(
         &self,
         sources: &Arc<Sources>,

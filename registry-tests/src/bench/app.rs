@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use pkg_registry_tests::{Namespace, Result};
+use pkg_registry_tests::{Api, Namespace, Result};
 use serde_json::{Value, json};
 
 use crate::ensure;
@@ -42,8 +42,12 @@ impl App {
 
     /// Fails unless the namespace holds just these objects, with every Deployment ready.
     pub(crate) fn verify(self, namespace: &Namespace) -> Result<()> {
-        let list = |api_version, plural| namespace.api().list(&namespace.path(api_version, plural));
-        let (maps, deployments) = (list("v1", "configmaps"), list("apps/v1", "deployments"));
+        self.verify_in(namespace.api(), namespace.name())
+    }
+
+    pub(crate) fn verify_in(self, api: &Api, namespace: &str) -> Result<()> {
+        let list = |root, plural| api.list(&format!("/{root}/namespaces/{namespace}/{plural}"));
+        let (maps, deployments) = (list("api/v1", "configmaps"), list("apis/apps/v1", "deployments"));
         let ready = deployments.iter().filter(|deployment| deployment["status"]["availableReplicas"] == 1).count();
         ensure(ready == deployments.len(), || format!("{ready} of {} Deployments are ready", deployments.len()))?;
         let (live, wanted) = (essence(maps.iter().chain(&deployments)), essence(self.objects().iter()));

@@ -76,8 +76,8 @@ fn tenant(sandbox: &Sandbox) -> Namespace<'_> {
 fn install(bench: &Workbench, home: &Namespace) -> Result<()> {
     let package = Path::new(env!("CARGO_MANIFEST_DIR")).join("../packages/pkg-controller");
     std::os::unix::fs::symlink(package, bench.path("controller"))?;
-    bench.run_in(Some(home), 0, "pkg install controller ./controller")?;
-    let token = bench.run_in(Some(home), 0, "kubectl create token controller")?.stdout;
+    bench.run_in(Some(home.kubeconfig()), 0, "pkg install controller ./controller")?;
+    let token = bench.run_in(Some(home.kubeconfig()), 0, "kubectl create token controller")?.stdout;
     let mut config: serde_json::Value = serde_json::from_slice(&fs::read(home.kubeconfig())?)?;
     config["users"][0]["user"] = json!({"token": token.trim()});
     bench.write(KUBECONFIG, &config.to_string())
@@ -131,8 +131,10 @@ fn rest(sandbox: &Sandbox, controller: &mut Controller) -> Result<()> {
 impl Controller {
     fn start(bench: &Workbench, home: &Namespace) -> Result<Self> {
         bench.forget_caches()?;
-        let mut command =
-            bench.command(Some(home), &format!("pkg controller --listen 127.0.0.1:0 --kubeconfig {KUBECONFIG}"))?;
+        let mut command = bench.command(
+            Some(home.kubeconfig()),
+            &format!("pkg controller --listen 127.0.0.1:0 --kubeconfig {KUBECONFIG}"),
+        )?;
         Ok(Self(command.stdout(Stdio::null()).stderr(File::create(bench.path(LOG))?).spawn()?))
     }
 

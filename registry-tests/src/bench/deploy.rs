@@ -1,5 +1,7 @@
 //! The section `deploy`: each tool takes a release through its life, in a namespace of its own.
 
+use std::path::Path;
+
 use pkg_registry_tests::{Namespace, Result, Sandbox, eventually};
 use serde_json::json;
 
@@ -10,7 +12,7 @@ use crate::workbench::{Ran, Workbench};
 use crate::{MOST_FOR_PEERS, ensure};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Tool {
+pub(crate) enum Tool {
     Pkg,
     Floor,
     Kubectl,
@@ -18,7 +20,7 @@ enum Tool {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Step {
+pub(crate) enum Step {
     Install,
     Unchanged,
     Diff,
@@ -28,7 +30,7 @@ enum Step {
 
 const TOOLS: [(Tool, &str); 4] =
     [(Tool::Pkg, "pkg"), (Tool::Floor, "floor"), (Tool::Kubectl, "kubectl"), (Tool::Helm, "helm")];
-const STEPS: [(Step, &str); 5] = [
+pub(crate) const STEPS: [(Step, &str); 5] = [
     (Step::Install, "install"),
     (Step::Unchanged, "unchanged upgrade"),
     (Step::Diff, "diff"),
@@ -37,12 +39,13 @@ const STEPS: [(Step, &str); 5] = [
 ];
 
 /// One tool and one release.
-struct Trial<'a> {
+pub(crate) struct Trial<'a> {
     bench: &'a Workbench,
     namespace: &'a Namespace<'a>,
     floor: Floor<'a>,
     tool: Tool,
     app: App,
+    kubeconfig: &'a Path,
 }
 
 pub(crate) fn run(bench: &Workbench, sizes: &[usize]) -> Result<()> {
@@ -56,14 +59,30 @@ pub(crate) fn run(bench: &Workbench, sizes: &[usize]) -> Result<()> {
                 continue;
             }
             let namespace = sandbox.namespace();
-            let trial = Trial { bench, namespace: &namespace, floor: Floor::new(&namespace, concurrency)?, tool, app };
-            trial.repeat(runs, name, &mut table)?;
+            Trial::new(bench, &namespace, concurrency, tool, app)?.repeat(runs, name, &mut table)?;
         }
     }
     Ok(())
 }
 
-impl Trial<'_> {
+impl<'a> Trial<'a> {
+    /// `concurrency` is the floor's.
+    pub(crate) fn new(
+        bench: &'a Workbench,
+        namespace: &'a Namespace,
+        concurrency: usize,
+        tool: Tool,
+        app: App,
+    ) -> Result<Self> {
+        let floor = Floor::new(namespace, concurrency)?;
+        Ok(Self { bench, namespace, floor, tool, app, kubeconfig: namespace.kubeconfig() })
+    }
+
+    /// Has the tool reach the cluster in another way.
+    pub(crate) fn through(self, kubeconfig: &'a Path) -> Self {
+        Self { kubeconfig, ..self }
+    }
+
     fn repeat(&self, runs: usize, name: &str, table: &mut Table) -> Result<()> {
         // Helm has no diff without a plugin.
         let steps = STEPS.into_iter().filter(|(step, _)| (self.tool, *step) != (Tool::Helm, Step::Diff));
@@ -75,13 +94,28 @@ impl Trial<'_> {
                     table.row(case, name, samples);
                 }
             }
-            self.await_collection();
+            self.await_collection(self.namespace.name());
         }
         if self.tool == Tool::Floor {
             let samples: Result<Vec<Sample>> = (0..runs).map(|_| self.uninstall_in_order()).collect();
             table.row("uninstall", "floor, in order", &samples?);
         }
+        if self.tool == Tool::Pkg {
+            let samples: Result<Vec<Sample>> = (0..runs).map(|run| self.install_into_new_namespace(run)).collect();
+            table.row("install", "pkg, with --create-namespace", &samples?);
+        }
         Ok(())
+    }
+
+    fn install_into_new_namespace(&self, run: usize) -> Result<Sample> {
+        let (name, audit) = (format!("{}-{run}", self.namespace.name()), self.namespace.audit());
+        let chart = format!("app ./app-chart {}", self.app.values());
+        let sample = self.exits(0, &format!("pkg install {chart} -n {name} --create-namespace --timeout 30m"))?.sample;
+        let requests = Some(audit.requests().len());
+        self.app.verify_in(self.namespace.api(), &name)?;
+        self.exits(0, &format!("pkg uninstall app -n {name} --timeout 30m"))?;
+        self.await_collection(&name);
+        Ok(Sample { requests, ..sample })
     }
 
     fn uninstall_in_order(&self) -> Result<Sample> {
@@ -90,12 +124,12 @@ impl Trial<'_> {
         let sample = self.floor.delete_in_order(self.app)?.sample;
         let requests = Some(audit.requests().len());
         App::GONE.verify(self.namespace)?;
-        self.await_collection();
+        self.await_collection(self.namespace.name());
         Ok(Sample { requests, ..sample })
     }
 
     /// Takes a step, and checks what it did to the cluster.
-    fn measure(&self, step: Step) -> Result<Sample> {
+    pub(crate) fn measure(&self, step: Step) -> Result<Sample> {
         let altered = App { word: ALTERED, ..self.app };
         let (asked, after) = match step {
             Step::Install | Step::Unchanged => (self.app, self.app),
@@ -152,12 +186,13 @@ impl Trial<'_> {
     }
 
     fn exits(&self, code: i32, line: &str) -> Result<Ran> {
-        self.bench.run_in(Some(self.namespace), code, line)
+        self.bench.run_in(Some(self.kubeconfig), code, line)
     }
 
     /// Keeps the cluster's work on this release's Pods out of the next measurement.
-    fn await_collection(&self) {
-        for path in [self.namespace.path("apps/v1", "replicasets?limit=1"), self.namespace.path("v1", "pods?limit=1")] {
+    fn await_collection(&self, namespace: &str) {
+        for (root, plural) in [("apis/apps/v1", "replicasets"), ("api/v1", "pods")] {
+            let path = format!("/{root}/namespaces/{namespace}/{plural}?limit=1");
             eventually("the Pods to go", || self.namespace.api().list(&path).is_empty().then_some(()));
         }
     }

@@ -5,8 +5,10 @@
 mod app;
 mod controller;
 mod deploy;
+mod distance;
 mod floor;
 mod machine;
+mod overlays;
 mod registry;
 mod render;
 mod review;
@@ -48,6 +50,9 @@ struct Options {
     /// How often to measure each row [default: quick rows more often than slow ones]
     #[arg(long, value_name = "N", value_parser = at_least(1))]
     runs: Option<usize>,
+    /// How many overlays a package has, each for one of as many objects
+    #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "200,2000", value_parser = at_least(1))]
+    overlay_sizes: Vec<usize>,
     /// How many releases a stack has; above 100, only pkg runs it
     #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "100,1000", value_parser = at_least(1))]
     stack_sizes: Vec<usize>,
@@ -65,6 +70,8 @@ enum Section {
     Render,
     Registry,
     Deploy,
+    RoundTrips,
+    Overlays,
     Stack,
     Review,
     Controller,
@@ -97,6 +104,8 @@ fn run(options: &Options) -> Result<()> {
             Section::Render => render::run(&bench, &options.sizes)?,
             Section::Registry => registry::run(&bench)?,
             Section::Deploy => deploy::run(&bench, &options.sizes)?,
+            Section::RoundTrips => distance::run(&bench)?,
+            Section::Overlays => overlays::run(&bench, &options.overlay_sizes)?,
             Section::Stack => stack::run(&bench, &options.stack_sizes)?,
             Section::Review => review::run(&bench, &options.review_sizes)?,
             Section::Controller => controller::run(&bench, options.releases)?,

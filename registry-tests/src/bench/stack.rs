@@ -51,7 +51,7 @@ pub(crate) fn run(bench: &Workbench, sizes: &[usize]) -> Result<()> {
 
 fn measure(bench: &Workbench, namespace: &Namespace, line: &str, size: usize) -> Result<Sample> {
     let audit = namespace.audit();
-    let sample = bench.run_in(Some(namespace), 0, line)?.sample;
+    let sample = bench.run_in(Some(namespace.kubeconfig()), 0, line)?.sample;
     let requests = Some(audit.requests().len());
     let maps = namespace.api().list(&namespace.path("v1", "configmaps"));
     let (found, wanted) =

@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
-use pkg_registry_tests::{Namespace, Result, tools};
+use pkg_registry_tests::{Result, tools};
 use tempfile::TempDir;
 
 use crate::ensure;
@@ -66,9 +66,9 @@ impl Workbench {
     }
 
     /// Measures a command that must exit with `code`.
-    pub(crate) fn run_in(&self, namespace: Option<&Namespace>, code: i32, line: &str) -> Result<Ran> {
-        let command = self.command(namespace, line)?;
-        let mut copy = self.isolated(env::current_exe()?, namespace);
+    pub(crate) fn run_in(&self, kubeconfig: Option<&Path>, code: i32, line: &str) -> Result<Ran> {
+        let command = self.command(kubeconfig, line)?;
+        let mut copy = self.isolated(env::current_exe()?, kubeconfig);
         copy.arg(stopwatch::FLAG).arg(command.get_program()).args(command.get_args());
         let output = copy.stderr(Stdio::inherit()).output()?;
         ensure(output.status.success(), || format!("cannot run `{line}`"))?;
@@ -82,22 +82,22 @@ impl Workbench {
     }
 
     /// `line` is split at spaces. Its first word is `pkg` or one of the sandbox's tools.
-    pub(crate) fn command(&self, namespace: Option<&Namespace>, line: &str) -> Result<Command> {
+    pub(crate) fn command(&self, kubeconfig: Option<&Path>, line: &str) -> Result<Command> {
         let mut words = line.split_whitespace();
         let program = match words.next().unwrap_or_default() {
             "pkg" => self.pkg.clone(),
             tool => tools::find(tool)?,
         };
-        let mut command = self.isolated(program, namespace);
+        let mut command = self.isolated(program, kubeconfig);
         command.args(words);
         Ok(command)
     }
 
-    fn isolated(&self, program: PathBuf, namespace: Option<&Namespace>) -> Command {
+    fn isolated(&self, program: PathBuf, kubeconfig: Option<&Path>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.directory.path()).stdin(Stdio::null()).env_clear().env("HOME", self.path("home"));
         command.envs(env::var_os("PATH").map(|path| ("PATH", path)));
-        command.envs(namespace.map(|namespace| ("KUBECONFIG", namespace.kubeconfig())));
+        command.envs(kubeconfig.map(|path| ("KUBECONFIG", path)));
         command
     }
 

@@ -9,13 +9,13 @@ use crate::desk::{Desk, PKG, Said, finish};
 fn bench(pkg: &str, sections: &str) -> Said {
     let mut command = Command::new(env!("CARGO_BIN_EXE_bench"));
     command.args(["--pkg", pkg, "--only", sections, "--sizes", "10", "--stack-sizes", "2", "--runs", "1"]);
-    command.args(["--review-sizes", "2"]);
+    command.args(["--review-sizes", "2", "--overlay-sizes", "2"]);
     finish(command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap())
 }
 
 #[test]
 fn it_measures_each_tool_and_counts_requests() {
-    let said = bench(PKG, "start-up,render,registry,deploy,stack,review");
+    let said = bench(PKG, "start-up,render,registry,deploy,overlays,stack,review");
     assert_eq!(said.code, Some(0), "{}", said.all());
     let cells = |start: &str| -> Vec<String> {
         let row = said.stdout.lines().find(|line| line.starts_with(&format!("| {start} |")));
@@ -46,6 +46,8 @@ fn a_program_that_only_claims_success_fails_the_run() {
     for (section, complaint) in [
         ("start-up", "pkg printed no version"),
         ("render", "gave different objects"),
+        ("overlays", "0 objects are changed, not 2"),
+        ("round-trips", "there are 0 objects, not 10"),
         ("stack", "gave different objects"),
         ("review", "0 releases differ, not 1"),
         ("registry", "`helm pull"),

@@ -1,4 +1,4 @@
-//! Input past a limit is refused by name, with the program's memory capped as docs/limits.md promises.
+//! Input past a limit is refused by name, with the program's memory capped as docs/reference/limits.md promises.
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};

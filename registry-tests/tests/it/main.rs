@@ -19,6 +19,7 @@ mod data;
 mod deadlocks;
 mod desk;
 mod diff;
+mod distance;
 mod embed;
 mod environments;
 mod explain;

@@ -3,6 +3,7 @@
 mod index;
 mod parse;
 
+use async_recursion::async_recursion as boxed;
 use pkg_document::{Diagnostic, ErrorKind, Remedy};
 use pkg_net::is_loopback;
 use pkg_version::{Range, Version};
@@ -84,6 +85,7 @@ impl ChartRepository {
 
 impl Client {
     /// The repository's index as it is now. An unchanged one is neither parsed nor, given an ETag, downloaded again.
+    #[boxed]
     pub async fn chart_index(&self, repository: &ChartRepository) -> Result<ChartIndex> {
         self.with_deadline().with_tls(&repository.tls).refresh_index(repository, self.stored_index(repository)).await
     }
@@ -94,6 +96,7 @@ impl Client {
     }
 
     /// An exact version, or an archive's digest, that was pulled before needs no network.
+    #[boxed]
     pub async fn pull_chart(&self, repository: &ChartRepository, chart: &str, selector: &Selector) -> Result<Package> {
         let (client, stored) = (self.with_deadline().with_tls(&repository.tls), self.stored_index(repository));
         let is_fixed = match selector {

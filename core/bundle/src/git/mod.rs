@@ -10,6 +10,7 @@ mod route;
 mod submodule;
 mod tree;
 
+use async_recursion::async_recursion as boxed;
 use pkg_document::{Diagnostic, FileSet};
 use pkg_version::Range;
 use reqwest::Url;
@@ -54,6 +55,7 @@ struct Rest {
 impl Client {
     /// Fetches a directory with all its submodules and LFS files. A full commit that was fetched before needs neither
     /// the network nor `git`.
+    #[boxed]
     pub async fn fetch_git(&self, source: &GitSource) -> Result<Checkout> {
         let client = self.with_deadline();
         let mut checkout = client.fetch_git_tree(source).await?;
@@ -62,6 +64,7 @@ impl Client {
     }
 
     /// Fetches only what the commit itself holds, for a caller that can tell which of the rest it needs.
+    #[boxed]
     pub async fn fetch_git_tree(&self, source: &GitSource) -> Result<Checkout> {
         let (client, source) = (self.with_deadline(), source.clone());
         blocking(move || client.checkout(&source).map_err(|error| error.context(format_args!("cannot fetch {source}"))))

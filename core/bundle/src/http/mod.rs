@@ -11,6 +11,7 @@ use std::sync::PoisonError;
 use std::time::Duration;
 use std::{io, iter};
 
+use async_recursion::async_recursion as boxed;
 use bytes::Bytes;
 use pkg_document::{Diagnostic, FileSet};
 use pkg_net::Destination;
@@ -102,6 +103,7 @@ fn time_to_move(bytes: u64) -> Duration {
 
 impl Client {
     /// Fetches a file over HTTP or HTTPS. With a digest, it is checked and cached.
+    #[boxed]
     pub async fn download(&self, url: &str, sha256: Option<Digest>) -> Result<Vec<u8>> {
         let url = parse_url(url)?;
         let login = self.given_login(&url).and_then(crate::Login::header);
@@ -112,6 +114,7 @@ impl Client {
 
     /// Posts to a webhook, and fails unless the status is 2xx. It sends no login but the URL's own. No error or event
     /// holds more of the URL than its scheme, host and port, or any of the answer's body.
+    #[boxed]
     pub async fn post_json(&self, url: &str, body: &serde_json::Value) -> Result<()> {
         let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url =

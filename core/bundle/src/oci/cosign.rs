@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use async_recursion::async_recursion as boxed;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use bytes::Bytes;
@@ -165,6 +166,7 @@ impl Client {
     /// Signs the digest that a selector stands for now. Other signatures are kept.
     ///
     /// A registry that refuses the media types of a Sigstore bundle gets the signature under a tag.
+    #[boxed]
     pub async fn sign(
         &self,
         repository: &Repository,

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use async_recursion::async_recursion as boxed;
 use pkg_document::Diagnostic;
 use reqwest::Method;
 
@@ -13,6 +14,7 @@ use crate::{Client, Login, Registry, Result};
 impl Client {
     /// Checks a login against the registry and stores it as Docker does. If the registry has a prefix, the login is for
     /// that path alone. Returns the file or helper that has it.
+    #[boxed]
     pub async fn login(&self, registry: &Registry, login: Login) -> Result<String> {
         let (host, scope) = scope_of(registry)?;
         self.with_deadline().check_and_store(host, &scope, login).await
@@ -20,6 +22,7 @@ impl Client {
 
     /// As [`Client::login`], but for the whole host, unless that would replace another login. One user may have
     /// a token for each path.
+    #[boxed]
     pub async fn login_for_source(&self, registry: &Registry, login: Login) -> Result<String> {
         let ((host, scope), client) = (scope_of(registry)?, self.with_deadline());
         let scope = match Keychain::open(&client, self.docker_config()?)?.get(&scope).await? {
@@ -44,6 +47,7 @@ impl Client {
     }
 
     /// Returns whether there was a login.
+    #[boxed]
     pub async fn logout(&self, registry: &Registry) -> Result<bool> {
         let ((host, scope), client) = (scope_of(registry)?, self.with_deadline());
         self.forget_servers();

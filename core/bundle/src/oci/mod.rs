@@ -14,6 +14,7 @@ mod store;
 mod unpack;
 mod verify;
 
+use async_recursion::async_recursion as boxed;
 use bytes::Bytes;
 use pkg_document::{Diagnostic, some_of};
 use pkg_version::{Range, Version};
@@ -43,17 +44,20 @@ pub struct Pinned {
 
 impl Client {
     /// The tags that are versions, highest first.
+    #[boxed]
     pub async fn versions(&self, repository: &Repository) -> Result<Vec<Version>> {
         Ok(versions_of(&self.with_deadline().reader(repository).tags().await?))
     }
 
     /// Finds what a selector stands for, without fetching the package.
+    #[boxed]
     pub async fn resolve(&self, repository: &Repository, selector: &Selector) -> Result<Pinned> {
         let (tag, manifest) = self.with_deadline().reader(repository).find(selector).await?;
         Ok(Pinned { tag, digest: Digest::of(&manifest) })
     }
 
     /// Whether the registry has this manifest in this repository now, whatever the cache holds.
+    #[boxed]
     pub async fn holds(&self, repository: &Repository, digest: Digest) -> Result<bool> {
         Ok(match self.with_deadline().reader(repository).backend().await? {
             Backend::Remote(remote) => remote.has_manifest(digest).await?,
@@ -62,6 +66,7 @@ impl Client {
     }
 
     /// A digest that was pulled before needs no network.
+    #[boxed]
     pub async fn pull(&self, repository: &Repository, selector: &Selector) -> Result<Package> {
         self.with_deadline().pull_listed(repository, selector, None).await
     }

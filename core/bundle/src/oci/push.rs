@@ -1,5 +1,6 @@
 //! Publishes a bundle or chart under its version, without replacing other content unasked.
 
+use async_recursion::async_recursion as boxed;
 use bytes::Bytes;
 use pkg_document::Diagnostic;
 
@@ -25,6 +26,7 @@ pub enum PushOutcome {
 
 impl Client {
     /// Publishes a bundle under its name and version. Only `force` replaces a version with other content.
+    #[boxed]
     pub async fn push(&self, registry: &Registry, bundle: &Bundle, force: bool) -> Result<Pushed> {
         let (client, metadata) = (self.with_given_deadline(), &bundle.package.metadata);
         let (repository, tag) = (registry.repository(&metadata.name)?, metadata.tag());

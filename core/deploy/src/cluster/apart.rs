@@ -34,6 +34,7 @@ impl Cluster {
             client: self.shared.transport.client(self.namespace(), user.clone()),
             user,
             impersonates: self.shared.impersonates,
+            is_one_of_many: true,
             discovered: self.shared.discovered.clone(),
             server: self.shared.server.clone(),
             context: self.shared.context.clone(),
@@ -42,6 +43,6 @@ impl Cluster {
             reached: AtomicBool::new(self.shared.reached.load(Ordering::Relaxed)),
             state: Mutex::new(State { catalog, ..State::default() }),
         };
-        Self { shared: Arc::new(shared), fence: None, lists: Weak::new() }
+        Self { shared: Arc::new(shared), fence: None, lists: Weak::new(), ahead: None }
     }
 }

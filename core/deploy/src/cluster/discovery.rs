@@ -2,13 +2,14 @@
 
 use std::sync::{Arc, PoisonError};
 
+use async_recursion::async_recursion as boxed;
 use futures::{StreamExt, stream};
 use http::{HeaderValue, header};
 use pkg_document::{Diagnostic, Node};
 use pkg_plan::{Discovery, Kind};
 use pkg_resource::split_api_version;
 
-use super::{CONCURRENCY, Call, Cluster, Error};
+use super::{Call, Cluster, Error};
 
 /// Aggregated discovery takes two requests and reports a broken API group as stale instead of failing.
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
@@ -30,12 +31,14 @@ struct Page {
 
 impl Cluster {
     /// The server's version, such as `v1.34.3`.
+    #[boxed]
     pub async fn version(&self) -> Result<String, Diagnostic> {
         let version =
             self.call(Call::get("/version")).await.map_err(|error| error.cannot("read the cluster's version"))?;
         Ok(version["gitVersion"].text().to_owned())
     }
 
+    #[boxed]
     pub async fn discover(&self) -> Result<Arc<Discovery>, Diagnostic> {
         let shared = || self.shared.discovered.lock().unwrap_or_else(PoisonError::into_inner);
         let last = shared().clone();
@@ -90,7 +93,7 @@ impl Cluster {
             let root = if api_version.contains('/') { "apis" } else { "api" };
             self.call(Call::get(format!("/{root}/{api_version}")).once())
         };
-        let answers: Vec<_> = stream::iter(api_versions.clone()).map(read).buffered(CONCURRENCY).collect().await;
+        let answers: Vec<_> = stream::iter(api_versions.clone()).map(read).buffered(self.concurrency()).collect().await;
         for (api_version, answer) in api_versions.iter().zip(answers) {
             let (group, version) = split_api_version(api_version);
             match answer {

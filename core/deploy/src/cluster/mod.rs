@@ -1,15 +1,17 @@
 //! The connection to an API server. Objects stay untyped.
 //!
 //! `config` chooses the server and the user, `auth` gets the user's credentials, `session` keeps them fresh, `pool` makes
-//! the connections, `transport` sends one attempt, and `send` decides whether to try again.
+//! the connections, `lanes` shares them out, `transport` sends one attempt, and `send` decides whether to try again.
 
 mod apart;
 mod auth;
 mod config;
 mod discovery;
 mod fence;
+mod lanes;
 mod objects;
 mod pool;
+mod read_ahead;
 mod send;
 mod session;
 mod shared_lists;
@@ -18,10 +20,11 @@ mod waiting;
 mod watch;
 
 use std::collections::HashSet;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 use std::time::Duration;
 
+use async_recursion::async_recursion as boxed;
 use http::HeaderValue;
 use pkg_document::Diagnostic;
 use pkg_plan::{Discovery, Redactor};
@@ -31,6 +34,7 @@ pub use config::{ClusterOverrides, Connection};
 use discovery::Discovered;
 pub(crate) use fence::{Fence, LockState};
 pub(crate) use objects::{Address, Query};
+use read_ahead::ReadAhead;
 pub(crate) use send::{Call, Error, describe};
 use session::Sessions;
 pub use shared_lists::SharedLists;
@@ -39,8 +43,8 @@ pub(crate) use watch::WatchEvent;
 
 use crate::{Event, Events};
 
-/// How many requests are under way at once. The client speaks HTTP/1.1, so each is a connection.
-pub(crate) const CONCURRENCY: usize = 16;
+/// How many requests keep a server busy, and how many may be under way to one that is far away.
+const CONCURRENCY: (usize, usize) = (16, 90);
 
 /// Long enough for an API server or a webhook to restart.
 const DEFAULT_REQUEST_TIMEOUT: Duration = Duration::from_secs(90);
@@ -52,6 +56,7 @@ pub struct Cluster {
     /// If present, every write first makes sure that the lock is still held.
     fence: Option<Fence>,
     lists: Weak<SharedLists>,
+    ahead: Option<ReadAhead>,
 }
 
 struct Shared {
@@ -61,6 +66,8 @@ struct Shared {
     user: Option<HeaderValue>,
     /// Whether the kubeconfig or a flag says to act as someone else.
     impersonates: bool,
+    /// Whether other releases may be using the same transport.
+    is_one_of_many: bool,
     discovered: Arc<Mutex<Option<Discovered>>>,
     server: String,
     context: Option<String>,
@@ -82,6 +89,7 @@ struct State {
 
 impl Cluster {
     /// Reads the kubeconfig. It sends no request, and runs no credential plugin.
+    #[boxed]
     pub async fn connect(connection: Connection, events: Events) -> Result<Self, Diagnostic> {
         let config = connection.config()?;
         config.warning.iter().for_each(|warning| events(Event::warning(warning.clone())));
@@ -94,6 +102,7 @@ impl Cluster {
             timeout: timeout.unwrap_or(DEFAULT_REQUEST_TIMEOUT).min(LONGEST_REQUEST_TIMEOUT),
             sessions: Sessions::new(connection, config, events.clone()),
             leadership: OnceLock::new(),
+            quickest: u32::MAX.into(),
         });
         let client = transport.client(&namespace, None);
         let (user, discovered, reached, state) = Default::default();
@@ -102,6 +111,7 @@ impl Cluster {
             client,
             user,
             impersonates,
+            is_one_of_many: false,
             discovered,
             server,
             context,
@@ -110,7 +120,7 @@ impl Cluster {
             reached,
             state,
         };
-        Ok(Self { shared: Arc::new(shared), fence: None, lists: Weak::new() })
+        Ok(Self { shared: Arc::new(shared), fence: None, lists: Weak::new(), ahead: None })
     }
 
     /// For requests that are not about a release, made as the same user.
@@ -138,8 +148,19 @@ impl Cluster {
         self.state().catalog.clone()
     }
 
+    /// How many requests to have under way at once. One that is on the wire costs the server nothing, so the number
+    /// grows with the distance. Over HTTP/1.1 it does not, because each takes a connection.
+    pub(crate) fn concurrency(&self) -> usize {
+        let (least, most) = CONCURRENCY;
+        match self.shared.transport.quickest.load(Ordering::Relaxed) {
+            u32::MAX => least,
+            _ if self.shared.is_one_of_many => least,
+            milliseconds => (2 * milliseconds as usize).clamp(least, most),
+        }
+    }
+
     pub(crate) fn fenced(&self, fence: Fence) -> Self {
-        Self { shared: self.shared.clone(), fence: Some(fence), lists: Weak::new() }
+        Self { shared: self.shared.clone(), fence: Some(fence), lists: Weak::new(), ahead: None }
     }
 
     /// From now on every write over this connection, as any user, passes the fence, but for those to the path `lease`.

@@ -1,5 +1,6 @@
 //! The API's verbs, on untyped objects.
 
+use async_recursion::async_recursion as boxed;
 use http::Method;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use pkg_document::{Diagnostic, Node, Str};
@@ -128,6 +129,7 @@ impl Cluster {
     }
 
     /// One object, or without a name all of the kind as a `List`. `None` if it or its kind does not exist.
+    #[boxed]
     pub async fn lookup(&self, api_version: &str, id: &ObjectId) -> Result<Option<Node>, Diagnostic> {
         let Some(address) = self.address(id, api_version) else { return Ok(None) };
         if !id.name.is_empty() {
@@ -144,6 +146,7 @@ impl Cluster {
     }
 
     /// One object, or without a name all of the kind. `None` if this user may not read them.
+    #[boxed]
     pub async fn readable(&self, id: &ObjectId) -> Result<Option<Vec<Node>>, Diagnostic> {
         let Some(address) = self.address(id, "") else { return Ok(Some(Vec::new())) };
         let found = match id.name.as_str() {
@@ -157,23 +160,27 @@ impl Cluster {
     }
 
     /// The CRD of a kind, if it has one that this user may read.
+    #[boxed]
     pub async fn readable_crd(&self, kind: &pkg_plan::Kind) -> Result<Option<Node>, Diagnostic> {
         let name = format!("{}.{}", kind.plural, kind.group);
         let id = ObjectId::new("apiextensions.k8s.io", "CustomResourceDefinition", "", &name);
         Ok(self.readable(&id).await?.and_then(|mut found| found.pop()))
     }
 
+    #[boxed]
     pub async fn secret(&self, namespace: &str, name: &str) -> Result<Option<Node>, Diagnostic> {
         let found = self.find(Address::secrets(namespace).get(name)).await;
         found.map_err(|error| error.cannot(format_args!("read the Secret `{name}`")))
     }
 
+    #[boxed]
     pub async fn config_map(&self, namespace: &str, name: &str) -> Result<Option<Node>, Diagnostic> {
         let found = self.find(Address::new("v1", "ConfigMap", "configmaps", namespace).get(name)).await;
         found.map_err(|error| error.cannot(format_args!("read the ConfigMap `{name}`")))
     }
 
     /// Sends a merge patch for an object that belongs to no release.
+    #[boxed]
     pub async fn patch(&self, id: &ObjectId, patch: &Node) -> Result<(), Diagnostic> {
         let address = self.address(id, "").ok_or_else(|| Diagnostic::error(format!("there is no {id}")))?;
         let sent = self.call(address.merge(&id.name, patch)).await;
@@ -181,6 +188,7 @@ impl Cluster {
     }
 
     /// The Secrets of the type that people create by hand.
+    #[boxed]
     pub async fn opaque_secrets(&self, namespace: &str) -> Result<Vec<Node>, Diagnostic> {
         let query = Query { fields: "type=Opaque", labels: "!pkg/release", ..Query::default() };
         self.list(&Address::secrets(namespace), query).await.map_err(|error| error.cannot("list Secrets"))

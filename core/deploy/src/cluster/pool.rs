@@ -7,13 +7,12 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use http::{HeaderValue, Request, Response, StatusCode, Uri, header};
-use hyper::body::Incoming;
 use hyper::rt::{Read, ReadBufCursor, Write};
 use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
 use hyper_timeout::TimeoutConnector;
+use hyper_util::client::legacy::Builder;
 use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
 use hyper_util::client::legacy::connect::{Connected, Connection, HttpConnector};
-use hyper_util::client::legacy::{Builder, ResponseFuture};
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use kube::client::Body;
 use pkg_document::Diagnostic;
@@ -24,11 +23,15 @@ use tower::{BoxError, Service, ServiceExt};
 use url::{Position, Url};
 
 use super::auth::basic;
+use super::lanes::{Lanes, ResponseBody};
 
 /// These values are client-go's. Keep-alive probes end a watch whose connection a load balancer has dropped.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 const KEEPALIVE: Duration = Duration::from_secs(30);
 const MAX_REDIRECTS: usize = 10;
+/// How much may be received and not yet read on a connection of HTTP/2. It is more than the windows of all its streams,
+/// so a watch that is not being read cannot hold up another request.
+const CONNECTION_WINDOW: u32 = 1 << 30;
 
 /// All that decides how a connection is made. Connections can be reused for as long as it stays the same.
 #[derive(Clone, PartialEq)]
@@ -59,7 +62,7 @@ impl Route {
 
 #[derive(Clone)]
 pub(super) struct Pool {
-    request: Arc<dyn Fn(Request<Body>) -> ResponseFuture + Send + Sync>,
+    lanes: Arc<Lanes>,
     /// The login for a proxy that sees the requests themselves, which it does only without TLS.
     proxy_login: Option<HeaderValue>,
 }
@@ -74,7 +77,9 @@ impl Pool {
         tcp.set_keepalive_interval(Some(KEEPALIVE / 2));
         let tls = pkg_net::client_config(route.trust.clone(), route.identity.clone())?;
         let name = route.server_name.clone();
-        let Some(proxy) = &route.proxy else { return Ok(Self::over(with_tls(tcp, tls, name))) };
+        // The variable is client-go's, for gateways that offer HTTP/2 and get it wrong.
+        let http2 = std::env::var_os("DISABLE_HTTP2").is_none_or(|value| value.is_empty());
+        let Some(proxy) = &route.proxy else { return Ok(Self::over(with_tls(tcp, tls, name, http2))) };
 
         let decode = |part: &str| percent_encoding::percent_decode_str(part).decode_utf8_lossy().into_owned();
         let login = (!proxy.username().is_empty())
@@ -85,14 +90,14 @@ impl Pool {
         if scheme.starts_with("socks") {
             let socks = SocksV5::new(address, tcp);
             let socks = login.into_iter().fold(socks, |socks, (user, password)| socks.with_auth(user, password));
-            return Ok(Self::over(with_tls(socks, tls, name)));
+            return Ok(Self::over(with_tls(socks, tls, name, http2)));
         }
         let login = login.map(|(user, password)| basic(&user, &password)).transpose()?;
         // Go checks an HTTPS proxy against the cluster's authorities. A company's proxy is known to the system's.
-        let to_proxy = with_tls(tcp, pkg_net::client_config(route.trust.clone().with_system(), None)?, None);
+        let to_proxy = with_tls(tcp, pkg_net::client_config(route.trust.clone().with_system(), None)?, None, false);
         if route.is_tls {
             let tunnel = login.into_iter().fold(Tunnel::new(address, to_proxy), Tunnel::with_auth);
-            return Ok(Self::over(with_tls(tunnel, tls, name)));
+            return Ok(Self::over(with_tls(tunnel, tls, name, http2)));
         }
         let forwarding = to_proxy.map_request(move |_: Uri| address.clone()).map_response(Forwarding);
         Ok(Self { proxy_login: login, ..Self::over(forwarding) })
@@ -106,18 +111,25 @@ impl Pool {
     {
         let mut connector = TimeoutConnector::new(connector);
         connector.set_connect_timeout(Some(CONNECT_TIMEOUT));
-        let client = Builder::new(TokioExecutor::new()).pool_timer(TokioTimer::new()).build::<_, Body>(connector);
-        Self { request: Arc::new(move |request| client.request(request)), proxy_login: None }
+        let mut builder = Builder::new(TokioExecutor::new());
+        builder.timer(TokioTimer::new()).pool_timer(TokioTimer::new());
+        builder.http2_keep_alive_interval(KEEPALIVE).http2_keep_alive_timeout(KEEPALIVE / 2);
+        builder.http2_initial_connection_window_size(CONNECTION_WINDOW);
+        let lanes = Lanes::new(move || {
+            let client = builder.build::<_, Body>(connector.clone());
+            Box::new(move |request| client.request(request))
+        });
+        Self { lanes: lanes.into(), proxy_login: None }
     }
 
     /// Sends a request, and follows redirects that stay on its server. Its credentials must not go to another.
-    pub(super) async fn send(&self, request: Request<Body>) -> Result<Response<Incoming>, BoxError> {
+    pub(super) async fn send(&self, request: Request<Body>) -> Result<Response<ResponseBody>, BoxError> {
         let (mut head, body) = request.into_parts();
         head.headers.insert(header::USER_AGENT, HeaderValue::from_static(concat!("pkg/", env!("CARGO_PKG_VERSION"))));
         head.headers.extend(self.proxy_login.clone().map(|login| (header::PROXY_AUTHORIZATION, login)));
         let body = body.collect_bytes().await?;
         for _ in 0..=MAX_REDIRECTS {
-            let response = (self.request)(Request::from_parts(head.clone(), body.clone().into())).await?;
+            let response = self.lanes.send(Request::from_parts(head.clone(), body.clone().into())).await?;
             let keeps_method =
                 matches!(response.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);
             let location = response.headers().get(header::LOCATION).and_then(|value| value.to_str().ok());
@@ -139,12 +151,13 @@ impl Pool {
     }
 }
 
-fn with_tls<C>(connector: C, tls: ClientConfig, name: Option<ServerName<'static>>) -> HttpsConnector<C> {
+fn with_tls<C>(connector: C, tls: ClientConfig, name: Option<ServerName<'static>>, http2: bool) -> HttpsConnector<C> {
     let mut builder = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http();
     if let Some(name) = name {
         builder = builder.with_server_name_resolver(FixedServerNameResolver::new(name));
     }
-    builder.enable_http1().wrap_connector(connector)
+    let builder = builder.enable_http1();
+    if http2 { builder.enable_http2().wrap_connector(connector) } else { builder.wrap_connector(connector) }
 }
 
 /// A connection to a proxy that forwards plain HTTP. It tells hyper to put the whole URL in each request.

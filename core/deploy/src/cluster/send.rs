@@ -21,7 +21,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 /// An internal error, or a server that has never answered, rarely recovers and so gets fewer retries.
 const FEW_ATTEMPTS: u32 = 6;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Error {
     Api(ApiError),
     Failed(Diagnostic),
@@ -66,6 +66,7 @@ pub(crate) fn describe(error: &dyn std::error::Error) -> String {
     text
 }
 
+#[derive(Clone)]
 pub(crate) struct Call {
     method: Method,
     path: String,
@@ -129,6 +130,11 @@ impl Call {
         format!("{} {}", self.method, self.path.split('?').next().unwrap_or_default())
     }
 
+    /// What tells a read from any other; `None` if the call is no read.
+    pub(super) fn what_it_reads(&self) -> Option<(String, &'static str)> {
+        (self.method == Method::GET).then(|| (self.path.clone(), self.accept))
+    }
+
     fn writes(&self) -> bool {
         self.method != Method::GET && !self.dry_run
     }
@@ -160,7 +166,10 @@ impl Cluster {
     }
 
     pub(crate) async fn bytes(&self, call: &Call) -> Result<Vec<u8>, Error> {
-        self.answer(call).await.map(Response::into_body)
+        match self.sent_ahead(call) {
+            Some(answer) => answer.await,
+            None => self.answer(call).await.map(Response::into_body),
+        }
     }
 
     pub(super) async fn answer(&self, call: &Call) -> Result<Response<Vec<u8>>, Error> {

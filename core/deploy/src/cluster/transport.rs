@@ -1,10 +1,11 @@
 //! Gives every request its address, its credentials and a deadline. The controller's requests pass through here too.
 
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures::StreamExt;
-use http::{HeaderValue, Method, Request, Response, StatusCode, header};
+use http::{HeaderValue, Method, Request, Response, StatusCode, Version, header};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, BodyStream, Full, StreamBody};
 use hyper::body::Bytes;
@@ -29,6 +30,8 @@ pub(super) struct Transport {
     pub(super) timeout: Duration,
     /// For a process that was elected leader: its fence, and the path of its Lease, to which it may always write.
     pub(super) leadership: OnceLock<(Fence, String)>,
+    /// The milliseconds that the quickest answer over HTTP/2 took, which is about one round trip.
+    pub(super) quickest: AtomicU32,
 }
 
 /// The credentials and the time limit of one attempt, passed as an extension of its request.
@@ -78,9 +81,13 @@ impl Transport {
         }
 
         let limit = time_left.min(ATTEMPT_TIMEOUT);
-        let (deadline, seconds) = (Instant::now() + limit, limit.as_secs_f32().round());
+        let started = Instant::now();
+        let (deadline, seconds) = (started + limit, limit.as_secs_f32().round());
         let sent = timeout_at(deadline, session.pool.send(request)).await;
         let (head, body) = sent.map_err(|_| format!("it gave no answer in {seconds} s"))??.into_parts();
+        if head.version == Version::HTTP_2 {
+            self.quickest.fetch_min(started.elapsed().as_millis() as u32, Ordering::Relaxed);
+        }
         if head.status == StatusCode::UNAUTHORIZED {
             session.mark_refused();
         }

@@ -29,7 +29,7 @@ pub(crate) use remove::Removals;
 pub(crate) use write::Writer;
 use write::Written;
 
-use crate::cluster::{Address, CONCURRENCY, Query, WatchEvent};
+use crate::cluster::{Address, Query, WatchEvent};
 use crate::diagnose::{Diagnosis, diagnose};
 use crate::{Event, Settings, SourceMap};
 
@@ -158,7 +158,7 @@ impl Execution<'_> {
     }
 
     fn start_writes(&mut self) -> Result<(), Stop> {
-        while self.writes.len() < CONCURRENCY
+        while self.writes.len() < self.executor.writer.cluster.concurrency()
             && let Some(index) = self.progress.next()
         {
             let (writer, step) = (self.executor.writer, &self.steps[index]);
@@ -293,7 +293,9 @@ impl Execution<'_> {
             .filter(|(index, it)| !self.last_seen.contains_key(index) && it.polled.elapsed() >= POLL_EVERY);
         let mut unwatched: Vec<_> = unwatched.collect();
         unwatched.sort_by_key(|(_, awaited)| awaited.polled);
-        for (&index, awaited) in unwatched.into_iter().take((CONCURRENCY / 2).saturating_sub(self.reads.len())) {
+        for (&index, awaited) in
+            unwatched.into_iter().take((cluster.concurrency() / 2).saturating_sub(self.reads.len()))
+        {
             awaited.polled = Instant::now();
             let step = &self.steps[index];
             let poll = async move {

@@ -11,6 +11,7 @@ use tokio::sync::OnceCell;
 use tokio::time::{Instant, sleep};
 
 use super::write::{ATTEMPTS, Writer, Written};
+use crate::Cluster;
 use crate::cluster::{Address, Error};
 use crate::survey::{add_owners, survey};
 
@@ -34,6 +35,11 @@ impl Removals {
         removed.filter_map(|step| step.live.as_ref()).for_each(|live| scope.add(live));
         scope.containers.clear();
         Self { guard: guard.clone(), scope, survey: OnceCell::new() }
+    }
+
+    /// What the guard must know, read when it is first asked for.
+    pub(crate) async fn survey(&self, cluster: &Cluster) -> Result<&Survey, Diagnostic> {
+        self.survey.get_or_try_init(|| survey(cluster, &self.guard.release, &self.scope)).await
     }
 
     pub(crate) fn guard(&self) -> &Guard {
@@ -66,7 +72,7 @@ impl Writer<'_> {
         let mut own_scope = SurveyScope::default();
         own_scope.add(planned);
         let survey = match own_scope.containers.is_empty() {
-            true => removals.survey.get_or_try_init(|| survey(cluster, self.release, &removals.scope)).await?,
+            true => removals.survey(cluster).await?,
             false => &survey(cluster, self.release, &own_scope).await?,
         };
         let (mut live, mut anchored, mut attempt) = (planned.clone(), Vec::new(), 0);

@@ -8,6 +8,7 @@ use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use futures::future::try_join_all;
+use futures::{StreamExt, TryStreamExt, stream};
 use pkg_document::{Diagnostic, Node};
 use pkg_plan::{RECORD_LABEL, ReleaseId};
 use serde::de::DeserializeOwned;
@@ -23,6 +24,7 @@ pub(super) const CHUNK_TYPE: &str = "pkg/release-data";
 pub(super) const CHUNK_BYTES: usize = 512 << 10;
 const MAX_UNPACKED_BYTES: u64 = 1 << 30;
 const MAX_CHUNKS: usize = 2048;
+const CHUNKS_AT_ONCE: usize = 4;
 
 /// Why a part of a record could not be read.
 #[derive(Debug)]
@@ -56,13 +58,14 @@ impl Blob {
     }
 
     pub(super) async fn write(&self, cluster: &Cluster, release: &ReleaseId, bytes: &[u8]) -> Result<(), Diagnostic> {
-        for (name, chunk) in self.names(release).zip(bytes.chunks(CHUNK_BYTES)) {
+        let write = |(name, chunk): (String, &[u8])| {
             let mut secret = secret(release, &name, CHUNK_TYPE, chunk);
             secret.set(&["immutable"], true);
-            let written = write_chunk(cluster, &Address::secrets(&release.namespace), &name, &secret).await;
-            written.map_err(|error| error.cannot("write the release's record"))?;
-        }
-        Ok(())
+            async move { write_chunk(cluster, &Address::secrets(&release.namespace), &name, &secret).await }
+        };
+        let writes = stream::iter(self.names(release).zip(bytes.chunks(CHUNK_BYTES))).map(write).boxed();
+        let written = writes.buffer_unordered(CHUNKS_AT_ONCE).try_collect().await;
+        written.map_err(|error| error.cannot("write the release's record"))
     }
 
     pub(super) async fn read(&self, cluster: &Cluster, release: &ReleaseId) -> Result<Vec<u8>, ReadError> {

@@ -1,17 +1,16 @@
 //! Reads and writes the head Secret.
 
-use std::collections::HashSet;
-
-use futures::{StreamExt, TryStreamExt, stream};
+use async_recursion::async_recursion as boxed;
+use futures::future::join;
 use pkg_document::{Diagnostic, Node};
 use pkg_plan::{Entry, Inventory, RECORD_LABEL, ReleaseId};
-use pkg_resource::ObjectId;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::blob::{self, CHUNK_BYTES, CHUNK_TYPE};
+use super::blob::{self, CHUNK_BYTES};
+use super::chunks::Chunks;
 use super::{Blob, Membership, ReadError, Record, Revision, State};
-use crate::cluster::{Address, CONCURRENCY, Error, Query};
+use crate::cluster::{Address, Error, Query};
 use crate::{Cluster, Lock};
 
 /// The latest version of the head and of all that it refers to. A record has 1 until it needs 2.
@@ -52,16 +51,6 @@ pub struct ListedHead {
 
 fn head_name(release: &ReleaseId) -> String {
     format!("{HEAD_PREFIX}{}", release.name)
-}
-
-/// The metadata of the chunks that a selector finds.
-async fn chunks(cluster: &Cluster, namespace: &str, labels: &str) -> Result<Vec<Node>, Error> {
-    let query = Query { labels, fields: &format!("type={CHUNK_TYPE}"), metadata_only: true };
-    cluster.list(&Address::secrets(namespace), query).await
-}
-
-fn is_stored(release: &ReleaseId, blob: &Blob, stored: &HashSet<ObjectId>) -> bool {
-    blob.names(release).all(|name| stored.contains(&ObjectId::new("", "Secret", &release.namespace, &name)))
 }
 
 impl Record {
@@ -111,6 +100,7 @@ impl Record {
     }
 
     /// A release that does not exist has an empty record.
+    #[boxed]
     pub async fn load(cluster: &Cluster, release: &ReleaseId) -> Result<Self, Diagnostic> {
         let mut record = Self::load_head(cluster, release).await?;
         while let Some(spilled) = &record.spilled_inventory {
@@ -152,11 +142,13 @@ impl Record {
     }
 
     /// The latest revision of each release in a namespace, or in all if that is empty, and whether that is whole.
+    #[boxed]
     pub async fn list(cluster: &Cluster, namespace: &str) -> Result<Vec<(ReleaseId, Revision, bool)>, Diagnostic> {
         Self::list_by(cluster, namespace, |record| record.latest()).await
     }
 
     /// As [`Record::list`], for the releases of which only the history is left.
+    #[boxed]
     pub async fn list_uninstalled(
         cluster: &Cluster,
         namespace: &str,
@@ -181,6 +173,7 @@ impl Record {
 
     /// Every head in a namespace, or in all if that is empty, also those that cannot be read. As in [`Record::load`],
     /// a head is known by its name, so one that has lost its label is found too.
+    #[boxed]
     pub async fn list_heads(cluster: &Cluster, namespace: &str) -> Result<Vec<ListedHead>, Diagnostic> {
         let cannot = |error: Error| {
             let is_too_wide = error.code() == 403 && namespace.is_empty();
@@ -190,20 +183,20 @@ impl Record {
         let query = Query { fields: &format!("type={HEAD_TYPE}"), ..Query::default() };
         let heads = cluster.list(&Address::secrets(namespace), query).await.map_err(cannot)?;
         // Chunks are written before their head, so they are listed after it.
-        let chunks = chunks(cluster, namespace, RECORD_LABEL).await.map_err(cannot)?;
-        let stored: HashSet<ObjectId> = chunks.iter().map(ObjectId::of).collect();
+        let chunks = Chunks::matching(cluster, namespace, RECORD_LABEL).await.map_err(cannot)?;
         let listed = |head: &Node| {
             let name = head["metadata"]["name"].text().strip_prefix(HEAD_PREFIX)?;
             let release = ReleaseId::new(name, head["metadata"]["namespace"].text()).ok()?;
             let record = Self::decode(&release, head);
             let newest = record.as_ref().ok().and_then(|record| record.history().next_back());
-            let is_whole = newest.is_some_and(|revision| is_stored(&release, &revision.content, &stored));
+            let is_whole = newest.is_some_and(|revision| chunks.have(&release, &revision.content));
             Some(ListedHead { release, record, is_whole })
         };
         Ok(heads.iter().filter_map(listed).collect())
     }
 
     /// The members of the stacks of this name. A user who may not look in every namespace gets those in `namespaces`.
+    #[boxed]
     pub async fn members(
         cluster: &Cluster,
         stack: &str,
@@ -238,6 +231,7 @@ impl Record {
     }
 
     /// Stores a change to the head that needs no revision.
+    #[boxed]
     pub async fn save_head(&mut self, lock: &Lock) -> Result<(), Diagnostic> {
         self.save(&lock.cluster()).await
     }
@@ -245,32 +239,6 @@ impl Record {
     /// Keeps a `pkg` that reads only format 1 away from the record, because it would misread a request in it.
     pub fn require_format_2(&mut self) {
         self.format = 2;
-    }
-
-    /// The numbers of the revisions of which a chunk is missing.
-    pub async fn incomplete_revisions(&self, cluster: &Cluster) -> Result<Vec<u32>, Diagnostic> {
-        let stored = self.stored_chunks(cluster).await?;
-        let incomplete = self.history().filter(|revision| !is_stored(&self.release, &revision.content, &stored));
-        Ok(incomplete.map(|revision| revision.number).collect())
-    }
-
-    /// Stores bytes, unless the record has them already.
-    pub(crate) async fn put(&self, cluster: &Cluster, bytes: &[u8]) -> Result<Blob, Diagnostic> {
-        let blob = Blob::of(bytes);
-        let is_known = self.blobs().any(|stored| *stored == blob);
-        if !is_known || !is_stored(&self.release, &blob, &self.stored_chunks(cluster).await?) {
-            blob.write(cluster, &self.release, bytes).await?;
-        }
-        Ok(blob)
-    }
-
-    async fn own_chunks(&self, cluster: &Cluster) -> Result<Vec<Node>, Error> {
-        chunks(cluster, &self.release.namespace, &format!("{RECORD_LABEL}={}", self.release.name)).await
-    }
-
-    async fn stored_chunks(&self, cluster: &Cluster) -> Result<HashSet<ObjectId>, Diagnostic> {
-        let chunks = self.own_chunks(cluster).await.map_err(|error| error.cannot("read the release's record"))?;
-        Ok(chunks.iter().map(ObjectId::of).collect())
     }
 
     /// Changes the head's resource version, so that the server rejects a late write from an interrupted run.
@@ -322,19 +290,15 @@ impl Record {
         Ok(())
     }
 
-    /// Deletes unreferenced chunks. This needs the lock, because another writer stores its chunks before its head.
-    pub(crate) async fn collect_garbage(&self, cluster: &Cluster) -> Result<(), Diagnostic> {
-        let address = Address::secrets(&self.release.namespace);
-        let collect = async {
-            let used: HashSet<String> = self.blobs().flat_map(|blob| blob.names(&self.release)).collect();
-            let chunks = self.own_chunks(cluster).await?;
-            let unused = chunks.iter().map(|chunk| &chunk["metadata"]).filter(|it| !used.contains(it["name"].text()));
-            let delete =
-                |it: &Node| address.delete(it["name"].text(), json!({"resourceVersion": it["resourceVersion"]}));
-            let calls: Vec<_> = unused.map(|metadata| cluster.find(delete(metadata))).collect();
-            stream::iter(calls).buffer_unordered(CONCURRENCY).try_collect::<Vec<_>>().await
-        };
-        collect.await.map(drop).map_err(|error| error.cannot("delete old revisions"))
+    /// Saves the head, and deletes the chunks that it no longer refers to. Failing at that is only a warning.
+    pub(crate) async fn save_and_tidy(&mut self, cluster: &Cluster) -> Result<(), Diagnostic> {
+        let release = self.release.clone();
+        let (saved, chunks) = join(self.save(cluster), Chunks::list(cluster, &release)).await;
+        saved?;
+        if let Err(error) = async { chunks?.delete_unused(cluster, self).await }.await {
+            cluster.warn(error.message());
+        }
+        Ok(())
     }
 
     /// Reduces the record to its history, or deletes it if it has none.
@@ -342,28 +306,24 @@ impl Record {
         if self.history().next().is_none() {
             return self.erase(cluster).await;
         }
-        crate::helm_secrets::delete_archive(cluster, &self.release).await?;
         self.revisions.iter_mut().filter(|it| it.state == State::Deployed).for_each(|it| it.state = State::Superseded);
         self.revisions.last_mut().into_iter().for_each(|latest| (latest.error, latest.hook_diagnosis) = (None, None));
         self.past.append(&mut self.revisions);
         (self.inventory, self.stack) = Default::default();
-        self.save(cluster).await?;
-        self.collect_garbage(cluster).await
+        self.save_and_tidy(cluster).await
     }
 
-    /// Deletes the whole record. The head is emptied first and goes last, so it never refers to what is gone.
+    /// Deletes the whole record. The head goes first, so it never refers to what is gone. If chunks are left, a later
+    /// uninstall finds them by their label.
     pub(crate) async fn erase(&mut self, cluster: &Cluster) -> Result<(), Diagnostic> {
-        crate::helm_secrets::delete_archive(cluster, &self.release).await?;
-        if self.history().next().is_some() {
-            (self.revisions, self.past, self.inventory) = Default::default();
-            self.save(cluster).await?;
-        }
-        self.collect_garbage(cluster).await?;
-        if let Some(version) = self.version.take() {
-            let call = Address::secrets(&self.release.namespace)
-                .delete(&head_name(&self.release), json!({"resourceVersion": version}));
-            cluster.find(call).await.map_err(|error| error.cannot("delete the release's record"))?;
-        }
-        Ok(())
+        let (name, address) = (head_name(&self.release), Address::secrets(&self.release.namespace));
+        let delete = async {
+            let Some(version) = &self.version else { return Ok(None) };
+            cluster.find(address.delete(&name, json!({"resourceVersion": version}))).await
+        };
+        let (deleted, chunks) = join(delete, Chunks::list(cluster, &self.release)).await;
+        deleted.map_err(|error| error.cannot("delete the release's record"))?;
+        *self = Self::empty(&self.release);
+        chunks?.delete_unused(cluster, self).await
     }
 }

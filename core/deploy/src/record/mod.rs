@@ -4,18 +4,20 @@
 //! reader sees a whole record or the one before it, whenever a writer dies.
 
 mod blob;
+mod chunks;
 mod head;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use pkg_document::Diagnostic;
+use async_recursion::async_recursion as boxed;
 use pkg_plan::{HookEvent, Inventory, Manifest, Operation, ReleaseId};
 use pkg_report::PackageVersion;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use blob::Blob;
 pub use blob::ReadError;
+pub use chunks::StoredRevision;
 pub use head::ListedHead;
 
 use crate::{Cluster, SourceMap};
@@ -204,6 +206,7 @@ impl Record {
         self.version.is_some()
     }
 
+    #[boxed]
     pub async fn content(&self, cluster: &Cluster, revision: &Revision) -> Result<Content, ReadError> {
         if let Some((_, content)) = self.unsaved.iter().find(|(blob, _)| *blob == revision.content) {
             return Ok(Content::clone(content));
@@ -212,15 +215,12 @@ impl Record {
     }
 
     /// The archive of a package that came from disk.
+    #[boxed]
     pub async fn bundle(&self, cluster: &Cluster, revision: &Revision) -> Result<Option<Vec<u8>>, ReadError> {
         match &revision.bundle {
             Some(blob) => blob.read(cluster, &self.release).await.map(Some),
             None => Ok(None),
         }
-    }
-
-    pub(crate) async fn put_content(&self, cluster: &Cluster, content: &Content) -> Result<Blob, Diagnostic> {
-        self.put(cluster, &blob::pack(content)).await
     }
 
     /// Keeps a revision's content in memory only.

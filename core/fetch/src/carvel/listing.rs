@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use async_recursion::async_recursion as boxed;
 use pkg_document::{Diagnostic, FileSet, Node, Sources, yaml};
 use pkg_render::carvel::pin_images;
 use pkg_resource::flatten_lists;
@@ -27,6 +28,7 @@ pub(crate) async fn carvel_repository(fetcher: &Fetcher, sources: &Sources, url:
 }
 
 /// The same, for a PackageRepository in a cluster.
+#[boxed]
 pub async fn fetch_repository(
     fetcher: &Fetcher,
     sources: &Sources,

@@ -6,6 +6,7 @@ mod install;
 mod listing;
 mod store;
 
+use async_recursion::async_recursion as boxed;
 use pkg_document::{Diagnostic, Sources};
 use pkg_plan::ReleaseId;
 use pkg_report::PackageVersion;
@@ -24,11 +25,12 @@ pub use listing::fetch_repository;
 pub type Installed<'a> = (&'a ReleaseId, Option<&'a PackageVersion>);
 
 /// The package for an upgrade of a release that a PackageInstall or App made.
+#[boxed]
 pub async fn fetch_carvel_again(
     fetcher: &Fetcher,
     sources: &Sources,
     carvel: &mut Carvel,
-    installed: Installed<'_>,
+    installed: &Installed<'_>,
     (package, range, inputs): (Option<&str>, Option<&str>, &Inputs),
 ) -> Result<Fetched, Diagnostic> {
     if package.is_some() || range.is_some() && kind(&carvel.document) == "App" {
@@ -42,17 +44,18 @@ pub async fn fetch_carvel_again(
     if inputs.reuse == Reuse::Reset {
         carvel.document.get_mut("spec").and_then(|spec| spec.remove("values"));
     }
-    fetch_carvel(&fetcher.with_deadline(), sources, carvel, &inputs.detach, installed, range.is_some()).await
+    fetch_carvel(&fetcher.with_deadline(), sources, carvel, &inputs.detach, *installed, range.is_some()).await
 }
 
 /// The package of a request that is applied.
+#[boxed]
 pub async fn fetch_carvel_request(
     fetcher: &Fetcher,
     sources: &Sources,
     carvel: &mut Carvel,
-    installed: Installed<'_>,
+    installed: &Installed<'_>,
 ) -> Result<Fetched, Diagnostic> {
-    let fetched = fetch_carvel(&fetcher.with_deadline(), sources, carvel, &[], installed, false).await;
+    let fetched = fetch_carvel(&fetcher.with_deadline(), sources, carvel, &[], *installed, false).await;
     carvel.forget_url_users();
     fetched
 }

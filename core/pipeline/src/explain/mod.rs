@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
+use async_recursion::async_recursion as boxed;
 use pkg_document::{Diagnostic, HIDDEN, Node, Origin, Sources, yaml};
 use pkg_fetch::{ClusterReader, Fetcher};
 use pkg_plan::{Manifest, Redactor};
@@ -166,6 +167,7 @@ pub struct Subject {
     pub recorded: Option<(u32, Manifest)>,
 }
 
+#[boxed]
 pub async fn package_subject(
     fetcher: &Fetcher,
     sources: &Arc<Sources>,
@@ -190,6 +192,7 @@ pub async fn package_subject(
 }
 
 /// The chain that made a field of `object`, or each of its fields.
+#[boxed]
 pub async fn explain_field(
     cluster: &dyn ClusterReader,
     sources: &Sources,
@@ -247,6 +250,7 @@ pub fn explain_path(
     Ok(explainer.finish(None, values.iter().map(|(path, node)| explainer.value(path, node, &reach)).collect()))
 }
 
+#[boxed]
 pub async fn render_with_origins(
     fetcher: &Fetcher,
     package: &str,

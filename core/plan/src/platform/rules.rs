@@ -1,4 +1,4 @@
-//! The table of what platforms and operators fill in. `docs/clusters.md` lists the same rules for users.
+//! The table of what platforms and operators fill in. `docs/reference/clusters.md` lists the same rules for users.
 //!
 //! Server-side apply leaves alone any field that a package does not set. A rule is needed only where the package sets a
 //! placeholder, or where the platform adds to a list or a map that the server treats as one value.

@@ -3,6 +3,7 @@
 mod record;
 mod undo;
 
+use async_recursion::async_recursion as boxed;
 use pkg_deploy::{Cluster, HelmSecrets, Imported, Lock, Record, Takeover};
 use pkg_document::{Diagnostic, Sources};
 use pkg_plan::ReleaseId;
@@ -49,6 +50,7 @@ struct Survey {
     warnings: Vec<Diagnostic>,
 }
 
+#[boxed]
 pub async fn preview_adoption(session: &Session, name: &str, options: &RunOptions) -> Result<Adoption> {
     session.cluster.discover().await?;
     let survey = survey(&session.cluster, &session.release_id(name)?, options.kept_revisions()).await?;

@@ -2,6 +2,7 @@
 
 mod steer;
 
+use async_recursion::async_recursion as boxed;
 use pkg_deploy::Cluster;
 use pkg_document::{Diagnostic, Node};
 use pkg_fetch::Fetcher;
@@ -123,11 +124,13 @@ impl Managing {
     }
 }
 
+#[boxed]
 pub async fn managed(session: &Session, name: &str) -> Result<Option<Managed>> {
     session.cluster.discover().await?;
     Ok(managing(&session.cluster, &session.release_id(name)?).await?.as_ref().map(Managing::describe))
 }
 
+#[boxed]
 pub async fn list_managed(session: &Session, all_namespaces: bool) -> Result<Vec<Managed>> {
     session.cluster.discover().await?;
     let namespace = session.scope(all_namespaces);

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use async_recursion::async_recursion as boxed;
 use pkg_document::Diagnostic;
 use pkg_plan::ReleaseId;
 use pkg_report::{Event, ObjectName, Result};
@@ -20,12 +21,14 @@ const SILENCE: Duration = Duration::from_secs(10);
 /// No plan has this id, so a request that names it approves nothing.
 const NO_PLAN: &str = "none";
 
+#[boxed]
 pub async fn sync(session: &Session, name: &str, options: &RunOptions) -> Result<Managed> {
     let (release, managing) = must_be_active(session, name).await?;
     request(session, &managing, managing.describe().plan.as_deref()).await?;
     await_sync(session, &release, managing.manager, options).await
 }
 
+#[boxed]
 pub async fn sync_shown(session: &Session, shown: &Managed, options: &RunOptions) -> Result<Managed> {
     let (release, managing) = must_be_active(session, &shown.name).await?;
     if managing.describe().spec_version != shown.spec_version {
@@ -36,6 +39,7 @@ pub async fn sync_shown(session: &Session, shown: &Managed, options: &RunOptions
     await_sync(session, &release, managing.manager, options).await
 }
 
+#[boxed]
 pub async fn refresh(session: &Session, name: &str, options: &RunOptions) -> Result<Managed> {
     let (release, managing) = must_be_active(session, name).await?;
     let managed = managing.describe();
@@ -80,10 +84,12 @@ async fn await_sync(session: &Session, release: &ReleaseId, manager: Manager, op
     Err(error.into())
 }
 
+#[boxed]
 pub async fn suspend(session: &Session, name: &str) -> Result<Managed> {
     set_suspended(session, name, true).await
 }
 
+#[boxed]
 pub async fn resume(session: &Session, name: &str) -> Result<Managed> {
     set_suspended(session, name, false).await
 }

@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
 
+use async_recursion::async_recursion as boxed;
 use pkg_document::Diagnostic;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
@@ -70,6 +71,7 @@ impl Opened {
 
 impl Client {
     /// Opens what [`Client::copy_to_file`] wrote.
+    #[boxed]
     pub async fn open_shipment(&self, path: &Path) -> Result<Shipment> {
         let (path, scratch) = (path.to_owned(), self.settings().cache.join("partial"));
         blocking(move || {
@@ -91,6 +93,7 @@ impl Client {
     }
 
     /// Gathers all in the directory `PATH.partial`, from which a later run goes on, and then packs that.
+    #[boxed]
     pub async fn copy_to_file(&self, shipment: &Shipment, path: &Path, force: bool) -> Result<Copied> {
         if path.exists() && !force {
             let error = Diagnostic::error(format!("{} already exists", path.display()));

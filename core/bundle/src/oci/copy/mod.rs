@@ -9,6 +9,7 @@ mod file;
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+use async_recursion::async_recursion as boxed;
 use bytes::Bytes;
 use pkg_document::Diagnostic;
 use serde_json::Value;
@@ -76,6 +77,7 @@ fn image_tag(digest: Digest) -> String {
 
 impl Client {
     /// Whether an image is an imgpkg bundle, which locks images of its own.
+    #[boxed]
     pub async fn is_imgpkg_bundle(&self, repository: &Repository, digest: Digest) -> Result<bool> {
         let store = self.reader(repository);
         let manifest = parse_manifest(&store.get(digest, Content::Manifest).await?)?;
@@ -86,6 +88,7 @@ impl Client {
     }
 
     /// Puts the package and all its images in one repository. Only `force` moves a tag that names other content.
+    #[boxed]
     pub async fn copy(&self, shipment: &Shipment, repository: &Repository, force: bool) -> Result<Copied> {
         let client = self.with_given_deadline();
         let (source, target) = (client.reader(&shipment.repository), client.writer(repository));
