@@ -4,9 +4,9 @@
 //!
 //! - A block after a line that is only `` `PATH`: `` is written to that file.
 //! - An `sh` block runs in a shell of its own and must succeed. `$REGISTRY` is a registry to push to.
-//! - A `text` block right after it has lines that it must print, in that order, with `…` for anything. If one of them
-//!   begins with `error`, it must fail.
-//! - An `sh` block that begins with [`REMOTE`] is not run. Its `pkg` commands are parsed.
+//! - A `text` block right after it has lines that it must print, in that order, with `…` for anything. The namespace
+//!   is written `demo`, and the registry `registry.example.com/team`. If a line begins with `error`, it must fail.
+//! - An `sh` block that begins with one of [`ELSEWHERE`] is not run. Its `pkg` commands are parsed.
 
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -17,11 +17,11 @@ use pkg_registry_tests::{Sandbox, tools};
 use crate::desk::{Desk, PKG, project};
 use crate::kcl::with_evaluator;
 
-const REMOTE: &str = "# With your own host in place of example.com:";
+const ELSEWHERE: [&str; 2] = ["# With your own host in place of example.com:", "# From the root of this repository:"];
 
 /// Their examples build the project, measure it or start servers, as other tests do. They are only parsed.
-const NOT_RUN: [&str; 6] =
-    ["README.md", "controller.md", "installing.md", "limits.md", "performance.md", "web-view.md"];
+const NOT_RUN: [&str; 7] =
+    ["README.md", "controller.md", "gitops.md", "installing.md", "limits.md", "performance.md", "web-view.md"];
 
 struct Page {
     path: PathBuf,
@@ -83,7 +83,7 @@ impl Page {
 
 impl Block {
     fn is_run(&self) -> bool {
-        self.language == "sh" && !self.text.starts_with(REMOTE)
+        self.language == "sh" && !ELSEWHERE.iter().any(|line| self.text.starts_with(line))
     }
 
     fn file(&self) -> Option<&str> {
@@ -92,7 +92,8 @@ impl Block {
 }
 
 fn manual() -> Vec<Page> {
-    let docs = fs::read_dir(project("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let directories = ["docs", "docs/guides", "docs/concepts", "docs/reference"];
+    let docs = directories.iter().flat_map(|it| fs::read_dir(project(it)).unwrap()).map(|entry| entry.unwrap().path());
     let pages = docs.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
     pages.chain([project("README.md")]).map(Page::read).collect()
 }
@@ -110,8 +111,17 @@ fn shell(desk: &Desk, script: &str) -> Command {
     shell.args(["-euo", "pipefail", "-c"]).arg(format!("exec 2>&1\n{script}"));
     shell.current_dir(desk.path("")).envs(variables()).stdin(Stdio::null());
     shell.env("PATH", env::join_paths(path).unwrap()).env("PKG_REGISTRY", "").env("COSIGN_PASSWORD", "open sesame");
-    shell.env("REGISTRY", format!("{}/{}", Sandbox::shared().registry(), desk.namespace().name()));
+    shell.env("REGISTRY", registry(desk));
     shell
+}
+
+fn registry(desk: &Desk) -> String {
+    format!("{}/{}", Sandbox::shared().registry(), desk.namespace().name())
+}
+
+/// The widths of columns depend on the names in them.
+fn with_single_spaces(text: &str) -> String {
+    text.split(' ').filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
 fn follow(page: &Page) {
@@ -134,8 +144,10 @@ fn run(desk: &Desk, block: &Block, shown: &str) {
     let (place, said) = (&block.place, String::from_utf8_lossy(&output.stdout));
     let must_fail = shown.lines().any(|line| line.starts_with("error"));
     assert_eq!(output.status.code(), Some(i32::from(must_fail)), "{place} said:\n{said}");
-    let mut rest: &str = &said;
-    for piece in shown.split(['\n', '…']).map(str::trim) {
+    let as_in_the_manual =
+        said.replace(&registry(desk), "registry.example.com/team").replace(desk.namespace().name(), "demo");
+    let mut rest: &str = &with_single_spaces(&as_in_the_manual);
+    for piece in with_single_spaces(shown).split(['\n', '…']).map(str::trim) {
         rest = rest.split_once(piece).unwrap_or_else(|| panic!("{place} did not say `{piece}` in its turn:\n{said}")).1;
     }
 }
@@ -202,11 +214,11 @@ fn every_link_leads_somewhere() {
 }
 
 #[test]
-fn the_readme_lists_every_page() {
-    let listed = Page::read(project("README.md")).links();
+fn the_index_lists_every_page() {
+    let listed = Page::read(project("docs/README.md")).links();
     for page in manual().iter().filter(|page| !page.path.ends_with("README.md")) {
         let is_listed = listed.iter().any(|link| page.path.ends_with(link));
-        assert!(is_listed, "README.md has no link to {}", page.path.display());
+        assert!(is_listed, "docs/README.md has no link to {}", page.path.display());
     }
 }
 
@@ -216,6 +228,6 @@ fn the_command_reference_is_current() {
     desk.run("pkg man --markdown docs");
     let fresh = fs::read_to_string(desk.path("docs/commands.md")).unwrap();
     assert!(fresh.contains("## pkg repo add") && fresh.contains("| `-f, --values <FILE>` |"), "{fresh}");
-    let committed = fs::read_to_string(project("docs/commands.md")).unwrap_or_default();
-    assert!(fresh == committed, "docs/commands.md is stale: run `cargo run -p pkg-cli -- man --markdown docs`");
+    let committed = fs::read_to_string(project("docs/reference/commands.md")).unwrap_or_default();
+    assert!(fresh == committed, "commands.md is stale: run `cargo run -p pkg-cli -- man --markdown docs/reference`");
 }
