@@ -231,10 +231,9 @@ pub(crate) async fn load_by_name_despite_damage(session: &Session, name: &str) -
     load_despite_damage(&session.cluster, &session.release_id(name)?).await?.if_source_is_known(session)
 }
 
-/// Whether an uninstall has something to do although there is no record: one that was cut short may have left its lock or
-/// parts of the record, and any may have kept data.
+/// Whether an uninstall has something to do although there is no record: one that was cut short may have left its lock,
+/// and any may have kept data.
 pub(crate) async fn has_remains(cluster: &Cluster, release: &ReleaseId, with_data: bool) -> Result<bool, Diagnostic> {
     Ok(Lock::holder(cluster, release).await.is_some()
-        || Record::has_chunks(cluster, release).await?
         || with_data && pkg_deploy::has_left_data(cluster, release).await?)
 }

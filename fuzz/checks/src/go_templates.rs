@@ -13,8 +13,12 @@ const VALUES: &str = "name: web\ncount: 3\nratio: 0.5\nflag: true\nnone: null\nt
 /// The starts of the names of the functions that are slow on purpose. Some do not take their randomness from the host.
 const SLOW: [&str; 7] = ["genCA", "genPrivate", "genSelf", "genSigned", "bcrypt", "htpasswd", "derivePassword"];
 
+pub(crate) fn is_slow(template: &str) -> bool {
+    SLOW.iter().any(|name| template.contains(name))
+}
+
 pub fn gotemplate(template: &str) -> bool {
-    if SLOW.iter().any(|name| template.contains(name)) {
+    if is_slow(template) {
         return false;
     }
     let Some(output) = render(template) else { return false };
@@ -43,7 +47,7 @@ fn render(template: &str) -> Option<String> {
     Some(output.text)
 }
 
-struct Offline;
+pub(crate) struct Offline;
 
 impl Host for Offline {
     fn lookup(&self, _: &str, _: &str, _: &str, _: &str) -> Result<Option<Node>, String> {

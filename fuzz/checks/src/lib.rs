@@ -2,22 +2,30 @@
 
 mod archives;
 mod documents;
+mod encrypted;
 mod go_templates;
+mod helmfiles;
+mod packages;
 #[path = "../../../core/document/tests/it/readers.rs"]
 mod readers;
 mod references;
 mod scripts;
+mod selectors;
 mod settings;
 mod versions;
 mod ytt_templates;
 
-use pkg_document::{Diagnostic, Sources};
+use pkg_document::{Diagnostic, FileSet, Sources};
 
 pub use archives::archive;
 pub use documents::{format, yaml};
+pub use encrypted::sops;
 pub use go_templates::gotemplate;
+pub use helmfiles::helmfile;
+pub use packages::{chart, kustomize, package};
 pub use references::reference;
 pub use scripts::starlark;
+pub use selectors::selector;
 pub use settings::set;
 pub use versions::version;
 pub use ytt_templates::ytt;
@@ -28,6 +36,17 @@ pub type Check = fn(&str) -> bool;
 /// Runs a check on the text that a file with these bytes holds. No parser sees one that is not UTF-8.
 pub fn run(check: Check, input: &[u8]) -> bool {
     str::from_utf8(input).is_ok_and(|text| check(text.trim_start_matches('\u{feff}')))
+}
+
+/// Each line `-- PATH` begins a file. A path that no directory or archive could give is left out.
+fn files_in(text: &str) -> FileSet {
+    let mut files = FileSet::new("fuzz");
+    for (path, content) in format!("\n{text}").split("\n-- ").skip(1).filter_map(|file| file.split_once('\n')) {
+        if path.split('/').all(|part| !matches!(part, "" | "." | "..")) {
+            files.insert(path, format!("{content}\n").as_bytes());
+        }
+    }
+    files
 }
 
 /// Shows an error as a user would see it, which cuts the source at the error's positions.

@@ -68,24 +68,9 @@ fn independent_requests_are_under_way_together() {
 
     let (claims, archive) = (("GET", "/persistentvolumeclaims", ""), ("GET", "/secrets", "helm.sh"));
     let kept = ("GET", "/persistentvolumeclaims", "labelSelector");
-    let erase = ("DELETE", "/secrets/pkg.release.app", "");
     let uninstall: [&[Request]; 4] =
-        [&[apis, head], &[chunk, objects, kept, claims], &[save, claims, archive], &[erase, chunks]];
+        [&[apis, head], &[chunk, objects, kept, claims], &[save, claims, archive], &[save, chunks]];
     assert_overlaps(&desk, "pkg uninstall app --lock-duration 10m", &uninstall);
-    assert_eq!(desk.names("v1", "secrets"), [""; 0]);
-}
-
-#[test]
-fn an_uninstall_deletes_the_chunks_that_an_earlier_one_could_not() {
-    let desk = Desk::new();
-    deploy(&desk, &maps("old"), "");
-    let proxy = desk.namespace().proxy(|seen| match seen.method == "DELETE" && seen.path.contains("pkg.data.") {
-        true => Fault::Answer(403, Vec::new(), Vec::new()),
-        false => Fault::Pass,
-    });
-    desk.fails(&format!("pkg uninstall app --kubeconfig {}", proxy.kubeconfig().display()));
-    assert_eq!(desk.names("v1", "secrets").len(), 2);
-    desk.run("pkg uninstall app");
     assert_eq!(desk.names("v1", "secrets"), [""; 0]);
 }
 

@@ -62,12 +62,6 @@ impl Record {
         Ok(incomplete.map(|revision| revision.number).collect())
     }
 
-    /// Whether the release has a chunk, which it may without a head.
-    #[boxed]
-    pub async fn has_chunks(cluster: &Cluster, release: &ReleaseId) -> Result<bool, Diagnostic> {
-        Ok(!Chunks::list(cluster, release).await?.0.is_empty())
-    }
-
     /// Stores what a new revision will refer to. `bundle` is the archive of a package that came from disk.
     #[boxed]
     pub async fn store_revision(

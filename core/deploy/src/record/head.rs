@@ -313,17 +313,23 @@ impl Record {
         self.save_and_tidy(cluster).await
     }
 
-    /// Deletes the whole record. The head goes first, so it never refers to what is gone. If chunks are left, a later
-    /// uninstall finds them by their label.
+    /// Deletes the whole record. The head is emptied first, so it never refers to what is gone. It goes last, so that
+    /// the next run, also that of a stack, finds what a killed one has left.
     pub(crate) async fn erase(&mut self, cluster: &Cluster) -> Result<(), Diagnostic> {
-        let (name, address) = (head_name(&self.release), Address::secrets(&self.release.namespace));
-        let delete = async {
-            let Some(version) = &self.version else { return Ok(None) };
-            cluster.find(address.delete(&name, json!({"resourceVersion": version}))).await
+        let release = self.release.clone();
+        let empty = async {
+            if self.history().next().is_none() {
+                return Ok(());
+            }
+            (self.revisions, self.past, self.inventory) = Default::default();
+            self.save(cluster).await
         };
-        let (deleted, chunks) = join(delete, Chunks::list(cluster, &self.release)).await;
-        deleted.map_err(|error| error.cannot("delete the release's record"))?;
-        *self = Self::empty(&self.release);
-        chunks?.delete_unused(cluster, self).await
+        let (emptied, chunks) = join(empty, Chunks::list(cluster, &release)).await;
+        emptied.and(chunks)?.delete_unused(cluster, self).await?;
+        if let Some(version) = self.version.take() {
+            let call = Address::secrets(&release.namespace).delete(&head_name(&release), json!({"resourceVersion": version}));
+            cluster.find(call).await.map_err(|error| error.cannot("delete the release's record"))?;
+        }
+        Ok(())
     }
 }

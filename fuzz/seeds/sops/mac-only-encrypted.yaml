@@ -1,0 +1,1 @@
+../../../core/sops/tests/samples/mac-only-encrypted.yaml

@@ -1,0 +1,1 @@
+../../../core/sops/tests/samples/overlay.yaml
