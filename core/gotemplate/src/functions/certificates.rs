@@ -15,7 +15,8 @@ use rsa::pkcs8::{AlgorithmIdentifierRef, EncodePrivateKey, ObjectIdentifier, Pri
 use rsa::{BigUint, RsaPrivateKey};
 use sec1::EcPrivateKey;
 
-use super::secrets::{decode_base64, random};
+use super::bytes::decode_base64;
+use super::secrets::random;
 use super::{Function, derives, ok};
 use crate::engine::RANDOM;
 use crate::{Engine, Host, Record, Result, Text, Value, fail, foreign};

@@ -1,6 +1,7 @@
 //! The table of functions. Each module lists its own; the engine checks the number of arguments before a call.
 
 mod builtin;
+mod bytes;
 mod certificates;
 mod collections;
 pub(crate) mod encoding;
@@ -82,6 +83,7 @@ pub(crate) type Table = HashMap<&'static str, &'static Function>;
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
     let modules = [
         builtin::FUNCTIONS,
+        bytes::FUNCTIONS,
         certificates::FUNCTIONS,
         collections::FUNCTIONS,
         encoding::FUNCTIONS,
