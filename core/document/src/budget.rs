@@ -106,7 +106,7 @@ impl Budget {
     }
 
     /// Starts to count the memory of something that is built piece by piece.
-    pub fn reserve(&self) -> Reservation {
+    fn reserve(&self) -> Reservation {
         Reservation { budget: self.clone(), counted: 0, pending: 0 }
     }
 

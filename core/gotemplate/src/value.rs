@@ -285,7 +285,7 @@ impl Value {
         self
     }
 
-    pub fn is_nil(&self) -> bool {
+    pub(crate) fn is_nil(&self) -> bool {
         matches!(self.data, Data::Nil | Data::Missing)
     }
 

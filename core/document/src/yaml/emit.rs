@@ -237,7 +237,8 @@ impl Emitter {
     }
 }
 
-fn is_block(node: &Node) -> bool {
+/// Whether a node is a list or map with entries, which block style writes on lines of their own.
+pub fn is_block(node: &Node) -> bool {
     !node.items().is_empty() || node.as_map().is_some_and(|map| !map.is_empty())
 }
 

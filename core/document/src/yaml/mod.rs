@@ -8,7 +8,7 @@ mod quoting;
 mod restyle;
 pub mod scalar;
 
-pub use emit::{Style, emit, emit_all, emit_commented, emit_marked, emit_with};
+pub use emit::{Style, emit, emit_all, emit_commented, emit_marked, emit_with, is_block};
 pub use format::format;
 pub use parse::{
     MAX_ALIAS_NODES, MAX_DEPTH, MAX_NODES, Parsed, count_node, parse, parse_one, parse_with, parser_options,

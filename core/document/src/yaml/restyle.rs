@@ -6,7 +6,7 @@ use std::collections::{HashMap, VecDeque};
 
 use granit_parser::{Event, Parser, ScalarStyle, StructureStyle};
 
-use super::{Dialect, MAX_DEPTH, emit, parse_with, parser_options, scalar};
+use super::{Dialect, MAX_DEPTH, emit, is_block, parse_with, parser_options, scalar};
 use crate::{Budget, Node, Origin, Value};
 
 /// `None` if the text has anchors or tags, or if the result would not read back as `node`.
@@ -158,8 +158,7 @@ fn inline(node: &Node, written: Option<&Written<'_>>, in_flow: bool) -> String {
         (Some(text), style) if style == Style::Single || in_flow && text.contains([',', '[', ']', '{', '}', ':']) => {
             format!("'{}'", text.replace('\'', "''"))
         }
-        // The emitter folds long lines, and Kustomize does not.
-        _ => emit(node).lines().map(str::trim).collect::<Vec<_>>().join(" "),
+        _ => emit(node).trim().to_owned(),
     }
 }
 
@@ -217,9 +216,8 @@ impl Writer {
 
     fn value(&mut self, child: &Child<'_>, indent: usize) {
         let (node, style, is_item) = (child.node, style(child.written), child.key.is_none());
-        let has_entries = !node.items().is_empty() || node.fields().next().is_some();
         let text = node.text();
-        if has_entries && style != Style::Flow {
+        if is_block(node) && style != Style::Flow {
             let step = if node.as_seq().is_some() && !is_item { 0 } else { 2 };
             self.block(node, child.written, indent + step, is_item);
         } else if (matches!(style, Style::Literal | Style::Folded) || style == Style::Plain && text.contains('\n'))

@@ -59,10 +59,6 @@ impl Object for Semver {
     }
 
     fn plain(&self) -> Value {
-        let mut text = format!("{}.{}.{}", self.0.major(), self.0.minor(), self.0.patch());
-        for (mark, part) in [("-", self.0.prerelease()), ("+", self.0.metadata())] {
-            text.extend([if part.is_empty() { "" } else { mark }, part]);
-        }
-        text.into()
+        self.0.to_string().into()
     }
 }

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
-use pkg_document::yaml::{self, Dialect, Style};
+use pkg_document::yaml::{self, Dialect, Style, is_block};
 use pkg_document::{Map, Node, Origin, Value as Yaml};
 
 use super::json::json_number;
@@ -112,7 +112,6 @@ pub(crate) fn to_helmfile_yaml(value: &Value) -> Result<String> {
 
 /// Version 3 of Go's library: no folding, and lists are indented under their key.
 pub(super) fn pretty_yaml(node: &Node) -> String {
-    let is_block = |node: &Node| !node.items().is_empty() || node.fields().next().is_some();
     let flat = |node: &Node| yaml::emit_with(node, Style::Go { width: None });
     let indented = |text: String| {
         text.split('\n')
