@@ -45,7 +45,7 @@ pub(crate) struct Texts {
     /// The user's values that turned out to be secret once a render had shown where they go.
     discovered: BTreeSet<Str>,
     /// Whether a search could miss one: it is short, or has lines that a template may have indented.
-    has_elusive: bool,
+    search_may_miss: bool,
 }
 
 fn pattern(text: &str) -> Str {
@@ -63,7 +63,7 @@ impl Secrets {
     pub fn note(&self, text: &str) {
         self.exist.store(true, Ordering::Relaxed);
         let (mut texts, pattern) = (self.texts(), pattern(text));
-        texts.has_elusive |= (1..SHORTEST_SECRET).contains(&pattern.len()) || text.trim().contains('\n');
+        texts.search_may_miss |= (1..SHORTEST_SECRET).contains(&pattern.len()) || text.trim().contains('\n');
         texts.values.extend(Some(pattern).filter(|it| it.len() >= SHORTEST_SECRET));
     }
 
@@ -85,8 +85,8 @@ impl Secrets {
 
     /// Whether a search finds every secret part of a text that has some.
     pub fn are_all_found_in(&self, text: &str) -> bool {
-        let has_elusive = self.texts().has_elusive;
-        !has_elusive && self.are_in(text)
+        let search_may_miss = self.texts().search_may_miss;
+        !search_may_miss && self.are_in(text)
     }
 
     /// All the values that were noted.
@@ -176,13 +176,13 @@ impl Secrets {
     }
 
     pub(crate) fn import(&self, other: Option<Texts>) {
-        let Some(Texts { values, quoted, discovered, has_elusive }) = other else { return };
+        let Some(Texts { values, quoted, discovered, search_may_miss }) = other else { return };
         self.exist.store(true, Ordering::Relaxed);
         let mut texts = self.texts();
         texts.values.extend(values);
         texts.quoted.extend(quoted);
         texts.discovered.extend(discovered);
-        texts.has_elusive |= has_elusive;
+        texts.search_may_miss |= search_may_miss;
     }
 
     fn texts(&self) -> MutexGuard<'_, Texts> {

@@ -57,7 +57,7 @@ pub struct Input<'a> {
     /// Lowest first.
     pub values: &'a [Values],
     pub release: &'a Release,
-    /// Allows ordinary comments, and refuses the slips that ytt lets through. Off, this is the `ytt` command.
+    /// Allows ordinary comments, and refuses the mistakes that ytt lets through. Off, this is the `ytt` command.
     pub strict: bool,
 }
 
@@ -95,16 +95,16 @@ pub fn render_with(sources: &Sources, input: &Input, options: Options) -> Result
     pkg_document::free_discarded();
     let thread = Thread::new(sources);
     let library = root_library(&thread, input, options)?;
-    let settled = library.settle(&thread)?;
-    let evaluated = library.evaluate(&thread, &settled)?;
+    let resolved = library.resolve_values(&thread)?;
+    let evaluated = library.evaluate(&thread, &resolved)?;
     thread.report_steps()?;
     let documents = evaluated.documents.iter().filter(|document| !document.value.is_empty());
     let output = Output {
         documents: documents.map(|document| document.value.to_output()).collect::<Result<_, _>>()?,
-        values: settled.values.value.to_node()?,
+        values: resolved.values.value.to_node()?,
         warnings: library.workspace.take_warnings(&thread),
     };
-    pkg_document::discard((library, settled, evaluated));
+    pkg_document::discard((library, resolved, evaluated));
     Ok(output)
 }
 
@@ -114,8 +114,8 @@ pub fn describe_values(sources: &Sources, input: &Input) -> Result<Vec<ValueInfo
     let input = Input { values: &[], defaults: input.defaults.clone(), ..*input };
     let options = Options { ignore_unknown_comments: true, ..Options::default() };
     let library = Library { validates: false, ..root_library(&thread, &input, options)? };
-    let settled = library.settle(&thread)?;
-    schema::describe(settled.schema.as_ref(), &settled.values.value)
+    let resolved = library.resolve_values(&thread)?;
+    schema::describe(resolved.schema.as_ref(), &resolved.values.value)
 }
 
 /// The values that a directory gives itself, with its schema and its files of data values.
@@ -135,9 +135,9 @@ pub fn declared_values(
     let thread = Thread::new(sources);
     let input = Input { files, extra: &[], defaults: None, values: &[], release, strict };
     let library = Library { validates: false, ..root_library(&thread, &input, Options::default())? };
-    let settled = library.settle(&thread)?;
+    let resolved = library.resolve_values(&thread)?;
     thread.report_steps()?;
-    Ok(Declared { values: settled.values.value.to_node()?, has_schema: settled.schema.is_some() })
+    Ok(Declared { values: resolved.values.value.to_node()?, has_schema: resolved.schema.is_some() })
 }
 
 /// Compiles the files that every render of a directory compiles, and runs none of them.

@@ -29,7 +29,7 @@ pub(crate) struct Library {
 }
 
 /// A library's final values.
-pub(crate) struct Settled {
+pub(crate) struct ResolvedValues {
     pub(crate) schema: Option<Type>,
     pub(crate) values: Item,
     forwarded: Vec<Layer>,
@@ -92,11 +92,11 @@ impl Library {
         }
         let Some(reference) = &self.reference else { return Ok([layers, self.layers.clone()].concat()) };
         let mut given: Vec<Layer> = self.layers.iter().filter_map(|layer| layer.deliver(reference)).collect();
-        given.sort_by_key(|layer| layer.is_late);
+        given.sort_by_key(|layer| layer.after_library_module);
         Ok([layers, given].concat())
     }
 
-    pub(crate) fn settle(&self, thread: &Thread) -> Result<Settled> {
+    pub(crate) fn resolve_values(&self, thread: &Thread) -> Result<ResolvedValues> {
         let (forwarded, own): (Vec<_>, Vec<_>) = self.all_layers(thread)?.into_iter().partition(Layer::is_addressed);
         let (schemas, layers): (Vec<_>, Vec<_>) = own.into_iter().partition(|layer| layer.role == Role::Schema);
         let patcher = Patcher::new(thread, Op::Override, false);
@@ -114,11 +114,11 @@ impl Library {
         if self.validates {
             schema::validate(thread, schema.as_ref(), &values)?;
         }
-        Ok(Settled { schema, values, forwarded })
+        Ok(ResolvedValues { schema, values, forwarded })
     }
 
-    pub(crate) fn evaluate(&self, thread: &Thread, settled: &Settled) -> Result<Rendered> {
-        let context = self.context(settled.values.value.clone(), settled.forwarded.clone());
+    pub(crate) fn evaluate(&self, thread: &Thread, resolved: &ResolvedValues) -> Result<Rendered> {
+        let context = self.context(resolved.values.value.clone(), resolved.forwarded.clone());
         let (mut outputs, mut exports) = (BTreeMap::new(), Vec::new());
         // Output is in the order of paths, but a directory's own files run first: packages put their checks there.
         let mut files: Vec<_> = self.workspace.list(&self.directory).enumerate().collect();
@@ -140,7 +140,7 @@ impl Library {
                 _ => {}
             }
         }
-        settled.forwarded.iter().try_for_each(Layer::check_delivered)?;
+        resolved.forwarded.iter().try_for_each(Layer::check_delivered)?;
         Ok(Rendered { documents: self.apply_overlays(thread, outputs.into_values().flatten().collect())?, exports })
     }
 

@@ -28,7 +28,7 @@ pub(crate) struct Layer {
     /// The libraries that it has yet to pass through, outermost first.
     route: Vec<Reference>,
     /// It applies after the values that code gives the library.
-    pub(crate) is_late: bool,
+    pub(crate) after_library_module: bool,
     delivered: Rc<Cell<bool>>,
 }
 
@@ -41,7 +41,7 @@ pub(crate) struct Reference {
 
 impl Layer {
     pub(crate) fn new(document: Item, role: Role) -> Self {
-        Self { document, role, route: Vec::new(), is_late: false, delivered: Rc::default() }
+        Self { document, role, route: Vec::new(), after_library_module: false, delivered: Rc::default() }
     }
 
     /// None for an empty file.
@@ -71,13 +71,13 @@ impl Layer {
             Some(annotation) => annotation.read(|args| parse_route(args.exactly::<1>()?[0].as_str()?))?,
             None => Vec::new(),
         };
-        let is_late = document.annotation(VALUES).map_or(Ok(false), |annotation| {
+        let after_library_module = document.annotation(VALUES).map_or(Ok(false), |annotation| {
             annotation.read(|args| match args.keywords(["after_library_module"])? {
                 [Some(_)] if route.is_empty() => fail("after_library_module needs a `#@library/ref`"),
                 [flag] => flag.map_or(Ok(false), Value::as_bool),
             })
         })?;
-        Ok(Self { route, is_late, ..Self::new(document, role) })
+        Ok(Self { route, after_library_module, ..Self::new(document, role) })
     }
 
     pub(crate) fn is_addressed(&self) -> bool {

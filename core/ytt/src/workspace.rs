@@ -169,16 +169,16 @@ impl Workspace {
     }
 
     fn accept(&self, mut template: Template) -> Result<Rc<Template>> {
-        template.slips.drain(..).try_for_each(|slip| self.slip(slip))?;
+        template.mistakes.drain(..).try_for_each(|mistake| self.report_mistake(mistake))?;
         Ok(Rc::new(template))
     }
 
     /// Reports what ytt would pass over: an error when strict, else a warning.
-    pub(crate) fn slip(&self, slip: Diagnostic) -> Result<()> {
+    pub(crate) fn report_mistake(&self, mistake: Diagnostic) -> Result<()> {
         if self.strict {
-            return Err(slip.with_severity(Severity::Error));
+            return Err(mistake.with_severity(Severity::Error));
         }
-        self.warn(slip);
+        self.warn(mistake);
         Ok(())
     }
 

@@ -217,7 +217,7 @@ impl<'a> Engine<'a> {
     }
 
     fn run(&mut self, template: &Template, dot: &Value) -> Result<()> {
-        let (base, dot) = (self.variables.len(), settled(dot.clone()));
+        let (base, dot) = (self.variables.len(), nil_as_missing(dot.clone()));
         self.steps += (STEPS_TO_MAKE + template.slots / 8) as u64;
         self.variables.push(dot.clone());
         self.variables.resize_with(base + template.slots, Value::default);
@@ -323,7 +323,7 @@ impl<'a> Engine<'a> {
         let mut value = None;
         for command in &pipeline.commands {
             let result = self.step().and_then(|()| self.evaluate(command, value.take(), frame));
-            value = Some(settled(result.map_err(|error| error.or_at(pipeline.at))?));
+            value = Some(nil_as_missing(result.map_err(|error| error.or_at(pipeline.at))?));
         }
         let value = value.unwrap_or_default();
         for slot in &pipeline.targets {
@@ -423,7 +423,7 @@ impl<'a> Engine<'a> {
 }
 
 /// A pipeline forgets the difference between nil and nothing.
-fn settled(mut value: Value) -> Value {
+fn nil_as_missing(mut value: Value) -> Value {
     if matches!(value.data, Data::Nil) {
         value.data = Data::Missing;
     }

@@ -92,7 +92,7 @@ fn hash_password(engine: &mut Engine<'_>, function: &str, a: &[Value], lead: &st
         let hash = parts.first().and_then(|text| text.strip_prefix(lead)).filter(|hash| hash.starts_with("$2a$10$"));
         hash.is_some_and(|hash| bcrypt::verify(&password, hash).unwrap_or(false))
     };
-    let (parts, taint) = engine.generate_unless(function, a, None, fits, |engine| {
+    let (parts, taint) = engine.generate_checked(function, a, None, fits, |engine| {
         let hash = bcrypt::hash_with_salt(&password, 10, random(engine.host)).map_err(foreign)?;
         Ok(vec![format!("{lead}{}", hash.format_for_version(bcrypt::Version::TwoA))])
     })?;

@@ -109,11 +109,11 @@ impl Engine<'_> {
         life: Option<u64>,
         make: impl FnOnce(&Self) -> Result<Vec<String>>,
     ) -> Result<(Vec<String>, Taint)> {
-        self.generate_unless(function, arguments, life, |_| true, make)
+        self.generate_checked(function, arguments, life, |_| true, make)
     }
 
     /// `fits` tells whether a value that was read back from the cluster is one that these arguments can give.
-    pub(crate) fn generate_unless(
+    pub(crate) fn generate_checked(
         &mut self,
         function: &str,
         arguments: &[Value],

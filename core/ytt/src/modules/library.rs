@@ -26,12 +26,12 @@ const METHODS: [(&str, Method); 5] = [
     }),
     ("library.data_values", |thread, library, args| {
         args.exactly::<0>()?;
-        let values = library.settle(thread)?.values.value;
+        let values = library.resolve_values(thread)?.values.value;
         values.charge(thread, 0).map(|()| to_value(&values, Form::Structs))
     }),
     ("library.eval", |thread, library, args| {
         args.exactly::<0>()?;
-        let documents = library.evaluate(thread, &library.settle(thread)?)?.documents;
+        let documents = library.evaluate(thread, &library.resolve_values(thread)?)?.documents;
         Ok(Fragment::value(Tree::new(Shape::Documents, documents, Origin::NONE), Form::Fragments))
     }),
     ("library.export", export),
@@ -98,7 +98,7 @@ fn export(thread: &Thread, library: &Library, args: &Args) -> Result<Value> {
     if name.starts_with('_') {
         return fail("names that start with `_` are private");
     }
-    let exports = library.evaluate(thread, &library.settle(thread)?)?.exports;
+    let exports = library.evaluate(thread, &library.resolve_values(thread)?)?.exports;
     let files = exports.iter().filter(|(file, _)| path.is_none_or(|path| path == file));
     let members =
         files.flat_map(|(file, members)| members.iter().map(move |(name, value)| (file.as_str(), name, value)));

@@ -135,7 +135,7 @@ impl<'a> Patcher<'a> {
             let annotations =
                 if right.value.shape() == Some(Shape::Map) { &left.annotations } else { &right.annotations };
             *left = Item {
-                value: self.succeed(&left.value, right.value.clone()),
+                value: self.replacing(&left.value, right.value.clone()),
                 annotations: annotations.clone(),
                 ..right.clone()
             };
@@ -153,7 +153,7 @@ impl<'a> Patcher<'a> {
     }
 
     /// `new` with an origin that says that it took the place of `old`.
-    fn succeed(&self, old: &Tree, mut new: Tree) -> Tree {
+    fn replacing(&self, old: &Tree, mut new: Tree) -> Tree {
         let sources = self.thread.sources();
         let (at, from) = match sources.step(new.origin()) {
             Some(Step { at, op: Op::Template, from, .. }) => (at, from),
@@ -257,7 +257,7 @@ impl<'a> Patcher<'a> {
             }
             _ => {
                 let Item { at, value, annotations, .. } = self.new_item(&left.value, new, action, place)?;
-                (left.at, left.value) = (at.or(left.at), self.succeed(&left.value, value));
+                (left.at, left.value) = (at.or(left.at), self.replacing(&left.value, value));
                 if matches!(action, Action::Replace { .. }) {
                     left.annotations = annotations;
                 }

@@ -96,7 +96,7 @@ impl Run<'_> {
         }
         if let Some(when) = &validation.when {
             let label = || format!("in the `when=` for `{path}`");
-            if !thread.nest(validation.at, label, || self.is_due(when, &value, parent))? {
+            if !thread.nest(validation.at, label, || self.when_holds(when, &value, parent))? {
                 return Ok(());
             }
         }
@@ -126,7 +126,7 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn is_due(&self, when: &Value, value: &Value, parent: &Tree) -> Result<bool> {
+    fn when_holds(&self, when: &Value, value: &Value, parent: &Tree) -> Result<bool> {
         let mut args = vec![value.clone()];
         match when.parameter_count().unwrap_or(1) {
             1 => {}

@@ -88,13 +88,13 @@ pub(super) fn unknown_annotation(name: &str) -> Option<Diagnostic> {
     if ANNOTATIONS.contains(&name) {
         return None;
     }
-    let slip = Diagnostic::warning(format!("`#@{name}` is not an annotation, so it does nothing"));
+    let mistake = Diagnostic::warning(format!("`#@{name}` is not an annotation, so it does nothing"));
     let meant = name.replace('.', "/").replace("/delete", "/remove");
     let is_path = name.contains('/') && !name.contains('(') && !name.ends_with("/end");
     Some(match ANNOTATIONS.iter().find(|known| **known == meant && name != "data.values") {
-        Some(known) => slip.hint(format!("did you mean `{known}`?")),
-        None if is_path => slip.suggest(name, ANNOTATIONS),
-        None => slip.hint("code needs a space after `#@`"),
+        Some(known) => mistake.hint(format!("did you mean `{known}`?")),
+        None if is_path => mistake.suggest(name, ANNOTATIONS),
+        None => mistake.hint("code needs a space after `#@`"),
     })
 }
 

@@ -21,8 +21,8 @@ pub(super) fn yaml(source: &Source, outline: Outline, strict: bool) -> Result<Te
     let comments = compiler.assign_comments(&outline, strict)?;
     let slots = &outline.slots;
     if comments.is_empty() {
-        let slips = slots.iter().filter(|slot| slot.repeats).map(repeated_key).collect();
-        return Ok(Template { documents: outline.documents(), slips, ..Template::default() });
+        let mistakes = slots.iter().filter(|slot| slot.repeats).map(repeated_key).collect();
+        return Ok(Template { documents: outline.documents(), mistakes, ..Template::default() });
     }
     let mut dynamic: Vec<usize> = (0..slots.len()).filter(|&index| slots[index].repeats).collect();
     dynamic.extend(comments.keys());
@@ -33,7 +33,8 @@ pub(super) fn yaml(source: &Source, outline: Outline, strict: bool) -> Result<Te
         if comment.role == Role::Code {
             compiler.script.code(comment.code, comment.code_offset);
         } else {
-            compiler.slip(Diagnostic::warning("nothing follows this annotation, so it does nothing"), comment);
+            compiler
+                .report_mistake(Diagnostic::warning("nothing follows this annotation, so it does nothing"), comment);
         }
     }
     Ok(Template { slots: outline.slots, ..compiler.finish()? })
@@ -82,8 +83,8 @@ impl<'a> Compiler<'a> {
         self.script.instruction(id, "", offset);
     }
 
-    fn slip(&mut self, slip: Diagnostic, comment: &Comment) {
-        self.template.slips.push(slip.at(self.source.at(comment.offset)));
+    fn report_mistake(&mut self, mistake: Diagnostic, comment: &Comment) {
+        self.template.mistakes.push(mistake.at(self.source.at(comment.offset)));
     }
 
     fn error(&self, message: impl Into<String>, comment: &Comment) -> Diagnostic {
@@ -101,11 +102,11 @@ impl<'a> Compiler<'a> {
             if let Some(content) = content.strip_prefix('@') {
                 let comment = Comment::new(content, offset, follows_item);
                 if on_block_header {
-                    self.slip(Diagnostic::warning("ytt ignores a comment after `|` or `>`"), &comment);
+                    self.report_mistake(Diagnostic::warning("ytt ignores a comment after `|` or `>`"), &comment);
                     continue;
                 } else if slot.is_some_and(|slot| slot.is_copy) {
-                    let slip = Diagnostic::warning("ytt computes this value only in the last alias of its anchor");
-                    self.slip(slip.hint("use a function instead of an anchor"), &comment);
+                    let mistake = Diagnostic::warning("ytt computes this value only in the last alias of its anchor");
+                    self.report_mistake(mistake.hint("use a function instead of an anchor"), &comment);
                 }
                 comments.entry(owner.unwrap_or(outline.slots.len())).or_default().push(comment);
             } else if strict && comments::is_mistyped(content) {
@@ -174,8 +175,8 @@ impl<'a> Compiler<'a> {
     }
 
     fn annotation(&mut self, slot: &Slot, name: &str, comment: &Comment) -> Result<()> {
-        if let Some(slip) = comments::unknown_annotation(name) {
-            self.slip(slip, comment);
+        if let Some(mistake) = comments::unknown_annotation(name) {
+            self.report_mistake(mistake, comment);
         }
         if slot.within == Shape::Documents {
             self.template.document_annotations.push(name.into());

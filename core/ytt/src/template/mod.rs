@@ -46,7 +46,7 @@ pub(crate) struct Template {
     /// The first comment that is neither `#@` nor `#!`.
     pub(crate) ordinary_comment: Option<Origin>,
     /// What ytt passes over in silence.
-    pub(crate) slips: Vec<Diagnostic>,
+    pub(crate) mistakes: Vec<Diagnostic>,
 }
 
 impl Template {
@@ -57,7 +57,7 @@ impl Template {
 
     pub(crate) fn plain(parsed: yaml::Parsed) -> Self {
         let documents = parsed.documents.into_iter().map(|node| Item::of(Tree::Plain(node))).collect();
-        Self { documents, slips: parsed.warnings, ..Self::default() }
+        Self { documents, mistakes: parsed.warnings, ..Self::default() }
     }
 
     pub(crate) fn yaml(source: &Source, strict: bool) -> Result<Self> {
