@@ -37,7 +37,7 @@ pub enum ErrorKind {
     Other,
 }
 
-/// What a hint advises. Its text names a flag of the command line, so a program that has none words it anew.
+/// What a hint advises. Its text names a command-line flag, so a caller without flags writes its own hint.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Remedy {
     Adopt,
@@ -213,7 +213,7 @@ impl fmt::Display for Diagnostic {
 
 impl std::error::Error for Diagnostic {}
 
-/// The candidate that `name` is most likely a slip for, if any is close.
+/// The candidate that `name` is most likely a typo for, if any is close.
 pub fn nearest<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
     const LONGEST_NAME: usize = 256;
     if name.len() > LONGEST_NAME {

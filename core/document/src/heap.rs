@@ -3,14 +3,15 @@
 use std::any::Any;
 use std::cell::RefCell;
 
-/// One render may run many charts, whose remains must not pile up.
+/// How many values may wait to be freed. This bounds their memory when one render runs many charts.
 const MOST_DISCARDED: usize = 4;
 
 thread_local! {
     static DISCARDED: RefCell<Option<Vec<Box<dyn Any>>>> = const { RefCell::new(None) };
 }
 
-/// Runs `work`, and only then frees what it has discarded. If it hands on its own result, nobody waits for that.
+/// Runs `work`, and only then frees what it has discarded. If `work` sends its result to another thread, that thread
+/// does not wait for the freeing.
 pub fn free_after(work: impl FnOnce()) {
     let outer = DISCARDED.replace(Some(Vec::new()));
     work();
@@ -27,7 +28,7 @@ pub fn discard(value: impl Any) {
     });
 }
 
-/// Frees what was discarded so far. An engine calls it as it starts, so that it never runs beside another's remains.
+/// Frees what was discarded so far. An engine calls it as it starts, so that two engines' memory never adds up.
 pub fn free_discarded() {
     drop(DISCARDED.with_borrow_mut(|discarded| discarded.as_mut().map(std::mem::take)));
 }

@@ -80,7 +80,7 @@ impl Report {
         }
     }
 
-    /// The same for a reader without a command line. `word` gives the hint for a remedy, or none if there is no such way.
+    /// The report for a reader without a command line. `word` gives the new hint for each remedy, or `None` to drop it.
     pub fn reworded(&self, word: impl Fn(Remedy) -> Option<&'static str>) -> Self {
         let remedies = self.remedies.iter().chain(std::iter::repeat(&None));
         let hint = |(hint, remedy): (&String, &Option<Remedy>)| match remedy {

@@ -44,7 +44,7 @@ pub(crate) struct Texts {
     quoted: BTreeSet<Str>,
     /// The user's values that turned out to be secret once a render had shown where they go.
     discovered: BTreeSet<Str>,
-    /// Whether a search could miss one: it is short, or has lines that a template may have indented.
+    /// Whether a search could miss a value: it is short, or has lines that a template may have indented.
     search_may_miss: bool,
 }
 

@@ -41,7 +41,7 @@ pub const MAX_ITEMS: usize = 1_000_000;
 /// How many bytes of strings, lists, maps and output one engine may produce in all.
 pub const MAX_WORK: usize = 256 << 20;
 
-/// A template's only way out.
+/// What a template can reach outside the engine: the cluster, the clock and randomness.
 pub trait Host {
     /// An object of the cluster, or a list of them if `name` is empty. Offline it gives `None`.
     fn lookup(&self, api_version: &str, kind: &str, namespace: &str, name: &str) -> Result<Option<Node>, String>;

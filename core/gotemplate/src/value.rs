@@ -41,7 +41,8 @@ pub struct List {
     pub type_name: &'static str,
 }
 
-/// A Go slice that was never allocated: an empty list, except that it is encoded as null.
+/// A Go slice that was never allocated: an empty list, except that it is encoded as null. The trailing space marks it,
+/// and [`Value::type_name`] trims that.
 pub(crate) const NIL_LIST: &str = "[]interface {} ";
 pub(crate) const NIL_STRINGS: &str = "[]string ";
 

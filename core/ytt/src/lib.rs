@@ -1,6 +1,6 @@
 //! ytt's templates, overlays, data values, schemas and libraries.
 //!
-//! [`render`] runs a directory as the `ytt` command does, and [`overlay`] runs one overlay file on objects that any
+//! [`render`] runs a directory as the `ytt` command does, and [`Overlays`] runs overlay files on objects that any
 //! tool has rendered. Both see only the files that they are given. They recurse, so call them on a large stack.
 
 mod convert;

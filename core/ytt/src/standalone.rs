@@ -79,7 +79,7 @@ impl<'a> Overlays<'a> {
         }
         let names: Option<Vec<&Str>> = overlays.iter().map(|it| overlay::only_name(it)).collect();
         let chosen = names.map(|names| names.into_iter().flat_map(|name| named(name)).collect::<BTreeSet<_>>());
-        // An error is made from all the documents, among which it looks for the one that was meant.
+        // After a failure, run again on all the documents, so that the error can suggest the one that was meant.
         let edit = match chosen.and_then(|chosen| self.run(&thread, &overlays, documents, chosen).ok()) {
             Some(edit) => edit,
             None => self.run(&thread, &overlays, documents, 0..documents.len())?,

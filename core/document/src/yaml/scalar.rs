@@ -135,7 +135,7 @@ pub fn timestamp(text: &str) -> Option<String> {
 }
 
 /// The shortest text that reads back as the finite `value`, laid out as Go does: with an exponent when that is below
-/// -4 or at least `exponent_from`, which is 21 for Go's `%v` and 6 for `strconv`'s `g`.
+/// -4 or at least `exponent_from`, which is 6 for Go's `%v` and `%g`, and 21 for its JSON encoder.
 pub fn format_float(value: f64, exponent_from: i32) -> String {
     let scientific = format!("{value:e}");
     match scientific.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {

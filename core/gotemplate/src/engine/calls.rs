@@ -8,7 +8,7 @@ use super::{Engine, STEPS_TO_MAKE, visit};
 use crate::functions::{Flow, Function};
 use crate::{Data, Result, Taint, Value, check_items, check_text};
 
-/// What a new list or map counts towards [`MAX_WORK`].
+/// What a new list or map counts towards [`MAX_WORK`](crate::MAX_WORK).
 const CONTAINER_WORK: usize = 1024;
 /// How many bytes can be copied or searched in the time of a step.
 const COPIED_PER_STEP: usize = 256;

@@ -151,7 +151,7 @@ impl<'a> Engine<'a> {
         (self.ledger.finish(), self.warnings)
     }
 
-    /// To pass through a map is not to read what it holds.
+    /// Records that a template has read a value. A map does not count, because a path such as `.a.b` only passes it.
     fn note_read(&mut self, value: &Value) {
         if !value.origin.is_none() && !matches!(value.data, Data::Map(_)) {
             self.read.insert(value.origin);

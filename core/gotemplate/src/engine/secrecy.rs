@@ -178,7 +178,7 @@ impl Engine<'_> {
         key.origin = if is_secret { key.origin.secret() } else { key.origin.public() };
     }
 
-    /// Marks a new value, or the scalars and keys in it, but for what stood in the open in a text that was taken apart.
+    /// Marks a new value as secret, or the scalars and keys in it. Those from the public part of the input stay public.
     fn mark_contents(&mut self, value: &mut Value, public: &PublicText<'_>) {
         match &mut value.data {
             Data::List(list) => {

@@ -45,7 +45,7 @@ pub(crate) struct Template {
     pub(crate) document_annotations: Vec<Str>,
     /// The first comment that is neither `#@` nor `#!`.
     pub(crate) ordinary_comment: Option<Origin>,
-    /// What ytt passes over in silence.
+    /// Likely mistakes that ytt accepts silently. They are errors when strict, and else warnings.
     pub(crate) mistakes: Vec<Diagnostic>,
 }
 
