@@ -64,7 +64,7 @@ impl Path {
         let mut rest = text.strip_prefix('.').unwrap_or(text);
         while !rest.is_empty() {
             if let Some(opened) = rest.strip_prefix('[') {
-                let (inside, after) = opened.split_once(']')?;
+                let (inside, after) = split_at_closing_bracket(opened)?;
                 segments.push(bracketed(inside)?);
                 rest = after;
             } else {
@@ -135,6 +135,15 @@ impl Path {
             };
             paths.iter().flat_map(extend).collect()
         })
+    }
+}
+
+/// Splits what follows a `[` at its `]`. A quoted key may hold brackets of its own.
+fn split_at_closing_bracket(opened: &str) -> Option<(&str, &str)> {
+    let key_length = ["\"]", "']"].into_iter().find_map(|close| opened.strip_prefix(&close[..1])?.find(close));
+    match key_length {
+        Some(length) => Some((&opened[..length + 2], &opened[length + 3..])),
+        None => opened.split_once(']'),
     }
 }
 

@@ -1,3 +1,4 @@
 //! Tests of `pkg-resource`, through its public API.
 
 mod patch;
+mod path;
