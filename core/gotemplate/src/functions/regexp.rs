@@ -138,8 +138,8 @@ fn translate_escape<'p>(rest: &'p str, out: &mut String) -> &'p str {
         'D' => out.push_str("[[:^digit:]]"),
         'w' => out.push_str("[[:word:]]"),
         'W' => out.push_str("[[:^word:]]"),
-        's' => out.push_str("[[:space:]]"),
-        'S' => out.push_str("[[:^space:]]"),
+        's' => out.push_str(r"[\t\n\f\r ]"),
+        'S' => out.push_str(r"[^\t\n\f\r ]"),
         'b' => out.push_str(r"(?-u:\b)"),
         '<' | '>' => out.push(c),
         'Q' => {

@@ -49,6 +49,12 @@ fn output_is_helms() {
 }
 
 #[test]
+fn a_vertical_tab_is_no_space_in_a_pattern() {
+    let template = r#"{{ regexMatch `\s` "\v" }} {{ regexMatch `\S` "\v" }} {{ regexMatch `^[\s,]+$` " \t,\n" }}"#;
+    assert_eq!(run(template).unwrap(), "false true true");
+}
+
+#[test]
 fn runaway_templates_meet_a_limit() {
     let check = || {
         for template in [
