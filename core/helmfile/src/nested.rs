@@ -47,7 +47,7 @@ pub(crate) struct Declarations {
 }
 
 pub(crate) fn declared_releases(reader: &Reader, path: &Path) -> Result<Declarations> {
-    warn_of_rival(reader, path)?;
+    warn_of_both_default_names(reader, path)?;
     let selectors: Vec<Node> = reader.options.selectors.iter().map(|selector| selector.as_str().into()).collect();
     let selectors = Selectors::parse(&selectors)?;
     let overrides = Environment::of_command_line(reader)?;
@@ -63,7 +63,7 @@ pub(crate) fn declared_releases(reader: &Reader, path: &Path) -> Result<Declarat
 }
 
 /// helmfile refuses to choose between its two default names, unless it is given one.
-fn warn_of_rival(reader: &Reader, path: &Path) -> Result<()> {
+fn warn_of_both_default_names(reader: &Reader, path: &Path) -> Result<()> {
     if path.ends_with(NAMES[0]) && reader.host.kind(&path.with_file_name(NAMES[1]))?.is_some() {
         let message = format!("{} is read, and {} beside it is not", path.display(), NAMES[1]);
         reader.warn(Diagnostic::warning(message).hint("keep one of them"));

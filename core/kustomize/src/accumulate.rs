@@ -15,7 +15,7 @@ use crate::patches::{self, Text};
 use crate::remote::{self, GitAddress};
 use crate::resource::{Gvk, Resource, or};
 use crate::set::ResourceSet;
-use crate::shape::{self, Rigour, choice, given, is_on};
+use crate::shape::{self, Strictness, choice, given, is_on};
 use crate::transform::{self, Affix, Namespace, Subjects};
 use crate::vars::Vars;
 use crate::{EntryKind, FILE_NAMES, Remote, Result, helm, images, plugins, provenance, replace, syntax};
@@ -47,7 +47,7 @@ impl Kustomization {
             _ => return Err(Diagnostic::error(format!("`{shown}` has more than one kustomization file"))),
         };
         let node =
-            shape::conform(cx, &directory.settings(cx, &Node::from(name))?, syntax::KUSTOMIZATION, Rigour::Strict)?;
+            shape::conform(cx, &directory.settings(cx, &Node::from(name))?, syntax::KUSTOMIZATION, Strictness::Strict)?;
         if node.fields().all(|(key, _)| matches!(key, "apiVersion" | "kind")) {
             return Err(Diagnostic::error(format!("`{}` is empty", join(&directory.path, name))).at(node.origin));
         }

@@ -11,7 +11,7 @@ use crate::context::{Context, check_depth};
 use crate::directory::Directory;
 use crate::field_spec::{self, FieldSpec};
 use crate::resource::{Gvk, or};
-use crate::shape::{self, Rigour};
+use crate::shape::{self, Strictness};
 use crate::{Result, defaults, syntax};
 
 static DEFAULT: LazyLock<Arc<Config>> = LazyLock::new(|| Arc::new(defaults::config()));
@@ -95,7 +95,8 @@ impl GatheredConfig {
     pub(crate) fn load(&mut self, cx: &Context, directory: &Directory, kustomization: &Node) -> Result<()> {
         let mut own = Arc::clone(&*DEFAULT);
         for file in kustomization["configurations"].items() {
-            let settings = shape::conform(cx, &directory.settings(cx, file)?, syntax::CONFIGURATION, Rigour::Strict)?;
+            let settings =
+                shape::conform(cx, &directory.settings(cx, file)?, syntax::CONFIGURATION, Strictness::Strict)?;
             Arc::make_mut(&mut own).extend(&Config::read(&settings))?;
         }
         self.add(own)?;

@@ -102,6 +102,7 @@ impl<'a> Context<'a> {
     /// Adds a file to the sources. One that may hold secret values is never quoted in messages.
     pub(crate) fn source(&self, name: String, bytes: &[u8]) -> Result<Source> {
         let text = Source::decode(&name, bytes)?;
+        // The first mark matches both `secretGenerator` and `SecretGenerator`.
         let secret = ["ecretGenerator", "kind: Secret", "\"Secret\""].iter().any(|mark| text.contains(*mark));
         Ok(if secret { self.sources.add_unquoted(name, text) } else { self.sources.add(name, text) })
     }

@@ -150,7 +150,7 @@ pub(crate) fn absorb(cx: &Context, set: &mut ResourceSet, new: Resource, behavio
     let fail = |message: String| Diagnostic::error(message).at(origin).without_excerpt();
     match (set.find(&id).map_err(|error| error.at(origin).without_excerpt())?, behavior) {
         (Some(at), "merge" | "replace") => set.edit(cx, at, |old| {
-            succeed(cx, old, new, behavior == "merge");
+            replace_generated(cx, old, new, behavior == "merge");
             Ok(())
         }),
         (None, "merge" | "replace") => Err(fail(format!("there is no {id} to {behavior}"))
@@ -163,7 +163,7 @@ pub(crate) fn absorb(cx: &Context, set: &mut ResourceSet, new: Resource, behavio
 }
 
 /// Puts `new` in the place of `old`, whose name, labels and annotations stay. Other fields, such as a type, do not.
-fn succeed(cx: &Context, old: &mut Resource, new: Resource, keeps_data: bool) {
+fn replace_generated(cx: &Context, old: &mut Resource, new: Resource, keeps_data: bool) {
     let before = std::mem::replace(&mut old.node, new.node);
     let node = &mut old.node;
     node.origin = cx.replaced(node.origin, before.origin);
@@ -236,7 +236,7 @@ fn hash(object: &Node) -> Result<String> {
     }
     let digest = Sha256::digest(spelling::go_json(&Node::from(hashed), false).as_bytes());
     // No vowels, nor digits that look like them, so that no word can form.
-    let unspeakable = |digit: char| match digit {
+    let encode = |digit: char| match digit {
         '0' => 'g',
         '1' => 'h',
         '3' => 'k',
@@ -244,5 +244,5 @@ fn hash(object: &Node) -> Result<String> {
         'e' => 't',
         other => other,
     };
-    Ok(hex::encode(&digest[..5]).chars().map(unspeakable).collect())
+    Ok(hex::encode(&digest[..5]).chars().map(encode).collect())
 }

@@ -15,7 +15,7 @@ pub(crate) fn warn(cx: &Context, subject: &str, path: &str, old: &Node, patch: &
         return;
     }
     let mut lost = Vec::new();
-    let cure = match known {
+    let hint = match known {
         ListMerge::Keyed(keys) => {
             compare_items(old, patch, &keys, shape, "", &mut lost);
             "pass `--merge-crds` to merge the list by key, or give Kustomize a schema with `openapi`"
@@ -44,7 +44,7 @@ pub(crate) fn warn(cx: &Context, subject: &str, path: &str, old: &Node, patch: &
             .without_excerpt()
             .label(old.origin, "the list that is replaced")
             .note("Kustomize merges a list only where it has a schema that gives the list a key")
-            .hint(cure),
+            .hint(hint),
     );
 }
 

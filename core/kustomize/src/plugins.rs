@@ -9,7 +9,7 @@ use crate::generate::{self, Generator};
 use crate::resource::{Gvk, Resource};
 use crate::selector::Selector;
 use crate::set::ResourceSet;
-use crate::shape::{self, Fields, Rigour, choice, given, is_on};
+use crate::shape::{self, Fields, Strictness, choice, given, is_on};
 use crate::transform::{self, Affix, Namespace, Subjects};
 use crate::{Result, helm, images, patches, provenance, replace, spelling, syntax};
 
@@ -23,7 +23,7 @@ fn settings(cx: &Context, plugin: &Resource, known: Fields) -> Result<Node> {
             .hint("run the plugin beforehand and list its output under `resources`"));
     }
     match known.iter().find(|(name, _)| *name == kind) {
-        Some((_, shape)) => shape::conform(cx, &plugin.node, *shape, Rigour::Loose),
+        Some((_, shape)) => shape::conform(cx, &plugin.node, *shape, Strictness::Loose),
         None => Err(fail(format!("the built-in plugin `{kind}` is not supported in this list"))
             .suggest(kind, known.iter().map(|(name, _)| *name))),
     }
@@ -111,7 +111,7 @@ fn add_value(cx: &Context, directory: &Directory, set: &mut ResourceSet, setting
     let value = Node::new(text, settings["value"].origin.or(settings.origin));
     let mut targets = settings["targets"].items().to_vec();
     if let Some(file) = settings.get("targetFilePath") {
-        let more = shape::conform(cx, &directory.settings(cx, file)?, syntax::VALUE_TARGETS, Rigour::Loose)?;
+        let more = shape::conform(cx, &directory.settings(cx, file)?, syntax::VALUE_TARGETS, Strictness::Loose)?;
         targets.extend_from_slice(more["targets"].items());
     }
     if targets.is_empty() {

@@ -10,7 +10,7 @@ use crate::field_spec::unexpected;
 use crate::resource::{Gvk, Resource};
 use crate::selector::{self, Selector};
 use crate::set::{ResourceSet, ambiguous};
-use crate::shape::{self, Rigour, Shape, given, is_on};
+use crate::shape::{self, Shape, Strictness, given, is_on};
 use crate::{Result, spelling, syntax};
 
 const DEFAULT_PATH: &str = "metadata.name";
@@ -34,7 +34,7 @@ fn read(cx: &Context, directory: &Directory, entry: &Node) -> Result<Vec<Node>> 
     }
     let content = directory.settings(cx, &entry["path"])?;
     let list = if content.as_seq().is_some() { content } else { Node::from(vec![content]) };
-    let list = shape::conform(cx, &list, Shape::List(&syntax::REPLACEMENT), Rigour::Loose)?;
+    let list = shape::conform(cx, &list, Shape::List(&syntax::REPLACEMENT), Strictness::Loose)?;
     Ok(list.items().iter().map(|item| Node::new(item.value.clone(), item.origin.or(entry.origin))).collect())
 }
 

@@ -25,20 +25,20 @@ pub(crate) enum Shape {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Rigour {
+pub(crate) enum Strictness {
     Strict,
     /// For what Kustomize reads loosely: a number passes for a string, and an unknown field is only a warning.
     Loose,
 }
 
 /// `node` with its keys in their usual case and without its nulls.
-pub(crate) fn conform(cx: &Context, node: &Node, shape: Shape, rigour: Rigour) -> Result<Node> {
-    Check { cx, rigour }.node(node, shape, "the file")
+pub(crate) fn conform(cx: &Context, node: &Node, shape: Shape, strictness: Strictness) -> Result<Node> {
+    Check { cx, strictness }.node(node, shape, "the file")
 }
 
 struct Check<'a> {
     cx: &'a Context<'a>,
-    rigour: Rigour,
+    strictness: Strictness,
 }
 
 impl Check<'_> {
@@ -52,7 +52,7 @@ impl Check<'_> {
             _ if node.is_null() => Ok(node.clone()),
             Shape::Text if node.as_str().is_some() => Ok(node.clone()),
             Shape::Text => match scalar::key_text(&node.value) {
-                Some(text) if self.rigour == Rigour::Loose => Ok(Node::new(text, node.origin)),
+                Some(text) if self.strictness == Strictness::Loose => Ok(Node::new(text, node.origin)),
                 Some(_) => Err(wrong("a string").hint("quote the value")),
                 None => Err(wrong("a string")),
             },
@@ -85,7 +85,7 @@ impl Check<'_> {
             let Some(&(name, shape)) = fields().find(|(name, _)| name.eq_ignore_ascii_case(&entry.key)) else {
                 let unknown = Diagnostic::error(format!("unknown field `{}`", entry.key)).at(entry.key_origin);
                 let unknown = unknown.suggest(&entry.key, fields().map(|(name, _)| *name));
-                if self.rigour == Rigour::Strict {
+                if self.strictness == Strictness::Strict {
                     return Err(unknown);
                 }
                 self.cx.warn(unknown.with_severity(Severity::Warning).note("Kustomize ignores it"));

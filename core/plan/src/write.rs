@@ -86,7 +86,7 @@ impl Write {
     /// Whether the apply removes the field at `path` only thanks to the claim.
     pub(crate) fn removes(&self, path: &Path, live: &Node) -> bool {
         let mut stale_fields = self.stale_fields.iter().filter_map(|member| fields::locate(live, member)?.get(live));
-        path.get(live).is_some_and(|field| stale_fields.any(|leftover| fields::contains(field, leftover)))
+        path.get(live).is_some_and(|field| stale_fields.any(|stale| fields::contains(field, stale)))
     }
 
     fn rebase(&mut self, rebase: &Rebase, live: &Node) {
@@ -106,7 +106,7 @@ impl Write {
                         path.set(&mut self.object, value.clone());
                     }
                 }
-                (Some(Side::Live), Some(value)) if step_in_list(&path) || holds(false, Hold::Around) => {
+                (Some(Side::Live), Some(value)) if passes_through_list(&path) || holds(false, Hold::Around) => {
                     path.set(&mut self.object, value.clone());
                 }
                 _ => _ = path.remove(&mut self.object),
@@ -148,8 +148,8 @@ impl Write {
             }
         }
         let held_by_others = |member: &Member| entries.iter().any(|entry| fields::reaches(&entry["fieldsV1"], member));
-        let is_leftover = |member: &&Member| fields::locate(&self.object, member).is_none() && !held_by_others(member);
-        self.stale_fields = claimed.iter().filter(is_leftover).cloned().collect();
+        let is_stale = |member: &&Member| fields::locate(&self.object, member).is_none() && !held_by_others(member);
+        self.stale_fields = claimed.iter().filter(is_stale).cloned().collect();
         self.stale_fields.sort();
 
         let ours = fields::our_fields(live).map(fields::members).unwrap_or_default();
@@ -222,7 +222,7 @@ fn is_ours(live: &Node, member: &[Str]) -> bool {
 }
 
 /// Whether the path passes through a list, which may be atomic and so lose what is left out of it.
-fn step_in_list(path: &Path) -> bool {
+fn passes_through_list(path: &Path) -> bool {
     path.0.iter().any(|segment| matches!(segment, pkg_resource::Segment::Index(_)))
 }
 

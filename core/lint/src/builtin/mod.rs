@@ -14,12 +14,12 @@ use crate::scalars::{is_base64, is_integer, is_quantity, number};
 
 /// What the server looks at in one part of an object.
 #[derive(Clone, Copy)]
-struct Rigour {
+struct Strictness {
     unknown_fields: bool,
     missing_fields: bool,
 }
 
-const FULL: Rigour = Rigour { unknown_fields: true, missing_fields: true };
+const FULL: Strictness = Strictness { unknown_fields: true, missing_fields: true };
 
 pub(crate) fn check_object(site: &mut Site<'_>) {
     let object = site.object;
@@ -33,7 +33,7 @@ pub(crate) fn check_metadata(site: &mut Site<'_>, object: &Node) {
     site.within_key("metadata", |site| check(site, &object["metadata"], "meta.v1.ObjectMeta", FULL));
 }
 
-fn check(site: &mut Site<'_>, node: &Node, of: &str, rigour: Rigour) {
+fn check(site: &mut Site<'_>, node: &Node, of: &str, strictness: Strictness) {
     // Go reads null as the zero value of any type.
     if node.is_null() || of == "any" {
         return;
@@ -41,21 +41,21 @@ fn check(site: &mut Site<'_>, node: &Node, of: &str, rigour: Rigour) {
     if let Some(of) = of.strip_prefix('[') {
         let Some(items) = node.as_seq() else { return site.wrong_type(node, "a list") };
         for (index, item) in items.iter().enumerate() {
-            site.within(Segment::Index(index), |site| check(site, item, of, rigour));
+            site.within(Segment::Index(index), |site| check(site, item, of, strictness));
         }
     } else if let Some(of) = of.strip_prefix('{') {
         let Some(map) = node.as_map() else { return site.wrong_type(node, "a map") };
         for (key, value) in map.iter() {
-            site.within_key(key, |site| check(site, value, of, rigour));
+            site.within_key(key, |site| check(site, value, of, strictness));
         }
     } else if let Some(of) = of.strip_prefix('~') {
         if node.as_map().is_some() {
-            check(site, node, of, Rigour { unknown_fields: false, ..rigour });
+            check(site, node, of, Strictness { unknown_fields: false, ..strictness });
         }
     } else if of.contains('.') {
         let Some(map) = node.as_map() else { return site.wrong_type(node, "a map") };
-        check_fields(site, map, of, rigour);
-        if rigour.missing_fields {
+        check_fields(site, map, of, strictness);
+        if strictness.missing_fields {
             required::check(site, node, of);
         }
     } else {
@@ -67,14 +67,15 @@ fn fields_of(name: &str) -> &'static [crate::table::Field] {
     TABLE.types.get(name).map(Vec::as_slice).unwrap_or_default()
 }
 
-fn check_fields(site: &mut Site<'_>, map: &Map, of: &str, rigour: Rigour) {
+fn check_fields(site: &mut Site<'_>, map: &Map, of: &str, strictness: Strictness) {
     let (fields, version) = (fields_of(of), site.version);
     for entry in map.entries() {
         let field = fields.iter().find(|field| entry.key == field.name);
         if let Some(field) = field.filter(|field| field.is_in(version)) {
             // The server discards a status that comes with an object.
-            let rigour = Rigour { missing_fields: rigour.missing_fields && field.name != "status", ..rigour };
-            site.within_key(field.name, |site| check(site, &entry.node, field.of, rigour));
+            let strictness =
+                Strictness { missing_fields: strictness.missing_fields && field.name != "status", ..strictness };
+            site.within_key(field.name, |site| check(site, &entry.node, field.of, strictness));
             continue;
         }
         let absent = fields.iter().filter(|field| field.is_in(version) && !map.contains_key(field.name));
@@ -83,7 +84,7 @@ fn check_fields(site: &mut Site<'_>, map: &Map, of: &str, rigour: Rigour) {
             let age = if version.0 < *field.versions.start() { "newer" } else { "older" };
             problem = problem.note(format!("only Kubernetes {age} than {version} has it"));
         }
-        if !rigour.unknown_fields {
+        if !strictness.unknown_fields {
             problem = problem.with_severity(Severity::Warning).note("the server drops it without a word");
         }
         site.report(Rule::UnknownField, unless_newer(problem, version));

@@ -10,9 +10,9 @@ use super::{Survey, SurveyScope, Verdict, holds_data, is_anchored, is_claim, is_
 use crate::policy::Policy;
 use crate::{Action, Check, KeepReason, Plan, Step};
 
-/// Whether an object can be judged only once others are: data after its owners, a volume after its claim, a password
-/// after the data, and a Namespace or CRD after all that may be in it.
-fn turn(step: &Step) -> usize {
+/// The pass in which an object is judged. Data comes after its owners, a volume after its claim, a password after the
+/// data, and a Namespace or CRD after all that may be in it.
+fn pass(step: &Step) -> usize {
     match &step.id {
         id if is_claim(id) => 1,
         id if is_storage(id) => 2,
@@ -58,13 +58,13 @@ impl Plan {
     /// Settles what is deleted.
     pub(crate) fn prune(&mut self, survey: &Survey) {
         let mut known: HashSet<ObjectId> = self.steps.iter().map(|step| step.id.clone()).collect();
-        for turn_now in 0..=4 {
-            if turn_now == 1 {
+        for current_pass in 0..=4 {
+            if current_pass == 1 {
                 self.add_left_behind(survey, &mut known);
             }
-            self.guard.data_stays |= turn_now == 3 && self.leaves_data(survey);
+            self.guard.data_stays |= current_pass == 3 && self.leaves_data(survey);
             for index in 0..self.steps.len() {
-                if is_undecided(&self.steps[index]) && turn(&self.steps[index]) == turn_now {
+                if is_undecided(&self.steps[index]) && pass(&self.steps[index]) == current_pass {
                     self.decide(index, survey, &mut known);
                 }
             }

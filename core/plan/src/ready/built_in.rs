@@ -2,7 +2,7 @@
 
 use pkg_document::Node;
 
-use super::{Readiness, awaiting, condition, describe, reservation, settled, waiting};
+use super::{Readiness, awaiting, condition, describe, settled, true_condition, waiting};
 
 pub(super) fn judge(kind: &str, object: &Node) -> Readiness {
     let (spec, status) = (&object["spec"], &object["status"]);
@@ -96,9 +96,9 @@ fn daemon_set(status: &Node) -> Readiness {
 }
 
 fn job(object: &Node) -> Readiness {
-    if let Some(failed) = reservation(object, "Failed").or(reservation(object, "FailureTarget")) {
+    if let Some(failed) = true_condition(object, "Failed").or(true_condition(object, "FailureTarget")) {
         Readiness::Failed(describe(failed))
-    } else if reservation(object, "Complete").is_some() {
+    } else if true_condition(object, "Complete").is_some() {
         Readiness::Ready
     } else if object["spec"]["suspend"].as_bool() == Some(true) {
         settled("it is suspended")

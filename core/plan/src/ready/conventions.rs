@@ -5,7 +5,7 @@
 
 use pkg_document::Node;
 
-use super::{Readiness, awaiting, condition, describe, is_behind, reservation, settled, state, waiting};
+use super::{Readiness, awaiting, condition, describe, is_behind, settled, state, true_condition, waiting};
 
 /// Conditions that sum an object up. The first that it has is the one that counts.
 const SUMMARIES: &[&str] = &["Ready", "Available", "Succeeded"];
@@ -98,8 +98,8 @@ pub(super) fn judge_spec(object: &Node) -> Option<Readiness> {
 }
 
 pub(super) fn stalled(object: &Node) -> Option<Readiness> {
-    reservation(object, "Stalled")
-        .or(reservation(object, "ReconcileFailed"))
+    true_condition(object, "Stalled")
+        .or(true_condition(object, "ReconcileFailed"))
         .map(|found| Readiness::Failed(describe(found)))
 }
 
@@ -111,7 +111,7 @@ pub(super) fn judge_status(object: &Node, has_status: bool) -> Readiness {
     }
     // Crossplane's composite resources may be in any group.
     let is_sync_paused = condition(object, "Synced").is_some_and(|it| it["reason"].text() == "ReconcilePaused");
-    if is_sync_paused || has_phase(PAUSED_PHASES) || PAUSES.iter().any(|name| reservation(object, name).is_some()) {
+    if is_sync_paused || has_phase(PAUSED_PHASES) || PAUSES.iter().any(|name| true_condition(object, name).is_some()) {
         return settled("it is paused");
     }
     let has_no_pods = object["spec"]["replicas"].as_i64() == Some(0) && status["replicas"].as_i64().unwrap_or(0) == 0;
@@ -119,7 +119,7 @@ pub(super) fn judge_status(object: &Node, has_status: bool) -> Readiness {
         return trouble;
     }
     // A `Ready` that names the present generation is better evidence than a phase, which may be about something else.
-    let is_confirmed = reservation(object, "Ready").is_some_and(|ready| !ready["observedGeneration"].is_null());
+    let is_confirmed = true_condition(object, "Ready").is_some_and(|ready| !ready["observedGeneration"].is_null());
     let trouble =
         nested_conditions(object).or_else(|| phase(status).filter(|_| !is_confirmed)).or_else(|| counts(object));
     trouble.filter(|_| !has_no_pods).unwrap_or(Readiness::Ready)

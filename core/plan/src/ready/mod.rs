@@ -103,7 +103,7 @@ fn state(condition: &Node) -> &str {
 }
 
 /// The condition, if it is true of the present generation.
-fn reservation<'a>(object: &'a Node, name: &str) -> Option<&'a Node> {
+fn true_condition<'a>(object: &'a Node, name: &str) -> Option<&'a Node> {
     condition(object, name).filter(|condition| state(condition) == "True" && !is_behind(object, condition))
 }
 
@@ -118,7 +118,7 @@ pub(crate) fn describe(condition: &Node) -> String {
 /// Ready once the condition holds.
 fn awaiting(object: &Node, name: &str) -> Readiness {
     match condition(object, name) {
-        _ if reservation(object, name).is_some() => Readiness::Ready,
+        _ if true_condition(object, name).is_some() => Readiness::Ready,
         Some(found) if !is_behind(object, found) => waiting(describe(found)),
         _ => waiting(format!("it does not report {name} yet")),
     }

@@ -171,7 +171,7 @@ pub(crate) fn templates(package: &Package) -> FileSet {
     }
 }
 
-/// A bundle does not say which of its files are templates, so the guess is told where it leaves YAML out.
+/// Warns of YAML outside `config`. A bundle does not say which files are templates, so only that directory is rendered.
 fn passed_over(package: &Package) -> Option<Diagnostic> {
     let files = package.files();
     let is_outside = |path: &&str| directory::is_yaml(path) && !path.starts_with("config/") && !path.starts_with('.');

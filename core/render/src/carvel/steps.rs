@@ -113,7 +113,7 @@ impl Pipe<'_> {
             let sets = [sets.clone(), in_order(inline.map(|(_, inline)| &inline.files))].concat();
             source::ytt::render_step(job, &sets, &values, is_first, step.ignore_unknown_comments)
         };
-        self.warnings.extend(traps(&step.inline, &sets));
+        self.warnings.extend(inline_file_warnings(&step.inline, &sets));
         let output = render(None)?;
         let mut documents = flatten_lists(output.documents);
         for (index, inline) in step.inline.iter().enumerate() {
@@ -219,8 +219,8 @@ fn unhook(documents: &mut [Node]) -> Vec<Diagnostic> {
     documents.iter_mut().filter_map(unhook_one).collect()
 }
 
-/// What goes wrong in silence because all inline files share one directory.
-fn traps(inline: &[Inline], others: &[FileSet]) -> Vec<Diagnostic> {
+/// Warns of the inline files that are replaced, ignored or reordered because they all share one directory.
+fn inline_file_warnings(inline: &[Inline], others: &[FileSet]) -> Vec<Diagnostic> {
     let mut warnings = Vec::new();
     let mut owners: HashMap<&str, &FileSet> = HashMap::new();
     let all = || others.iter().chain(inline.iter().map(|inline| &inline.files)).flat_map(FileSet::iter);

@@ -21,7 +21,7 @@ pub(crate) struct Job<'a> {
     pub(crate) values: &'a Layered,
     pub(crate) inputs: &'a Inputs,
     pub(crate) target: &'a Target,
-    /// Whether the package is in our own format, where a renderer lets no slip through.
+    /// Whether the package is in our own format, where renderers refuse the mistakes that their own tools accept.
     pub(crate) strict: bool,
     /// Whether the package is a source of another.
     pub(crate) is_nested: bool,
