@@ -6,6 +6,7 @@ mod context;
 mod dependencies;
 mod files;
 mod glob;
+mod ignore;
 mod lasting;
 mod manifest;
 mod render;
@@ -14,7 +15,7 @@ mod values;
 use pkg_document::{Diagnostic, FileSet, Node, Origin, Sources, Str};
 
 pub use chart::{Chart, Dependency};
-pub use glob::Ignore;
+pub use ignore::Ignore;
 pub use pkg_gotemplate::{Generated, GeneratedKind, GeneratedValue, Host};
 pub use render::render;
 
