@@ -97,10 +97,7 @@ impl Attached {
         effects: Vec<OverlayEffect>,
         user_values: Node,
     ) -> (Vec<OverlayEffect>, Node) {
-        let values = self.values.into_iter().chain([user_values]).reduce(|mut lower, higher| {
-            crate::values::merge(sources, &mut lower, &higher);
-            lower
-        });
+        let values = crate::values::merge_all(sources, self.values.into_iter().chain([user_values]));
         (self.effects.into_iter().chain(effects).collect(), values.unwrap_or_default())
     }
 }

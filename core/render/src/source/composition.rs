@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use pkg_document::{Diagnostic, FileSet, Node};
 
 use super::{Job, Output, nested, run_one, ytt};
-use crate::values::{Exemptions, Layered, Step, ValuesSchema, declared_keys, fill, path_within, without};
+use crate::values::{Exemptions, Layered, ValuesSchema, declared_keys, fill, path_within, without};
 use crate::{Condition, Kind, Package, ValueInfo, describe_values};
 
 pub(super) struct Composition<'a> {
@@ -27,9 +27,7 @@ impl<'a> Composition<'a> {
         let mut ytt_defaults = Node::empty_map();
         let mut listed = package.sources().iter().map(|source| &source.listed);
         if let Some(listed) = listed.find(|listed| listed.name.is_some() || listed.condition.is_some()) {
-            if let Some(Step::Computed { name, .. }) =
-                job.values.steps.iter().find(|it| matches!(it, Step::Computed { .. }))
-            {
+            if let Some(name) = job.values.computed_file() {
                 let message =
                     format!("{name} is a ytt data values file, which a source with a name or a condition cannot read");
                 return Err(Diagnostic::error(message).at(listed.origin).hint("give the values as plain YAML"));

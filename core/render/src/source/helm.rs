@@ -8,7 +8,7 @@ use pkg_helm::{Chart, Input, Release};
 use pkg_resource::{ObjectId, flatten_lists};
 
 use super::{Job, Output};
-use crate::values::{Step, check_chart_values};
+use crate::values::check_chart_values;
 use crate::{SettingKind, Target};
 
 /// The annotation of a CRD that comes from a chart's `crds/`.
@@ -17,7 +17,7 @@ pub(super) const SHARED: &str = "pkg/shared";
 pub(super) fn render(job: &Job<'_>, files: &FileSet, parsed: Option<&Chart>) -> Result<Output, Diagnostic> {
     let Job { sources, inputs, values, exempt, .. } = job;
     let host = inputs.chart.host.as_deref().ok_or_else(|| Diagnostic::error("a chart needs a host to be rendered"))?;
-    if let Some(Step::Computed { name, .. }) = values.steps.iter().find(|it| matches!(it, Step::Computed { .. })) {
+    if let Some(name) = values.computed_file() {
         let error = Diagnostic::error(format!("{name} is a ytt data values file, which a chart cannot read"));
         return Err(error.hint("give the values as plain YAML"));
     }

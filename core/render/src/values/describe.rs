@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::Exemptions;
 use super::schema::{ValuesSchema, follow};
-use super::tree::{child_path, path_within};
+use super::tree::{child_path, merge_all, path_within};
 use crate::listed::GLOBAL;
 use crate::package::yaml_path;
 use crate::{Kind, Package, source};
@@ -116,10 +116,7 @@ pub(crate) fn declared_keys(sources: &Sources, files: FileSet) -> BTreeSet<Strin
 fn describe_files(sources: &Sources, files: &FileSet) -> Result<(Option<Node>, Vec<ValueInfo>), Diagnostic> {
     let (mut defaults, mut found) = (None, Vec::new());
     if let Some(path) = yaml_path(files, "values")? {
-        defaults = yaml::parse(&files.source(sources, &path)?)?.documents.into_iter().reduce(|mut lower, higher| {
-            super::merge(sources, &mut lower, &higher);
-            lower
-        });
+        defaults = merge_all(sources, yaml::parse(&files.source(sources, &path)?)?.documents);
     }
     let schema = ValuesSchema::read(sources, files)?.map(|schema| schema.root).unwrap_or_default();
     Walk { sources, root: &schema, found: &mut found }.fields("", &defaults.clone().unwrap_or_default(), &schema);

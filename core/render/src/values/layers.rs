@@ -4,7 +4,7 @@ use pkg_document::{Diagnostic, FileSet, Node, Origin, Sensitivity, Severity, Sou
 
 use super::lossy;
 use super::set::NewList;
-use super::tree::{child_path, merge};
+use super::tree::{child_path, merge, merge_all};
 use crate::package::yaml_path;
 use crate::{Inputs, Kind, Layer, Package};
 
@@ -38,6 +38,17 @@ pub(crate) struct Layered {
     pub(crate) warnings: Vec<Diagnostic>,
     /// Counts towards [`MAX_SET_ITEMS`].
     set_items: usize,
+}
+
+impl Layer {
+    /// What messages call it.
+    pub(super) fn name(&self) -> String {
+        match self {
+            Self::File { name, .. } => name.clone(),
+            Self::Set(setting) => setting.name(),
+            Self::Values(_) => "`values`".into(),
+        }
+    }
 }
 
 /// The plain values that the layers give together.
@@ -101,7 +112,15 @@ impl Layered {
 
     /// Whether `merged` lacks a layer, because ytt has yet to evaluate it.
     pub(crate) fn is_computed(&self) -> bool {
-        self.steps.iter().any(|step| matches!(step, Step::Computed { .. }))
+        self.computed_file().is_some()
+    }
+
+    /// The name of the first layer that only ytt can evaluate.
+    pub(crate) fn computed_file(&self) -> Option<&str> {
+        self.steps.iter().find_map(|step| match step {
+            Step::Computed { name, .. } => Some(name.as_str()),
+            Step::Plain(_) => None,
+        })
     }
 
     fn add(&mut self, sources: &Sources, layer: &Layer, is_ours: bool) -> Result<(), Diagnostic> {
@@ -114,10 +133,7 @@ impl Layered {
                     return Err(Diagnostic::error(message).context(setting.name()).hint("give them in a values file"));
                 }
                 if let Some(list) = setting.new_list(&self.user) {
-                    match list.keys.iter().try_fold(&self.merged, |node, key| node.get(key)) {
-                        Some(default) => self.warnings.extend(list.warning(default)),
-                        None => self.new_lists.push(list),
-                    }
+                    self.add_new_list(list);
                 }
                 let values = setting.apply(sources, &mut self.user)?;
                 self.push(sources, values);
@@ -143,6 +159,14 @@ impl Layered {
         Ok(())
     }
 
+    /// Warns if the list replaces a default. If no default is known yet, it is kept to be checked against a chart's.
+    pub(super) fn add_new_list(&mut self, list: NewList) {
+        match list.keys.iter().try_fold(&self.merged, |node, key| node.get(key)) {
+            Some(default) => self.warnings.extend(list.warning(default)),
+            None => self.new_lists.push(list),
+        }
+    }
+
     pub(super) fn push(&mut self, sources: &Sources, values: Node) {
         merge(sources, &mut self.merged, &values);
         self.steps.push(Step::Plain(values));
@@ -152,10 +176,7 @@ impl Layered {
     fn read_own(&mut self, sources: &Sources, files: &FileSet) -> Result<Option<Node>, Diagnostic> {
         let Some(path) = yaml_path(files, "values")? else { return Ok(None) };
         let documents = self.read(sources, &files.source(sources, &path)?, true)?;
-        Ok(documents.into_iter().reduce(|mut lower, higher| {
-            merge(sources, &mut lower, &higher);
-            lower
-        }))
+        Ok(merge_all(sources, documents))
     }
 
     /// A file's documents. No diagnostic quotes a line, since any of them may hold a password.
@@ -227,11 +248,7 @@ impl Shadows<'_> {
     /// One warning for each lower layer that lost values.
     fn warnings(self, layer: &Layer) -> Vec<Diagnostic> {
         const SHOWN: usize = 5;
-        let higher = match layer {
-            Layer::File { name, .. } => name.clone(),
-            Layer::Set(setting) => setting.name(),
-            Layer::Values(_) => "`values`".into(),
-        };
+        let higher = layer.name();
         let mut groups: Vec<(String, Origin, Vec<String>)> = Vec::new();
         for (path, origin) in self.found {
             let Some((source, _)) = self.sources.resolve(origin) else { continue };

@@ -22,5 +22,5 @@ pub(crate) use lossy::spelling;
 pub(crate) use schema::ValuesSchema;
 pub use set::{Setting, SettingKind};
 pub use tree::changed_paths;
-pub(crate) use tree::{child_path, fill, merge, path_within, without};
+pub(crate) use tree::{child_path, fill, merge, merge_all, path_within, without};
 pub(crate) use unread::{Usage, unmentioned};

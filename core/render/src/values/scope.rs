@@ -2,7 +2,6 @@
 
 use pkg_document::{Diagnostic, Map, Node, Sources};
 
-use super::set::NewList;
 use super::{Layered, Step, fill, merge};
 use crate::listed::GLOBAL;
 use crate::{Inputs, Package};
@@ -11,7 +10,7 @@ impl Layered {
     /// The values of a package that is a source without a name: all of these, over its own defaults.
     pub(crate) fn for_unnamed(&self, sources: &Sources, package: &Package) -> Result<Self, Diagnostic> {
         let mut inner = Self::new(sources, package, None, &Inputs::default())?;
-        inner.add_new_lists(self.new_lists.iter().cloned());
+        self.new_lists.iter().for_each(|list| inner.add_new_list(list.clone()));
         for step in self.defaults.iter().cloned().map(Step::Plain).chain(self.steps.iter().cloned()) {
             match step {
                 Step::Plain(values) => inner.push(sources, values),
@@ -38,13 +37,11 @@ impl Layered {
             return Err(error.hint(format!("set one of the source's values, as in `{name}.KEY`")));
         }
         let mut inner = Self::new(sources, package, None, &Inputs::default())?;
-        inner.add_new_lists(self.new_lists.iter().filter(|list| list.keys.first().is_some_and(|key| key == name)).map(
-            |list| {
-                let mut list = list.clone();
-                list.keys.remove(0);
-                list
-            },
-        ));
+        for list in self.new_lists.iter().filter(|list| list.keys.first().is_some_and(|key| key == name)) {
+            let mut list = list.clone();
+            list.keys.remove(0);
+            inner.add_new_list(list);
+        }
         // Each layer is passed on by itself, so that a value's history has all of them in their order.
         let plain = self.steps.iter().filter_map(|step| if let Step::Plain(it) = step { Some(it) } else { None });
         let layers: Vec<&Node> = [lowest].into_iter().chain(&self.defaults).chain(plain).collect();
@@ -62,15 +59,6 @@ impl Layered {
         fill(&mut layered.merged, &values);
         layered.steps.insert(0, Step::Plain(values));
         layered
-    }
-
-    fn add_new_lists(&mut self, lists: impl Iterator<Item = NewList>) {
-        for list in lists {
-            match list.keys.iter().try_fold(&self.merged, |node, key| node.get(key)) {
-                Some(default) => self.warnings.extend(list.warning(default)),
-                None => self.new_lists.push(list),
-            }
-        }
     }
 }
 

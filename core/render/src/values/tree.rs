@@ -18,6 +18,14 @@ pub(crate) fn merge(sources: &Sources, lower: &mut Node, higher: &Node) {
     }
 }
 
+/// Merges trees, lowest first. `None` if there are none.
+pub(crate) fn merge_all(sources: &Sources, trees: impl IntoIterator<Item = Node>) -> Option<Node> {
+    trees.into_iter().reduce(|mut lower, higher| {
+        merge(sources, &mut lower, &higher);
+        lower
+    })
+}
+
 pub(super) fn replace(sources: &Sources, slot: &mut Node, node: Node) {
     let previous = slot.origin;
     let origin = if previous == node.origin { previous } else { sources.replaced(node.origin, Op::Override, previous) };

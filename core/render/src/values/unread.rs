@@ -42,12 +42,13 @@ impl<'a> Usage<'a> {
         read: &'a HashSet<Origin>,
         layers: &[Layer],
     ) -> Self {
-        let name = |layer: &Layer| match layer {
-            Layer::File { name, .. } => name.clone(),
-            Layer::Set(setting) => setting.name(),
-            Layer::Values(_) => "`values`".into(),
-        };
-        Self { sources, members: package.members(), switched_off, read, layers: layers.iter().map(name).collect() }
+        Self {
+            sources,
+            members: package.members(),
+            switched_off,
+            read,
+            layers: layers.iter().map(Layer::name).collect(),
+        }
     }
 
     /// `given` are the user's values, and `settled` all that the templates saw.

@@ -12,7 +12,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{Job, Output};
 use crate::overlay::overlay_texts;
-use crate::values::Step;
 use crate::{Inputs, Kind, Package};
 use vendored::VendoredFiles;
 pub use vendored::{CARRIED, named_dotfiles};
@@ -113,7 +112,7 @@ pub(super) fn values_for_overlays(job: &Job<'_>, package: &Package) -> Result<No
     if package.nested().next().is_some() || package.parts().iter().any(|part| Kind::of(part) != Kind::Kustomize) {
         return Ok(Node::empty_map());
     }
-    if let Some(Step::Computed { name, .. }) = job.values.steps.iter().find(|it| matches!(it, Step::Computed { .. })) {
+    if let Some(name) = job.values.computed_file() {
         let error = Diagnostic::error(format!("{name} is a ytt data values file, but the package has no templates"));
         return Err(error.hint("give the values as plain YAML"));
     }
