@@ -32,7 +32,7 @@ impl Kind {
             Kind::Package
         } else if has(&["Chart.yaml"]) {
             Kind::Helm
-        } else if has(&["kustomization.yaml", "kustomization.yml", "Kustomization"]) {
+        } else if has(&pkg_kustomize::FILE_NAMES) {
             Kind::Kustomize
         } else if has(&["kcl.mod", "main.k"]) {
             Kind::Kcl
@@ -189,6 +189,10 @@ impl Package {
 /// Whether a file is documentation or hidden, and so has no part in rendering.
 pub(crate) fn is_incidental(path: &str) -> bool {
     path.ends_with(".md") || path.split('/').any(|part| part.starts_with('.'))
+}
+
+pub(crate) fn is_yaml(path: &str) -> bool {
+    path.ends_with(".yaml") || path.ends_with(".yml")
 }
 
 /// The path of `STEM.yaml` or `STEM.yml`, whichever exists.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::overlay::Overlayer;
 use crate::source::{self, Job};
-use crate::values::{Exemptions, Layered, Usage, ValuesSchema, unmentioned};
+use crate::values::{Exemptions, Layered, Usage, ValuesSchema, check_ciphertext, unmentioned};
 use crate::{Generated, Inputs, Kind, Notes, OverlayEffect, Package, stale, validate};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -53,7 +53,7 @@ pub fn render(sources: &Sources, package: &Package, inputs: &Inputs) -> Result<R
     run(sources, package, inputs)
         .and_then(again)
         .map_err(|error| stale::with_overlays(error, sources, package, inputs))
-        .map_err(|error| crate::slips::with_misplaced_values(error, package))
+        .map_err(|error| crate::misplaced::with_misplaced_values(error, package))
 }
 
 pub(crate) fn run(sources: &Sources, package: &Package, inputs: &Inputs) -> Result<Rendered, Diagnostic> {
@@ -64,7 +64,7 @@ fn run_stages(sources: &Sources, package: &Package, inputs: &Inputs) -> Result<R
     if let Some(manifest) = package.manifest() {
         manifest.check_kube_version(&inputs.target.kube_version)?;
     }
-    crate::slips::check_overlays(package, &inputs.overlays)?;
+    crate::misplaced::check_overlays(package, &inputs.overlays)?;
     let profile = inputs.profile.as_deref().map(|name| package.profile(name)).transpose()?;
     let layered = Layered::new(sources, package, profile.as_ref(), inputs)?;
     let is_ours = package.kind() == Kind::Package;
@@ -83,7 +83,7 @@ fn run_stages(sources: &Sources, package: &Package, inputs: &Inputs) -> Result<R
         check(&output.values)?;
     }
     if !inputs.raw {
-        crate::slips::check_ciphertext(&output.values)?;
+        check_ciphertext(&output.values)?;
     }
 
     if let Some(change) = &inputs.post_render {
@@ -124,7 +124,7 @@ fn run_stages(sources: &Sources, package: &Package, inputs: &Inputs) -> Result<R
     }
     let (effects, user_values) =
         attached.join(sources, output.effects.into_iter().chain(effects).collect(), layered.user);
-    let ignored = crate::slips::ignored(package);
+    let ignored = crate::misplaced::ignored(package);
     let warnings = ignored
         .into_iter()
         .chain(layered.warnings)

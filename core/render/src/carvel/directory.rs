@@ -22,10 +22,6 @@ pub fn mounted(files: &FileSet, directory: &str) -> Result<FileSet, Diagnostic> 
     Ok(moved)
 }
 
-pub(super) fn is_yaml(path: &str) -> bool {
-    path.ends_with(".yaml") || path.ends_with(".yml")
-}
-
 fn empty_like(files: &FileSet) -> FileSet {
     FileSet::with_sensitivity(files.label(), files.sensitivity())
 }

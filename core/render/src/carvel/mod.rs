@@ -9,6 +9,7 @@ use pkg_document::{Diagnostic, FileSet, Node, Sources, yaml};
 use pkg_resource::Schemas;
 use serde::{Deserialize, Serialize};
 
+use crate::package::is_yaml;
 use crate::source::{self, Job, Output};
 use crate::{Kind, OverlayEffect, Package};
 pub use directory::{mounted, relative_path};
@@ -171,7 +172,7 @@ pub(crate) fn templates(package: &Package) -> FileSet {
 /// Warns of YAML outside `config`. A bundle does not say which files are templates, so only that directory is rendered.
 fn passed_over(package: &Package) -> Option<Diagnostic> {
     let files = package.files();
-    let is_outside = |path: &&str| directory::is_yaml(path) && !path.starts_with("config/") && !path.starts_with('.');
+    let is_outside = |path: &&str| is_yaml(path) && !path.starts_with("config/") && !path.starts_with('.');
     let first = files.paths().find(is_outside).filter(|_| package.kind() == Kind::Ytt && has_config(files))?;
     let warning = Diagnostic::warning(format!("only `config` of the bundle is rendered, and not `{first}`"));
     Some(warning.hint("to choose the paths, name them in an App and use `pkg apply`"))

@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use pkg_document::{Diagnostic, FileSet, Node, Sensitivity, Severity, yaml};
 use pkg_resource::{ObjectId, Schemas, flatten_lists};
 
-use super::directory::{in_order, is_yaml, joined, select};
+use super::directory::{in_order, joined, select};
 use super::{Attached, Helm, Inline, Recipe, Step, Ytt, kbld, values};
+use crate::package::is_yaml;
 use crate::source::{self, Job, Output};
 use crate::{Generated, Inputs, Kind, Layer, OverlayEffect, Package, Target, merge_layers, overlay};
 

@@ -5,7 +5,7 @@ use pkg_document::{Diagnostic, Node};
 use super::{Job, Output};
 use crate::overlay::Overlayer;
 use crate::values::ValuesSchema;
-use crate::{Inputs, ListedSource, Package, carvel, slips};
+use crate::{Inputs, ListedSource, Package, carvel, misplaced};
 
 /// `job` has the enclosing package's values, and `lowest` the defaults that lie below those.
 pub(super) fn render(
@@ -28,11 +28,11 @@ pub(super) fn render(
     };
     let inner = Job { values: &values, inputs: &inputs, target: &inputs.target, is_nested: true, ..*job };
     let mut output = run_stages(&inner, package).map_err(|error| {
-        let error = slips::with_misplaced_values(error, package);
+        let error = misplaced::with_misplaced_values(error, package);
         error.context(format_args!("source `{}`", listed.label())).or_at(listed.origin)
     })?;
     output.generated = output.generated.map(|generated| generated.into_scope(&scope));
-    output.warnings.splice(..0, slips::ignored(package).into_iter().chain(values.warnings));
+    output.warnings.splice(..0, misplaced::ignored(package).into_iter().chain(values.warnings));
     Ok(output)
 }
 

@@ -1,6 +1,7 @@
 //! Values: their layers, the flags that set them, their schema, and the warnings about them.
 
 mod chart_schema;
+mod ciphertext;
 mod describe;
 mod exempt;
 mod layers;
@@ -13,6 +14,7 @@ mod tree;
 mod unread;
 
 pub(crate) use chart_schema::check_chart_values;
+pub(crate) use ciphertext::check_ciphertext;
 pub(crate) use describe::declared_keys;
 pub use describe::{ValueInfo, describe_values};
 pub(crate) use exempt::Exemptions;

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use pkg_document::{Diagnostic, FileSet, Node, nearest};
+use pkg_document::{Diagnostic, FileSet, nearest};
 
-use crate::package::is_incidental;
+use crate::package::{is_incidental, is_yaml};
 use crate::{Kind, Overlay, Package};
 
 /// The names that mean something beside a package.yaml, besides its sources.
@@ -28,24 +28,6 @@ pub(crate) fn check_overlays(package: &Package, overlays: &[Overlay]) -> Result<
         }
     }
     Ok(())
-}
-
-/// Refuses values that still hold the ciphertext of a package's own file. Only the files that are given are decrypted.
-pub(crate) fn check_ciphertext(values: &Node) -> Result<(), Diagnostic> {
-    fn ciphertext(node: &Node) -> Option<&Node> {
-        let own = node.text().starts_with("ENC[AES256_GCM,").then_some(node);
-        own.or_else(|| node.fields().map(|(_, child)| child).chain(node.items()).find_map(ciphertext))
-    }
-    let mut others = values.fields().filter(|(key, _)| *key != "sops");
-    match ciphertext(&values["sops"]["mac"]).and_then(|_| others.find_map(|(_, value)| ciphertext(value))) {
-        Some(value) => {
-            Err(Diagnostic::error("the package's own values are encrypted with SOPS, and would be used as ciphertext")
-                .at(value.origin)
-                .without_excerpt()
-                .hint("give the file as values too, with -f or in `valuesFiles`, which decrypts it"))
-        }
-        None => Ok(()),
-    }
 }
 
 /// A warning for each file that seems meant to take part in a render, and does not.
@@ -117,8 +99,4 @@ fn first_step(path: &str) -> &str {
 
 fn ytt_parts(package: &Package) -> Vec<FileSet> {
     package.own_parts().into_iter().filter(|files| Kind::of(files) == Kind::Ytt).collect()
-}
-
-fn is_yaml(path: &str) -> bool {
-    path.ends_with(".yaml") || path.ends_with(".yml")
 }
