@@ -64,16 +64,11 @@ impl Handover<'_> {
         let replaced = fields::managers(live).filter(is_replaced);
         let ours = fields::field_set(replaced.flat_map(|manager| fields::members(manager.fields)).filter(was_sent));
 
-        let all = live["metadata"]["managedFields"].items();
-        let mut entries: Vec<Node> = all.iter().filter(|entry| !is_replaced(&Manager::of(entry))).cloned().collect();
         let entry = json!({
             "manager": FIELD_MANAGER, "operation": "Apply", "apiVersion": live["apiVersion"],
             "fieldsType": "FieldsV1", "fieldsV1": ours,
         });
-        entries.push(entry.into());
-        let mut patch = conditional_patch(live);
-        patch.set(&["metadata", "managedFields"], entries);
-        Some(patch)
+        Some(replace_managers(live, is_replaced, entry.into()))
     }
 }
 
@@ -103,15 +98,20 @@ impl Return<'_> {
         let is_replaced = |it: &Manager| it.name == FIELD_MANAGER || it.name == "helm" && it.subresource.is_empty();
         let helms =
             fields::field_set(fields::managers(live).filter(is_replaced).flat_map(|it| fields::members(it.fields)));
-        let all = live["metadata"]["managedFields"].items();
-        let mut entries: Vec<Node> = all.iter().filter(|entry| !is_replaced(&Manager::of(entry))).cloned().collect();
         let entry = json!({
             "manager": "helm", "operation": if self.applies { "Apply" } else { "Update" },
             "apiVersion": live["apiVersion"], "fieldsType": "FieldsV1", "fieldsV1": helms,
         });
-        entries.push(entry.into());
-        let mut patch = conditional_patch(live);
-        patch.set(&["metadata", "managedFields"], entries);
-        Some(patch)
+        Some(replace_managers(live, is_replaced, entry.into()))
     }
+}
+
+/// A patch that puts one entry of `managedFields` in place of those of the replaced managers.
+fn replace_managers(live: &Node, is_replaced: impl Fn(&Manager) -> bool, replacement: Node) -> Node {
+    let all = live["metadata"]["managedFields"].items();
+    let mut entries: Vec<Node> = all.iter().filter(|entry| !is_replaced(&Manager::of(entry))).cloned().collect();
+    entries.push(replacement);
+    let mut patch = conditional_patch(live);
+    patch.set(&["metadata", "managedFields"], entries);
+    patch
 }
