@@ -9,6 +9,7 @@ use pkg_document::{Diagnostic, FileSet, Node, Sources, yaml};
 use pkg_resource::Schemas;
 use serde::{Deserialize, Serialize};
 
+use crate::package::is_yaml;
 use crate::source::{self, Job, Output};
 use crate::{Kind, OverlayEffect, Package};
 pub use directory::{mounted, relative_path};
@@ -97,10 +98,7 @@ impl Attached {
         effects: Vec<OverlayEffect>,
         user_values: Node,
     ) -> (Vec<OverlayEffect>, Node) {
-        let values = self.values.into_iter().chain([user_values]).reduce(|mut lower, higher| {
-            crate::values::merge(sources, &mut lower, &higher);
-            lower
-        });
+        let values = crate::values::merge_all(sources, self.values.into_iter().chain([user_values]));
         (self.effects.into_iter().chain(effects).collect(), values.unwrap_or_default())
     }
 }
@@ -171,10 +169,10 @@ pub(crate) fn templates(package: &Package) -> FileSet {
     }
 }
 
-/// A bundle does not say which of its files are templates, so the guess is told where it leaves YAML out.
+/// Warns of YAML outside `config`. A bundle does not say which files are templates, so only that directory is rendered.
 fn passed_over(package: &Package) -> Option<Diagnostic> {
     let files = package.files();
-    let is_outside = |path: &&str| directory::is_yaml(path) && !path.starts_with("config/") && !path.starts_with('.');
+    let is_outside = |path: &&str| is_yaml(path) && !path.starts_with("config/") && !path.starts_with('.');
     let first = files.paths().find(is_outside).filter(|_| package.kind() == Kind::Ytt && has_config(files))?;
     let warning = Diagnostic::warning(format!("only `config` of the bundle is rendered, and not `{first}`"));
     Some(warning.hint("to choose the paths, name them in an App and use `pkg apply`"))
