@@ -213,7 +213,7 @@ impl Client {
         if let Some(body) = request.body.clone() {
             builder = builder.header(CONTENT_LENGTH, body.len());
             builder = builder.body(match request.name.clone() {
-                Some(name) => reqwest::Body::wrap(Upload::new(self.clone(), name, body)),
+                Some(name) => reqwest::Body::wrap(Upload::from_memory(self.clone(), name, body)),
                 None => body.into(),
             });
         }

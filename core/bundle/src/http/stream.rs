@@ -1,8 +1,7 @@
 //! Moves bodies of any size to and from HTTP a block at a time, and reports the progress.
 
-use std::convert::Infallible;
 use std::fs::{self, File};
-use std::io::{self, Read, Seek, SeekFrom, Take, Write};
+use std::io::{self, Cursor, Read, Seek, SeekFrom, Take, Write};
 use std::path::{Path, PathBuf};
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -17,7 +16,9 @@ use super::{Failure, Request, SILENCE_TIMEOUT, within};
 use crate::disk::unwritable;
 use crate::{Client, Digest, Direction, Event, Result, blocking};
 
-const BLOCK: u64 = 256 << 10;
+/// How much of an upload is sent between two progress events.
+const FILE_BLOCK: u64 = 256 << 10;
+const MEMORY_BLOCK: u64 = 64 << 10;
 
 /// A file that stands in for a body in memory.
 #[derive(Clone)]
@@ -68,7 +69,8 @@ impl Client {
         Ok(match &request.stream {
             Some(Stream::From(extent)) => {
                 let name = request.name.clone().unwrap_or_default();
-                let body = FileBody { client: self.clone(), name, rest: extent.open()?, total: extent.size };
+                let body =
+                    Upload { client: self.clone(), name, rest: extent.open()?, total: extent.size, block: FILE_BLOCK };
                 builder.header(CONTENT_LENGTH, extent.size).body(reqwest::Body::wrap(body))
             }
             Some(Stream::Into(path)) if length(path) > 0 => builder.header(RANGE, format!("bytes={}-", length(path))),
@@ -103,19 +105,27 @@ impl Client {
 }
 
 /// A request's body that is read as it is sent, and reports how much has been taken.
-struct FileBody {
+pub(super) struct Upload<R> {
     client: Client,
     name: String,
-    rest: Take<File>,
+    rest: Take<R>,
     total: u64,
+    block: u64,
 }
 
-impl FileBody {
+impl Upload<Cursor<Bytes>> {
+    pub(super) fn from_memory(client: Client, name: String, body: Bytes) -> Self {
+        let total = body.len() as u64;
+        Self { client, name, rest: Cursor::new(body).take(total), total, block: MEMORY_BLOCK }
+    }
+}
+
+impl<R: Read> Upload<R> {
     fn next_block(&mut self) -> io::Result<Frame<Bytes>> {
         if self.rest.limit() == self.total {
             self.report();
         }
-        let mut block = vec![0; self.rest.limit().min(BLOCK) as usize];
+        let mut block = vec![0; self.rest.limit().min(self.block) as usize];
         self.rest.read_exact(&mut block)?;
         self.report();
         Ok(Frame::data(block.into()))
@@ -127,7 +137,7 @@ impl FileBody {
     }
 }
 
-impl http_body::Body for FileBody {
+impl<R: Read + Unpin> http_body::Body for Upload<R> {
     type Data = Bytes;
     type Error = io::Error;
 
@@ -137,49 +147,5 @@ impl http_body::Body for FileBody {
 
     fn size_hint(&self) -> SizeHint {
         SizeHint::with_exact(self.rest.limit())
-    }
-}
-
-/// A request's body that reports how much of it has been taken.
-pub(super) struct Upload {
-    client: Client,
-    name: String,
-    rest: Bytes,
-    total: u64,
-}
-
-impl Upload {
-    pub(super) fn new(client: Client, name: String, body: Bytes) -> Self {
-        Self { client, name, total: body.len() as u64, rest: body }
-    }
-
-    fn report(&self) {
-        let (name, done) = (self.name.clone(), self.total - self.rest.len() as u64);
-        self.client.emit(Event::Transfer { name, direction: Direction::Upload, done, total: Some(self.total) });
-    }
-}
-
-impl http_body::Body for Upload {
-    type Data = Bytes;
-    type Error = Infallible;
-
-    fn poll_frame(
-        mut self: Pin<&mut Self>,
-        _: &mut Context<'_>,
-    ) -> Poll<Option<std::result::Result<Frame<Bytes>, Infallible>>> {
-        let length = self.rest.len().min(64 << 10);
-        if length == 0 {
-            return Poll::Ready(None);
-        }
-        if self.rest.len() as u64 == self.total {
-            self.report();
-        }
-        let chunk = self.rest.split_to(length);
-        self.report();
-        Poll::Ready(Some(Ok(Frame::data(chunk))))
-    }
-
-    fn size_hint(&self) -> SizeHint {
-        SizeHint::with_exact(self.rest.len() as u64)
     }
 }
