@@ -20,7 +20,7 @@ use crate::manifest::{self, Descriptor, Manifest};
 use crate::{Digest, Result};
 
 /// The newest bundle format that this crate reads, and the one that it writes.
-pub const FORMAT_VERSION: u64 = 1;
+const FORMAT_VERSION: u64 = 1;
 
 const EXTRA_FIELD_ID: [u8; 2] = *b"pk";
 const MAX_CONFIG_BYTES: usize = 32 << 10;

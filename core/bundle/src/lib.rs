@@ -13,6 +13,7 @@ mod credentials;
 mod digest;
 mod disk;
 mod git;
+mod git_source;
 mod http;
 mod keychain;
 mod location;
@@ -27,7 +28,7 @@ mod tls;
 mod urls;
 
 pub use archive::{pack, unpack};
-pub use bundle::{Artifact, Bundle, FORMAT_VERSION, Metadata, Package};
+pub use bundle::{Artifact, Bundle, Metadata, Package};
 pub use cache::{CachePart, CacheUsage};
 pub use charts::{ChartIndex, ChartRepository, ChartVersion};
 pub use client::{Client, Direction, Event, Settings, SshIdentity};
@@ -35,14 +36,16 @@ pub use credentials::{Login, docker_config_path, helm_repositories_path, other_a
 pub use digest::Digest;
 pub use disk::{write_directory, write_file, write_with_mode};
 pub use git::{Checkout, External};
+pub use git_source::GitSource;
 pub use keychain::logins_in_config;
 pub use location::{Registry, Repository};
 pub use oci::{Copied, Pinned, PushOutcome, Pushed, Shipment, SignatureFormat, Signed};
 pub use pkg_net::{Proxies, check_allowed_host};
-pub use reference::{GitSource, Reference, Selector, without_secrets};
+pub use reference::{Reference, Selector};
 pub use select::{IgnoreFiles, select_files, select_files_with};
 pub use signature::{PrivateKey, Signer, Trust, verify_provenance};
 pub use tls::{ClientCertificate, TlsFiles};
+pub use urls::without_secrets;
 
 /// Editors on Windows put it at the start of a text file.
 const BOM: &[u8] = b"\xef\xbb\xbf";

@@ -4,12 +4,12 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use pkg_document::{Diagnostic, without_userinfo};
+use pkg_document::Diagnostic;
 use pkg_version::{Range, Version};
-use reqwest::Url;
 
 use crate::location::{check_name, check_tag};
-use crate::{Digest, Repository, Result};
+use crate::urls::{check_url, without_secrets};
+use crate::{Digest, GitSource, Repository, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reference {
@@ -36,18 +36,6 @@ pub enum Selector {
     Range(Range),
     Tag(String),
     Digest(Digest),
-}
-
-/// A directory of a Git repository. Its parts are checked, so that none can pass for an option of `git`.
-#[derive(Clone, PartialEq, Eq)]
-pub struct GitSource {
-    url: String,
-    /// The URL as it was given, for `git` alone.
-    url_with_user: String,
-    directory: String,
-    reference: Option<String>,
-    /// Stands for the highest tag in it. A source has at most one of the two.
-    range: Option<Range>,
 }
 
 impl Reference {
@@ -187,132 +175,6 @@ pub(crate) fn choose<'a>(package: impl fmt::Display, range: &Range, versions: &'
     })
 }
 
-/// A reference is printed and kept in release records, so it may hold no password.
-fn check_url(text: &str) -> Result<()> {
-    let url = Url::parse(text).map_err(|error| Diagnostic::error(format!("invalid URL: {error}")))?;
-    if url.password().is_some() {
-        let error = Diagnostic::error("a package's URL cannot hold a password");
-        return Err(error.hint("give it to `pkg repo add`, or to Git's credential helper"));
-    }
-    Ok(())
-}
-
-/// What stands for a query that was left out. Without its query, a URL may name other content.
-pub(crate) const HIDDEN_QUERY: &str = "***";
-
-/// A reference or an HTTP URL as it may be printed and recorded: without its user, and with `***` for its query.
-pub fn without_secrets(text: &str) -> String {
-    if let Some((source, package)) = text.rsplit_once('/').filter(|_| text.starts_with("chart+")) {
-        // A chart repository's query is part of its login, which is looked up by the rest of the URL.
-        let source = source.split('?').next().unwrap_or(source);
-        return without_userinfo(&format!("{source}/{}", package.split('?').next().unwrap_or(package)));
-    }
-    let is_http = |scheme: &str| scheme.eq_ignore_ascii_case("http") || scheme.eq_ignore_ascii_case("https");
-    if !text.split_once("://").is_some_and(|(scheme, _)| is_http(scheme)) {
-        return without_userinfo(text);
-    }
-    let (place, query) = match text.split_once('?') {
-        None => (text, String::new()),
-        // A lock file has more words after a URL.
-        Some((place, query)) if query.split(' ').next() == Some(HIDDEN_QUERY) => (place, format!("?{query}")),
-        Some((place, _)) => (place, format!("?{HIDDEN_QUERY}")),
-    };
-    // A second URL in the path is part of the address, and stays as it is.
-    let path = place.match_indices('/').nth(2).map_or(place.len(), |(at, _)| at);
-    format!("{}{}{query}", without_userinfo(&place[..path]), &place[path..])
-}
-
-impl GitSource {
-    /// `url` has no `git+`. `directory` is empty for the root. `reference` is a branch, tag or commit.
-    pub fn new(url: &str, directory: &str, reference: Option<&str>) -> Result<Self> {
-        let Some(("https" | "http" | "ssh" | "file", rest)) = url.split_once("://") else {
-            let error = Diagnostic::error("a Git URL must begin with https://, http://, ssh:// or file://");
-            return Err(error.hint("write git@host:team/repo as ssh://git@host/team/repo"));
-        };
-        check_url(url)?;
-        let odd = |c: char| c.is_control() || "?#\\".contains(c);
-        let authority = rest.split('/').next().unwrap_or(rest);
-        if authority.contains(char::is_whitespace)
-            || authority.split('@').any(|part| part.starts_with('-'))
-            || url.contains(odd)
-            || rest.contains("//")
-            || matches!(rest, "" | "/")
-        {
-            return Err(Diagnostic::error("invalid Git URL").hint("write git+https://host/repo//directory?ref=v1"));
-        }
-        let parts: Vec<&str> = directory.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
-        if parts.contains(&"..") || directory.contains(odd) {
-            return Err(Diagnostic::error(format!("`{directory}` is not a directory inside the repository")));
-        }
-        let plain = |c: char| c.is_alphanumeric() || "._-/+@".contains(c);
-        let valid = |name: &str| !name.is_empty() && !name.starts_with(['-', '+']) && name.chars().all(plain);
-        if let Some(name) = reference.filter(|name| !valid(name)) {
-            return Err(Diagnostic::error(format!("`{name}` is not a branch, tag or commit")));
-        }
-        let url = url.trim_end_matches('/');
-        Ok(Self {
-            url: without_userinfo(url),
-            url_with_user: url.into(),
-            directory: parts.join("/"),
-            reference: reference.map(Into::into),
-            range: None,
-        })
-    }
-
-    fn parse(text: &str) -> Result<Self> {
-        let (place, query) = text.split_once('?').map_or((text, None), |(place, query)| (place, Some(query)));
-
-        let start = place.find("://").map_or(0, |index| index + 3);
-        let (url, directory) = place.split_at(place[start..].find("//").map_or(place.len(), |index| start + index));
-        match query.map(|query| query.split_once('=').filter(|(_, value)| !value.contains('&'))) {
-            None => Self::new(url, directory, None),
-            Some(Some(("ref", name))) => Self::new(url, directory, Some(name)),
-            Some(Some(("version", range))) => Self::in_range(url, directory, range),
-            Some(_) => Err(Diagnostic::error("a Git reference takes one parameter only, `?ref=` or `?version=`")),
-        }
-    }
-
-    /// The highest tag that is a version in the range.
-    pub fn in_range(url: &str, directory: &str, range: &str) -> Result<Self> {
-        let range = Range::parse(range).map_err(|error| Diagnostic::error(error.to_string()))?;
-        Ok(Self { range: Some(range), ..Self::new(url, directory, None)? })
-    }
-
-    pub(crate) fn range(&self) -> Option<&Range> {
-        self.range.as_ref()
-    }
-
-    /// Another directory or commit of the same repository.
-    pub fn at(&self, directory: &str, reference: Option<&str>) -> Result<Self> {
-        Self::new(&self.url_with_user, directory, reference)
-    }
-
-    /// Writes `git@host:team/repo` as a URL. Any other text is returned as it is.
-    pub fn url_of(address: &str) -> String {
-        match address.split_once(':') {
-            Some((host, path)) if !path.starts_with("//") => format!("ssh://{host}/{}", path.trim_start_matches('/')),
-            _ => address.to_owned(),
-        }
-    }
-
-    /// Over HTTP, it has no user.
-    pub fn url(&self) -> &str {
-        &self.url
-    }
-
-    pub(crate) fn url_with_user(&self) -> &str {
-        &self.url_with_user
-    }
-
-    pub fn directory(&self) -> &str {
-        &self.directory
-    }
-
-    pub fn reference(&self) -> Option<&str> {
-        self.reference.as_deref()
-    }
-}
-
 impl fmt::Display for Reference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -336,22 +198,5 @@ impl fmt::Display for Selector {
             Self::Tag(tag) => write!(f, ":{tag}"),
             Self::Digest(digest) => write!(f, "@{digest}"),
         }
-    }
-}
-
-impl fmt::Debug for GitSource {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "GitSource({self})")
-    }
-}
-
-impl fmt::Display for GitSource {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "git+{}", self.url)?;
-        if !self.directory.is_empty() {
-            write!(f, "//{}", self.directory)?;
-        }
-        self.range.iter().try_for_each(|range| write!(f, "?version={range}"))?;
-        self.reference.iter().try_for_each(|name| write!(f, "?ref={name}"))
     }
 }

@@ -13,7 +13,7 @@ use super::program::Git;
 use crate::archive::Budget;
 use crate::disk::read_if_present;
 use crate::http::Request;
-use crate::urls::{parse_url, shown};
+use crate::urls::{parse_any_url, parse_url, shown};
 use crate::{Client, Digest, GitSource, Login, Result, blocking};
 
 const MEDIA_TYPE: &str = "application/vnd.git-lfs+json";
@@ -53,7 +53,7 @@ impl Client {
         if let Some(content) = self.cached_blob(pointer.digest) {
             return Ok(content);
         }
-        let remote = super::parse(repository.url_with_user())?;
+        let remote = parse_any_url(repository.url_with_user())?;
         let content = match (server, remote.to_file_path()) {
             (None, Ok(directory)) if remote.scheme() == "file" => read_object(&directory, pointer.digest)?,
             _ => {

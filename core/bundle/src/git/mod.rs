@@ -13,7 +13,6 @@ mod tree;
 use async_recursion::async_recursion as boxed;
 use pkg_document::{Diagnostic, FileSet};
 use pkg_version::Range;
-use reqwest::Url;
 use serde::{Deserialize, Serialize};
 
 pub use self::external::External;
@@ -24,6 +23,7 @@ use crate::archive::{pack, unpack};
 use crate::manifest::to_json;
 use crate::reference::choose;
 use crate::tags::{version_of, versions_of};
+use crate::urls::parse_any_url;
 use crate::{Client, GitSource, Result, blocking};
 
 /// The cache's directory, which is renamed when the form of its entries changes. An entry is a [`Rest`] as JSON, a NUL
@@ -72,7 +72,7 @@ impl Client {
     }
 
     fn checkout(&self, source: &GitSource) -> Result<Checkout> {
-        let (remote, url) = (source.url_with_user(), parse(source.url_with_user())?);
+        let (remote, url) = (source.url_with_user(), parse_any_url(source.url_with_user())?);
         if url.scheme() == "file" {
             self.check_disk_allowed()?;
         }
@@ -109,10 +109,6 @@ impl Client {
         let external = rest.links.into_iter().map(|link| External { repository: repository.clone(), link }).collect();
         Ok(Checkout { commit: commit.into(), version: None, files: files.with_label(label(source)), external })
     }
-}
-
-fn parse(url: &str) -> Result<Url> {
-    Url::parse(url).map_err(|error| Diagnostic::error(format!("invalid URL: {error}")))
 }
 
 fn cache_key(source: &GitSource, commit: &str) -> String {

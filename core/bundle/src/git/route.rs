@@ -13,7 +13,7 @@ use tokio::runtime::Handle;
 
 use super::program::{Git, MAX_PRINTED, Route, SSH, user_and_password};
 use crate::http::{Request, look_up};
-use crate::urls::shown;
+use crate::urls::{parse_any_url, shown};
 use crate::{Client, Login, Result};
 
 /// What Git appends to a repository's URL for its first request.
@@ -32,7 +32,7 @@ impl Git {
         if !client.settings().confined {
             return work(self, remote);
         }
-        let url = super::parse(remote)?;
+        let url = parse_any_url(remote)?;
         let outcome = self.try_routes(client, &url, &work);
         // A confined `git` has no locale, so these are its words.
         if outcome.is_ok() || url.scheme() == "ssh" || !self.has_said("The requested URL returned error: 30") {
