@@ -26,22 +26,25 @@ struct Attempt {
     authorization: Option<HeaderValue>,
 }
 
+/// How far a login got, from worst to best. Some registries answer 404 for what a login may not see, so that status does
+/// not show that it was granted access.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Access {
+    Unauthorized,
+    Forbidden,
+    NotFound,
+    Granted,
+}
+
 impl Attempt {
-    /// A login that is known and lacks a right is a better choice than one that is not known. Some registries answer
-    /// 404 for what a login may not see, so that does not show that it was let in.
-    fn merit(&self) -> u8 {
+    fn access(&self) -> Access {
         match self.response.status {
-            StatusCode::UNAUTHORIZED => Self::UNKNOWN,
-            StatusCode::FORBIDDEN => Self::FORBIDDEN,
-            StatusCode::NOT_FOUND => Self::NOT_FOUND,
-            _ => Self::LET_IN,
+            StatusCode::UNAUTHORIZED => Access::Unauthorized,
+            StatusCode::FORBIDDEN => Access::Forbidden,
+            StatusCode::NOT_FOUND => Access::NotFound,
+            _ => Access::Granted,
         }
     }
-
-    const UNKNOWN: u8 = 0;
-    const FORBIDDEN: u8 = 1;
-    const NOT_FOUND: u8 = 2;
-    const LET_IN: u8 = 3;
 }
 
 impl Client {
@@ -139,9 +142,9 @@ impl Server {
         };
         let mut files = if given.is_empty() { settings.auth_files() } else { Vec::new() }.into_iter();
         let (mut given, mut tried, mut best) = (given.into_iter(), Vec::new(), None::<Attempt>);
-        // How many ways of asking the registry has accepted, whatever it then answered.
+        // How many of the logins the registry has authenticated, whether or not it then granted access.
         let mut known = 0;
-        while best.as_ref().is_none_or(|best| best.merit() < Attempt::LET_IN) {
+        while best.as_ref().is_none_or(|best| best.access() < Access::Granted) {
             let login = match (given.next(), files.next()) {
                 (None, None) => break,
                 (None, Some(file)) => client.stored_login(file, &place).await?,
@@ -152,8 +155,8 @@ impl Server {
             };
             let attempt = self.attempt(client, scope, request, challenge, Some(&login)).await?;
             tried.push((key, login));
-            known += usize::from(attempt.merit() > Attempt::UNKNOWN);
-            if best.as_ref().is_none_or(|best| best.merit() < attempt.merit()) {
+            known += usize::from(attempt.access() > Access::Unauthorized);
+            if best.as_ref().is_none_or(|best| best.access() < attempt.access()) {
                 best = Some(attempt);
             }
         }
@@ -162,13 +165,13 @@ impl Server {
             None => self.attempt(client, scope, request, challenge, None).await?,
         };
         // Where several logins may be the right one, the next request has to choose again.
-        let mut is_settled = best.merit() == Attempt::LET_IN || known <= 1;
+        let mut is_settled = best.access() == Access::Granted || known <= 1;
         let is_pull = self.candidate.is_none() && !scope.contains(",push");
-        if let Some((key, _)) = tried.first().filter(|_| is_pull && best.merit() <= Attempt::FORBIDDEN)
+        if let Some((key, _)) = tried.first().filter(|_| is_pull && best.access() <= Access::Forbidden)
             && let Ok(anonymous) = self.attempt(client, scope, request, challenge, None).await
         {
             // A public repository may lack a tag. One that lacks its list of tags may be private.
-            let may_be_absent = best.merit() == Attempt::UNKNOWN && !request.url.path().ends_with("/tags/list");
+            let may_be_absent = best.access() == Access::Unauthorized && !request.url.path().ends_with("/tags/list");
             let status = anonymous.response.status;
             if status.is_success() || status == StatusCode::NOT_FOUND && may_be_absent {
                 client.warn(format!("going on without the stored login for {}, which was refused", key.on(&self.host)));
