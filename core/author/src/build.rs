@@ -6,7 +6,7 @@ use std::sync::Arc;
 use async_recursion::async_recursion as boxed;
 use pkg_bundle::{Bundle, Metadata, PushOutcome, Registry};
 use pkg_document::{Diagnostic, FileSet, Severity, Sources};
-use pkg_fetch::{Completed, Fetcher, Home, Locking, complete, read_directory, rename_chart};
+use pkg_fetch::{Completed, Fetcher, Home, Locking, complete, is_archive_of, read_directory, rename_chart};
 use pkg_render::{Kind, Package};
 use pkg_report::{Located, PackageVersion, Result};
 use pkg_worker::compute;
@@ -14,7 +14,6 @@ use serde::Serialize;
 
 use crate::images::{add_nested_images, lock_images};
 use crate::outline::kind_name;
-use crate::publish::is_archive_of;
 use crate::publish::{self, Provenance};
 
 /// What a build adds to a package: a name and a version in place of its own, which it may lack, and a lock of images.
@@ -159,29 +158,30 @@ async fn check_syntax(fetcher: &Fetcher, sources: &Arc<Sources>, files: &FileSet
     }
 }
 
+/// Checks the files' syntax, and adds the `appVersion` and the lock of images that `naming` asks for.
+async fn prepare(
+    fetcher: &Fetcher,
+    sources: &Arc<Sources>,
+    path: &Path,
+    files: FileSet,
+    naming: &Naming,
+) -> Result<FileSet> {
+    check_syntax(fetcher, sources, &files).await.located(sources)?;
+    let files = with_app_version(sources, files, naming).located(sources)?;
+    if naming.lock_images { lock_images(fetcher, sources, path, files, &naming.lock_values).await } else { Ok(files) }
+}
+
 /// Bundles a directory with all its sources, and writes the lock files that it lacks. An archive is whole already.
 async fn bundle(fetcher: &Fetcher, path: &Path, naming: &Naming) -> Result<Bundle> {
     let sources = Arc::new(Sources::new());
     if path.is_file() {
         let archive = pkg_bundle::Package::from_archive(&FileSet::read_file(path)?, &path.display().to_string())?;
-        check_syntax(fetcher, &sources, &archive.files).await.located(&sources)?;
-        let files = with_app_version(&sources, archive.files, naming).located(&sources)?;
-        let files = if naming.lock_images {
-            lock_images(fetcher, &sources, path, files, &naming.lock_values).await?
-        } else {
-            files
-        };
+        let files = prepare(fetcher, &sources, path, archive.files, naming).await?;
         return assemble(&sources, path, files, &archive.metadata, naming, &Provenance::Archive).located(&sources);
     }
     let completed = complete(fetcher, &sources, read_directory(path)?, Home::Disk(path.to_owned()), Locking::Create);
     let Completed { files, locks, parts } = completed.await.located(&sources)?;
-    check_syntax(fetcher, &sources, &files).await.located(&sources)?;
-    let files = with_app_version(&sources, files, naming).located(&sources)?;
-    let files = if naming.lock_images {
-        lock_images(fetcher, &sources, path, files, &naming.lock_values).await?
-    } else {
-        files
-    };
+    let files = prepare(fetcher, &sources, path, files, naming).await?;
     let provenance = Provenance::Directory(path, &parts);
     let bundle = assemble(&sources, path, files, &Metadata::default(), naming, &provenance).located(&sources)?;
     write_locks(locks)?;

@@ -66,7 +66,7 @@ pub(crate) fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {
 }
 
 /// Waits for the lock on a file. It is held until the result is dropped or the process ends.
-pub(crate) fn lock(path: &Path) -> Result<File> {
+pub fn lock(path: &Path) -> Result<File> {
     let file = make_parent(path).and_then(|_| File::options().create(true).append(true).open(path));
     file.and_then(|file| file.lock().map(|()| file)).map_err(|error| unwritable(path, &error))
 }

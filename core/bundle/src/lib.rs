@@ -34,7 +34,7 @@ pub use charts::{ChartIndex, ChartRepository, ChartVersion};
 pub use client::{Client, Direction, Event, Settings, SshIdentity};
 pub use credentials::{Login, docker_config_path, helm_repositories_path, other_auth_files};
 pub use digest::Digest;
-pub use disk::{write_directory, write_file, write_with_mode};
+pub use disk::{lock, write_directory, write_file, write_with_mode};
 pub use git::{Checkout, External};
 pub use git_source::GitSource;
 pub use keychain::logins_in_config;

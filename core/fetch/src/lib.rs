@@ -32,4 +32,4 @@ pub use package::{fetch, fetch_to_render};
 pub use repos::resolve::{locate, recorded_reference};
 pub use repos::store::repos;
 pub use search::{Found, search};
-pub use vendor::{Completed, Locking, Part, complete, rename_chart};
+pub use vendor::{Completed, Locking, Part, complete, is_archive_of, rename_chart};

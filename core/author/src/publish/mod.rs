@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pkg_document::{Diagnostic, FileSet, Node, Sources, yaml};
-use pkg_fetch::Part;
+use pkg_fetch::{Part, is_archive_of};
 use pkg_render::CARRIED;
 
 use allowed::{Allowed, IGNORE_FILE};
@@ -114,9 +114,4 @@ fn is_downloaded_chart(files: &FileSet, path: &str) -> bool {
         let parsed = files.source(&Sources::new(), &format!("{chart}{list}")).and_then(|source| yaml::parse(&source));
         parsed.is_ok_and(|it| it.documents.iter().flat_map(|it| it["dependencies"].items()).any(is_downloaded))
     })
-}
-
-pub(crate) fn is_archive_of(name: &str, path: &str) -> bool {
-    let version = path.strip_prefix(name).and_then(|rest| rest.strip_prefix('-')?.strip_suffix(".tgz"));
-    version.is_some_and(|version| pkg_version::Version::parse(version).is_ok())
 }

@@ -1,8 +1,8 @@
 //! Keeps added sources in the config file, and how chart repositories are reached in a private file beside it.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::PathBuf;
 
 use pkg_document::{Diagnostic, FileSet, Node, Sources, yaml};
 use pkg_report::{Located, Result};
@@ -41,7 +41,7 @@ pub(crate) fn change_repos(
     change: impl FnOnce(&mut Vec<Repo>) -> Result<(), Diagnostic>,
 ) -> Result<bool> {
     let sources = Sources::new();
-    let _lock = lock(&settings.config_file.with_extension("lock"))?;
+    let _lock = pkg_bundle::lock(&settings.config_file.with_extension("lock"))?;
     let mut file = read_config_file(&settings.config_file, &sources).located(&sources)?;
     let before = repos_of(&file).located(&sources)?;
     let mut repos = before.clone();
@@ -80,16 +80,6 @@ fn read_logins(settings: &Settings) -> Result<Logins, Diagnostic> {
     serde_json::from_slice(&FileSet::read_file(&path)?).map_err(|_| {
         Diagnostic::error(format!("{} is damaged", path.display())).hint("delete it, and add those sources again")
     })
-}
-
-/// It is held until the result is dropped.
-fn lock(path: &Path) -> Result<File, Diagnostic> {
-    let file = path
-        .parent()
-        .map_or(Ok(()), fs::create_dir_all)
-        .and_then(|()| File::options().create(true).append(true).open(path));
-    file.and_then(|file| file.lock().map(|()| file))
-        .map_err(|error| Diagnostic::error(format!("cannot write {}: {error}", path.display())))
 }
 
 pub fn repos(fetcher: &Fetcher) -> Result<Vec<Repo>> {
