@@ -4,10 +4,9 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use pkg_document::{Diagnostic, FileSet, Source, Sources, yaml};
-use pkg_render::{Setting, SettingKind};
+use pkg_render::{HelmVersion, Setting, SettingKind};
 
 use crate::{File, Request};
-use pkg_render::HelmVersion;
 
 /// Values and overlays, as the command line gives them. On an upgrade they amend what the release remembers.
 #[derive(Clone, Default)]

@@ -6,6 +6,7 @@ mod amend;
 pub mod carvel;
 mod carvel_file;
 mod document;
+mod export;
 mod manager;
 mod paths;
 mod policy;
@@ -16,7 +17,8 @@ mod schema;
 mod spec;
 
 pub use amend::{Amendment, Inputs, Reuse};
-pub use document::{find_releases, read_file, read_resource, request_documents};
+pub use document::{find_releases, read_file, read_resource};
+pub use export::request_documents;
 pub use manager::{FINALIZER, Manager, SYNC_REQUEST, SyncRequest};
 pub use paths::PackageBase;
 pub use policy::{SyncPolicy, is_name};
