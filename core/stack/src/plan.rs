@@ -79,8 +79,12 @@ pub(crate) async fn plan_stack(
 
     let shared = Peers { donors: donors.into(), wanted, ..Peers::default() };
     let plans = drafts.into_iter().enumerate().map(|(index, draft)| {
-        let peers = Peers { donors: shared.donors.clone(), wanted: shared.wanted.clone(), ..planner.peers(&graph, index, |at| effects[at].as_ref()) };
-        async move { Ok(if let Some(draft) = draft { Some(Box::pin(draft.plan(peers, for_run)).await?) } else { None }) }
+        let peers = Peers {
+            donors: shared.donors.clone(),
+            wanted: shared.wanted.clone(),
+            ..planner.peers(&graph, index, |at| effects[at].as_ref())
+        };
+        async move { Ok(if let Some(draft) = draft { Some(draft.plan(peers, for_run).await?) } else { None }) }
     });
     let planned = planner.all(stream::iter(plans).buffered(CONCURRENCY).collect().await)?;
 

@@ -120,7 +120,7 @@ async fn run_release(
         for occasion in before {
             is_stale |= hooks.run(&member.hooks, *occasion, None).await?;
         }
-        Box::pin(planned.carry_out(is_stale, options)).await
+        planned.carry_out(is_stale, options).await
     };
     let mut outcome = run.await;
     for &occasion in after {
