@@ -12,6 +12,7 @@ use pkg_render::{Generated, Inputs, Package, Target};
 use pkg_worker::{DEFAULT_KUBE_VERSION, Host};
 
 use crate::Result;
+use crate::fields::{given, is_on, scalar_text};
 use crate::files::{Place, Reads};
 use crate::index::{Index, Key};
 use crate::repository::Repository;
@@ -52,36 +53,6 @@ pub(crate) struct Output {
     pub(crate) namespace: String,
     /// Where the files are that they were written in.
     pub(crate) home: Option<Place>,
-}
-
-pub(crate) fn given(node: &Node) -> Option<&str> {
-    node.as_str().filter(|text| !text.is_empty())
-}
-
-pub(crate) fn is_on(node: &Node) -> bool {
-    node.as_bool() == Some(true)
-}
-
-/// A scalar as a template would print it.
-pub(crate) fn scalar_text(node: &Node) -> String {
-    node.as_str().map_or_else(|| if node.is_null() { String::new() } else { node.to_json() }, str::to_owned)
-}
-
-pub(crate) fn unsupported(what: impl std::fmt::Display, at: &Node) -> Diagnostic {
-    Diagnostic::error(format!("{what} is not supported")).at(at.origin).without_excerpt()
-}
-
-/// Lays `higher` over `lower`. Maps merge, and all else is replaced.
-pub(crate) fn merge(lower: &mut Node, higher: &Node) {
-    if lower.as_map().is_none() || higher.as_map().is_none() {
-        return lower.clone_from(higher);
-    }
-    for (key, value) in higher.fields() {
-        match lower.get_mut(key) {
-            Some(old) => merge(old, value),
-            None => lower.set(&[key], value.clone()),
-        }
-    }
 }
 
 impl Job<'_> {
@@ -236,8 +207,7 @@ impl Job<'_> {
         };
         let mut inputs =
             Inputs { target, raw: true, shows_secrets: true, are_layers_declared: true, ..Inputs::default() };
-        let host: Arc<Host> = Host::offline();
-        inputs.chart.host = Some(host);
+        inputs.chart.host = Some(Host::offline());
         inputs.chart.generated = self.used.generated.borrow().clone();
         inputs
     }

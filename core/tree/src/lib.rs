@@ -7,6 +7,7 @@ mod argo;
 mod cause;
 mod envsubst;
 mod explain;
+mod fields;
 mod files;
 mod flux;
 mod follow;

@@ -13,9 +13,9 @@ use pkg_resource::{ObjectId, Resource};
 use pkg_worker::compute;
 
 use crate::TreeOptions;
+use crate::fields::given;
 use crate::files::Replacements;
 use crate::follow::Side;
-use crate::job::given;
 use crate::repository::Repository;
 use crate::unit::{Unit, placed};
 

@@ -41,14 +41,21 @@ pub(crate) struct Repository {
     checkouts: Memo<Arc<Snapshot>>,
     fetcher: Fetcher,
     remotes: Vec<String>,
-    /// By their URLs. Each has a snapshot of its own, or else its path in the repository.
-    directories: HashMap<String, Result<Arc<Snapshot>, String>>,
+    /// By the [`address`] of the URL that each stands for.
+    directories: HashMap<String, GivenDirectory>,
     /// The hosts that the user's logins may go to, once they are fixed.
     trusted_hosts: OnceLock<HashSet<String>>,
     seen_hosts: Mutex<HashSet<String>>,
 }
 
-/// The same for the spellings of a URL that reach one repository.
+/// A directory that the user gave for a URL.
+enum GivenDirectory {
+    /// Its path in the repository. Each side of a comparison has its own version of it.
+    Inside(String),
+    Outside(Arc<Snapshot>),
+}
+
+/// Normalises a URL, so that all spellings that reach one repository are equal.
 fn address(url: &str) -> String {
     let url = GitSource::url_of(url);
     let rest =
@@ -75,8 +82,9 @@ impl Repository {
         for (url, given) in &options.sources {
             let directory = real(given)?;
             let inside = directory.strip_prefix(&root).map(|inner| inner.to_string_lossy().into_owned());
-            let own = || Ok(Snapshot::on_disk(&given.display().to_string(), directory.clone(), Replacements::new()));
-            directories.insert(address(url), inside.map_or_else(|_| own(), Err));
+            let own = || Snapshot::on_disk(&given.display().to_string(), directory.clone(), Replacements::new());
+            directories
+                .insert(address(url), inside.map_or_else(|_| GivenDirectory::Outside(own()), GivenDirectory::Inside));
         }
         let (sources, mut given) = (Sources::new(), Vec::new());
         for path in &options.given {
@@ -133,8 +141,8 @@ impl Repository {
     /// The directory that the user gave for a URL. `root` is the repository on the side that asks.
     pub(crate) fn given_directory(&self, root: &Place, url: &str) -> Option<Place> {
         Some(match self.directories.get(&address(url))? {
-            Ok(snapshot) => Place::top_of(snapshot),
-            Err(inner) => root.join(inner),
+            GivenDirectory::Outside(snapshot) => Place::top_of(snapshot),
+            GivenDirectory::Inside(inner) => root.join(inner),
         })
     }
 

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use pkg_document::{Diagnostic, Node};
 use pkg_resource::{ObjectId, is_cluster_scoped};
 
+use crate::fields::given;
 use crate::files::Place;
-use crate::job::{Job, Output, Used, given};
+use crate::job::{Job, Output, Used};
 use crate::{Result, argo, flux, helmfile, release, top};
 
 #[derive(Clone)]

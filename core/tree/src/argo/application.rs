@@ -9,8 +9,9 @@ use pkg_resource::{ObjectId, flatten_lists};
 
 use super::git_source;
 use super::kustomize::kustomize;
+use crate::fields::{given, is_on, scalar_text, unsupported};
 use crate::files::{Place, Snapshot};
-use crate::job::{Job, Output, given, is_on, scalar_text, unsupported};
+use crate::job::{Job, Output};
 use crate::{Result, packages};
 
 struct Application<'a> {

@@ -7,7 +7,8 @@ use pkg_document::{Diagnostic, Node};
 use super::generators::generate;
 use super::template::Templates;
 use crate::Result;
-use crate::job::{Job, Output, is_on, merge};
+use crate::fields::{is_on, merge};
+use crate::job::{Job, Output};
 
 pub(crate) fn application_set(job: &Job, object: &Node) -> Result<Output> {
     let spec = &object["spec"];

@@ -6,8 +6,8 @@ use serde_json::json;
 
 use super::git_source;
 use super::template::{Templates, flatten};
+use crate::fields::{given, is_on, merge, unsupported};
 use crate::files::Place;
-use crate::job::{given, is_on, merge, unsupported};
 use crate::{Result, index};
 
 /// How many sets of parameters one generator may give.

@@ -3,8 +3,9 @@
 use pkg_document::{Map, Node};
 
 use crate::Result;
+use crate::fields::{given, is_on, scalar_text};
 use crate::files::Place;
-use crate::job::{Job, given, is_on, scalar_text};
+use crate::job::Job;
 use crate::kustomize::{append, build, read_kustomization};
 
 pub(super) fn kustomize(job: &Job, directory: &Place, options: &Node) -> Result<Vec<Node>> {

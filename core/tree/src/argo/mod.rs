@@ -12,8 +12,9 @@ pub(crate) use application::application;
 pub(crate) use application_set::application_set;
 
 use crate::Result;
+use crate::fields::given;
 use crate::files::Place;
-use crate::job::{Job, given};
+use crate::job::Job;
 
 /// The files of a Git repository, at a revision as Argo CD writes one.
 fn git_source(job: &Job, url: &Node, revision: &Node) -> Result<Place> {

@@ -6,7 +6,8 @@ use pkg_gotemplate::{Engine, Generated};
 use pkg_worker::Host;
 
 use crate::Result;
-use crate::job::{Job, scalar_text};
+use crate::fields::scalar_text;
+use crate::job::Job;
 
 #[derive(Clone, Copy)]
 pub(super) struct Templates<'a> {

@@ -6,7 +6,8 @@ use pkg_render::{Layer, Package, Setting, SettingKind};
 
 use super::add_common_metadata;
 use super::source::{files_of, find_source, oci_artifact};
-use crate::job::{Job, Output, given, is_on, merge};
+use crate::fields::{given, is_on, merge};
+use crate::job::{Job, Output};
 use crate::{Result, kustomize, packages};
 
 /// Helm's limit on a release's name.

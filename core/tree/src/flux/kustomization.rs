@@ -7,8 +7,9 @@ use super::add_common_metadata;
 use super::source::{files_of, find_source};
 use super::substitute::{substitute_all, variables};
 use crate::Result;
+use crate::fields::{given, is_on};
 use crate::files::Place;
-use crate::job::{Job, Output, given, is_on};
+use crate::job::{Job, Output};
 use crate::kustomize::{append, build, list_resources, read_kustomization};
 
 /// What Flux leaves out of a source that has no `ignore` of its own, as far as it can be YAML.

@@ -5,8 +5,9 @@ use std::path::Path;
 use pkg_document::{Diagnostic, FileSet, Node};
 use pkg_render::Package;
 
+use crate::fields::{given, unsupported};
 use crate::files::{Place, Snapshot};
-use crate::job::{Job, given, unsupported};
+use crate::job::Job;
 use crate::{Result, packages};
 
 /// The source that a `sourceRef` or a `chartRef` names. It is null for the repository's own, which bootstrapping makes.

@@ -8,7 +8,8 @@ use pkg_resource::ObjectId;
 
 use crate::Result;
 use crate::envsubst::substitute;
-use crate::job::{Job, scalar_text};
+use crate::fields::scalar_text;
+use crate::job::Job;
 
 /// The variables by their names. Those that are written in the Kustomization win.
 pub(super) fn variables(job: &Job, post_build: &Node) -> Result<Node> {
