@@ -15,7 +15,7 @@ use pkg_spec::{Inputs, Request};
 use crate::render::{Offline, RenderOptions, offline_manifest, render_fetched, render_offline};
 
 /// Tells which file made an object, as in `app/templates/web.yaml`.
-struct Makers<'a> {
+struct SourceFiles<'a> {
     sources: &'a Sources,
     /// The package's name, which takes the place of `root`: where it happens to lie does not count.
     name: String,
@@ -24,7 +24,7 @@ struct Makers<'a> {
     charts: HashMap<(String, String), Vec<Made>>,
 }
 
-impl<'a> Makers<'a> {
+impl<'a> SourceFiles<'a> {
     fn new(sources: &'a Sources, offline: &Offline) -> Self {
         let mut charts: HashMap<_, Vec<_>> = HashMap::new();
         for made in &offline.rendered.made {
@@ -70,8 +70,12 @@ fn ends_in(file: &str, pattern: &str) -> bool {
     wanted <= parts && !is_inside_subchart && pattern.rsplit('/').zip(file.rsplit('/')).all(fits)
 }
 
-/// The documents that the options ask for. `makers` is needed only if they name files.
-fn chosen(mut documents: Vec<Node>, options: &RenderOptions, makers: Option<Makers>) -> Result<Vec<Node>, Diagnostic> {
+/// The documents that the options ask for. `source_files` is needed only if they name files.
+fn chosen(
+    mut documents: Vec<Node>,
+    options: &RenderOptions,
+    source_files: Option<SourceFiles>,
+) -> Result<Vec<Node>, Diagnostic> {
     let is_left_out = |events: &str| {
         let is_test = events.split(',').any(|event| matches!(event.trim(), "test" | "test-success"));
         options.no_hooks || options.skip_tests && is_test
@@ -87,10 +91,10 @@ fn chosen(mut documents: Vec<Node>, options: &RenderOptions, makers: Option<Make
             .suggest(word, documents.iter().map(name_of))
             .hint("write KIND or KIND/NAME, with the whole kind"));
     }
-    if let Some(makers) = makers
-        && let Some(file) = keep(&mut documents, &options.only_files, |it, file| ends_in(&makers.of(it), file))
+    if let Some(source_files) = source_files
+        && let Some(file) = keep(&mut documents, &options.only_files, |it, file| ends_in(&source_files.of(it), file))
     {
-        let files = documents.iter().map(|it| makers.of(it).split_once('/').unwrap_or_default().1.to_owned());
+        let files = documents.iter().map(|it| source_files.of(it).split_once('/').unwrap_or_default().1.to_owned());
         let error = Diagnostic::error(format!("no rendered object comes from `{file}`")).suggest(file, files);
         return Err(error.hint("write its path in the package, such as templates/web.yaml"));
     }
@@ -103,9 +107,9 @@ fn keep<'a>(
     words: &'a [String],
     matches: impl Fn(&Node, &str) -> bool,
 ) -> Option<&'a String> {
-    let idle = words.iter().find(|word| !documents.iter().any(|it| matches(it, word)));
-    documents.retain(|it| idle.is_some() || words.is_empty() || words.iter().any(|word| matches(it, word)));
-    idle
+    let unmatched = words.iter().find(|word| !documents.iter().any(|it| matches(it, word)));
+    documents.retain(|it| unmatched.is_some() || words.is_empty() || words.iter().any(|word| matches(it, word)));
+    unmatched
 }
 
 #[boxed]
@@ -119,10 +123,10 @@ pub async fn render_into(
     let sources = Arc::new(Sources::new());
     let write = async {
         let offline = render_given(fetcher, &sources, package, inputs, options).await?;
-        let (makers, mut files) = (Makers::new(&sources, &offline), BTreeMap::<PathBuf, Vec<Node>>::new());
+        let (source_files, mut files) = (SourceFiles::new(&sources, &offline), BTreeMap::<PathBuf, Vec<Node>>::new());
         for document in documents_of(fetcher, &sources, offline, options)? {
             // A chart chooses its own name, which must not lead out of the directory.
-            let file = makers.of(&document);
+            let file = source_files.of(&document);
             let inner: PathBuf =
                 Path::new(&file).components().filter(|it| matches!(it, Component::Normal(_))).collect();
             let path = directory.join(&inner);
@@ -203,10 +207,10 @@ pub(crate) fn documents_of(
     offline: Offline,
     options: &RenderOptions,
 ) -> Result<Vec<Node>, Diagnostic> {
-    let makers = (!options.only_files.is_empty()).then(|| Makers::new(sources, &offline));
+    let source_files = (!options.only_files.is_empty()).then(|| SourceFiles::new(sources, &offline));
     if options.raw {
-        return chosen(offline.rendered.documents, options, makers);
+        return chosen(offline.rendered.documents, options, source_files);
     }
     let manifest = offline_manifest(fetcher, sources, &offline)?;
-    chosen(manifest.objects.into_iter().chain(manifest.hooks).map(Resource::into_node).collect(), options, makers)
+    chosen(manifest.objects.into_iter().chain(manifest.hooks).map(Resource::into_node).collect(), options, source_files)
 }

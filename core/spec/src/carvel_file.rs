@@ -73,8 +73,8 @@ pub(crate) fn read_carvel_file(
         warnings.push(Diagnostic::warning(message).at(document.origin).without_excerpt());
     }
     for requested in &requests {
-        let halt = requested.request.carvel.as_deref().and_then(halt);
-        warnings.extend(halt.map(|flag| {
+        let pause_flag = requested.request.carvel.as_deref().and_then(pause_flag);
+        warnings.extend(pause_flag.map(|flag| {
             Diagnostic::warning(format!("{} is {flag}, so it is left as it is", requested.request.package))
         }));
     }
@@ -99,11 +99,11 @@ pub(crate) fn read_carvel_resource(resource: &Node, packages: &[Node]) -> Result
 impl Requested {
     /// Whether it is one of Carvel's that is paused or canceled, and must not be applied.
     pub fn is_paused(&self) -> bool {
-        self.request.carvel.as_deref().and_then(halt).is_some()
+        self.request.carvel.as_deref().and_then(pause_flag).is_some()
     }
 }
 
-fn halt(carvel: &Carvel) -> Option<&'static str> {
+fn pause_flag(carvel: &Carvel) -> Option<&'static str> {
     ["paused", "canceled"].into_iter().find(|flag| carvel.document["spec"][*flag].as_bool() == Some(true))
 }
 
@@ -147,9 +147,9 @@ fn read(
                 faulty => warnings.extend(faulty.map(|error| error.with_severity(pkg_document::Severity::Warning))),
             }
         }
-        companions.push(essence(other)?);
+        companions.push(stripped(other)?);
     }
-    let carvel = Carvel { document: essence(document)?, companions };
+    let carvel = Carvel { document: stripped(document)?, companions };
     Ok(Requested {
         name: name(document).to_owned(),
         namespace: namespace.map(str::to_owned),
@@ -161,19 +161,19 @@ fn read(
 }
 
 /// A document without what a cluster adds to it, and without its positions, which mean nothing in a later run.
-fn essence(document: &Node) -> Result<Node, Diagnostic> {
-    let mut essence = Node::from_json(document.to_json().as_bytes()).map_err(|_| {
+fn stripped(document: &Node) -> Result<Node, Diagnostic> {
+    let mut stripped = Node::from_json(document.to_json().as_bytes()).map_err(|_| {
         Diagnostic::error("this document cannot be written as JSON").at(document.origin).without_excerpt()
     })?;
-    essence.remove("status");
-    if let Some(metadata) = essence.get_mut("metadata").and_then(Node::as_map_mut) {
+    stripped.remove("status");
+    if let Some(metadata) = stripped.get_mut("metadata").and_then(Node::as_map_mut) {
         metadata.retain(|key, _| matches!(key, "name" | "namespace" | "labels" | "annotations"));
     }
-    if let Some(annotations) = essence.get_path_mut(&["metadata", "annotations"]) {
+    if let Some(annotations) = stripped.get_path_mut(&["metadata", "annotations"]) {
         annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
         if annotations.fields().next().is_none() {
-            essence.get_mut("metadata").and_then(|metadata| metadata.remove("annotations"));
+            stripped.get_mut("metadata").and_then(|metadata| metadata.remove("annotations"));
         }
     }
-    Ok(essence)
+    Ok(stripped)
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use pkg_document::Sources;
 use pkg_fetch::Fetcher;
-use pkg_helmfile::{Event as Occasion, Hooks, Machine};
+use pkg_helmfile::{Event as HookEvent, Hooks, Machine};
 use pkg_report::{Event, Located, Result};
 use pkg_worker::compute;
 
@@ -16,14 +16,14 @@ pub(crate) struct HookRunner<'a> {
 }
 
 impl HookRunner<'_> {
-    /// Runs those for the occasion, which see `failure` as their event's error. Returns whether there were any.
-    pub(crate) async fn run(self, hooks: &Hooks, occasion: Occasion, failure: Option<String>) -> Result<bool> {
-        if hooks.names(occasion).is_empty() {
+    /// Runs the hooks of an event, which see `failure` as its error. Returns whether there were any.
+    pub(crate) async fn run(self, hooks: &Hooks, event: HookEvent, failure: Option<String>) -> Result<bool> {
+        if hooks.names(event).is_empty() {
             return Ok(false);
         }
         let (hooks, host, sources) = (hooks.clone(), Machine::new(self.fetcher.keys()), self.sources.clone());
         let logs =
-            compute(move || hooks.run(occasion, failure.as_deref(), &host, &sources)).await.located(self.sources)?;
+            compute(move || hooks.run(event, failure.as_deref(), &host, &sources)).await.located(self.sources)?;
         logs.into_iter().for_each(|log| self.fetcher.emit(Event::HookOutput { hook: log.hook, text: log.text }));
         Ok(true)
     }
@@ -31,7 +31,7 @@ impl HookRunner<'_> {
     /// Runs the `cleanup` hooks, however the command has ended. As in helmfile, their failure is only a warning.
     pub(crate) async fn clean_up(self, all: &[Hooks]) {
         for hooks in all {
-            if let Err(error) = self.run(hooks, Occasion::Cleanup, None).await {
+            if let Err(error) = self.run(hooks, HookEvent::Cleanup, None).await {
                 error.reports().iter().for_each(|report| self.fetcher.emit(Event::warning(report.message.clone())));
             }
         }

@@ -158,7 +158,7 @@ impl Planner<'_> {
         if !adopts {
             loaded.refuse_helms()?;
         }
-        roster::refuse_rival(loaded.record(), self.options)?;
+        roster::refuse_other_stack(loaded.record(), self.options)?;
         Ok((member.is_wanted() || loaded.has_remains(allow.delete_data).await?).then_some(loaded))
     }
 

@@ -22,7 +22,7 @@ pub(crate) struct Stack {
     pub(crate) sources: Arc<Sources>,
 }
 
-/// Where there is no cluster, a fault in the documents is still the first thing to say.
+/// If the connection fails, an error in the documents is reported in its place.
 pub(crate) async fn connect(connector: &Connector, options: &StackOptions) -> Result<Session> {
     connector.session().await.or_else(|error| {
         let sources = Sources::new();
@@ -44,7 +44,7 @@ pub(crate) async fn with_stack<T>(
     let (sources, mut declarations) = (Arc::new(Sources::new()), Declarations::default());
     let declared = declare(session, &sources, options, command, &mut declarations).await.located(&sources);
     let Declarations { members, hooks, mut warnings, .. } = declarations;
-    // Documents that the controller reads too all have the same fields for it.
+    // Each warning is given once, since many documents may set the same field that only the controller reads.
     let mut said = HashSet::new();
     warnings.retain(|warning| said.insert(warning.message().to_owned()));
     session.fetcher.warn(&warnings, &sources);

@@ -44,7 +44,7 @@ pub(crate) fn membership(session: &Session, member: &Member, options: &StackOpti
 }
 
 /// A release that two stacks claim would be pruned by the one that drops it.
-pub(crate) fn refuse_rival(record: &Record, options: &StackOptions) -> Result<(), Diagnostic> {
+pub(crate) fn refuse_other_stack(record: &Record, options: &StackOptions) -> Result<(), Diagnostic> {
     match (&record.stack, &options.name) {
         (Some(own), Some(name)) if own.name != *name && !options.allow.adopt => Err(Diagnostic::error(format!(
             "{} is a member of the stack `{}`",

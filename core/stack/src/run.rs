@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::{Arc, PoisonError};
 
 use pkg_document::Diagnostic;
-use pkg_helmfile::Event as Occasion;
+use pkg_helmfile::Event as HookEvent;
 use pkg_release::{Connector, Outcome, Planned, RunOptions, Session};
 use pkg_report::{Error, Event, ReleaseResult, Result};
 use tokio::sync::Semaphore;
@@ -13,7 +13,7 @@ use crate::hooks::HookRunner;
 use crate::member::Member;
 use crate::plan::{join_errors, plan_stack};
 use crate::read::{connect, with_stack};
-use crate::summary::occasions;
+use crate::summary::hook_events;
 use crate::{CONCURRENCY, MemberOutcome, StackOptions, StackOutcome, StackPlan};
 
 /// How many releases may be under way at once, counting those that only wait. Each holds a few connections.
@@ -64,7 +64,7 @@ async fn carry_out(
     let (hooks, order) = (HookRunner { fetcher: &session.fetcher, sources: &sources }, graph.sorted());
     let mut has_hook_run = false;
     for member in order.iter().map(|index| &members[*index]).filter(|member| member.is_wanted()) {
-        has_hook_run |= hooks.run(&member.hooks, Occasion::PreApply, None).await?;
+        has_hook_run |= hooks.run(&member.hooks, HookEvent::PreApply, None).await?;
     }
     let needed: HashSet<_> = members.iter().filter(|it| it.is_wanted()).flat_map(|member| &member.depends_on).collect();
     let writers = &Arc::new(Semaphore::new(CONCURRENCY));
@@ -115,18 +115,18 @@ async fn run_release(
     options: &RunOptions,
     hooks: HookRunner<'_>,
 ) -> Result<Outcome> {
-    let (before, after) = occasions(member, planned.is_idle());
+    let (before, after) = hook_events(member, planned.is_idle());
     let run = async {
-        for occasion in before {
-            is_stale |= hooks.run(&member.hooks, *occasion, None).await?;
+        for event in before {
+            is_stale |= hooks.run(&member.hooks, *event, None).await?;
         }
         planned.carry_out(is_stale, options).await
     };
     let mut outcome = run.await;
-    for &occasion in after {
+    for &event in after {
         let failure = outcome.as_ref().err().map(|error| error.reports()[0].message.clone());
-        if occasion == Occasion::PostSync || failure.is_none() {
-            let ran = hooks.run(&member.hooks, occasion, failure).await;
+        if event == HookEvent::PostSync || failure.is_none() {
+            let ran = hooks.run(&member.hooks, event, failure).await;
             outcome = outcome.and_then(|outcome| ran.map(|_| outcome));
         }
     }

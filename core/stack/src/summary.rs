@@ -1,6 +1,6 @@
 //! A stack's plan and its outcome, as they are shown and as `-o json` prints them.
 
-use pkg_helmfile::Event as Occasion;
+use pkg_helmfile::Event as HookEvent;
 use pkg_release::{Outcome, Planned, Summary};
 use pkg_report::{Error, ReleaseName, ReleaseResult};
 use serde::Serialize;
@@ -78,12 +78,14 @@ pub struct MemberOutcome {
     pub outcome: Option<Outcome>,
 }
 
-/// The occasions for which a release's hooks run, before its own run and after it.
-pub(crate) fn occasions(member: &Member, is_idle: bool) -> (&'static [Occasion], &'static [Occasion]) {
+/// The events for which a release's hooks run, before its own run and after it.
+pub(crate) fn hook_events(member: &Member, is_idle: bool) -> (&'static [HookEvent], &'static [HookEvent]) {
     match (member.is_wanted(), is_idle) {
         (true, true) => (&[], &[]),
-        (true, false) => (&[Occasion::PreSync], &[Occasion::PostSync]),
-        (false, _) => (&[Occasion::PreSync, Occasion::PreUninstall], &[Occasion::PostUninstall, Occasion::PostSync]),
+        (true, false) => (&[HookEvent::PreSync], &[HookEvent::PostSync]),
+        (false, _) => {
+            (&[HookEvent::PreSync, HookEvent::PreUninstall], &[HookEvent::PostUninstall, HookEvent::PostSync])
+        }
     }
 }
 
@@ -91,11 +93,11 @@ impl StackPlan {
     /// Secret values are hidden unless `show_secrets` is set.
     pub fn summary(&self, show_secrets: bool) -> StackSummary {
         let summarize = |(member, planned): (&Member, &Planned)| {
-            let (before, after) = occasions(member, planned.is_idle());
-            let all = [Occasion::PreApply].iter().filter(|_| member.is_wanted()).chain(before).chain(after);
-            let named = |occasion: &Occasion| {
-                let label = occasion.name();
-                member.hooks.names(*occasion).into_iter().map(move |name| format!("{label}: {name}"))
+            let (before, after) = hook_events(member, planned.is_idle());
+            let all = [HookEvent::PreApply].iter().filter(|_| member.is_wanted()).chain(before).chain(after);
+            let named = |event: &HookEvent| {
+                let label = event.name();
+                member.hooks.names(*event).into_iter().map(move |name| format!("{label}: {name}"))
             };
             MemberPlan {
                 plan: planned.plan().summary(show_secrets),

@@ -1,7 +1,7 @@
 //! Finds the edited lines that led to a change.
 //!
 //! A field's origins name every line that had a part in its value, and those of them that were edited are its cause.
-//! An edit can also act from afar, as a condition or a chart's version does. Then the unit's edited inputs are named.
+//! An edit can also act indirectly, as a condition or a chart's version does. Then the unit's edited inputs are named.
 
 use imara_diff::{Algorithm, Diff, InternedInput};
 use std::collections::{BTreeMap, BTreeSet, HashSet};

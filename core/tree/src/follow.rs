@@ -40,7 +40,7 @@ impl<'a> Side<'a> {
         Self { repository, root, other: None, concurrency: CONCURRENCY }
     }
 
-    /// Has it take over the units that `changes` cannot reach.
+    /// Reuses the results of the other side's units that `changes` do not affect.
     pub(crate) fn beside(self, units: &'a [Unit], changes: &'a Changes) -> Self {
         Self { other: Some((units.iter().map(|unit| (unit.declared.name.as_str(), unit)).collect(), changes)), ..self }
     }
@@ -59,19 +59,19 @@ impl<'a> Side<'a> {
             let (top, releases) = self.read_helmfile(due.remove(0), path).await?;
             (units, due) = (vec![top], releases);
         }
-        let (mut seen, mut is_patient) = (Names::default(), true);
+        let (mut seen, mut waits_for_optional) = (Names::default(), true);
         while !due.is_empty() {
             let shared = Arc::new(index.clone());
             let renders =
-                std::mem::take(&mut due).into_iter().map(|declared| self.render(declared, &shared, is_patient));
+                std::mem::take(&mut due).into_iter().map(|declared| self.render(declared, &shared, waits_for_optional));
             let wave: Vec<Unit> = stream::iter(renders).buffered(self.concurrency).try_collect().await?;
             let (waiting, done): (Vec<_>, Vec<_>) =
                 wave.into_iter().partition(|unit| unit.output.is_err() && unit.used.is_waiting.get());
-            if done.is_empty() && !is_patient {
+            if done.is_empty() && !waits_for_optional {
                 units.extend(waiting);
                 break;
             }
-            is_patient = !done.is_empty();
+            waits_for_optional = !done.is_empty();
             due.extend(waiting.into_iter().map(|unit| unit.declared));
             for unit in done {
                 if let Ok(Output { objects, namespace: own, home }) = &unit.output {
@@ -99,13 +99,19 @@ impl<'a> Side<'a> {
     async fn run<T: Send + 'static>(
         &self,
         declared: Declared,
-        (index, is_patient, used): (Arc<Index>, bool, Used),
+        (index, waits_for_optional, used): (Arc<Index>, bool, Used),
         work: impl FnOnce(&Declared, &Job) -> Result<T> + Send + 'static,
     ) -> Result<(Declared, Result<T>, Used)> {
         let (repository, root) = (self.repository.clone(), self.root.noting(&used.reads));
         compute(move || {
-            let job =
-                Job { repository: &repository, root, index: &index, namespace: &declared.namespace, is_patient, used };
+            let job = Job {
+                repository: &repository,
+                root,
+                index: &index,
+                namespace: &declared.namespace,
+                waits_for_optional,
+                used,
+            };
             let result = work(&declared, &job);
             let used = job.used;
             Ok((declared, result, used))
@@ -128,13 +134,14 @@ impl<'a> Side<'a> {
         Ok((Unit { declared, output, used }, releases))
     }
 
-    async fn render(&self, declared: Declared, index: &Arc<Index>, is_patient: bool) -> Result<Unit> {
+    async fn render(&self, declared: Declared, index: &Arc<Index>, waits_for_optional: bool) -> Result<Unit> {
         let used = Used::default();
         if let Some((units, changes)) = &self.other
             && let Some(other) = units.get(declared.name.as_str())
         {
-            let finds_the_same =
-                |(key, found): &(_, Option<Node>)| index.get(key) == found.as_ref() && (found.is_some() || !is_patient);
+            let finds_the_same = |(key, found): &(_, Option<Node>)| {
+                index.get(key) == found.as_ref() && (found.is_some() || !waits_for_optional)
+            };
             if other.declared.object == declared.object
                 && other.used.objects.borrow().iter().all(finds_the_same)
                 && !is_reached(other, changes)
@@ -143,7 +150,8 @@ impl<'a> Side<'a> {
             }
             used.generated.replace(other.used.generated.borrow().clone());
         }
-        let (declared, output, used) = self.run(declared, (index.clone(), is_patient, used), Declared::render).await?;
+        let (declared, output, used) =
+            self.run(declared, (index.clone(), waits_for_optional, used), Declared::render).await?;
         Ok(Unit { declared, output, used })
     }
 }

@@ -25,7 +25,7 @@ pub(crate) struct Job<'a> {
     /// The namespace of the unit's own object.
     pub(crate) namespace: &'a str,
     /// Whether an optional object may still be rendered by another unit, and is worth waiting for.
-    pub(crate) is_patient: bool,
+    pub(crate) waits_for_optional: bool,
     pub(crate) used: Used,
 }
 
@@ -68,7 +68,7 @@ impl Job<'_> {
     pub(crate) fn find_optional(&self, key: Key) -> Result<Option<Node>> {
         let found = self.index.get(&key).cloned();
         self.used.objects.borrow_mut().push((key, found.clone()));
-        self.used.is_waiting.set(found.is_none() && self.is_patient);
+        self.used.is_waiting.set(found.is_none() && self.waits_for_optional);
         if self.used.is_waiting.get() { Err(Diagnostic::error("it waits for an optional object")) } else { Ok(found) }
     }
 

@@ -176,7 +176,7 @@ impl<'a> Sides<'a> {
 
     /// What differs, and how many objects do not.
     fn differences(&self, redactor: Option<&Redactor>) -> (Vec<ReviewedObject>, usize) {
-        let (mut found, mut unchanged, mut from_afar) = (Vec::new(), 0, HashMap::<&str, Causes>::new());
+        let (mut found, mut unchanged, mut indirect) = (Vec::new(), 0, HashMap::<&str, Causes>::new());
         for [before, after] in self.pairs() {
             let Some((unit, object)) = after.or(before) else { continue };
             let ([old, new], id) =
@@ -193,7 +193,7 @@ impl<'a> Sides<'a> {
                         .unwrap_or_default()
                 };
                 let near = Some(self.edits.behind(values)).filter(|causes| !causes.is_empty());
-                near.unwrap_or_else(|| from_afar.entry(&unit.declared.name).or_insert_with(of_unit).clone())
+                near.unwrap_or_else(|| indirect.entry(&unit.declared.name).or_insert_with(of_unit).clone())
             };
             let (name, release) = (ObjectName::of(&id), unit.declared.name.clone());
             found.push(match (old, new) {

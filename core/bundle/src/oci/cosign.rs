@@ -88,12 +88,12 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 
 /// The signatures that a repository has for one digest. One that cannot be read hides no other.
 #[derive(Default)]
-pub(super) struct Found {
+pub(super) struct Signatures {
     claims: Vec<Claim>,
     failures: Vec<Diagnostic>,
 }
 
-impl Found {
+impl Signatures {
     /// Looks in all three places, whichever of them fail.
     pub(super) async fn search(store: &Store<'_>, digest: Digest) -> Self {
         let mut found = Self::default();
@@ -178,7 +178,7 @@ impl Client {
         let store = client.writer(repository);
         let (_, manifest) = store.find(selector).await?;
         let (digest, public) = (Digest::of(&manifest), key.public());
-        let found = Found::search(&store, digest).await;
+        let found = Signatures::search(&store, digest).await;
         let has = |format| found.claims.iter().any(|claim| claim.format == format && claim.proves(digest, &public));
         if has(format) {
             return Ok(Signed { digest, changed: false });

@@ -10,7 +10,7 @@ use pkg_document::Diagnostic;
 use reqwest::header::{AUTHORIZATION, HeaderValue};
 use reqwest::{Method, StatusCode, Url};
 
-use super::cosign::{Claim, Found};
+use super::cosign::{Claim, Signatures};
 use super::{Content, Store, only_layer, parse_manifest};
 use crate::http::Request;
 use crate::manifest::{CHART_CONFIG, CHART_LAYER, OLD_CHART_LAYER, to_json};
@@ -74,7 +74,7 @@ impl Client {
         let entry = format!("{}@{digest} {}", store.repository, key.hint());
         let cached = self.cached_signature(&entry).and_then(|claim| serde_json::from_slice::<Claim>(&claim).ok());
         if !cached.is_some_and(|claim| claim.proves(digest, &key)) {
-            let claim = Found::search(store, digest).await.proof(digest, &key, &path.display().to_string())?;
+            let claim = Signatures::search(store, digest).await.proof(digest, &key, &path.display().to_string())?;
             self.cache_entry(CACHE, &entry, &to_json(&claim));
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use pkg_document::{Diagnostic, Node};
 
-use self::Shape::{Any, Flag, Idle, List, Map, OneOf, Refused, Text, TextMap};
+use self::Shape::{Any, Flag, Ignored, List, Map, OneOf, Refused, Text, TextMap};
 
 pub enum Shape {
     Any,
@@ -15,7 +15,7 @@ pub enum Shape {
     /// A map with exactly one of these keys, besides a `path` that holds text.
     OneOf(&'static [(&'static str, Shape)]),
     /// It changes nothing that is deployed, for this reason.
-    Idle(&'static str),
+    Ignored(&'static str),
     /// Going on without it would deploy something else. With what to do.
     Refused(&'static str),
 }
@@ -40,9 +40,9 @@ const GIT: Shape = Map(&[
         )]),
     ),
     ("secretRef", NAMED),
-    ("forceHTTPBasicAuth", Idle("the login is sent when the server asks for it")),
+    ("forceHTTPBasicAuth", Ignored("the login is sent when the server asks for it")),
     ("lfsSkipSmudge", Flag),
-    ("depth", Idle("no history is fetched")),
+    ("depth", Ignored("no history is fetched")),
 ]);
 
 const FETCH: Shape = OneOf(&[
@@ -79,7 +79,7 @@ const YTT: Shape = Map(&[
     ("inline", INLINE),
     ("paths", TEXTS),
     ("valuesFrom", VALUES),
-    ("strict", Idle("kapp-controller does not pass it to ytt either")),
+    ("strict", Ignored("kapp-controller does not pass it to ytt either")),
     ("fileMarks", Refused("rename those files, or leave them out of `paths`")),
 ]);
 
@@ -103,14 +103,14 @@ const TEMPLATE: Shape = OneOf(&[
     ("jsonnet", OTHER_TOOL),
 ]);
 
-const NO_KAPP: Shape = Idle("kapp is not run; `pkg apply --help` lists the options that there are");
+const NO_KAPP: Shape = Ignored("kapp is not run; `pkg apply --help` lists the options that there are");
 const KAPP: Shape =
     Map(&[("intoNs", Text), ("mapNs", TEXTS), ("rawOptions", NO_KAPP), ("inspect", NO_KAPP), ("delete", NO_KAPP)]);
 
-const ACCOUNT: Shape = Idle("the objects are deployed with your own rights");
+const ACCOUNT: Shape = Ignored("the objects are deployed with your own rights");
 const CLUSTER: Shape = Refused("choose the cluster with --context or --kubeconfig");
-const PERIOD: Shape = Idle("the request is applied once");
-const NO_DELETE: Shape = Idle("`pkg uninstall` deletes the objects");
+const PERIOD: Shape = Ignored("the request is applied once");
+const NO_DELETE: Shape = Ignored("`pkg uninstall` deletes the objects");
 
 pub const APP: Shape = Map(&[
     ("fetch!", List(&FETCH)),
@@ -126,7 +126,7 @@ pub const APP: Shape = Map(&[
 ]);
 
 const VALUES_SECRET: Shape =
-    Map(&[("name!", Text), ("key", Idle("as in kapp-controller, every key of the Secret is read"))]);
+    Map(&[("name!", Text), ("key", Ignored("as in kapp-controller, every key of the Secret is read"))]);
 
 pub const INSTALL: Shape = Map(&[
     ("packageRef!", Map(&[("refName!", Text), ("versionSelection", SELECTION)])),
@@ -147,7 +147,7 @@ pub const PACKAGE: Shape = Map(&[
     ("version!", Text),
     ("template!", Map(&[("spec!", APP)])),
     ("kubernetesVersionSelection", SELECTION),
-    ("kappControllerVersionSelection", Idle("no kapp-controller runs")),
+    ("kappControllerVersionSelection", Ignored("no kapp-controller runs")),
     ("valuesSchema", Any),
     ("releasedAt", Any),
     ("releaseNotes", Any),
@@ -179,8 +179,8 @@ impl Shape {
         let says_nothing = node.as_bool() == Some(false) || node.as_seq().is_some_and(<[Node]>::is_empty);
         match self {
             Any => Ok(()),
-            Idle(_) | Refused(_) if says_nothing => Ok(()),
-            Idle(why) => {
+            Ignored(_) | Refused(_) if says_nothing => Ok(()),
+            Ignored(why) => {
                 warnings.push(Diagnostic::warning(format!("`{path}` has no effect: {why}")).at(node.origin));
                 Ok(())
             }

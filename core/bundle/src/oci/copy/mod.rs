@@ -118,7 +118,7 @@ impl Client {
 }
 
 /// A copy keeps every digest, so it cannot fall back to other media types as a push does.
-fn as_it_is(written: Written) -> Result<()> {
+fn require_same_type(written: Written) -> Result<()> {
     written.done().map_err(|refusal| {
         refusal.note("a copy keeps the digest, and so cannot change a media type").hint(
             "`pkg push` and `pkg sign` use types that such a registry takes; publish there first, and copy from there",
@@ -165,10 +165,10 @@ impl Copier<'_> {
                     steps.extend(self.contents(source, &manifest).await?);
                 }
                 Step::Visit(_) => {}
-                Step::Put(manifest) => as_it_is(self.target.offer_manifest(manifest, None).await?)?,
+                Step::Put(manifest) => require_same_type(self.target.offer_manifest(manifest, None).await?)?,
                 Step::Attachments(digest) => steps.extend(self.attachments(source, digest).await?),
                 Step::PutReferrer { subject, manifest } => {
-                    as_it_is(self.target.put_referrer(subject, manifest).await?)?
+                    require_same_type(self.target.put_referrer(subject, manifest).await?)?
                 }
                 Step::PutAttachment { tag, manifest } => self.put_attachment(&tag, manifest).await?,
             }
