@@ -32,7 +32,7 @@ pub async fn plan_put_back(
         secrets,
         is_lenient,
     };
-    let mut plan = Box::pin(crate::plan(cluster, &input)).await?;
+    let mut plan = crate::plan(cluster, &input).await?;
     for step in plan.steps.iter_mut().filter(|step| !matches!(step.action, Action::Create | Action::Update)) {
         step.action = Action::Unchanged;
     }

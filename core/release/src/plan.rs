@@ -216,17 +216,17 @@ pub(crate) async fn plan_revision(
         secrets: &[details.secrets.as_slice(), &current.secrets].concat(),
         is_lenient: details.is_lenient(),
     };
-    let mut steps = Box::pin(pkg_deploy::plan(cluster, &input)).await?;
+    let mut steps = pkg_deploy::plan(cluster, &input).await?;
     let donors: BTreeSet<_> = steps.steps.iter().filter_map(|step| step.moved_from.as_ref()).collect();
     let their_secrets = try_join_all(donors.into_iter().map(|donor| secrets_ever(cluster, donor))).await?.concat();
     if !their_secrets.is_empty() {
         let secrets = &[input.secrets, &their_secrets].concat();
-        steps = Box::pin(pkg_deploy::plan(cluster, &PlanInput { secrets, ..input })).await?;
+        steps = pkg_deploy::plan(cluster, &PlanInput { secrets, ..input }).await?;
     }
     let mut plan = Plan::new(cluster, sources, current, (desired, details), options, steps);
     plan.settle();
     plan.refuse_takeover();
-    Box::pin(pkg_deploy::check_hooks(cluster, &mut plan.steps)).await?;
+    pkg_deploy::check_hooks(cluster, &mut plan.steps).await?;
     session.warn(&plan.steps.warnings, sources);
     Ok(plan)
 }

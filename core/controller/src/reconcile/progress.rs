@@ -171,7 +171,7 @@ impl Reconcile<'_> {
             if is_guarded && progress.is_only_waiting() && self.trigger.take_drift() {
                 let started = Instant::now();
                 let (written, moves_on) = progress.written(done);
-                match moves_on.run_until_cancelled(Box::pin(rollout.correct_drift(&written, options))).await {
+                match moves_on.run_until_cancelled(rollout.correct_drift(&written, options)).await {
                     None => self.trigger.enqueue(Cause::Object),
                     Some(Ok(objects)) if !objects.is_empty() => self.corrected(&objects, started).await,
                     Some(Err(error)) => {
