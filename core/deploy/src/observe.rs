@@ -53,12 +53,12 @@ async fn read_group(
             found = shared?;
         } else if ids.len() > 1 {
             let query = Query { labels: &release.selector(), ..Query::default() };
-            found = cluster.list_if_allowed(address, query).await?.unwrap_or_default();
+            found = cluster.list_if_possible(address, query).await?.unwrap_or_default();
         }
         found.retain(|object| missing.remove(object["metadata"]["name"].text()));
     }
     if missing.len() > FEW
-        && let Some(all) = cluster.list_if_allowed(address, Query { metadata_only: true, ..Query::default() }).await?
+        && let Some(all) = cluster.list_if_possible(address, Query { metadata_only: true, ..Query::default() }).await?
     {
         let names: HashSet<&str> = all.iter().map(|object| object["metadata"]["name"].text()).collect();
         missing.retain(|name| names.contains(name));
@@ -95,9 +95,9 @@ pub(crate) async fn autoscalers(
     let mut found = HashMap::new();
     for namespace in namespaces {
         let address = Address::new("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers", &namespace);
-        match cluster.list(&address, Query::default()).await {
-            Err(error) if error.code() == 403 => {}
-            listed => _ = found.insert(namespace, listed.map_err(|error| error.cannot("list autoscalers"))?),
+        let listed = cluster.list_if_allowed(&address, Query::default()).await;
+        if let Some(autoscalers) = listed.map_err(|error| error.cannot("list autoscalers"))? {
+            found.insert(namespace, autoscalers);
         }
     }
     Ok(found)

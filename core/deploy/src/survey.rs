@@ -35,10 +35,8 @@ fn namespaces() -> Address {
 
 /// `None` if this user may not list them.
 async fn list(cluster: &Cluster, address: Address, query: Query<'_>) -> Result<Option<Vec<Node>>, Diagnostic> {
-    match cluster.list(&address, query).await {
-        Err(error) if error.code() == 403 => Ok(None),
-        listed => listed.map(Some).map_err(|error| error.cannot("find out what a deletion would take with it")),
-    }
+    let listed = cluster.list_if_allowed(&address, query).await;
+    listed.map_err(|error| error.cannot("find out what a deletion would take with it"))
 }
 
 pub(crate) async fn survey(cluster: &Cluster, release: &ReleaseId, scope: &SurveyScope) -> Result<Survey, Diagnostic> {

@@ -95,6 +95,13 @@ impl Address {
     }
 }
 
+fn unless_forbidden<T>(answer: Result<T, Error>) -> Result<Option<T>, Error> {
+    match answer {
+        Err(error) if error.code() == 403 => Ok(None),
+        answer => answer.map(Some),
+    }
+}
+
 impl Cluster {
     /// Where an object lives; `None` if its kind is not served.
     pub(crate) fn address(&self, id: &ObjectId, api_version: &str) -> Option<Address> {
@@ -128,6 +135,27 @@ impl Cluster {
         }
     }
 
+    /// `None` if this user may not list the collection.
+    pub(crate) async fn list_if_allowed(
+        &self,
+        address: &Address,
+        query: Query<'_>,
+    ) -> Result<Option<Vec<Node>>, Error> {
+        unless_forbidden(self.list(address, query).await)
+    }
+
+    /// `None` also if the kind has no `list` verb. It is for callers that can read the objects by name instead.
+    pub(crate) async fn list_if_possible(
+        &self,
+        address: &Address,
+        query: Query<'_>,
+    ) -> Result<Option<Vec<Node>>, Error> {
+        match self.list_if_allowed(address, query).await {
+            Err(error) if error.code() == 405 => Ok(None),
+            listed => listed,
+        }
+    }
+
     /// One object, or without a name all of the kind as a `List`. `None` if it or its kind does not exist.
     #[boxed]
     pub async fn lookup(&self, api_version: &str, id: &ObjectId) -> Result<Option<Node>, Diagnostic> {
@@ -153,10 +181,7 @@ impl Cluster {
             "" => self.list(&address, Query::default()).await,
             name => self.find(address.get(name)).await.map(Vec::from_iter),
         };
-        match found {
-            Err(error) if error.code() == 403 => Ok(None),
-            found => found.map(Some).map_err(|error| error.cannot(format_args!("read {id}"))),
-        }
+        unless_forbidden(found).map_err(|error| error.cannot(format_args!("read {id}")))
     }
 
     /// The CRD of a kind, if it has one that this user may read.

@@ -54,7 +54,7 @@ impl Cluster {
         let key = (address.clone(), labels.clone());
         let list = shared.lists.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
         let read = async || {
-            let objects = self.list_if_allowed(address, Query { labels, ..Query::default() }).await?;
+            let objects = self.list_if_possible(address, Query { labels, ..Query::default() }).await?;
             let named = objects.into_iter().flatten().map(|it| (it["metadata"]["name"].text().to_owned(), it));
             Ok(Mutex::new(named.collect()))
         };
@@ -62,17 +62,5 @@ impl Cluster {
             let mut objects = objects.lock().unwrap_or_else(PoisonError::into_inner);
             ids.iter().filter_map(|id| objects.remove(id.name.as_str())).collect()
         }))
-    }
-
-    /// A user may be allowed to read objects by name only.
-    pub(crate) async fn list_if_allowed(
-        &self,
-        address: &Address,
-        query: Query<'_>,
-    ) -> Result<Option<Vec<Node>>, Error> {
-        match self.list(address, query).await {
-            Err(error) if matches!(error.code(), 403 | 405) => Ok(None),
-            result => result.map(Some),
-        }
     }
 }
