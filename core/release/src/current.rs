@@ -210,14 +210,24 @@ pub(crate) async fn of_record(cluster: &Cluster, record: Record) -> Result<Curre
     Ok(CurrentRelease { record, content, details, damage, secrets, good_values, good_hooks })
 }
 
+/// A revision's content, or `None` if that is damaged.
+pub(crate) async fn intact_content(
+    cluster: &Cluster,
+    record: &Record,
+    revision: &Revision,
+) -> Result<Option<Content>, Diagnostic> {
+    match record.content(cluster, revision).await {
+        Ok(content) => Ok(Some(content)),
+        Err(ReadError::Damaged(_)) => Ok(None),
+        Err(ReadError::Failed(error)) => Err(error),
+    }
+}
+
 /// The secret values of all a release's revisions. An object that moves away from it may still hold any of them.
 pub(crate) async fn secrets_ever(cluster: &Cluster, release: &ReleaseId) -> Result<Vec<String>, Diagnostic> {
     let (record, mut secrets) = (Record::load(cluster, release).await?, Vec::new());
     for revision in record.history() {
-        let content = match record.content(cluster, revision).await {
-            Err(ReadError::Damaged(_)) => continue,
-            content => content?,
-        };
+        let Some(content) = intact_content(cluster, &record, revision).await? else { continue };
         secrets.extend(Details::of(&content)?.secrets.into_iter().chain(Redactor::data_of(&content.manifest)));
     }
     Ok(secrets)

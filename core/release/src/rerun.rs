@@ -1,11 +1,11 @@
 //! Lets a command that was killed be run again, although the release now has what its first try recorded.
 
-use pkg_deploy::{Cluster, Lock, ReadError};
+use pkg_deploy::{Cluster, Lock};
 use pkg_document::Diagnostic;
 use pkg_plan::Operation;
 use pkg_spec::Amendment;
 
-use crate::current::{CurrentRelease, Details};
+use crate::current::{CurrentRelease, Details, intact_content};
 
 /// The amendment without each `--detach` and `--unset` that an earlier revision shows to have taken effect. One that
 /// no kept revision has is a slip, and stays to be reported.
@@ -20,10 +20,8 @@ pub(crate) async fn without_done(
         if inputs.detach.iter().all(|it| latest.has_attached(it)) && inputs.unset.iter().all(|it| latest.has_set(it)) {
             break;
         }
-        let earlier = match current.record.content(cluster, revision).await {
-            Err(ReadError::Damaged(_)) => continue,
-            content => Details::of(&content?)?.request,
-        };
+        let Some(content) = intact_content(cluster, &current.record, revision).await? else { continue };
+        let earlier = Details::of(&content)?.request;
         inputs.detach.retain(|name| latest.has_attached(name) || !earlier.has_attached(name));
         inputs.unset.retain(|path| latest.has_set(path) || !earlier.has_set(path));
     }

@@ -6,14 +6,13 @@
 use std::sync::Arc;
 
 use futures::{FutureExt, TryFutureExt};
-use pkg_deploy::ReadError;
 use pkg_document::{Diagnostic, Sources};
 use pkg_pipeline::manifest_of;
 use pkg_plan::{Discovery, Manifest};
 use pkg_render::{Generated, GeneratedKind, Inputs, Notes, Package, Rendered};
 use pkg_report::PackageVersion;
 
-use crate::current::{CurrentRelease, Details};
+use crate::current::{CurrentRelease, Details, intact_content};
 use crate::passwords::{self, Before, Draw, Pin};
 use crate::render_state::RenderState;
 use crate::session::Session;
@@ -87,10 +86,8 @@ impl StableRender<'_> {
             if new.is_empty() {
                 break;
             }
-            let then = match record.content(&self.session.cluster, revision).await {
-                Err(ReadError::Damaged(_)) => continue,
-                content => Details::of(&content?)?.render_state.unwrap_or_default(),
-            };
+            let Some(content) = intact_content(&self.session.cluster, record, revision).await? else { continue };
+            let then = Details::of(&content)?.render_state.unwrap_or_default();
             new.retain(|call| !recalled.take_from(&then.generated, call));
         }
         Ok((recalled != *now).then_some(recalled))

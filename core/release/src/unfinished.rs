@@ -7,12 +7,13 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::{Arc, OnceLock};
 
 use async_recursion::async_recursion as boxed;
-use pkg_deploy::{Cluster, ReadError, Record, State, plan_put_back, put_back};
+use pkg_deploy::{Cluster, Record, State, plan_put_back, put_back};
 use pkg_document::{Diagnostic, Sources};
 use pkg_plan::{Action, HookEvent, Manifest};
 use pkg_report::{Error, Located, ObjectName, Result};
 use pkg_resource::Resource;
 
+use crate::current::intact_content;
 use crate::{CheckedPlan, RunOptions};
 
 /// The objects as the inventory shows them to have been written. After a run that was killed it cannot tell for those
@@ -22,10 +23,7 @@ pub(crate) async fn last_written(cluster: &Cluster, record: &Record) -> Result<V
     let good = record.last_good_before(u32::MAX).map_or(0, |revision| revision.number);
     let (mut objects, mut found) = (Vec::new(), HashSet::new());
     for revision in record.revisions.iter().rev().take_while(|revision| revision.number >= good) {
-        let content = match record.content(cluster, revision).await {
-            Err(ReadError::Damaged(_)) => continue,
-            content => content?,
-        };
+        let Some(content) = intact_content(cluster, record, revision).await? else { continue };
         objects.extend(content.manifest.objects.into_iter().filter(|object| {
             record
                 .inventory
