@@ -1,5 +1,7 @@
 //! Stops or points out the large changes that a run could make by accident.
 
+use std::collections::HashSet;
+
 use pkg_bundle::Selector;
 use pkg_deploy::{Record, Revision};
 use pkg_document::{Diagnostic, Sources};
@@ -39,9 +41,11 @@ pub(crate) fn refuse_empty(record: &Record, manifest: &Manifest, sources: &Sourc
         let file = sources.resolve(object.origin()).map(|(source, _)| source.name().to_owned()).unwrap_or_default();
         object.annotation("pkg/shared").is_some() || file.contains("/crds/") && !file.contains("/templates/")
     };
-    let is_rendered = |id| manifest.objects.iter().any(|object| object.id() == id);
-    let prunes =
-        record.inventory.entries().any(|it| !is_rendered(&it.id) && (!it.id.is_crd() || manifest.objects.is_empty()));
+    let rendered: HashSet<_> = manifest.objects.iter().map(|object| object.id()).collect();
+    let prunes = record
+        .inventory
+        .entries()
+        .any(|it| !rendered.contains(&it.id) && (!it.id.is_crd() || manifest.objects.is_empty()));
     let is_empty = manifest.objects.is_empty() && manifest.hooks.is_empty();
     let leaves_only_crds = prunes && manifest.objects.iter().all(is_of_crds);
     if !leaves_only_crds {
