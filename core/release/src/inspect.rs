@@ -1,20 +1,18 @@
-//! Reads what releases have recorded, and whose an object is.
+//! Reads what a release has recorded: its history, and the parts of each revision.
 
 use std::collections::BTreeMap;
 
 use async_recursion::async_recursion as boxed;
-use pkg_deploy::{Cluster, Content, ListedHead, Lock, Monitor, Record, Revision, State};
-use pkg_document::{Diagnostic, Node, Report, Sources};
+use pkg_deploy::{Cluster, Content, Lock, Monitor, Record, Revision, State};
+use pkg_document::{Diagnostic, Sources};
 use pkg_pipeline::{Comparison, Side, compare_sides};
-use pkg_plan::{Redactor, ReleaseId, other_tool};
-use pkg_report::{Documents, Located, ObjectName, PackageVersion, ReleaseName, Result};
-use pkg_resource::{LabelSelector, ObjectId, Resource};
+use pkg_plan::{Redactor, ReleaseId};
+use pkg_report::{Documents, Located, PackageVersion, Result};
+use pkg_resource::Resource;
 use pkg_spec::request_documents;
 use serde::Serialize;
 
-use crate::current::{
-    CurrentRelease, Details, has_remains, load_by_name, load_by_name_despite_damage, load_despite_damage,
-};
+use crate::current::{CurrentRelease, Details, has_remains, load_by_name, load_by_name_despite_damage};
 use crate::session::Session;
 
 /// One entry in a release's history.
@@ -53,43 +51,6 @@ pub struct RevisionInfo {
     pub error: Option<String>,
 }
 
-/// A release that has a record, whether or not that can be read.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct ListedRelease {
-    /// Which release it is.
-    pub release: ReleaseName,
-    /// Its latest revision, or why its record cannot be read.
-    pub latest: Result<RevisionInfo, Report>,
-    /// Its place in a named stack.
-    pub stack: Option<StackPlace>,
-}
-
-/// A release's place in a named stack, as the stack's last run recorded it.
-#[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct StackPlace {
-    /// The stack's name.
-    pub name: String,
-    /// The default namespace of that run. It tells stacks of one name apart.
-    pub home: String,
-    /// The releases that must be ready before this one is changed.
-    pub depends_on: Vec<ReleaseName>,
-}
-
-/// Which releases to list. The default is those that are installed in the namespace.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct ListOptions {
-    /// Those of every namespace.
-    pub all_namespaces: bool,
-    /// Also those of which only the history is left.
-    pub uninstalled: bool,
-    /// Only those that this label selector matches. It also sees `name`, `status` and `version`, the revision.
-    pub selector: Option<String>,
-}
-
 /// What a revision keeps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -104,21 +65,6 @@ pub enum Part {
     Hooks,
     /// The `Release` document that would install it again.
     Request,
-}
-
-/// What produced an object in the cluster.
-#[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct Owner {
-    /// The object, and each of its owners in turn.
-    pub chain: Vec<ObjectName>,
-    /// The release that produced the last of them.
-    pub release: Option<RevisionInfo>,
-    /// The file and line of its template.
-    pub template: Option<String>,
-    /// What produced it, if no release that exists did.
-    pub other: Option<String>,
 }
 
 impl RevisionInfo {
@@ -149,22 +95,13 @@ impl RevisionInfo {
     }
 
     /// For a revision from before an uninstall that was completed.
-    fn of_past(release: &ReleaseId, revision: &Revision) -> Self {
+    pub(crate) fn of_past(release: &ReleaseId, revision: &Revision) -> Self {
         let info = Self::of(release, revision, false);
         if revision.state == State::Uninstalling { Self { status: "uninstalled".into(), ..info } } else { info }
     }
 
-    /// Whether a label selector matches its labels, with `name`, `status` and `version`, which is the revision.
-    fn is_selected_by(&self, selector: &LabelSelector) -> bool {
-        let mut labels = self.labels.clone();
-        let own =
-            [("name", self.name.clone()), ("status", self.status.clone()), ("version", self.revision.to_string())];
-        labels.extend(own.map(|(key, value)| (key.to_owned(), value)));
-        selector.matches(&serde_json::json!(labels).into())
-    }
-
     /// A revision of which a part is missing cannot be read or restored.
-    fn unless_damaged(self, is_whole: bool) -> Self {
+    pub(crate) fn unless_damaged(self, is_whole: bool) -> Self {
         if is_whole { self } else { Self { status: "damaged".into(), ..self } }
     }
 }
@@ -173,7 +110,7 @@ pub(crate) async fn live_holder(cluster: &Cluster, release: &ReleaseId) -> Optio
     Lock::holder(cluster, release).await.and_then(|(holder, is_live)| is_live.then_some(holder))
 }
 
-async fn revision_info(cluster: &Cluster, release: &ReleaseId, revision: &Revision) -> RevisionInfo {
+pub(crate) async fn revision_info(cluster: &Cluster, release: &ReleaseId, revision: &Revision) -> RevisionInfo {
     RevisionInfo::of(
         release,
         revision,
@@ -186,51 +123,6 @@ async fn info_in(cluster: &Cluster, record: &Record, revision: &Revision) -> Rev
         true => RevisionInfo::of_past(&record.release, revision),
         false => revision_info(cluster, &record.release, revision).await,
     }
-}
-
-#[boxed]
-pub async fn list(session: &Session, all_namespaces: bool) -> Result<Vec<RevisionInfo>> {
-    let cluster = &session.cluster;
-    let namespace = session.scope(all_namespaces);
-    let mut releases = Vec::new();
-    for (release, latest, is_whole) in Record::list(cluster, namespace).await? {
-        releases.push(revision_info(&session.cluster, &release, &latest).await.unless_damaged(is_whole));
-    }
-    Ok(releases)
-}
-
-#[boxed]
-pub async fn list_records(session: &Session, all_namespaces: bool) -> Result<Vec<ListedRelease>> {
-    let name_of = |id: &ReleaseId| ReleaseName { name: id.name.clone(), namespace: id.namespace.clone() };
-    let (cluster, mut releases) = (&session.cluster, Vec::new());
-    for ListedHead { release, record, is_whole } in Record::list_heads(cluster, session.scope(all_namespaces)).await? {
-        let stack = record.as_ref().ok().and_then(|record| record.stack.clone()).map(|it| StackPlace {
-            name: it.name,
-            home: it.home,
-            depends_on: it.depends_on.iter().map(name_of).collect(),
-        });
-        let latest = match record.as_ref().map(Record::latest) {
-            Ok(None) => continue,
-            Ok(Some(latest)) => Ok(revision_info(cluster, &release, latest).await.unless_damaged(is_whole)),
-            Err(error) => Err(error.clone().into()),
-        };
-        releases.push(ListedRelease { release: name_of(&release), latest, stack });
-    }
-    Ok(releases)
-}
-
-#[boxed]
-pub async fn list_with(session: &Session, options: &ListOptions) -> Result<Vec<RevisionInfo>> {
-    let selector = LabelSelector::parse(&serde_json::json!(options.selector).into())?;
-    let mut releases = list(session, options.all_namespaces).await?;
-    if options.uninstalled {
-        let namespace = session.scope(options.all_namespaces);
-        let uninstalled = Record::list_uninstalled(&session.cluster, namespace).await?;
-        releases.extend(uninstalled.iter().map(|(release, last, _)| RevisionInfo::of_past(release, last)));
-        releases.sort_by_key(|it| (it.namespace.clone(), it.name.clone()));
-    }
-    releases.retain(|it| it.is_selected_by(&selector));
-    Ok(releases)
 }
 
 #[boxed]
@@ -317,39 +209,6 @@ pub async fn get(session: &Session, name: &str, revision: Option<u32>, part: Par
             documents.located(&sources)?
         }
     }))
-}
-
-#[boxed]
-pub async fn who(session: &Session, object: &str) -> Result<Owner> {
-    let cluster = &session.cluster;
-    let (word, name) = object.split_once('/').filter(|(_, name)| !name.is_empty()).ok_or_else(|| {
-        Diagnostic::error(format!("`{object}` does not name an object")).hint("write KIND/NAME, such as pod/web-0")
-    })?;
-    let catalog = cluster.discover().await?;
-    let kind = catalog.find(word).ok_or_else(|| {
-        Diagnostic::error(format!("the cluster has no kind `{word}`"))
-            .suggest(word, catalog.kinds().map(|kind| &kind.kind))
-    })?;
-    let namespace = if kind.namespaced { session.namespace().to_owned() } else { String::new() };
-    let id = ObjectId::new(&kind.group, &kind.kind, &namespace, name);
-    let chain = pkg_deploy::owners(cluster, &id).await?;
-    let top: &Node = chain.last().ok_or_else(|| Diagnostic::error(format!("there is no {}", id.seen_from(""))))?;
-
-    let names = chain.iter().map(|object| ObjectName::of(&ObjectId::of(object))).collect();
-    let mut owner = Owner { chain: names, release: None, template: None, other: other_tool(top) };
-    let Some(release) = ReleaseId::owner_of(top) else { return Ok(owner) };
-    let (current, id) = (load_despite_damage(&session.cluster, &release).await?, ObjectId::of(top));
-    owner.template = current.content.places.of_object(&id).map(str::to_owned);
-    match current.record.latest().filter(|_| current.record.inventory.get(&id).is_some() || owner.template.is_some()) {
-        Some(latest) => {
-            (owner.release, owner.other) = (Some(revision_info(&session.cluster, &release, latest).await), None)
-        }
-        None if owner.other.as_deref() == Some(pkg_plan::FIELD_MANAGER) => {
-            owner.other = Some(format!("{release}, which left it behind"))
-        }
-        None => {}
-    }
-    Ok(owner)
 }
 
 #[boxed]

@@ -17,6 +17,7 @@ mod hook_tests;
 mod inspect;
 mod intent;
 mod known_sources;
+mod list;
 mod lookup;
 mod lookup_recorder;
 mod managed;
@@ -42,6 +43,7 @@ mod surprises;
 mod tenant;
 mod unattached;
 mod unfinished;
+mod who;
 
 pub use adopt::{Adoption, adopt, give_back, preview_adoption};
 pub use checked_plan::{CheckedPlan, Collection, Failure};
@@ -53,11 +55,12 @@ pub use diff_recorded::diff_recorded;
 pub use explain::{explain, explain_value};
 pub use hook_tests::run_tests;
 pub use inspect::{
-    ListOptions, ListedRelease, Owner, Part, RevisionInfo, StackPlace, compare_revisions, get, has_kept_data,
-    has_release, history, list, list_records, list_with, masked_notes, monitor, notes, ping, revision, who,
+    Part, RevisionInfo, compare_revisions, get, has_kept_data, has_release, history, masked_notes, monitor, notes,
+    ping, revision,
 };
 pub use intent::{Intent, SharedPackage, read_requests};
 pub use known_sources::own_sources;
+pub use list::{ListOptions, ListedRelease, StackPlace, list, list_records, list_with};
 pub use managed::{Managed, list_managed, managed, refresh, resume, suspend, sync, sync_shown};
 pub use options::{RunOptions, holder};
 pub use plan::{Mode, Plan};
@@ -68,3 +71,4 @@ pub use status::{OverlayChange, OverlayStatus, Status, status};
 pub use summary::Summary;
 pub use tenant::Tenant;
 pub use unfinished::Rollout;
+pub use who::{Owner, who};
