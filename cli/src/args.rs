@@ -4,8 +4,8 @@ use clap::error::ErrorKind;
 use clap::{ArgMatches, Args, CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
-    adopt, author, cache, compare, controller, copy, deploy, explain, find, inspect, lint, repo, stack, steer, test,
-    tools, trust, ui,
+    adopt, author, cache, compare, controller, copy, deploy, explain, find, get, inspect, lint, login, render, repo,
+    stack, steer, test, tools, trust, ui,
 };
 use crate::flags::Global;
 
@@ -36,7 +36,7 @@ impl Cli {
         let alone = match std::env::args_os().nth(1) {
             Some(word) if word == "--version" => Some(bare()),
             Some(word) if word == "render" => Some(
-                Global::augment_args(bare()).subcommand(author::Render::augment_args(clap::Command::new("render"))),
+                Global::augment_args(bare()).subcommand(render::Render::augment_args(clap::Command::new("render"))),
             ),
             _ => None,
         };
@@ -60,7 +60,7 @@ pub(crate) enum Command {
     Schema(tools::Schema),
     /// Print the objects that a package renders
     #[command(alias = "template")]
-    Render(author::Render),
+    Render(render::Render),
     /// Show how two profiles, versions, sets of values or directories differ, offline
     Compare(compare::Compare),
     /// Write a package's archive to a file
@@ -74,9 +74,9 @@ pub(crate) enum Command {
     /// Find packages in the added sources
     Search(repo::Search),
     /// Store credentials for a registry, as Docker does
-    Login(find::Login),
+    Login(login::Login),
     /// Forget the credentials for a registry
-    Logout(find::Logout),
+    Logout(login::Logout),
     /// List a package's versions
     Versions(find::Versions),
     /// Describe a package, or print its values or its README
@@ -120,7 +120,7 @@ pub(crate) enum Command {
     /// List a release's revisions
     History(inspect::History),
     /// Print what a revision keeps: its values, objects, notes or request
-    Get(crate::commands::get::Get),
+    Get(get::Get),
     /// Show the values, template and overlays that made a field, or where a value ends up
     Explain(explain::Explain),
     /// Tell which release, or which other tool, produced an object

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use clap::{ArgMatches, Args};
 use pkg_core::{Allow, Config, HelmVersion, Inputs, Intent, Reuse, RunOptions, SetKind};
+use pkg_document::Diagnostic;
 
 use crate::cluster_flags::ClusterFlags;
 use crate::duration;
@@ -345,6 +346,41 @@ impl RepoFlag {
         match &self.repo {
             Some(url) => pkg_core::Repo::reference(url, &package),
             None => Ok(package),
+        }
+    }
+}
+
+/// `[NAME] PACKAGE`, as Helm takes them.
+#[derive(Args)]
+pub(crate) struct Named {
+    /// A package (name@1.2, oci://host/name@1.2, ./directory, ./name.tgz), after the release's name if you like
+    #[arg(value_name = "PACKAGE", num_args = 1..=2, required = true)]
+    words: Vec<String>,
+    /// The release's name [default: the package's]
+    #[arg(long)]
+    name: Option<String>,
+    /// The version or range, in place of @RANGE
+    #[arg(long, value_name = "RANGE")]
+    version: Option<String>,
+    #[command(flatten)]
+    repo: RepoFlag,
+}
+
+impl Named {
+    /// The package, and the release's name if one is given.
+    pub(crate) fn split(mut self) -> Result<(String, Option<String>), pkg_core::Error> {
+        // ytt's `-v a=1` arrives here as --verbose and a package.
+        let is_path = |path: &str| !path.contains(['/', '@', ':']) && !path.starts_with('.');
+        if let Some((path, _)) = self.words.iter().filter_map(|word| word.split_once('=')).find(|it| is_path(it.0)) {
+            let error = Diagnostic::error(format!("`{path}=…` is neither a package nor a release's name"));
+            return Err(error.hint(format!("to set a value, write `--set {path}=…`")).into());
+        }
+        let package = self.repo.place(versioned(self.words.pop().unwrap_or_default(), self.version.as_deref()))?;
+        match (self.words.pop(), self.name) {
+            (Some(first), Some(flag)) if first != flag => {
+                Err(Diagnostic::error(format!("the release is named both `{first}` and `{flag}`")).into())
+            }
+            (first, flag) => Ok((package, first.or(flag))),
         }
     }
 }

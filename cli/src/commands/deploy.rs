@@ -7,11 +7,10 @@ use clap::Args;
 use pkg_core::Intent;
 use pkg_document::Diagnostic;
 
-use super::author::Named;
 use super::run::deploy;
 use super::stack::{deploy_stack, diff_stack};
 use super::{Context, Result, exit_code};
-use crate::flags::{AllowFlags, AmendFlags, InputFlags, RemarkFlags, RunFlags, versioned};
+use crate::flags::{AllowFlags, AmendFlags, InputFlags, Named, RemarkFlags, RunFlags, versioned};
 use crate::output::Detail;
 use crate::stack_flags::{ChoiceFlags, MembershipFlags, is_path, may_be_path, refuse, refuse_choice};
 

@@ -12,6 +12,8 @@ pub(crate) mod find;
 pub(crate) mod get;
 pub(crate) mod inspect;
 pub(crate) mod lint;
+pub(crate) mod login;
+pub(crate) mod render;
 pub(crate) mod repo;
 mod run;
 pub(crate) mod stack;

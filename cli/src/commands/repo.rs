@@ -6,7 +6,7 @@ use clap::{Args, Subcommand, ValueEnum};
 use pkg_core::RepoKind;
 use serde_json::json;
 
-use super::find::credentials;
+use super::login::credentials;
 use super::{Context, Result};
 use crate::output::table;
 
