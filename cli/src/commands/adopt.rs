@@ -55,17 +55,16 @@ impl Adopt {
         stop_on_signals(&options);
         if self.undo {
             let name = &self.name;
-            let answer =
-                || terminal.ask(&format!("Give {name} to Helm, and delete pkg's history of it? [y/N] ")).to_lowercase();
-            let review = || !options.interactive || matches!(answer().as_str(), "y" | "yes");
+            let review = || {
+                !options.interactive
+                    || terminal.confirm(&format!("Give {name} to Helm, and delete pkg's history of it?"))
+            };
             let revision = pkg.give_back(name, &options, review).await?;
             let result = serde_json::json!({"name": name, "revision": revision});
             return terminal.result(&result, || format!("Gave {name} to Helm (revision {revision}).\n"));
         }
-        let review = |adoption: &Adoption| {
-            let answer = || terminal.ask(&format!("{}Go on? [y/N] ", describe(adoption))).to_lowercase();
-            !options.interactive || matches!(answer().as_str(), "y" | "yes")
-        };
+        let review =
+            |adoption: &Adoption| !options.interactive || terminal.confirm(&format!("{}Go on?", describe(adoption)));
         let adoption = pkg.adopt(&self.name, &options, review).await?;
         terminal.clear_progress();
         terminal.result(&adoption, || {

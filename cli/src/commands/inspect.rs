@@ -8,7 +8,7 @@ use pkg_core::{ListOptions, Owner, RevisionInfo};
 use serde::Serialize;
 
 use super::{Context, Result};
-use crate::output::{Terminal, stack, status, table};
+use crate::output::{Terminal, one_line, stack, status, table};
 use crate::stack_flags::{ChoiceFlags, is_path, may_be_path, refuse_choice};
 
 #[derive(Args)]
@@ -56,10 +56,6 @@ impl List {
             ),
         })
     }
-}
-
-fn one_line(text: &str) -> String {
-    text.replace(char::is_control, " ")
 }
 
 fn app_version(revision: &RevisionInfo) -> String {

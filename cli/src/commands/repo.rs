@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::login::credentials;
 use super::{Context, Result};
-use crate::output::table;
+use crate::output::{one_line, table};
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -155,9 +155,8 @@ impl Search {
         let skipped = usize::from(self.words.first().is_some_and(|first| first == "repo"));
         let found = pkg.search(&self.words[skipped..].join(" ")).await?;
         let row = |entry: &pkg_core::Found| {
-            let line = |text: &str| text.replace(char::is_control, " ");
-            let description = super::find::shorten(line(&entry.description));
-            [line(&entry.name), line(&entry.version), line(&entry.app_version), description]
+            let description = super::find::shorten(one_line(&entry.description));
+            [one_line(&entry.name), one_line(&entry.version), one_line(&entry.app_version), description]
         };
         terminal.result(&found, || table(["NAME", "VERSION", "APP VERSION", "DESCRIPTION"], found.iter().map(row)))
     }

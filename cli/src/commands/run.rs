@@ -20,7 +20,7 @@ pub(super) fn run_options(flags: &RunFlags) -> RunOptions {
 pub(super) fn is_agreed(terminal: &Terminal, context: Option<&str>) -> bool {
     let cluster =
         context.map(|context| format!("This changes the cluster of the context {context}. ")).unwrap_or_default();
-    matches!(terminal.ask(&format!("{cluster}Go on? [y/N] ")).to_lowercase().as_str(), "y" | "yes")
+    terminal.confirm(&format!("{cluster}Go on?"))
 }
 
 pub(super) async fn deploy(Context { pkg, terminal, .. }: &Context<'_>, intent: Intent, flags: &RunFlags) -> Result {

@@ -245,6 +245,11 @@ impl Terminal {
         answer.trim().to_owned()
     }
 
+    /// Asks a question that is answered with yes or no. The default is no.
+    pub(crate) fn confirm(&self, question: &str) -> bool {
+        matches!(self.ask(&format!("{question} [y/N] ")).to_lowercase().as_str(), "y" | "yes")
+    }
+
     pub(crate) fn clear_progress(&self) {
         let mut progress = self.progress();
         progress.say_held_warnings();
@@ -257,6 +262,11 @@ pub(crate) fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item 
     table.load_preset(comfy_table::presets::NOTHING).set_header(header).add_rows(rows);
     table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 3)));
     table.trim_fmt() + "\n"
+}
+
+/// Replaces control characters, so that a text fits in a table's cell and cannot steer the terminal.
+pub(crate) fn one_line(text: &str) -> String {
+    text.replace(char::is_control, " ")
 }
 
 /// Each line of `text` after a prefix.
