@@ -12,12 +12,12 @@ pub(crate) fn is_mirror(app: &DynamicObject) -> bool {
 }
 
 pub(crate) fn carvel_status(kind: Kind, object: &DynamicObject, status: &Status) -> Value {
-    let (message, is_going) = (status.message(), object.metadata.deletion_timestamp.is_some());
+    let (message, is_terminating) = (status.message(), object.metadata.deletion_timestamp.is_some());
     let gist = message.lines().next().unwrap_or_default();
     let (condition, description) = match status.state {
         Some(State::Synced) => (Some("ReconcileSucceeded"), "Reconcile succeeded".to_owned()),
         Some(State::Suspended) => (None, "Canceled/paused".to_owned()),
-        Some(State::Failed) if is_going => (Some("DeleteFailed"), format!("Delete failed: {gist}")),
+        Some(State::Failed) if is_terminating => (Some("DeleteFailed"), format!("Delete failed: {gist}")),
         Some(State::Failed) => (Some("ReconcileFailed"), format!("Reconcile failed: {gist}")),
         Some(State::Deleting) => (Some("Deleting"), "Deleting".to_owned()),
         _ => (Some("Reconciling"), "Reconciling".to_owned()),

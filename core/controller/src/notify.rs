@@ -28,7 +28,7 @@ pub struct Webhook {
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) enum Occasion {
+pub(crate) enum NotificationKind {
     Failed,
     Recovered,
     Pending,
@@ -38,7 +38,7 @@ pub(crate) enum Occasion {
 /// Its JSON form is what a plain webhook gets. Like a status, it holds no secret value.
 #[derive(Serialize)]
 pub(crate) struct Notification {
-    pub(crate) event: Occasion,
+    pub(crate) event: NotificationKind,
     pub(crate) time: String,
     #[serde(flatten)]
     pub(crate) about: Key,
@@ -55,11 +55,11 @@ impl Notification {
     fn for_slack(&self) -> Value {
         let Key { kind, namespace, name } = &self.about;
         let what = match self.event {
-            Occasion::Failed if self.state == Some(State::Degraded) => "is no longer ready",
-            Occasion::Failed => "has failed",
-            Occasion::Recovered => "has recovered",
-            Occasion::Pending => "waits for a sync",
-            Occasion::Orphaned => "is deleted, and has left objects behind",
+            NotificationKind::Failed if self.state == Some(State::Degraded) => "is no longer ready",
+            NotificationKind::Failed => "has failed",
+            NotificationKind::Recovered => "has recovered",
+            NotificationKind::Pending => "waits for a sync",
+            NotificationKind::Orphaned => "is deleted, and has left objects behind",
         };
         let details: Vec<&str> = [&self.message].into_iter().chain(&self.diff).map(String::as_str).collect();
         // A package or a container wrote part of this. Escaped, it can mention nobody, link nowhere and not end the block.

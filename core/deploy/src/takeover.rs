@@ -3,7 +3,6 @@
 //! Until the last write Helm still sees its latest revision, and every write can be made twice. So an adoption that is
 //! cut short is finished by running it again.
 
-use crate::helm_secrets::Archive;
 use std::collections::{BTreeMap, HashMap};
 
 use async_recursion::async_recursion as boxed;
@@ -14,6 +13,7 @@ use pkg_report::PackageVersion;
 use pkg_resource::ObjectId;
 
 use crate::cluster::Address;
+use crate::helm_secrets::Archive;
 use crate::record::Blob;
 use crate::{Cluster, Content, Lock, Record, Remarks, Revision, State, observe};
 

@@ -1,4 +1,4 @@
-// The address holds all that a view shows, as in `#/shop/web/fields?object=…&field=…` or `#/?q=web&show=unhealthy`.
+// The address holds all that a view shows, as in `#/shop/web/fields?object=…&field=…` or `#/?q=web&show=failing`.
 
 /** @typedef {{key: Key | null, tab: string, query: Record<string, string | undefined>}} Route */
 

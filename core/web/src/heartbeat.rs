@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::sleep;
 
 use crate::clock::{Time, now};
-use crate::persist::persist;
+use crate::hedge::hedged;
 use crate::{App, reports};
 
 const PAUSE: Duration = Duration::from_secs(2);
@@ -24,7 +24,7 @@ pub(crate) async fn until_back(app: &App) {
             let sent = now();
             app.pkg.ping().await.map(|()| sent)
         };
-        match persist(PATIENCE, ping, || app.board.state().silence.clear()).await {
+        match hedged(PATIENCE, ping, || app.board.state().silence.clear()).await {
             Ok(sent) if u128::from(now().abs_diff(sent)) > PATIENCE.as_millis() => continue,
             Ok(_) if now().abs_diff(last) > LONGEST_SILENCE => return,
             Ok(sent) => {

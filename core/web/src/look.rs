@@ -6,7 +6,7 @@ use pkg_core::{Error, ErrorKind, Health, Intent, Report, RevisionInfo, Status};
 use serde_json::json;
 
 use crate::board::{Entry, Key, Listed};
-use crate::persist::persist;
+use crate::hedge::hedged;
 use crate::release::{Past, Pending, Release};
 use crate::schedule::Task;
 use crate::warnings::Warnings;
@@ -38,7 +38,7 @@ pub(crate) async fn list(app: &App) -> Result<Listed, Error> {
         }
         Ok(listed)
     };
-    persist(PATIENCE, attempt, || {}).await
+    hedged(PATIENCE, attempt, || {}).await
 }
 
 pub(crate) async fn look(app: &App, key: &Key, task: Task) -> Found {
@@ -47,13 +47,13 @@ pub(crate) async fn look(app: &App, key: &Key, task: Task) -> Found {
     match task {
         Task::Health => {
             let attempt = || async { app.pkg_for(key, drop).await?.status(&key.name).await.map(Box::new) };
-            Found::Health(persist(PATIENCE, attempt, || {}).await.map_err(|error| reports(&error)))
+            Found::Health(hedged(PATIENCE, attempt, || {}).await.map_err(|error| reports(&error)))
         }
-        Task::Past => Found::Past(persist(PATIENCE, || past(app, key), || {}).await.map_err(|error| reports(&error))),
+        Task::Past => Found::Past(hedged(PATIENCE, || past(app, key), || {}).await.map_err(|error| reports(&error))),
         Task::Diff => {
             let is_late = || app.board.update(key, |entry| entry.release.pending = Some(late(&entry.release)));
             let deployed = latest.as_ref().filter(|_| is_managed).map(|latest| latest.revision);
-            Found::Diff((persist(PATIENCE, || diff(app, key, deployed), is_late).await, latest).into())
+            Found::Diff((hedged(PATIENCE, || diff(app, key, deployed), is_late).await, latest).into())
         }
     }
 }

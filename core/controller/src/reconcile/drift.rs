@@ -47,17 +47,17 @@ impl Reconcile<'_> {
         }
     }
 
-    /// Tells of a repair that was begun at `started`.
+    /// Records the metric and the Event for a repair that began at `started`, and delays the next if they recur.
     pub(super) async fn corrected(&mut self, objects: &[ObjectName], started: Instant) {
         let names = objects.iter().map(|it| it.seen_from(&self.key.namespace)).collect::<Vec<_>>().join(", ");
         self.controller.metrics.repairs.inc();
-        self.tell(false, "DriftCorrected", &format!("put back {names}")).await;
+        self.record_event(false, "DriftCorrected", &format!("put back {names}")).await;
         if self.pace_repairs(started) == EAGER_REPAIRS + 1 {
             let text = format!(
                 "something keeps changing {names}, so it is put back ever less often; take the field out of the \
                  package, or set `drift: report`"
             );
-            self.tell(true, "DriftRecurs", &text).await;
+            self.record_event(true, "DriftRecurs", &text).await;
         }
     }
 

@@ -65,7 +65,7 @@ impl Reconcile<'_> {
         Ok(true)
     }
 
-    /// Refuses a rollback or an uninstall whose hook has had its tries.
+    /// Refuses a rollback or an uninstall whose hook has failed too often.
     pub(super) fn check_hook_attempts(&self, plan: &CheckedPlan) -> Reconciled {
         let is_asked = self.request.as_ref().is_some_and(|request| request.approves(&plan.id()));
         let Some(spent) = plan.failure().filter(|it| it.hook_failures >= HOOK_ATTEMPTS && !is_asked) else {
@@ -82,15 +82,15 @@ impl Reconcile<'_> {
     }
 
     fn enter_rolled_back(&mut self, cause: &str) {
-        let message = format!("rolled back: {cause}\n = hint: {}", self.ways_on());
+        let message = format!("rolled back: {cause}\n = hint: {}", self.retry_hint());
         self.enter(State::Failed, "RolledBack", &message);
     }
 
     fn enter_hook_failed(&mut self, failure: &Failure) {
-        self.enter(State::Failed, "HookFailed", &format!("{}\n = hint: {}", gave_up(failure), self.ways_on()));
+        self.enter(State::Failed, "HookFailed", &format!("{}\n = hint: {}", gave_up(failure), self.retry_hint()));
     }
 
-    fn ways_on(&self) -> String {
+    fn retry_hint(&self) -> String {
         format!("it is tried again when the source or the spec changes, or with `pkg sync {}`", self.key.name)
     }
 }

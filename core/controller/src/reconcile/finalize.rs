@@ -12,7 +12,7 @@ use super::report::event;
 use super::session::ReleaseSession;
 use super::{Halt, Reconcile, Reconciled};
 use crate::key::Key;
-use crate::notify::Occasion;
+use crate::notify::NotificationKind;
 use crate::status::State;
 use crate::{cannot, code};
 
@@ -78,7 +78,7 @@ impl Reconcile<'_> {
                 "the resource is suspended or says to keep it, so the release is left as it is; `pkg uninstall {}` removes it",
                 self.key.name
             );
-            self.tell(false, "Kept", &text).await;
+            self.record_event(false, "Kept", &text).await;
             return Ok(());
         }
         let why = match self.session().await? {
@@ -89,7 +89,7 @@ impl Reconcile<'_> {
                         self.check_hook_attempts(&plan)?;
                         self.controller.watches.unwatch(self.key);
                         self.apply(&session, plan, Some((State::Deleting, "uninstalling".into()))).await?;
-                        self.tell(false, "Uninstalled", "the release is uninstalled").await;
+                        self.record_event(false, "Uninstalled", "the release is uninstalled").await;
                         return Ok(());
                     }
                     // A namespace that is being deleted may lose the record before the account.
@@ -97,7 +97,12 @@ impl Reconcile<'_> {
                         "the record is gone or another's".to_owned()
                     }
                     None => {
-                        self.tell(false, "Kept", "the resource has deployed nothing, so nothing is uninstalled").await;
+                        self.record_event(
+                            false,
+                            "Kept",
+                            "the resource has deployed nothing, so nothing is uninstalled",
+                        )
+                        .await;
                         return Ok(());
                     }
                 }
@@ -105,12 +110,12 @@ impl Reconcile<'_> {
             Ok(session) => format!("the service account `{}` has lost its rights", session.account),
             Err(_) => "the service account is gone, or the controller may not act as it".to_owned(),
         };
-        self.tell_of_orphans(&why).await;
+        self.report_orphans(&why).await;
         Ok(())
     }
 
     /// An Event in a namespace that is being deleted would be lost, so one is also written about the Namespace itself.
-    async fn tell_of_orphans(&mut self, why: &str) {
+    async fn report_orphans(&mut self, why: &str) {
         let (Key { kind, namespace, name }, elsewhere) = (self.key, &self.memory.status.objects_elsewhere);
         let mut text = format!(
             "{why}, so the release is left as it is; while its namespace exists, `pkg uninstall {name}` removes it"
@@ -126,11 +131,11 @@ impl Reconcile<'_> {
             let event = event(true, "Orphaned", &format!("{kind:?} `{name}`: {text}"));
             _ = self.controller.recorder().publish(&event, &about).await;
         }
-        self.tell(true, "Orphaned", &text).await;
-        self.notify(Occasion::Orphaned, "Orphaned", &text);
+        self.record_event(true, "Orphaned", &text).await;
+        self.notify(NotificationKind::Orphaned, "Orphaned", &text);
     }
 
-    /// Whether it can still read the release's record, without which it will never get anywhere.
+    /// Whether the service account can still read the release's record. An uninstall cannot begin without that.
     async fn has_rights(&self, session: &ReleaseSession) -> Reconciled<bool> {
         let mut review = SelfSubjectAccessReview::default();
         let wanted = review.spec.resource_attributes.get_or_insert_default();

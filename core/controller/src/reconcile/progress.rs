@@ -26,11 +26,11 @@ const LISTED: usize = 10;
 
 pub(super) struct Progress {
     slot: CancellationToken,
-    heard: Mutex<Heard>,
+    run_state: Mutex<RunState>,
 }
 
 #[derive(Default)]
-struct Heard {
+struct RunState {
     lock_holder: Option<String>,
     /// The hook that is running, and its occasion.
     hook: Option<(ObjectName, String)>,
@@ -42,7 +42,7 @@ struct Heard {
     warnings: Vec<String>,
 }
 
-impl Heard {
+impl RunState {
     fn warn(&mut self, text: &str) {
         let text = cut(text, 1 << 10);
         if self.warnings.len() < LISTED && !self.warnings.contains(&text) {
@@ -53,70 +53,71 @@ impl Heard {
 
 impl Progress {
     pub(super) fn new(slot: CancellationToken) -> Self {
-        Self { slot, heard: Mutex::default() }
+        Self { slot, run_state: Mutex::default() }
     }
 
-    pub(super) fn hear(&self, event: Event) {
-        let mut heard = locked(&self.heard);
+    pub(super) fn on_event(&self, event: Event) {
+        let mut run_state = locked(&self.run_state);
         if matches!(event, Event::Done { .. } | Event::Written { .. } | Event::Hook { .. }) {
-            heard.moves_on.cancel();
+            run_state.moves_on.cancel();
         }
         match event {
-            Event::Warning(report) => heard.warn(report.to_string().trim_start_matches("warning: ").trim_end()),
-            Event::LockHeld { holder } => heard.lock_holder = Some(holder),
-            Event::Hook { object, hook } => (heard.hook, heard.lock_holder) = (Some((object, hook)), None),
-            Event::Started { .. } => (heard.hook, heard.lock_holder) = (None, None),
-            Event::Written { object, .. } => _ = heard.written.insert(object),
-            Event::Waiting { object, state } => heard.waiting.entry(object).or_default().0 = state,
+            Event::Warning(report) => run_state.warn(report.to_string().trim_start_matches("warning: ").trim_end()),
+            Event::LockHeld { holder } => run_state.lock_holder = Some(holder),
+            Event::Hook { object, hook } => (run_state.hook, run_state.lock_holder) = (Some((object, hook)), None),
+            Event::Started { .. } => (run_state.hook, run_state.lock_holder) = (None, None),
+            Event::Written { object, .. } => _ = run_state.written.insert(object),
+            Event::Waiting { object, state } => run_state.waiting.entry(object).or_default().0 = state,
             Event::Finding { object, finding } => {
-                heard.waiting.entry(object).or_default().1 = Some(finding.to_string())
+                run_state.waiting.entry(object).or_default().1 = Some(finding.to_string())
             }
             Event::Done { object, .. } => {
-                heard.waiting.remove(&object);
-                heard.hook.take_if(|(hook, _)| *hook == object);
-                heard.written.insert(object);
+                run_state.waiting.remove(&object);
+                run_state.hook.take_if(|(hook, _)| *hook == object);
+                run_state.written.insert(object);
             }
             _ => {}
         }
-        if heard.lock_holder.is_some() || !heard.waiting.is_empty() {
+        if run_state.lock_holder.is_some() || !run_state.waiting.is_empty() {
             self.slot.cancel();
         }
     }
 
     pub(super) fn warn(&self, text: String) {
-        locked(&self.heard).warn(&text);
+        locked(&self.run_state).warn(&text);
     }
 
     /// Forgets an earlier run.
     fn begin_run(&self) {
-        let mut heard = locked(&self.heard);
-        *heard = Heard { warnings: std::mem::take(&mut heard.warnings), ..Heard::default() };
+        let mut run_state = locked(&self.run_state);
+        *run_state = RunState { warnings: std::mem::take(&mut run_state.warnings), ..RunState::default() };
     }
 
     /// The objects that the run has got to, which includes those that it waits for, and a token that is cancelled when
     /// the run goes on or is `done`.
     fn written(&self, done: &CancellationToken) -> (BTreeSet<ObjectName>, CancellationToken) {
-        let mut heard = locked(&self.heard);
-        heard.moves_on = done.child_token();
-        (heard.written.iter().chain(heard.waiting.keys()).cloned().collect(), heard.moves_on.clone())
+        let mut run_state = locked(&self.run_state);
+        run_state.moves_on = done.child_token();
+        (run_state.written.iter().chain(run_state.waiting.keys()).cloned().collect(), run_state.moves_on.clone())
     }
 
     pub(super) fn warnings(&self) -> Vec<String> {
-        locked(&self.heard).warnings.clone()
+        locked(&self.run_state).warnings.clone()
     }
 
     /// A hook that is cut short would be deleted and run again, perhaps in the middle of a migration.
     fn is_only_waiting(&self) -> bool {
-        let heard = locked(&self.heard);
-        heard.hook.is_none() && (heard.lock_holder.is_some() || !heard.waiting.is_empty())
+        let run_state = locked(&self.run_state);
+        run_state.hook.is_none() && (run_state.lock_holder.is_some() || !run_state.waiting.is_empty())
     }
 
     fn describe(&self, doing: &str) -> String {
-        let (heard, mut lines) = (locked(&self.heard), vec![doing.to_owned()]);
-        lines
-            .extend(heard.lock_holder.iter().map(|holder| format!("waiting for the release's lock, held by {holder}")));
-        lines.extend(heard.hook.iter().map(|(object, hook)| format!("running the {hook} hook {object}")));
-        for (object, (state, finding)) in heard.waiting.iter().take(LISTED) {
+        let (run_state, mut lines) = (locked(&self.run_state), vec![doing.to_owned()]);
+        lines.extend(
+            run_state.lock_holder.iter().map(|holder| format!("waiting for the release's lock, held by {holder}")),
+        );
+        lines.extend(run_state.hook.iter().map(|(object, hook)| format!("running the {hook} hook {object}")));
+        for (object, (state, finding)) in run_state.waiting.iter().take(LISTED) {
             lines.push(format!("waiting for {object}: {state}"));
             lines.extend(finding.clone());
         }
@@ -141,15 +142,15 @@ impl Reconcile<'_> {
             let _done = done.clone().drop_guard();
             session.tenant.apply(plan, &options, &rollout).await
         };
-        match tokio::join!(run, self.attend(&session.progress, &rollout, &options, &done, shown)) {
+        match tokio::join!(run, self.supervise(&session.progress, &rollout, &options, &done, shown)) {
             (Ok(Some(revision)), _) => Ok(revision),
             (Ok(None), _) | (Err(_), true) => Err(Halt::Requeue),
             (Err(error), false) => Err(because("ApplyFailed")(error)),
         }
     }
 
-    /// Returns whether it interrupted the run.
-    async fn attend(
+    /// Reports progress and corrects drift until the run is `done`. Returns whether it interrupted the run.
+    async fn supervise(
         &mut self,
         progress: &Progress,
         rollout: &Rollout,

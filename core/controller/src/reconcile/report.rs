@@ -110,7 +110,7 @@ impl Reconcile<'_> {
         let gist = (state, ready.message.lines().next().unwrap_or_default().to_owned());
         let is_news = self.memory.told.replace(gist.clone()) != Some(gist);
         if is_news {
-            self.tell(matches!(state, State::Failed | State::Degraded), &ready.reason, &ready.message).await;
+            self.record_event(matches!(state, State::Failed | State::Degraded), &ready.reason, &ready.message).await;
         }
         self.notify_of_status(is_news);
         Ok(())
@@ -136,11 +136,12 @@ impl Reconcile<'_> {
         Ok(())
     }
 
-    pub(super) async fn tell(&mut self, is_warning: bool, reason: &str, text: &str) {
+    pub(super) async fn record_event(&mut self, is_warning: bool, reason: &str, text: &str) {
         let (controller, key, object) = (self.controller, self.key, self.object);
         controller.log(if is_warning { Entry::warning(text) } else { Entry::info(text) }.about(key));
         let event = event(is_warning, reason, text);
-        // A recorder takes an Event for a repeat if only its reason is the same, and keeps the old text.
+        // kube's recorder counts an Event with the same reason as a repeat and keeps the old text, so a new text needs
+        // a new recorder.
         self.memory.series.take_if(|(last, _)| last.as_str() != text);
         let start = || (text.to_owned(), controller.recorder());
         let (_, recorder) = self.memory.series.get_or_insert_with(start);

@@ -45,8 +45,9 @@ impl Reconcile<'_> {
             };
             let progress = Arc::new(Progress::new(self.slot.clone()));
             let (listener, manager) = (progress.clone(), key.kind.manager().expect("it stands for a release"));
-            let session =
-                controller.acting_as(&key.namespace, (account, &uid), Arc::new(move |it| listener.hear(it))).await?;
+            let session = controller
+                .acting_as(&key.namespace, (account, &uid), Arc::new(move |it| listener.on_event(it)))
+                .await?;
             let client = session.cluster.transport();
             let tenant = Tenant::new(session, manager, &key.name, self.policy.allow)?;
             Ok(Ok(ReleaseSession { tenant, account: account.clone(), client, progress }))

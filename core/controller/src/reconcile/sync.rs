@@ -138,7 +138,7 @@ impl Reconcile<'_> {
         self.controller.watches.watch(self.key, Purpose::Inputs, wanted, (&session.account, &session.client)).await;
     }
 
-    /// The status names them, because the record goes with the namespace.
+    /// Lists the objects outside the namespace in the status, because the record is deleted with the namespace.
     fn note_objects_elsewhere(&mut self, plan: &CheckedPlan, once_applied: bool) {
         let all = plan.objects_elsewhere(once_applied);
         let rest = (all.len() > LISTED_ELSEWHERE).then(|| format!("and {} more", all.len() - LISTED_ELSEWHERE));

@@ -16,7 +16,7 @@ use super::report::event;
 use super::session::ReleaseSession;
 use crate::controller::Controller;
 use crate::log::Entry;
-use crate::notify::{Notification, Occasion, Webhook};
+use crate::notify::{Notification, NotificationKind, Webhook};
 use crate::status::{Pending, State, Status, now};
 
 /// If more than these wait for one webhook, the oldest are dropped.
@@ -74,24 +74,24 @@ impl Reconcile<'_> {
     pub(super) fn notify_of_status(&mut self, is_news: bool) {
         let (status, notified) = (&self.memory.status, &mut self.memory.notified);
         let occasion = match (status.state, &status.pending) {
-            (Some(State::Failed | State::Degraded), _) => is_news.then_some(Occasion::Failed),
-            (Some(State::Synced), _) => notified.is_failing.then_some(Occasion::Recovered),
+            (Some(State::Failed | State::Degraded), _) => is_news.then_some(NotificationKind::Failed),
+            (Some(State::Synced), _) => notified.is_failing.then_some(NotificationKind::Recovered),
             // A diff changes with a chart's random values, and an id with the controller's process.
             (_, Some(new)) => {
                 let is_other = notified.pending.as_ref().is_none_or(|old| old.id != new.id && old.diff != new.diff);
-                is_other.then_some(Occasion::Pending)
+                is_other.then_some(NotificationKind::Pending)
             }
             _ => None,
         };
         notified.pending = status.pending.clone();
         let (Some(occasion), Some(ready)) = (occasion, status.ready().cloned()) else { return };
-        if occasion != Occasion::Pending {
-            notified.is_failing = occasion == Occasion::Failed;
+        if occasion != NotificationKind::Pending {
+            notified.is_failing = occasion == NotificationKind::Failed;
         }
         self.notify(occasion, &ready.reason, &ready.message);
     }
 
-    pub(super) fn notify(&mut self, occasion: Occasion, reason: &str, message: &str) {
+    pub(super) fn notify(&mut self, occasion: NotificationKind, reason: &str, message: &str) {
         let (controller, status, notified) = (self.controller, &self.memory.status, &mut self.memory.notified);
         if notified.webhooks.is_empty() && controller.options.webhook.is_none() {
             return;

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use pkg_document::Node;
 use pkg_plan::condition;
+use pkg_report::FailureKind;
 use pkg_resource::ObjectId;
 use serde::Serialize;
 
@@ -19,7 +20,6 @@ pub use source_map::SourceMap;
 
 use crate::cluster::{Address, Call};
 use crate::{Cluster, Finding};
-use pkg_report::FailureKind;
 
 const LOG_LINES: &str = "10";
 const LOG_TIMEOUT: Duration = Duration::from_secs(3);

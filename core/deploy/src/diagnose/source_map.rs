@@ -30,9 +30,9 @@ pub struct SourceMap(BTreeMap<String, BTreeMap<String, String>>);
 /// The lowest rank of a suspect that has changed since the last good revision.
 const CHANGED: u8 = 2;
 
-fn scalars(node: &Node, origins: &mut Vec<Origin>) {
+fn collect_origins(node: &Node, origins: &mut Vec<Origin>) {
     origins.push(node.origin);
-    node.items().iter().chain(node.fields().map(|(_, child)| child)).for_each(|child| scalars(child, origins));
+    node.items().iter().chain(node.fields().map(|(_, child)| child)).for_each(|child| collect_origins(child, origins));
 }
 
 fn key(id: &ObjectId) -> String {
@@ -45,7 +45,7 @@ impl SourceMap {
         // A field's place, and the rank of the value that is named there.
         let describe = |field: &Node| {
             let mut origins = Vec::new();
-            scalars(field, &mut origins);
+            collect_origins(field, &mut origins);
             let ranked = origins.into_iter().filter(|_| !suspects.is_empty()).flat_map(|origin| {
                 let mut positions = HashSet::new();
                 sources.add_suppliers(origin, &mut positions);

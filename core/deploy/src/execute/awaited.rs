@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use pkg_document::Node;
 use pkg_plan::{Action, Readiness, Step};
+use pkg_report::FailureKind;
 use tokio::time::Instant;
 
 use crate::Finding;
 use crate::diagnose::deletion_blockers;
-use pkg_report::FailureKind;
 
 /// How long a new custom resource may go without a status before it is taken to have no controller.
 const NO_STATUS_TIMEOUT: Duration = Duration::from_secs(3);

@@ -24,7 +24,8 @@ use serde::{Deserialize, Serialize};
 pub(crate) use checksums::pin_checksums;
 use fields::{FieldId, Fields};
 
-/// A key of a Secret, or an annotation of a workload's Pods, that keeps its value for as long as the chart renders it as it did. It is stored in records.
+/// A key of a Secret, or an annotation of a workload's Pods, that keeps its value for as long as the chart renders
+/// it as it did. It is stored in records.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Pin {
     object: ObjectId,

@@ -1,4 +1,4 @@
-//! Gets past a request that hangs, without giving up on one that is only slow.
+//! Hedged requests: a second attempt gets past one that hangs, and one that is only slow may still finish.
 
 use std::pin::pin;
 use std::time::Duration;
@@ -7,7 +7,7 @@ use tokio::time::{sleep, timeout};
 
 /// The outcome of whichever attempt ends first. The first attempt has no limit. Once it has taken `patience`,
 /// `is_late` is called, and beside it runs one further attempt after another, each for that long.
-pub(crate) async fn persist<T, F: Future<Output = T>>(
+pub(crate) async fn hedged<T, F: Future<Output = T>>(
     patience: Duration,
     attempt: impl Fn() -> F,
     is_late: impl FnOnce(),
