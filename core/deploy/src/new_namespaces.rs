@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use futures::future::try_join_all;
 use pkg_document::{Diagnostic, Node, Str};
-use pkg_plan::{Action, Manifest, Plan, PlanInput, Step, is_built_in};
+use pkg_plan::{Action, Manifest, NEEDS_WHAT_IS_CREATED, Plan, PlanInput, Step, is_built_in};
 use pkg_resource::ObjectId;
 
 use crate::Cluster;
@@ -30,18 +30,18 @@ pub(crate) async fn created_outside(cluster: &Cluster, input: &PlanInput<'_>) ->
     Ok(try_join_all(asked).await?.into_iter().flatten().collect())
 }
 
-/// Leaves the steps in new namespaces to be checked once those exist. `missing` are the ones that no step creates.
+/// Leaves the steps in new namespaces to be checked once those exist. `outside` are the ones that no step creates.
 ///
-/// The server compares an object with its schema before it looks for the namespace. So an object that may not keep to
-/// its schema is still sent, and refused before anything is written.
+/// The server checks the user's rights and the object's schema before it looks for the namespace. So it still gets an
+/// object that may not keep to its schema, and one of each kind for a namespace in which the plan grants no rights.
 pub(crate) async fn put_off_checks(
     cluster: &Cluster,
     plan: &mut Plan,
     manifest: &Manifest,
-    mut missing: HashSet<Str>,
+    outside: &HashSet<Str>,
 ) -> Result<(), Diagnostic> {
     let is_new = |step: &&Step| step.id.is("", "Namespace") && step.action == Action::Create;
-    missing.extend(plan.steps.iter().filter(is_new).map(|step| step.id.name.clone()));
+    let missing: HashSet<&Str> = plan.steps.iter().filter(is_new).map(|step| &step.id.name).chain(outside).collect();
     let objects: Vec<_> = manifest.objects.iter().filter(|it| missing.contains(&it.id().namespace)).collect();
     if objects.is_empty() {
         return Ok(());
@@ -52,8 +52,12 @@ pub(crate) async fn put_off_checks(
     let crds: Vec<_> = custom.map(|kind| cluster.readable_crd(kind)).collect();
     let crds: Vec<Node> = try_join_all(crds).await?.into_iter().flatten().collect();
     let conforming = pkg_lint::conforming(&objects, &crds);
+    let mut asked = HashSet::new();
     for step in plan.steps.iter_mut().filter(|step| step.needs_check() && conforming.contains(&step.id)) {
-        step.unverified = Some("its namespace is yet to be created".into());
+        let ObjectId { group, kind, namespace, .. } = step.id.clone();
+        if !(outside.contains(&namespace) && asked.insert((group, kind, namespace))) {
+            step.unverified = Some(NEEDS_WHAT_IS_CREATED.into());
+        }
     }
     Ok(())
 }

@@ -1,9 +1,9 @@
 //! Makes a plan: observe, draft, check, conclude. It writes nothing and takes no lock.
 
-use async_recursion::async_recursion as boxed;
-use futures::FutureExt;
 use std::collections::{HashMap, HashSet};
 
+use async_recursion::async_recursion as boxed;
+use futures::FutureExt;
 use futures::future::join_all;
 use pkg_document::{Diagnostic, Node, Str};
 use pkg_plan::{Discovery, Manifest, Observed, Plan, PlanInput, ReleaseId, SurveyScope};
@@ -39,7 +39,7 @@ pub async fn plan(cluster: &Cluster, input: &PlanInput<'_>) -> Result<Plan, Diag
     plan.note_autoscalers(autoscalers.values().flatten().filter(|autoscaler| !input.release.owns(autoscaler)));
     autoscalers.keys().for_each(|namespace| plan.note_no_more_autoscalers(namespace));
 
-    new_namespaces::put_off_checks(cluster, &mut plan, manifest, missing).await?;
+    new_namespaces::put_off_checks(cluster, &mut plan, manifest, &missing).await?;
     let indices = (0..plan.steps.len()).filter(|&index| plan.steps[index].needs_check()).collect();
     let written = plan.steps.iter().filter(|step| step.action.is_change()).filter_map(|step| step.desired.as_ref());
     let redefined = Discovery::defined_by(

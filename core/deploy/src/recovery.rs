@@ -25,11 +25,13 @@ pub(crate) async fn invalidate_late_writes(cluster: &Cluster, steps: &[Step]) ->
     stream::iter(touches).buffer_unordered(cluster.concurrency()).try_collect().await
 }
 
-/// Cleans up after a run that was killed after its last step, or before its first write arrived.
+/// Deletes the chunks that the head does not refer to, such as those of a run that was killed or has changed its plan.
+/// The head gets a new version first, so that no late write makes it refer to them after all.
 #[boxed]
-pub async fn tidy_up(lock: &Lock, record: &Record) -> Result<(), Diagnostic> {
-    record.touch(&lock.cluster()).await?;
-    record.collect_garbage(lock).await
+pub async fn tidy_up(lock: &Lock, release: &ReleaseId) -> Result<(), Diagnostic> {
+    let cluster = &lock.cluster();
+    Record::touch(cluster, release).await?;
+    Record::load(cluster, release).await?.collect_garbage(cluster).await
 }
 
 /// The objects that a plan creates and could safely delete again. A Secret may hold the only password to its data.

@@ -1,10 +1,10 @@
 //! Runs one change to a release, and records it. Install, upgrade, rollback and uninstall all use this module.
 
-use async_recursion::async_recursion as boxed;
-use futures::future::{OptionFuture, join3};
 use std::time::Duration;
 
-use pkg_document::{Diagnostic, ErrorKind, Node};
+use async_recursion::async_recursion as boxed;
+use futures::future::{OptionFuture, join3};
+use pkg_document::{Diagnostic, ErrorKind};
 use pkg_plan::{Action, Allow, Guard, HookEvent, Manifest, Operation, Plan, Redactor, ReleaseId, Step};
 use pkg_report::PackageVersion;
 use pkg_resource::ObjectId;
@@ -12,7 +12,7 @@ use serde_json::json;
 use tokio::time::timeout;
 
 use crate::cluster::Address;
-use crate::execute::{Deadline, Executor, Removals, STOP_GRACE, Writer};
+use crate::execute::{Deadline, Executor, Removals, STOP_GRACE, Writer, is_terminating};
 use crate::helm_secrets::Archive;
 use crate::hooks::run_hooks_with_logs;
 use crate::phases::execute;
@@ -102,7 +102,7 @@ impl Run<'_> {
             if cluster
                 .lookup("v1", &ObjectId::new("", "Namespace", "", &release.namespace))
                 .await?
-                .is_none_or(|it| is_going(&it))
+                .is_none_or(|it| is_terminating(&it))
             {
                 return Ok(());
             }
@@ -194,10 +194,6 @@ impl Run<'_> {
             cluster.warn(&format!("the release's record is full, so it drops the oldest revisions: {dropped}"));
         }
     }
-}
-
-fn is_going(object: &Node) -> bool {
-    !object["metadata"]["deletionTimestamp"].is_null()
 }
 
 /// Waits until the objects of a plan without work are ready. It writes nothing, so it needs no lock.

@@ -146,7 +146,7 @@ impl Secrets {
     }
 
     /// A message without the secret texts in it.
-    pub(crate) fn hide(&self, message: &str) -> String {
+    pub fn hide(&self, message: &str) -> String {
         let texts = self.texts();
         let mut hidden = vec![false; if self.exist() { message.len() } else { 0 }];
         for secret in texts.values.iter().chain(&texts.quoted) {

@@ -174,9 +174,7 @@ impl Hooks {
             })?;
             reader.forget_files();
             if hook["showlogs"].as_bool() == Some(true) {
-                let text = String::from_utf8_lossy(&printed).into_owned();
-                let secrets = reader.sources.secrets().values();
-                let text = secrets.iter().fold(text, |text, secret| text.replace(secret, pkg_document::HIDDEN));
+                let text = reader.sources.secrets().hide(&String::from_utf8_lossy(&printed));
                 logs.push(HookLog { hook: name(hook).to_owned(), text });
             }
         }

@@ -24,7 +24,7 @@ pub(crate) struct Reader<'a> {
     /// The files that are in `sources`, each with whether messages may quote it.
     added: RefCell<HashMap<(PathBuf, bool), Source>>,
     /// By the file's name and the offset of the part.
-    templates: RefCell<HashMap<(String, usize), File>>,
+    templates: RefCell<HashMap<(String, Range<usize>), File>>,
     helpers: RefCell<HashMap<PathBuf, Rc<[File]>>>,
     helmfiles_read: Cell<usize>,
     warnings: RefCell<Vec<Diagnostic>>,
@@ -99,7 +99,7 @@ impl<'a> Reader<'a> {
 
     /// A part of a source, parsed as a template.
     pub(crate) fn template(&self, source: &Source, range: Range<usize>) -> Result<File> {
-        let key = (source.name().to_owned(), range.start);
+        let key = (source.name().to_owned(), range.clone());
         if let Some(file) = self.templates.borrow().get(&key) {
             return Ok(file.clone());
         }

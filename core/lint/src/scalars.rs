@@ -19,17 +19,6 @@ pub(crate) fn is_integer(node: &Node) -> bool {
     number(node).is_some_and(|value| value.fract() == 0.0 && value.abs() <= i64::MAX as f64)
 }
 
-pub(crate) fn is_quantity(text: &str) -> bool {
-    const SUFFIXES: [&str; 16] = ["", "n", "u", "m", "k", "M", "G", "T", "P", "E", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
-    let text = text.trim();
-    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-    let is_digit = |character: char| character.is_ascii_digit();
-    let rest = unsigned.trim_start_matches(is_digit);
-    let suffix = rest.strip_prefix('.').unwrap_or(rest).trim_start_matches(is_digit);
-    let is_exponent = || suffix.strip_prefix(['e', 'E']).is_some_and(|power| power.parse::<i64>().is_ok());
-    !text.is_empty() && (SUFFIXES.contains(&suffix) || is_exponent())
-}
-
 pub(crate) fn is_base64(text: &str) -> bool {
     const LENIENT: GeneralPurpose =
         GeneralPurpose::new(&STANDARD, GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true));

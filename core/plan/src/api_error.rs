@@ -1,7 +1,7 @@
 //! An error response of the API server, and what it means for a plan.
 
 use pkg_document::{Diagnostic, Node, Origin, Remedy};
-use pkg_resource::{ObjectId, Path};
+use pkg_resource::{ObjectId, Path, Segment, is_quantity};
 
 use crate::Redactor;
 
@@ -115,6 +115,8 @@ impl ApiError {
         let mut causes: Vec<Cause> = self.causes.iter().filter(|cause| !cause.field.is_empty()).cloned().collect();
         if self.is_schema_error() {
             causes = schema_causes(&self.message);
+        } else if causes.is_empty() && self.message.contains("quantit") {
+            find_bad_quantities(sent, Path::default(), &mut causes);
         }
         let origin = |cause: &Cause| Path::parse(&cause.field).map_or(Origin::NONE, |path| path.origin_in(sent));
         let describe = |cause: &Cause| format!("{}: {}", cause.field, redactor.message(id, &cause.message));
@@ -129,6 +131,23 @@ impl ApiError {
         let error = if drops_version { error.hint(STORED_VERSION_HINT) } else { error };
         error.context(format!("the server refuses {id}")).or_at(sent["metadata"]["name"].origin).without_excerpt()
     }
+}
+
+/// The server does not say which field it could not read as a quantity.
+fn find_bad_quantities(node: &Node, path: Path, found: &mut Vec<Cause>) {
+    const HOLDERS: [&str; 9] =
+        ["limits", "requests", "hard", "capacity", "overhead", "max", "min", "default", "defaultRequest"];
+    let is_named =
+        |segment: &Segment, names: &[&str]| matches!(segment, Segment::Key(key) if names.contains(&key.as_str()));
+    if let (Some(text), [.., holder, key]) = (node.as_str(), &path.0[..])
+        && (is_named(holder, &HOLDERS) || is_named(key, &["sizeLimit", "divisor", "averageValue"]))
+        && !is_quantity(text)
+    {
+        found.push(Cause { field: path.to_string(), message: "must be a quantity, such as 500m, 2 or 128Mi".into() });
+    }
+    let fields = node.fields().map(|(key, child)| (Segment::Key(key.into()), child));
+    let items = node.items().iter().enumerate().map(|(index, child)| (Segment::Index(index), child));
+    fields.chain(items).for_each(|(segment, child)| find_bad_quantities(child, path.join(segment), found));
 }
 
 /// Splits `…: .spec.replcas: field not declared in schema`, which may hold several lines.

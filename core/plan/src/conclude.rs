@@ -10,6 +10,9 @@ use crate::{
     Action, ApiError, Change, Discovery, Graph, KeepReason, Operation, Plan, Step, Survey, Verdict, Write, fields,
 };
 
+/// Why a step is not verified if its namespace, or something else that it refers to, does not exist yet.
+pub const NEEDS_WHAT_IS_CREATED: &str = "it needs something that this plan creates";
+
 /// The result of one step's dry run.
 #[derive(Debug)]
 pub struct Check {
@@ -214,7 +217,7 @@ impl Plan {
         } else if api_error.message.contains("does not support dry run") {
             "a webhook does not support dry runs"
         } else if lacks_one_of(api_error, &pending.names) {
-            "it needs something that this plan creates"
+            NEEDS_WHAT_IS_CREATED
         } else {
             self.problems.push(problem);
             "the server refuses it"

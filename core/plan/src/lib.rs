@@ -33,7 +33,7 @@ mod summary;
 mod write;
 
 pub use api_error::{ApiError, Cause};
-pub use conclude::Check;
+pub use conclude::{Check, NEEDS_WHAT_IS_CREATED};
 pub use cost::cel_steps;
 pub use discovery::{Discovery, Kind, is_built_in};
 pub use draft::{History, Observed, PlanInput, scale_target};

@@ -144,7 +144,7 @@ impl CurrentRelease {
 
     /// Whether it has been deployed in full, and is not on its way out.
     pub(crate) fn is_installed(&self) -> bool {
-        self.record.last_good_before(u32::MAX).is_some()
+        self.record.last_good().is_some()
             && self.record.latest().is_some_and(|latest| latest.state != State::Uninstalling)
     }
 
@@ -157,7 +157,7 @@ impl CurrentRelease {
     }
 
     pub(crate) fn installed(&self) -> Installed<'_> {
-        (&self.record.release, self.record.last_good_before(u32::MAX).map(|revision| &revision.package))
+        (&self.record.release, self.record.last_good().map(|revision| &revision.package))
     }
 
     pub(crate) fn revision(&self, number: u32) -> Result<&Revision, Diagnostic> {
@@ -180,7 +180,7 @@ pub(crate) async fn load_despite_damage(cluster: &Cluster, release: &ReleaseId) 
 }
 
 pub(crate) async fn of_record(cluster: &Cluster, record: Record) -> Result<CurrentRelease, Diagnostic> {
-    let good = record.last_good_before(u32::MAX).map_or(0, |revision| revision.number);
+    let good = record.last_good().map_or(0, |revision| revision.number);
     let (mut newest, mut damage, mut secrets, mut good_values) = (None, None, Vec::new(), Node::default());
     let mut good_hooks = Manifest::default();
     for revision in record.revisions.iter().rev() {

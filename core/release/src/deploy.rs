@@ -93,6 +93,7 @@ pub(crate) async fn carry_out(
     }
     let lock = Lock::acquire(cluster, &release, &holder(), &settings).await?;
     let locked = async {
+        let stores_ahead = !lock.waited && plan.makes_revision();
         let approved = async {
             let refreshed = refresh(session, plan, intent, amendment, &lock, options.interactive);
             let plan = options.unless_interrupted(refreshed).await?;
@@ -100,12 +101,12 @@ pub(crate) async fn carry_out(
         };
         let plan = match approved.await {
             Ok(plan) => plan,
-            Err(error) => {
-                // The revision may have been stored already. What stays after this goes with the next run.
-                let discard = async { Record::load(cluster, &release).await?.collect_garbage(&lock).await };
-                _ = timeout(DISCARDING, discard).await;
+            // What stays after this goes with the next run.
+            Err(error) if stores_ahead => {
+                _ = timeout(DISCARDING, pkg_deploy::tidy_up(&lock, &release)).await;
                 return Err(error);
             }
+            Err(error) => return Err(error),
         };
         let is_upgrade = plan.desired.operation == Operation::Upgrade;
         match apply(&session.cluster, plan, intent.in_stack.membership.clone(), &lock, &settings).await {
@@ -171,6 +172,9 @@ async fn refresh(
             plan.stored = stored?;
             return Ok(plan);
         }
+        if plan.makes_revision() {
+            pkg_deploy::tidy_up(lock, &record.release).await?;
+        }
     }
     if reviewed {
         plan_unchanged(session, &plan).await
@@ -217,7 +221,7 @@ pub(crate) async fn apply(
         if joins {
             plan.current.record.save_head(lock).await?;
         }
-        pkg_deploy::tidy_up(lock, &plan.current.record).await?;
+        pkg_deploy::tidy_up(lock, &plan.current.record.release).await?;
         return confirm_idle(cluster, &plan, settings).await;
     }
     let summary = plan.summary(false);
@@ -261,7 +265,7 @@ async fn roll_back(
     let undo = async {
         let session = &Session { given_namespace: Some(release.namespace.clone()), ..session.clone() };
         let record = Record::load(&session.cluster, release).await?;
-        let good = record.last_good_before(u32::MAX).map(|revision| revision.number);
+        let good = record.last_good().map(|revision| revision.number);
         let left = Ok("there is no revision to go back to, so the release is left as it is".to_owned());
         if matches!(failed.kind, IntentKind::Uninstall { .. }) {
             return left;

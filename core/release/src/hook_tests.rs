@@ -17,13 +17,18 @@ pub async fn run_tests(
     options: &RunOptions,
     logs: Option<&mut Vec<TestLog>>,
 ) -> Result<usize> {
-    let (current, settings) = (load_by_name(session, name).await?, options.settings());
-    current.latest()?;
-    let (cluster, release) = (&session.cluster, &current.record.release);
+    let (cluster, release, settings) = (&session.cluster, &session.release_id(name)?, options.settings());
+    load_by_name(session, name).await?.latest()?;
     cluster.discover().await?;
     let lock = Lock::acquire(cluster, release, &holder(), &settings).await?;
-    let outcome = pkg_deploy::run_tests(&lock, release, &current.content, &current.secrets, &settings, logs).await;
+    let locked = async {
+        // The run that held the lock may have made a revision.
+        let current = load_by_name(session, name).await?;
+        current.latest()?;
+        pkg_deploy::run_tests(&lock, release, &current.content, &current.secrets, &settings, logs).await?;
+        Ok(current.content.manifest.hooks_at(HookEvent::Test).len())
+    };
+    let outcome = locked.await;
     lock.release().await;
-    outcome?;
-    Ok(current.content.manifest.hooks_at(HookEvent::Test).len())
+    outcome
 }

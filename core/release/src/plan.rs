@@ -200,7 +200,7 @@ pub(crate) async fn plan_revision(
     let manifest = if desired.operation == Operation::Uninstall { nothing } else { &mut desired.content.manifest };
     let history = History {
         operation: desired.operation,
-        baseline: desired.restores.or(record.last_good_before(u32::MAX).map(|it| it.number)).unwrap_or(0),
+        baseline: desired.restores.or(record.last_good().map(|it| it.number)).unwrap_or(0),
         is_unfinished: record.latest().is_some_and(|latest| latest.state != State::Deployed),
         passwords: &current.passwords_dropped_by(manifest),
     };

@@ -16,7 +16,7 @@ pub(crate) fn refuse_downgrade(
     asked: Option<&Selector>,
     next: &PackageVersion,
 ) -> Result<(), Diagnostic> {
-    let good = record.last_good_before(u32::MAX).filter(|revision| !revision.is_from_disk());
+    let good = record.last_good().filter(|revision| !revision.is_from_disk());
     let deployed = good.map(|revision| &revision.package).filter(|it| it.name == next.name);
     let (Some(Ok(old)), Ok(new)) = (deployed.map(|it| Version::parse(&it.version)), Version::parse(&next.version))
     else {

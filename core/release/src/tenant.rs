@@ -97,7 +97,7 @@ impl Tenant {
         let has_failed = record
             .latest()
             .and_then(|it| it.attempts.as_ref().filter(|tried| tried.failures > 0 || it.restores.is_some()));
-        let Some(good) = has_failed.and(record.last_good_before(u32::MAX)).map(|good| good.number) else {
+        let Some(good) = has_failed.and(record.last_good()).map(|good| good.number) else {
             return Ok(None);
         };
         let mut plan =

@@ -20,7 +20,7 @@ use crate::{CheckedPlan, RunOptions};
 /// which that run meant to write, so they are left out.
 pub(crate) async fn last_written(cluster: &Cluster, record: &Record) -> Result<Vec<Resource>, Diagnostic> {
     let was_killed = record.latest().is_some_and(|latest| latest.state == State::Applying);
-    let good = record.last_good_before(u32::MAX).map_or(0, |revision| revision.number);
+    let good = record.last_good().map_or(0, |revision| revision.number);
     let (mut objects, mut found) = (Vec::new(), HashSet::new());
     for revision in record.revisions.iter().rev().take_while(|revision| revision.number >= good) {
         let Some(content) = intact_content(cluster, record, revision).await? else { continue };

@@ -4,6 +4,7 @@ mod diff;
 mod object;
 mod patch;
 mod path;
+mod quantity;
 mod schema;
 mod selector;
 
@@ -11,5 +12,6 @@ pub use diff::{FieldChange, diff};
 pub use object::{ObjectId, Resource, flatten_lists, split_api_version};
 pub use patch::{JsonPatchRules, json_patch, strategic_merge};
 pub use path::{Path, Segment};
+pub use quantity::is_quantity;
 pub use schema::{Duplicate, Key, ListKeys, ListMerge, Schemas, Shape, is_cluster_scoped};
 pub use selector::LabelSelector;

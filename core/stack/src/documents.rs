@@ -117,6 +117,7 @@ pub(crate) fn declare(
         let mut due: Vec<usize> = (0..members.len()).filter(|index| selected[*index]).collect();
         while let Some(index) = due.pop() {
             let needed = members[index].depends_on.iter().filter_map(|id| by_id.get(id).copied());
+            let needed = needed.filter(|needed| !members[*needed].requested.as_ref().is_some_and(Requested::is_paused));
             due.extend(needed.filter(|needed| !std::mem::replace(&mut selected[*needed], true)));
         }
     }

@@ -76,8 +76,7 @@ async fn check(session: &Session, member: &Member) -> Result<Option<Outdated>> {
         Selector::Tag(tag) => Version::parse(tag).ok(),
         Selector::Digest(_) => None,
     };
-    let installed =
-        record.last_good_before(u32::MAX).and_then(|revision| Version::parse(&revision.package.version).ok());
+    let installed = record.last_good().and_then(|revision| Version::parse(&revision.package.version).ok());
     let no_versions = || Diagnostic::error(format!("{reference} has no versions"));
     let latest = highest(&Range::stable()).or(versions.first().cloned()).ok_or_else(no_versions)?;
     let is_behind = installed

@@ -63,7 +63,7 @@ pub(crate) async fn check_outside_dependencies(session: &Session, stack: &Stack)
         for id in member.depends_on.iter().filter(|id| !stack.declared.contains(id) && checked.insert(*id)) {
             let state = match pruned.contains(id) {
                 true => "which has left the stack and would be uninstalled",
-                false if Record::load(&session.cluster, id).await?.last_good_before(u32::MAX).is_some() => continue,
+                false if Record::load(&session.cluster, id).await?.last_good().is_some() => continue,
                 false => "which is neither in the stack nor installed",
             };
             let error = Diagnostic::error(format!("`{}` depends on {id}, {state}", member.id.name));

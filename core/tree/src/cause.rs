@@ -3,9 +3,9 @@
 //! A field's origins name every line that had a part in its value, and those of them that were edited are its cause.
 //! An edit can also act indirectly, as a condition or a chart's version does. Then the unit's edited inputs are named.
 
-use imara_diff::{Algorithm, Diff, InternedInput};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use imara_diff::{Algorithm, Diff, InternedInput};
 use pkg_document::{Node, Sources};
 
 use crate::git::Changes;

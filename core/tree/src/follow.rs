@@ -17,6 +17,7 @@ use crate::helmfile::read_helmfile;
 use crate::index::Index;
 use crate::job::{Job, Output, Used};
 use crate::repository::Repository;
+use crate::superseded::Superseded;
 use crate::unit::{Declared, Kind, Unit};
 use crate::{Result, TreeOptions};
 
@@ -47,6 +48,16 @@ impl<'a> Side<'a> {
 
     /// Each unit comes after its parent, and the path's own is the first.
     pub(crate) async fn follow(&self) -> Result<Vec<Unit>> {
+        let mut superseded = Superseded::new(&self.repository.sources);
+        loop {
+            let units = self.follow_but_for(&superseded).await?;
+            if !superseded.learn_from(&units) {
+                return Ok(units);
+            }
+        }
+    }
+
+    async fn follow_but_for(&self, superseded: &Superseded<'_>) -> Result<Vec<Unit>> {
         let (options, namespace) = (&self.repository.options, self.repository.settings().cluster.namespace());
         let outside =
             || Diagnostic::error(format!("{} is outside {}", options.path.display(), self.repository.root.display()));
@@ -79,6 +90,7 @@ impl<'a> Side<'a> {
                     objects.iter().for_each(|object| index.add(object, namespace));
                     let more =
                         objects.iter().filter(|_| options.follow).filter_map(|object| Declared::by(object, namespace));
+                    let more = more.filter(|declared| !(unit.is_top() && superseded.has(&declared.object)));
                     let more = more.filter_map(|declared| seen.admit(declared, &unit));
                     due.extend(more.map(|declared| Declared {
                         parent: Some(units.len()),

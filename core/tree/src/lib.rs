@@ -22,6 +22,7 @@ mod packages;
 mod release;
 mod repository;
 mod review;
+mod superseded;
 mod top;
 mod unit;
 

@@ -32,7 +32,8 @@ fn check(text: &str, kind: Kind) -> bool {
 
 fn render(files: &FileSet, kind: Kind) -> Option<Vec<Node>> {
     let sources = Sources::new();
-    let target = Target { name: "app".into(), namespace: "ops".into(), kube_version: "v1.34.0".into(), ..Target::default() };
+    let target =
+        Target { name: "app".into(), namespace: "ops".into(), kube_version: "v1.34.0".into(), ..Target::default() };
     let mut inputs = Inputs { target, ..Inputs::default() };
     inputs.chart.host = Some(Arc::new(Offline));
     let package = Package::open(&sources, files.clone()).map_err(|error| report(&sources, &error)).ok()?;

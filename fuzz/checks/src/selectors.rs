@@ -4,7 +4,8 @@ use pkg_document::{Node, Sources, yaml};
 use pkg_net::Proxies;
 use pkg_resource::{LabelSelector, Path};
 
-const OBJECT: &str = "metadata: {labels: {app: web, a.b/c: '1'}}\nspec: {containers: [{name: app, ports: [{port: 80}]}]}";
+const OBJECT: &str =
+    "metadata: {labels: {app: web, a.b/c: '1'}}\nspec: {containers: [{name: app, ports: [{port: 80}]}]}";
 
 /// A line is taken if it is a path or a label selector.
 pub fn selector(text: &str) -> bool {
@@ -24,7 +25,11 @@ fn path(text: &str, object: &Node) -> bool {
     let Some(path) = Path::parse(text) else { return false };
     for found in path.expand(object).iter().filter(|found| found.get(object).is_some()) {
         let printed = found.to_string();
-        assert_eq!(Path::parse(&printed).and_then(|path| path.get(object)), found.get(object), "`{printed}` leads elsewhere");
+        assert_eq!(
+            Path::parse(&printed).and_then(|path| path.get(object)),
+            found.get(object),
+            "`{printed}` leads elsewhere"
+        );
         assert!(found.remove(&mut object.clone()).is_some(), "`{printed}` is there, and cannot be removed");
     }
     true

@@ -45,3 +45,17 @@ fn a_field_that_the_server_refuses_is_traced_to_its_value() {
         .lacks(&["not to be quoted"]);
     desk.fails("pkg install ./app --set replicas=many").has(&["--set replicas: the value comes from here"]);
 }
+
+#[test]
+fn a_quantity_that_the_server_cannot_read_is_traced_to_its_line() {
+    let desk = Desk::new();
+    desk.run("pkg init web");
+    for amount in ["128MB", "lots"] {
+        let container = format!("{{name: app, resources: {{limits: {{cpu: 500m,\n  memory: {amount}}}}}}}");
+        let spec = format!("spec: {{template: {{spec: {{containers: [{container}]}}}}}}");
+        desk.write("mine.yaml", format!("kind: Deployment\nmetadata: {{name: web}}\n{spec}"));
+        desk.fails("pkg install ./web --overlay mine.yaml")
+            .has(&["limits.memory: must be a quantity", "mine.yaml:4"])
+            .lacks(&["cpu"]);
+    }
+}

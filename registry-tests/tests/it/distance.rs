@@ -1,5 +1,7 @@
 //! A cluster that is far away: what a run overlaps, what it leaves out, and how it shares connections.
 
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::Duration;
 
@@ -7,6 +9,7 @@ use pkg_registry_tests::{Fault, Seen, eventually};
 use serde_json::{Value, json};
 
 use crate::desk::{Desk, config_map, deployment, finish};
+use crate::interruptions::signal;
 use crate::scene::{UPGRADE, annotated, assert_no_diff, deploy, refused, stage, with};
 
 fn maps(word: &str) -> Vec<Value> {
@@ -75,7 +78,7 @@ fn independent_requests_are_under_way_together() {
 }
 
 #[test]
-fn nothing_is_asked_about_a_namespace_that_is_yet_to_be_created() {
+fn a_namespace_that_is_yet_to_be_created_gets_no_request_whose_answer_is_known() {
     let desk = Desk::new();
     let new = format!("{}-new", desk.namespace().name());
     let install = format!("pkg install app ./app -n {new} --create-namespace");
@@ -91,8 +94,48 @@ fn nothing_is_asked_about_a_namespace_that_is_yet_to_be_created() {
     let created = requests.iter().position(|it| it.is_write() && it.resource == "namespaces").unwrap();
     let about_maps =
         |requests: &[pkg_registry_tests::AuditEntry]| requests.iter().filter(|it| it.resource == "configmaps").count();
-    // Afterwards each is checked once, and written once.
-    assert_eq!([about_maps(&requests[..created]), about_maps(&requests[created..])], [0, 6]);
+    // One tells whether the user may write them. Afterwards each is checked once, and written once.
+    assert_eq!([about_maps(&requests[..created]), about_maps(&requests[created..])], [1, 6]);
+}
+
+#[test]
+fn a_lack_of_rights_in_a_new_namespace_stops_the_run_before_it_is_created() {
+    let desk = Desk::new();
+    stage(&desk, &maps("a"));
+    let message = r#"configmaps is forbidden: User "me" cannot patch resource "configmaps""#;
+    let proxy =
+        desk.namespace().proxy(move |seen| match seen.method == "PATCH" && seen.path.contains("/configmaps/") {
+            true => Fault::Answer(403, Vec::new(), json!({"kind": "Status", "message": message}).to_string().into()),
+            false => Fault::Pass,
+        });
+    let (name, kubeconfig) = (desk.namespace().name(), proxy.kubeconfig().display());
+    refused(&desk, &format!("{UPGRADE} -n {name}-new --create-namespace --kubeconfig {kubeconfig}"))
+        .has(&["cannot patch"]);
+}
+
+#[test]
+fn a_run_that_is_interrupted_while_it_stores_its_revision_leaves_no_part_of_it() {
+    let desk = Desk::new();
+    stage(&desk, &maps("a"));
+    let (pid, stored) = (Arc::new(AtomicU32::new(0)), Arc::new(AtomicU32::new(0)));
+    let (victim, count) = (pid.clone(), stored.clone());
+    let proxy = desk.namespace().proxy(move |seen| {
+        let (victim, count) = (victim.clone(), count.clone());
+        if seen.method == "POST" && seen.path.ends_with("/secrets") {
+            // Neither chunk is answered, and the signal comes once the server has both.
+            return Fault::then(move || {
+                if count.fetch_add(1, SeqCst) == 1 {
+                    signal(victim.load(SeqCst), "INT");
+                }
+                std::thread::sleep(Duration::from_secs(10));
+            });
+        }
+        Fault::Pass
+    });
+    let install = desk.start(&format!("{UPGRADE} --kubeconfig {}", proxy.kubeconfig().display()));
+    pid.store(install.id(), SeqCst);
+    finish(install).has(&["interrupted"]);
+    assert_eq!((stored.load(SeqCst), desk.names("v1", "secrets")), (2, Vec::new()));
 }
 
 #[test]

@@ -25,7 +25,7 @@ use tokio::time::{Instant, MissedTickBehavior, interval, sleep_until, timeout};
 use awaited::{Awaited, Verdict};
 use failure::Stop;
 use progress::Progress;
-pub(crate) use remove::Removals;
+pub(crate) use remove::{Removals, is_terminating};
 pub(crate) use write::Writer;
 use write::Written;
 

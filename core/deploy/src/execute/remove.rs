@@ -47,7 +47,7 @@ impl Removals {
     }
 }
 
-fn is_terminating(object: &Node) -> bool {
+pub(crate) fn is_terminating(object: &Node) -> bool {
     !object["metadata"]["deletionTimestamp"].is_null()
 }
 

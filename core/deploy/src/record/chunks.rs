@@ -91,9 +91,7 @@ impl Record {
     }
 
     /// Deletes the chunks that the record does not refer to.
-    #[boxed]
-    pub async fn collect_garbage(&self, lock: &Lock) -> Result<(), Diagnostic> {
-        let cluster = &lock.cluster();
+    pub(crate) async fn collect_garbage(&self, cluster: &Cluster) -> Result<(), Diagnostic> {
         Chunks::list(cluster, &self.release).await?.delete_unused(cluster, self).await
     }
 }

@@ -122,7 +122,7 @@ impl Record {
 
     /// The objects of the last good revision and of those after it.
     async fn inventory_from_revisions(&self, cluster: &Cluster) -> Result<Inventory, Diagnostic> {
-        let good = self.last_good_before(u32::MAX).map_or(0, |revision| revision.number);
+        let good = self.last_good().map_or(0, |revision| revision.number);
         let mut entries = Vec::new();
         for revision in self.revisions.iter().filter(|revision| revision.number >= good) {
             let objects = match self.content(cluster, revision).await {
@@ -242,8 +242,8 @@ impl Record {
     }
 
     /// Changes the head's resource version, so that the server rejects a late write from an interrupted run.
-    pub(crate) async fn touch(&self, cluster: &Cluster) -> Result<(), Diagnostic> {
-        let touched = cluster.touch(&Address::secrets(&self.release.namespace), &head_name(&self.release)).await;
+    pub(crate) async fn touch(cluster: &Cluster, release: &ReleaseId) -> Result<(), Diagnostic> {
+        let touched = cluster.touch(&Address::secrets(&release.namespace), &head_name(release)).await;
         touched.map(drop).map_err(|error| error.cannot("write the release's record"))
     }
 
@@ -327,7 +327,8 @@ impl Record {
         let (emptied, chunks) = join(empty, Chunks::list(cluster, &release)).await;
         emptied.and(chunks)?.delete_unused(cluster, self).await?;
         if let Some(version) = self.version.take() {
-            let call = Address::secrets(&release.namespace).delete(&head_name(&release), json!({"resourceVersion": version}));
+            let call =
+                Address::secrets(&release.namespace).delete(&head_name(&release), json!({"resourceVersion": version}));
             cluster.find(call).await.map_err(|error| error.cannot("delete the release's record"))?;
         }
         Ok(())

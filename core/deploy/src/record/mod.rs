@@ -161,6 +161,11 @@ impl Record {
         self.revisions.is_empty() && !self.past.is_empty()
     }
 
+    /// The latest revision that was deployed in full.
+    pub fn last_good(&self) -> Option<&Revision> {
+        self.last_good_before(u32::MAX)
+    }
+
     /// The latest revision before `number` that was deployed in full.
     pub fn last_good_before(&self, number: u32) -> Option<&Revision> {
         let good = |revision: &&Revision| {
@@ -243,7 +248,7 @@ impl Record {
 
     /// Drops the oldest revisions beyond `kept`, but never the last good one.
     pub(crate) fn trim(&mut self, kept: usize) {
-        let good = self.last_good_before(u32::MAX).map(|revision| revision.number);
+        let good = self.last_good().map(|revision| revision.number);
         let latest = self.latest().map(|revision| revision.number);
         let of_past = self.history().count().saturating_sub(kept).min(self.past.len());
         self.past.drain(..of_past);

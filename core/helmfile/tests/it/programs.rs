@@ -57,6 +57,16 @@ fn prepare_hooks_run_before_the_values_are_read_and_others_on_request() {
 }
 
 #[test]
+fn a_hooks_log_shows_no_part_of_a_secret() {
+    let long = "k".repeat(300) + "-tail";
+    let hook = format!("{{events: [postsync], showlogs: true, command: echo, args: [a, hunter2-admin, b, {long}]}}");
+    let tree = allowed(Tree::new(&format!("releases: [{{name: a, chart: ./app, hooks: [{hook}]}}]")));
+    let hooks = tree.read().releases.remove(0).hooks;
+    ["hunter2", "hunter2-admin", &long].iter().for_each(|secret| _ = tree.sources.secrets().discover(secret));
+    assert_eq!(hooks.run(Event::PostSync, None, &tree, &tree.sources).unwrap()[0].text, "a (hidden) b (hidden)");
+}
+
+#[test]
 fn a_post_renderer_changes_the_objects() {
     let tree = allowed(Tree::of_release("postRenderer: sed, postRendererArgs: [s/old/new/]"));
     let objects = tree.content().post_renderer.unwrap().run(&[node("a: old")], &tree, &tree.sources).unwrap();

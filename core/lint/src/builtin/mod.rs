@@ -5,12 +5,13 @@ mod required;
 
 use pkg_document::{Diagnostic, Map, Node, Severity};
 use pkg_resource::Segment;
+use pkg_resource::is_quantity;
 
 use crate::table::{TABLE, Version};
 pub(crate) use apis::is_built_in;
 
 use crate::finding::{Rule, Site};
-use crate::scalars::{is_base64, is_integer, is_quantity, number};
+use crate::scalars::{is_base64, is_integer, number};
 
 /// What the server looks at in one part of an object.
 #[derive(Clone, Copy)]

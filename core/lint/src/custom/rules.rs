@@ -9,10 +9,11 @@ use std::sync::{Arc, LazyLock};
 use cel::{Context, Env, ExecutionError, Program, Value, extensions};
 use pkg_document::{Diagnostic, Node, Value as Data};
 use pkg_resource::Segment;
+use pkg_resource::is_quantity;
 
 use super::{is_set, schema_of};
 use crate::finding::{Rule, Site};
-use crate::scalars::{is_integer, is_quantity, number};
+use crate::scalars::{is_integer, number};
 
 const MAX_LENGTH: usize = 4096;
 

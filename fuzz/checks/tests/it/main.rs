@@ -46,4 +46,7 @@ macro_rules! targets {
     )*};
 }
 
-targets!(archive, chart, format, gotemplate, helmfile, kustomize, package, reference, selector, set, sops, starlark, version, yaml, ytt);
+targets!(
+    archive, chart, format, gotemplate, helmfile, kustomize, package, reference, selector, set, sops, starlark,
+    version, yaml, ytt
+);

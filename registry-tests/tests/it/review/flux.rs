@@ -44,6 +44,15 @@ pub(super) fn repository(desk: Desk) -> Desk {
 }
 
 #[test]
+fn from_the_root_a_release_is_followed_as_its_kustomization_deploys_it() {
+    let desk = repository(Desk::offline());
+    let rendered = desk.run("pkg render . --follow --only Deployment");
+    assert_eq!(rendered.has(&["image: web:stable"]).documents().len(), 1);
+    edit(&desk, "cluster/settings.yaml", "stable", "edge");
+    desk.run("pkg compare . --base HEAD --follow").has(&["Restarts: Deployment/web of HelmRelease shop/web"]);
+}
+
+#[test]
 fn a_variable_is_followed_to_the_pods_and_named_as_the_cause() {
     let desk = repository(Desk::offline());
     desk.run(&format!("{COMPARE} --detailed-exitcode")).has(&["No object differs."]);
