@@ -2,7 +2,7 @@
 
 use pkg_document::Diagnostic;
 
-use crate::Result;
+type Result<T> = std::result::Result<T, Diagnostic>;
 
 /// How deep `${…}` may nest.
 const MAX_DEPTH: usize = 32;

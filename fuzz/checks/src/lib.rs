@@ -9,9 +9,11 @@ mod packages;
 #[path = "../../../core/document/tests/it/readers.rs"]
 mod readers;
 mod references;
+mod requests;
 mod scripts;
 mod selectors;
 mod settings;
+mod variables;
 mod versions;
 mod ytt_templates;
 
@@ -24,9 +26,11 @@ pub use go_templates::gotemplate;
 pub use helmfiles::helmfile;
 pub use packages::{chart, kustomize, package};
 pub use references::reference;
+pub use requests::request;
 pub use scripts::starlark;
 pub use selectors::selector;
 pub use settings::set;
+pub use variables::envsubst;
 pub use versions::version;
 pub use ytt_templates::ytt;
 
