@@ -77,7 +77,9 @@ impl Scan {
                     if matches!(style, ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. }) {
                         // Without any text, every blank is indentation.
                         let has_text = value.bytes().any(|byte| byte != b'\n');
-                        let block = Some(if has_text { span.indent.unwrap_or(span.start.col()) } else { usize::MAX });
+                        // For a scalar that is a key, the span has the indentation of its `?`.
+                        let indentation = span.start.col().max(span.indent.unwrap_or(0));
+                        let block = Some(if has_text { indentation } else { usize::MAX });
                         scan.values.push(Value { range: block_range(text, range, value), block });
                     } else if flow.is_none() {
                         scan.word(text, range);
