@@ -1,5 +1,7 @@
 //! What a comparison says, as a sheet: of two variants of a package, or of a repository and a commit.
 
+use std::collections::HashMap;
+
 use pkg_core::{CausedChange, Change, Comparison, Difference, FieldChange, ObjectName, Review, ReviewedObject};
 use serde::Serialize;
 use serde_json::Value;
@@ -38,11 +40,16 @@ impl Terminal {
     pub(crate) fn review(&self, review: &Review) {
         let because =
             |causes: &[String]| (!causes.is_empty()).then(|| (' ', format!("  because of {}", causes.join(", "))));
+        // A namespace is shown only where it tells two objects of a release apart.
+        let key = |it: &ReviewedObject| format!("{} of {}", it.object, it.release);
+        let mut namesakes: HashMap<String, usize> = HashMap::new();
+        review.objects.iter().for_each(|it| *namesakes.entry(key(it)).or_default() += 1);
         let describe = |it: &ReviewedObject| {
+            let home = if namesakes[&key(it)] > 1 { "" } else { it.object.namespace.as_str() };
             let part =
                 |it: &CausedChange| field(&it.field, self.folds).into_iter().chain(because(&it.causes)).collect();
             let (name, restarts) =
-                (it.object.seen_from(&it.object.namespace), restarts(&it.object, it.fields.iter().map(|it| &it.field)));
+                (it.object.seen_from(home), restarts(&it.object, it.fields.iter().map(|it| &it.field)));
             // What is deleted is in the repository's history, and would bury the rest.
             let content = it.content.as_ref().filter(|_| it.change == Change::Create || !self.folds);
             let mut entry = entry(

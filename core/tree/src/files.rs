@@ -196,6 +196,13 @@ impl Place {
         }
     }
 
+    /// Counts the file, or all that is in the directory, as read. Returns its path without links, if it exists.
+    pub(crate) fn note_whole(&self) -> Option<String> {
+        let path = self.kind().and(self.snapshot.resolve(&self.path).ok())?;
+        self.note(path.clone());
+        Some(path)
+    }
+
     pub(crate) fn kind(&self) -> Option<EntryKind> {
         // Reading what lies outside gives the reason.
         let Ok(path) = self.snapshot.resolve(&self.path) else { return Some(EntryKind::File) };

@@ -1,6 +1,6 @@
 //! Builds a directory as a kustomization, with the edits that Flux or Argo CD make to its file first.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use pkg_document::yaml::{self, Dialect};
@@ -85,6 +85,25 @@ pub(crate) fn read_kustomization(directory: &Place) -> Result<Option<Node>> {
     let parsed = yaml::parse_with(Source::decode(&file.name(), &file.read()?)?, Dialect::Kustomize, |_| Origin::NONE);
     let document = parsed.map_err(|error| error.context(file.name()))?.documents.into_iter().next();
     Ok(Some(document.filter(|it| !it.is_null()).unwrap_or_else(Node::empty_map)))
+}
+
+/// For a unit that has failed before it could read all its inputs: counts as read the directory, and whatever its
+/// kustomizations name, to any depth.
+pub(crate) fn note_unread(directory: Place) {
+    let (mut seen, mut due) = (HashSet::new(), vec![directory]);
+    while let Some(place) = due.pop() {
+        if !place.note_whole().is_some_and(|path| seen.insert(path)) {
+            continue;
+        }
+        let kustomization = place.is_directory().then(|| read_kustomization(&place).ok().flatten()).flatten();
+        let mut nodes = Vec::from_iter(&kustomization);
+        while let Some(node) = nodes.pop() {
+            nodes.extend(node.items().iter().chain(node.fields().map(|(_, child)| child)));
+            // A generator's file may be written `KEY=PATH`.
+            let path = node.as_str().filter(|text| !text.contains('\n')).and_then(|text| text.rsplit('=').next());
+            due.extend(path.map(|path| place.join(path)));
+        }
+    }
 }
 
 /// A kustomization for a directory that has none: its YAML files at any depth, and each subdirectory that has one.

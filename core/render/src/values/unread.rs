@@ -3,6 +3,7 @@
 //! The renderers note each scalar that they read. That misses what only a branch not taken would read, and a map or
 //! list of which only the size or keys matter, so a value is also spared if the package's text gives it a use.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
@@ -93,13 +94,18 @@ impl<'a> Usage<'a> {
         if is_disabled || self.switched_off.iter().any(|path| path == parent) {
             return;
         }
+        // An empty map has no scalar to note, so it counts as read if something beside it was.
+        let has_read =
+            LazyCell::new(|| any_leaf(given, &|leaf| self.read.contains(&self.sources.written_at(leaf.origin))));
+        let is_part_of_what_is_read =
+            |node: &Node| node.as_map().is_some_and(|map| map.is_empty()) && !self.is_member(parent) && *has_read;
         for entry in given.as_map().into_iter().flat_map(|map| map.entries()).filter(|entry| !entry.node.is_null()) {
             let (key, node, path) = (entry.key.as_str(), &entry.node, child_path(parent, &entry.key));
             let is_read = any_leaf(node, &|leaf| self.read.contains(&self.sources.written_at(leaf.origin)));
             let is_declared = || any_leaf(&settled[key], &|leaf| self.has_default(leaf.origin));
             if self.is_member(&path) || node.fields().next().is_some() && (is_read || is_declared()) {
                 self.search(&path, node, &settled[key], found);
-            } else if !is_read {
+            } else if !is_read && !is_part_of_what_is_read(node) {
                 let (at, is_collection) =
                     (node.origin.or(entry.key_origin), node.as_map().is_some() || node.as_seq().is_some());
                 found.push(Unread { at, is_declared: is_declared(), is_collection, path, key });

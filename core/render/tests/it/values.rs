@@ -124,3 +124,12 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn an_empty_map_in_a_value_that_is_printed_counts_as_read() {
+    let template = "{apiVersion: v1, kind: ConfigMap, metadata: {name: x}, data: {s: {{ toYaml .Values.s | quote }}}}";
+    let chart = [("Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}"), ("templates/a.yaml", template)];
+    let values = vec![file("mine.yaml", "{s: {type: A, extra: {}}, stray: {}}")];
+    let (_, warnings) = attempt(crate::files("app", &chart), &Inputs { values, ..inputs() }).unwrap();
+    assert!(warnings.contains("`stray`") && !warnings.contains("`s.extra`"), "{warnings}");
+}

@@ -12,6 +12,7 @@ use super::kustomize::kustomize;
 use crate::fields::{given, is_on, scalar_text, unsupported};
 use crate::files::{Place, Snapshot};
 use crate::job::{Job, Output};
+use crate::kustomize::note_unread;
 use crate::{Result, packages};
 
 struct Application<'a> {
@@ -29,6 +30,32 @@ pub(crate) fn application(job: &Job, object: &Node) -> Result<Output> {
     if sources[0].is_null() {
         return Err(unsupported("an Application without a `source`", spec));
     }
+    apply(job, object, sources).inspect_err(|_| note_inputs(job, sources))
+}
+
+/// For an Application that has failed before it could read all its inputs: counts as read what its sources name.
+fn note_inputs(job: &Job, sources: &[Node]) {
+    let files_of = |source: &Node| git_source(job, &source["repoURL"], &source["targetRevision"]).ok();
+    for source in sources {
+        let top = source["path"].as_str().and_then(|_| files_of(source));
+        let directory = top.as_ref().map(|top| top.join(source["path"].text()));
+        let parameters = source["helm"]["fileParameters"].items().iter().map(|parameter| &parameter["path"]);
+        let lists = [&source["helm"]["valueFiles"], &source["kustomize"]["components"]];
+        for path in lists.into_iter().flat_map(Node::items).chain(parameters).map(Node::text) {
+            let place = match path.strip_prefix('$').and_then(|it| it.split_once('/')) {
+                Some((name, rest)) => {
+                    sources.iter().find(|it| it["ref"].text() == name).and_then(files_of).map(|top| top.join(rest))
+                }
+                None => if path.starts_with('/') { &top } else { &directory }.as_ref().map(|start| start.join(path)),
+            };
+            place.into_iter().for_each(note_unread);
+        }
+        directory.into_iter().for_each(note_unread);
+    }
+}
+
+fn apply(job: &Job, object: &Node, sources: &[Node]) -> Result<Output> {
+    let spec = &object["spec"];
     let mut named = HashMap::new();
     for source in sources {
         if let Some(name) = given(&source["ref"]) {

@@ -10,7 +10,7 @@ use crate::Result;
 use crate::fields::{given, is_on};
 use crate::files::Place;
 use crate::job::{Job, Output};
-use crate::kustomize::{append, build, list_resources, read_kustomization};
+use crate::kustomize::{append, build, list_resources, note_unread, read_kustomization};
 
 /// What Flux leaves out of a source that has no `ignore` of its own, as far as it can be YAML.
 const IGNORED: &str = ".github/\n.circleci/\n.travis.yml\n.gitlab-ci.yml\nappveyor.yml\n.drone.yml\ncloudbuild.yaml\n\
@@ -18,6 +18,18 @@ const IGNORED: &str = ".github/\n.circleci/\n.travis.yml\n.gitlab-ci.yml\nappvey
 
 pub(crate) fn kustomization(job: &Job, object: &Node) -> Result<Output> {
     let spec = &object["spec"];
+    apply(job, spec).inspect_err(|_| {
+        let source = find_source(job, &spec["sourceRef"], job.namespace);
+        let Ok(top) = source.and_then(|source| files_of(job, &source, spec["sourceRef"]["name"].text())) else {
+            return;
+        };
+        let directory = top.join(spec["path"].text());
+        spec["components"].items().iter().for_each(|component| note_unread(directory.join(component.text())));
+        note_unread(directory);
+    })
+}
+
+fn apply(job: &Job, spec: &Node) -> Result<Output> {
     let (source, variables) =
         (find_source(job, &spec["sourceRef"], job.namespace)?, variables(job, &spec["postBuild"])?);
     let top = files_of(job, &source, spec["sourceRef"]["name"].text())?;

@@ -19,6 +19,44 @@ fn each_side_of_a_helmfile_has_its_own_chart() {
 }
 
 #[test]
+fn an_edit_to_what_a_failed_release_never_got_to_read_counts_as_a_change() {
+    let application = |sources: &str| {
+        format!(
+            "{{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {{name: a}}, spec: {{sources: [{sources}]}}}}"
+        )
+    };
+    let plugin = "{repoURL: here, path: apps, plugin: {name: p}}";
+    let values = "{repoURL: here, path: absent, helm: {valueFiles: [$v/shared/map.yaml]}}, {repoURL: here, ref: v}";
+    let flux = "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: a}, \
+                spec: {path: apps, sourceRef: {kind: GitRepository, name: flux-system}}}";
+    for declaration in [application(plugin), application(values), flux.to_owned()] {
+        let desk = Desk::offline();
+        desk.write("cluster/a.yaml", &declaration);
+        desk.write("apps/kustomization.yaml", "resources: [absent.yaml, ../shared]");
+        desk.write("shared/kustomization.yaml", "resources: [map.yaml]");
+        desk.write("shared/map.yaml", MAP);
+        desk.write("other/map.yaml", MAP);
+        commit(&desk);
+        let compare = format!("{COMPARE} --root . --detailed-exitcode");
+        edit(&desk, "other/map.yaml", "linked", "edited");
+        desk.run(&compare);
+        edit(&desk, "shared/map.yaml", "linked", "edited");
+        desk.exits(2, &compare).has(&["The edit reaches what could not be compared"]);
+    }
+}
+
+#[test]
+fn objects_of_one_name_are_told_apart_by_their_namespaces() {
+    let desk = Desk::offline();
+    commit(&desk);
+    let map = |namespace: &str| MAP.replace("linked", &format!("same, namespace: {namespace}"));
+    desk.write("cluster/maps.yaml", format!("{}\n---\n{}", map("east"), map("west")));
+    let said = desk.run(COMPARE);
+    let added: Vec<&str> = said.stdout.lines().filter(|line| line.starts_with("+ added")).collect();
+    assert!(added.len() == 2 && added[0].contains("east") && added[1].contains("west"), "{}", said.stdout);
+}
+
+#[test]
 fn releases_of_one_name_in_two_clusters_are_both_followed() {
     let desk = repository(Desk::offline());
     let text = std::fs::read_to_string(desk.path("cluster/apps.yaml")).unwrap();
