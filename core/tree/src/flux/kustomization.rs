@@ -18,29 +18,24 @@ const IGNORED: &str = ".github/\n.circleci/\n.travis.yml\n.gitlab-ci.yml\nappvey
 
 pub(crate) fn kustomization(job: &Job, object: &Node) -> Result<Output> {
     let spec = &object["spec"];
-    apply(job, spec).inspect_err(|_| {
-        let source = find_source(job, &spec["sourceRef"], job.namespace);
-        let Ok(top) = source.and_then(|source| files_of(job, &source, spec["sourceRef"]["name"].text())) else {
-            return;
-        };
-        let directory = top.join(spec["path"].text());
+    let source = find_source(job, &spec["sourceRef"], job.namespace)?;
+    let top = files_of(job, &source, spec["sourceRef"]["name"].text())?;
+    let directory = top.join(spec["path"].text());
+    apply(job, spec, &source, top, &directory).inspect_err(|_| {
         spec["components"].items().iter().for_each(|component| note_unread(directory.join(component.text())));
-        note_unread(directory);
+        note_unread(directory.clone());
     })
 }
 
-fn apply(job: &Job, spec: &Node) -> Result<Output> {
-    let (source, variables) =
-        (find_source(job, &spec["sourceRef"], job.namespace)?, variables(job, &spec["postBuild"])?);
-    let top = files_of(job, &source, spec["sourceRef"]["name"].text())?;
-    let directory = top.join(spec["path"].text());
+fn apply(job: &Job, spec: &Node, source: &Node, top: Place, directory: &Place) -> Result<Output> {
+    let variables = variables(job, &spec["postBuild"])?;
     if !directory.is_directory() {
         return Err(
             Diagnostic::error(format!("its source has no directory `{}`", spec["path"].text())).at(spec["path"].origin)
         );
     }
-    let own = read_kustomization(&directory)?;
-    let mut edited = own.clone().map_or_else(|| list_unignored(&top, &directory, &source), Ok)?;
+    let own = read_kustomization(directory)?;
+    let mut edited = own.clone().map_or_else(|| list_unignored(&top, directory, source), Ok)?;
     // Flux adds this so that Kustomize does not refuse the file as empty, and so it annotates what the file generates.
     if edited["resources"].items().is_empty() {
         edited.set(&["buildMetadata"], vec![Node::from("originAnnotations")]);
@@ -54,7 +49,7 @@ fn apply(job: &Job, spec: &Node) -> Result<Output> {
     append(&mut edited, "patches", spec["patches"].items(), false);
     append(&mut edited, "images", spec["images"].items(), true);
 
-    let mut objects = build(job, &directory, Some(&edited).filter(|it| Some(*it) != own.as_ref()))?;
+    let mut objects = build(job, directory, Some(&edited).filter(|it| Some(*it) != own.as_ref()))?;
     substitute_all(job, &mut objects, &variables)?;
     add_common_metadata(&mut objects, spec);
     Ok(Output { objects, namespace: given(&spec["targetNamespace"]).unwrap_or_default().to_owned(), home: Some(top) })

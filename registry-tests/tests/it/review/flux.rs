@@ -44,6 +44,18 @@ pub(super) fn repository(desk: Desk) -> Desk {
 }
 
 #[test]
+fn an_optional_source_of_variables_may_be_missing() {
+    let desk = repository(Desk::offline());
+    edit(
+        &desk,
+        "cluster/apps.yaml",
+        "name: settings}",
+        "name: settings}, {kind: Secret, name: absent, optional: true}",
+    );
+    desk.run("pkg render ./cluster --follow").has(&["image: web:stable"]);
+}
+
+#[test]
 fn from_the_root_a_release_is_followed_as_its_kustomization_deploys_it() {
     let desk = repository(Desk::offline());
     let rendered = desk.run("pkg render . --follow --only Deployment");
