@@ -9,7 +9,7 @@ use pkg_document::{Diagnostic, FileSet, Node, Severity, Source, Sources, yaml};
 use pkg_fetch::Fetcher;
 use pkg_render::{Kind, Package};
 use pkg_report::{Located, Result};
-use pkg_version::Version;
+use pkg_versions::Version;
 use serde::Serialize;
 use serde_json::{Value, json};
 

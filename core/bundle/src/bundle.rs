@@ -10,7 +10,7 @@ use bytes::Bytes;
 use flate2::GzBuilder;
 use flate2::bufread::GzDecoder;
 use pkg_document::{Diagnostic, FileSet, Sources, yaml};
-use pkg_version::Version;
+use pkg_versions::Version;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 

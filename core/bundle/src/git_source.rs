@@ -3,7 +3,7 @@
 use std::fmt;
 
 use pkg_document::{Diagnostic, without_userinfo};
-use pkg_version::Range;
+use pkg_versions::Range;
 
 use crate::Result;
 use crate::urls::check_url;

@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use pkg_document::Diagnostic;
-use pkg_version::{Range, Version};
+use pkg_versions::{Range, Version};
 
 use crate::location::{check_name, check_tag};
 use crate::urls::{check_url, without_secrets};

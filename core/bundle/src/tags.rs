@@ -1,6 +1,6 @@
 //! Which tags are versions. Registries and Git follow the same rules.
 
-use pkg_version::Version;
+use pkg_versions::Version;
 
 /// A tag is a version if it has all three numbers, so `1.2` and `20240101` are not. A registry's tag has `_` for `+`.
 pub(crate) fn version_of(tag: &str) -> Option<Version> {

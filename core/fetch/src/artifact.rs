@@ -6,7 +6,7 @@ use async_recursion::async_recursion as boxed;
 use pkg_bundle::{Reference, Selector};
 use pkg_document::{Diagnostic, Sources};
 use pkg_spec::{CARVEL, CHART};
-use pkg_version::Version;
+use pkg_versions::Version;
 
 use crate::Fetcher;
 use crate::carvel::{carvel_repository, fetch_carvel_package, relocate};

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use pkg_document::yaml::{self, scalar};
 use pkg_document::{Budget, Diagnostic, FileSet, Node, Origin, Sources, parse_in_parallel};
 use pkg_gotemplate::File;
-use pkg_version::{Range, Version};
+use pkg_versions::{Range, Version};
 
 use crate::archive::{self, MAX_UNPACKED};
 use crate::{Ignore, Result};

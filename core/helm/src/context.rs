@@ -2,7 +2,7 @@
 
 use pkg_document::{Diagnostic, Node};
 use pkg_gotemplate::{Object, Record, Shape, Value};
-use pkg_version::{Range, Version};
+use pkg_versions::{Range, Version};
 
 use crate::chart::scalar_text;
 use crate::dependencies::Instance;

@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use pkg_document::{Diagnostic, FileSet, Node};
-use pkg_version::{Range, Version};
+use pkg_versions::{Range, Version};
 
 use crate::expand::Scope;
 use crate::merge::either;

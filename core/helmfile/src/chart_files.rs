@@ -144,5 +144,5 @@ impl Loader<'_> {
 
 fn is_archive_of(path: &str, chart: &str) -> bool {
     let version = || path.strip_prefix("charts/")?.strip_prefix(chart)?.strip_prefix('-')?.strip_suffix(".tgz");
-    version().is_some_and(|version| pkg_version::Version::parse(version).is_ok())
+    version().is_some_and(|version| pkg_versions::Version::parse(version).is_ok())
 }

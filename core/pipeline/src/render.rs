@@ -124,7 +124,7 @@ pub fn checked_manifest(
 
 /// An empty version is a chart's default.
 fn check_kube_version(text: &str) -> Result<(), Diagnostic> {
-    if text.is_empty() || pkg_version::Version::of_kubernetes(text).is_ok() {
+    if text.is_empty() || pkg_versions::Version::of_kubernetes(text).is_ok() {
         return Ok(());
     }
     let error = Diagnostic::error(format!("`{text}` is not a version of Kubernetes"));

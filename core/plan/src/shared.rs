@@ -2,7 +2,7 @@
 
 use pkg_document::{Diagnostic, Node, Remedy};
 use pkg_resource::ObjectId;
-use pkg_version::Version;
+use pkg_versions::Version;
 
 use crate::release::marking_tool;
 use crate::{Observed, PlanInput, ReleaseId};

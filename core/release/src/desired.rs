@@ -218,7 +218,7 @@ async fn fetch_next(
 }
 
 fn major(package: &PackageVersion) -> Option<u64> {
-    pkg_version::Version::parse(&package.version).ok().map(|version| version.major())
+    pkg_versions::Version::parse(&package.version).ok().map(|version| version.major())
 }
 
 /// Why an upgrade that names no package cannot go on from a revision that Helm made.

@@ -8,7 +8,7 @@ use pkg_document::{Diagnostic, Sources};
 use pkg_plan::{Manifest, Operation};
 use pkg_report::PackageVersion;
 use pkg_resource::Resource;
-use pkg_version::Version;
+use pkg_versions::Version;
 
 /// An error if a range that admits the deployed version now gives a lower one, because that version has left its source.
 pub(crate) fn refuse_downgrade(

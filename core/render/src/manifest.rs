@@ -1,7 +1,7 @@
 //! Reads `package.yaml`, strictly.
 
 use pkg_document::{Diagnostic, FileSet, Node, Origin, Sources, yaml};
-use pkg_version::{Range, Version};
+use pkg_versions::{Range, Version};
 
 use crate::Metadata;
 use crate::listed::{ListedSource, list};

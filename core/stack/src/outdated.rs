@@ -8,7 +8,7 @@ use pkg_fetch::{all_versions, locate, with_credentials};
 use pkg_release::{Connector, Session};
 use pkg_report::{Event, Located, ReleaseName, Result};
 use pkg_spec::Inputs;
-use pkg_version::{Range, Version};
+use pkg_versions::{Range, Version};
 use serde::Serialize;
 
 use crate::StackOptions;

@@ -1,6 +1,6 @@
 //! Versions and ranges, one on each line. Most lines are both.
 
-use pkg_version::{Range, Version};
+use pkg_versions::{Range, Version};
 
 /// The checks take every triple.
 const LINES: usize = 12;

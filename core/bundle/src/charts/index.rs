@@ -3,7 +3,7 @@
 //! A line is the chart's name, a tab and JSON. A chart's lines are together, highest version first.
 
 use pkg_document::{Diagnostic, Source};
-use pkg_version::{Range, Version};
+use pkg_versions::{Range, Version};
 use serde::{Deserialize, Serialize};
 
 use super::parse::parse;

@@ -6,7 +6,7 @@ mod parse;
 use async_recursion::async_recursion as boxed;
 use pkg_document::{Diagnostic, ErrorKind, Remedy};
 use pkg_net::is_loopback;
-use pkg_version::{Range, Version};
+use pkg_versions::{Range, Version};
 use reqwest::header::{AUTHORIZATION, ETAG, HeaderValue, IF_NONE_MATCH};
 use reqwest::{StatusCode, Url};
 

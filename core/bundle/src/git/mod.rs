@@ -12,7 +12,7 @@ mod tree;
 
 use async_recursion::async_recursion as boxed;
 use pkg_document::{Diagnostic, FileSet};
-use pkg_version::Range;
+use pkg_versions::Range;
 use serde::{Deserialize, Serialize};
 
 pub use self::external::External;

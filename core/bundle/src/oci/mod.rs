@@ -17,7 +17,7 @@ mod verify;
 use async_recursion::async_recursion as boxed;
 use bytes::Bytes;
 use pkg_document::{Diagnostic, some_of};
-use pkg_version::{Range, Version};
+use pkg_versions::{Range, Version};
 use reqwest::Url;
 
 pub(crate) use self::attach::{attachment_tag, media_type_of};

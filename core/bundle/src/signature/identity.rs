@@ -4,7 +4,7 @@
 //! write those could pass an old signed version off as the newest, or one signed package as another.
 
 use pkg_document::{Diagnostic, Sources, yaml};
-use pkg_version::Version;
+use pkg_versions::Version;
 
 use crate::{Artifact, Package, Result};
 

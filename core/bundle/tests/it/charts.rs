@@ -1,7 +1,7 @@
 //! Reading a chart repository's index.
 
 use pkg_bundle::ChartIndex;
-use pkg_version::Range;
+use pkg_versions::Range;
 use proptest::prelude::*;
 
 use crate::{fails, seeded};
@@ -72,7 +72,7 @@ proptest! {
     #[test]
     fn a_mangled_index_yields_only_versions(start in 0..INDEX.len(), length in 0..40usize, noise in r"[\[\]{}:, \n*&a?-]{0,4}") {
         if let Ok(index) = parse(&format!("{}{noise}{}", &INDEX[..start], &INDEX[(start + length).min(INDEX.len())..])) {
-            prop_assert!(index.search("").iter().all(|entry| entry.version.parse::<pkg_version::Version>().is_ok()));
+            prop_assert!(index.search("").iter().all(|entry| entry.version.parse::<pkg_versions::Version>().is_ok()));
         }
     }
 }

@@ -6,7 +6,7 @@ use pkg_report::PackageVersion;
 use pkg_resource::ObjectId;
 use pkg_spec::RepoKind;
 use pkg_spec::carvel::{Carvel, EXTENSION, kind, name, shape};
-use pkg_version::Version;
+use pkg_versions::Version;
 use serde_json::json;
 
 use super::Installed;

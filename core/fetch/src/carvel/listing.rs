@@ -8,7 +8,7 @@ use pkg_render::carvel::pin_images;
 use pkg_resource::flatten_lists;
 use pkg_spec::bundle_reference;
 use pkg_spec::carvel::{kind, name, shape};
-use pkg_version::{Range, Version};
+use pkg_versions::{Range, Version};
 
 use super::store::Store;
 use crate::Fetcher;

@@ -1,6 +1,6 @@
 //! Semantic versions.
 
-use pkg_version::{Range, Version};
+use pkg_versions::{Range, Version};
 
 use super::{Function, derives, ok, passes};
 use crate::{Object, Result, Value, fail, foreign};

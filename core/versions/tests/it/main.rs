@@ -1,6 +1,6 @@
 //! Versions and ranges, by example and by property.
 
-use pkg_version::{Range, Version};
+use pkg_versions::{Range, Version};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
