@@ -1,12 +1,10 @@
 //! What all resources' tasks share.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 
-use kube::api::{Api, DynamicObject, ListParams};
-use kube::runtime::reflector::store::Writer;
-use kube::runtime::reflector::{ObjectRef, Store};
+use pkg_deploy::{Cluster, Resources};
 use pkg_release::{Connector, Session};
 use pkg_report::Events;
 use pkg_worker::{Isolation, Renderer};
@@ -18,17 +16,18 @@ use crate::concurrency::ConcurrencyLimit;
 use crate::key::{Key, Kind};
 use crate::log::Entry;
 use crate::metrics::Metrics;
+use crate::resource::Resource;
+use crate::store::Store;
 use crate::trigger::Triggers;
 use crate::watches::Watches;
-use crate::{Options, Result, cannot, code, failure, locked};
+use crate::{Options, Result, cannot, failure, locked};
 
 pub(crate) struct Controller {
     pub(crate) connector: Connector,
     /// With the controller's own rights.
-    pub(crate) client: kube::Client,
+    pub(crate) cluster: Cluster,
     pub(crate) options: Options,
-    stores: HashMap<Kind, Store<DynamicObject>>,
-    pub(crate) writers: Mutex<Vec<(Kind, Writer<DynamicObject>)>>,
+    pub(crate) stores: HashMap<Kind, Store>,
     pub(crate) triggers: Arc<Triggers>,
     pub(crate) watches: Arc<Watches>,
     pub(crate) concurrency: ConcurrencyLimit,
@@ -46,15 +45,14 @@ impl Controller {
     pub(crate) async fn new(connector: Connector, options: Options) -> Result<Arc<Self>> {
         let carvel = [Kind::PackageInstall, Kind::App, Kind::PackageRepository, Kind::Package];
         let kinds = [Kind::Release].into_iter().chain(carvel.into_iter().filter(|_| options.carvel.is_some()));
-        let writers: Vec<_> = kinds.map(|kind| (kind, Writer::new(kind.resource()))).collect();
-        let client = connector.session().await?.cluster.transport();
+        let stores = kinds.map(|kind| (kind, Store::default())).collect();
+        let cluster = connector.session().await?.cluster;
         let triggers = Arc::new(Triggers::default());
         Ok(Arc::new(Self {
             connector,
-            watches: Watches::new(client.clone(), triggers.clone(), &options),
-            client,
-            stores: writers.iter().map(|(kind, writer)| (*kind, writer.as_reader())).collect(),
-            writers: writers.into(),
+            watches: Watches::new(cluster.clone(), triggers.clone(), &options),
+            cluster,
+            stores,
             triggers,
             concurrency: ConcurrencyLimit::new(options.concurrency, options.namespace.is_none()),
             renders: ConcurrencyLimit::new(options.renders, options.namespace.is_none()),
@@ -83,30 +81,26 @@ impl Controller {
         Renderer::Process(Isolation { memory, time, queues: self.renders.queues(namespace).into() })
     }
 
-    pub(crate) fn api(&self, kind: Kind, namespace: Option<&str>) -> Api<DynamicObject> {
-        match namespace {
-            Some(namespace) => Api::namespaced_with(self.client.clone(), namespace, &kind.resource()),
-            None => Api::all_with(self.client.clone(), &kind.resource()),
-        }
+    pub(crate) fn api(&self, kind: Kind, namespace: Option<&str>) -> Resources {
+        kind.resources(&self.cluster, namespace)
     }
 
     /// A resource as the watch last saw it, if it is this controller's.
-    pub(crate) fn get(&self, key: &Key) -> Option<Arc<DynamicObject>> {
-        self.stores.get(&key.kind)?.get(&ObjectRef::new_with(&key.name, key.kind.resource()).within(&key.namespace))
+    pub(crate) fn get(&self, key: &Key) -> Option<Arc<Resource>> {
+        self.stores.get(&key.kind)?.get(key)
     }
 
-    pub(crate) async fn all(&self, kind: Kind) -> Vec<Arc<DynamicObject>> {
+    pub(crate) async fn all(&self, kind: Kind) -> Vec<Arc<Resource>> {
         let Some(store) = self.stores.get(&kind) else { return Vec::new() };
-        _ = store.wait_until_ready().await;
-        store.state()
+        store.first_list().await;
+        store.all()
     }
 
     pub(crate) async fn check_access(&self) -> Result {
         for kind in self.stores.keys() {
-            let listed =
-                self.api(*kind, self.options.namespace.as_deref()).list_metadata(&ListParams::default().limit(1)).await;
+            let listed = self.api(*kind, self.options.namespace.as_deref()).try_listing().await;
             let flag = if *kind == Kind::Release { "" } else { " --carvel" };
-            listed.map_err(|error| match code(&error) {
+            listed.map_err(|error| match error.code() {
                 404 => failure(
                     format!("the cluster has no kind {kind:?}"),
                     Some(&format!("define it: `pkg controller --print-crds{flag} | kubectl apply --server-side -f -`")),
@@ -119,8 +113,8 @@ impl Controller {
     }
 
     /// As [`Controller::all`], without waiting for the first list.
-    pub(crate) fn known(&self, kind: Kind) -> Vec<Arc<DynamicObject>> {
-        self.stores.get(&kind).map(Store::state).unwrap_or_default()
+    pub(crate) fn known(&self, kind: Kind) -> Vec<Arc<Resource>> {
+        self.stores.get(&kind).map(Store::all).unwrap_or_default()
     }
 
     /// Forgets a resource, unless it has come back. Returns whether it did.

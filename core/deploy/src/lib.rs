@@ -23,7 +23,9 @@ mod settings;
 mod survey;
 mod takeover;
 
-pub use cluster::{Cluster, ClusterOverrides, Connection, SharedLists};
+pub use cluster::{
+    Change, Cluster, ClusterOverrides, Connection, Error as RequestError, Query, Resources, SharedLists,
+};
 pub use diagnose::{PodStatus, SourceMap};
 pub use drift::{plan_put_back, put_back};
 pub use health::{Health, ObjectStatus, health, owners};

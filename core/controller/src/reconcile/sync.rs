@@ -135,7 +135,7 @@ impl Reconcile<'_> {
                 names.clone(),
             ));
         }
-        self.controller.watches.watch(self.key, Purpose::Inputs, wanted, (&session.account, &session.client)).await;
+        self.controller.watches.watch(self.key, Purpose::Inputs, wanted, (&session.account, session.cluster())).await;
     }
 
     /// Lists the objects outside the namespace in the status, because the record is deleted with the namespace.
@@ -148,6 +148,6 @@ impl Reconcile<'_> {
     async fn watch_objects(&mut self, session: &ReleaseSession, plan: &CheckedPlan) {
         self.note_objects_elsewhere(plan, false);
         let wanted: Vec<_> = plan.collections().into_iter().map(|collection| (collection, Vec::new())).collect();
-        self.controller.watches.watch(self.key, Purpose::Objects, wanted, (&session.account, &session.client)).await;
+        self.controller.watches.watch(self.key, Purpose::Objects, wanted, (&session.account, session.cluster())).await;
     }
 }

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::{Call, Cluster, Error};
 
-const PAGE: &str = "1000";
+const PAGE_SIZE: usize = 1000;
 const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
 pub(super) fn escape(text: &str) -> impl std::fmt::Display {
@@ -28,10 +28,32 @@ pub(crate) struct Address {
 
 /// Which objects of a collection to list.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Query<'a> {
-    pub(crate) labels: &'a str,
-    pub(crate) fields: &'a str,
-    pub(crate) metadata_only: bool,
+pub struct Query<'a> {
+    pub labels: &'a str,
+    pub fields: &'a str,
+    pub metadata_only: bool,
+}
+
+/// One answer to a list.
+pub(super) struct Page {
+    pub(super) objects: Vec<Node>,
+    /// The token of the next page, which is empty on the last.
+    pub(super) next: String,
+    /// The resource version from which a watch misses nothing.
+    pub(super) version: String,
+}
+
+impl Page {
+    pub(super) fn of(mut answer: Node, address: &Address) -> Self {
+        let mut objects = answer.get_mut("items").and_then(Node::as_seq_mut).map(std::mem::take).unwrap_or_default();
+        // The items of a built-in kind's list do not say what they are.
+        for object in &mut objects {
+            object.set(&["apiVersion"], address.api_version.clone());
+            object.set(&["kind"], address.kind.clone());
+        }
+        let field = |name: &str| answer["metadata"][name].text().to_owned();
+        Self { objects, next: field("continue"), version: field("resourceVersion") }
+    }
 }
 
 impl Address {
@@ -61,6 +83,15 @@ impl Address {
 
     pub(crate) fn get(&self, name: &str) -> Call {
         Call::get(self.path_of(name))
+    }
+
+    /// Asks for the page that `token` names, or for the first if that is empty.
+    pub(super) fn page(&self, query: Query<'_>, size: usize, token: &str) -> Call {
+        let first = Call::get(&*self.path).query("limit", &size.to_string());
+        let parameters = [("labelSelector", query.labels), ("fieldSelector", query.fields), ("continue", token)];
+        let given = parameters.into_iter().filter(|(_, value)| !value.is_empty());
+        let call = given.fold(first, |call, (key, value)| call.query(key, value));
+        if query.metadata_only { call.accept(METADATA_ONLY) } else { call }
     }
 
     pub(crate) fn list_named(&self, name: &str) -> Call {
@@ -112,23 +143,10 @@ impl Cluster {
         let mut objects = Vec::new();
         let mut next = String::new();
         loop {
-            let parameters = [
-                ("limit", PAGE),
-                ("labelSelector", query.labels),
-                ("fieldSelector", query.fields),
-                ("continue", &next),
-            ];
-            let given = parameters.into_iter().filter(|(_, value)| !value.is_empty());
-            let call = given.fold(Call::get(&*address.path), |call, (key, value)| call.query(key, value));
-            let call = if query.metadata_only { call.accept(METADATA_ONLY) } else { call };
-            let Some(mut page) = self.find(call).await? else { return Ok(objects) };
-            for mut object in page.get_mut("items").and_then(Node::as_seq_mut).map(std::mem::take).unwrap_or_default() {
-                // The items of a built-in kind's list do not say what they are.
-                object.set(&["apiVersion"], address.api_version.clone());
-                object.set(&["kind"], address.kind.clone());
-                objects.push(object);
-            }
-            next = page["metadata"]["continue"].text().to_owned();
+            let Some(answer) = self.find(address.page(query, PAGE_SIZE, &next)).await? else { return Ok(objects) };
+            let page = Page::of(answer, address);
+            objects.extend(page.objects);
+            next = page.next;
             if next.is_empty() {
                 return Ok(objects);
             }
