@@ -54,7 +54,7 @@ fn is_named(files: &FileSet, name: &str) -> bool {
     lines.any(|line| find(line, b".Files").is_some() && forms.iter().any(|form| find(line, form.as_bytes()).is_some()))
 }
 
-fn read_ignore(path: &Path) -> Result<Ignore, Diagnostic> {
+pub(crate) fn read_ignore(path: &Path) -> Result<Ignore, Diagnostic> {
     if !path.is_file() {
         return Ok(Ignore::default());
     }

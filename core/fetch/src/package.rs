@@ -42,7 +42,7 @@ pub async fn fetch(fetcher: &Fetcher, sources: &Arc<Sources>, reference: &Refere
     }
 }
 
-fn read_file(sources: &Sources, path: &Path, reference: &Reference) -> Result<Fetched, Diagnostic> {
+pub(crate) fn read_file(sources: &Sources, path: &Path, reference: &Reference) -> Result<Fetched, Diagnostic> {
     let name = base_name(path);
     if let Some((unversioned, _)) =
         path.to_string_lossy().rsplit_once('@').filter(|(it, _)| !path.exists() && Path::new(it).exists())

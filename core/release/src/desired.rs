@@ -6,7 +6,8 @@ use pkg_bundle::Selector;
 use pkg_deploy::Record;
 use pkg_document::{Diagnostic, Sources};
 use pkg_fetch::{
-    Fetched, fetch, fetch_carvel_again, fetch_carvel_request, locate, recorded_reference, with_credentials,
+    Fetched, differs_on_disk, fetch, fetch_carvel_again, fetch_carvel_request, locate, recorded_reference,
+    with_credentials,
 };
 use pkg_plan::ReleaseId;
 use pkg_report::PackageVersion;
@@ -183,7 +184,15 @@ async fn fetch_next(
             Diagnostic::from(error).hint(format!("name the package: `pkg upgrade {} PACKAGE`", record.release.name))
         })?
     {
-        return Fetched::of_stored(sources, &archive, &details.label, latest.package.clone(), &details.request.package);
+        let (name, path) = (&record.release.name, &details.request.package);
+        let stored = Fetched::of_stored(sources, &archive, &details.label, latest.package.clone(), path)?;
+        // A record that others may have written does not choose what is read from this machine.
+        if !session.fetcher.is_confined() && session.known_sources.is_none() && differs_on_disk(&stored) {
+            let warning =
+                Diagnostic::warning(format!("{path} differs from the release's copy of it; the copy is used"));
+            session.warn(&[warning.hint(format!("`pkg upgrade {name} {path}` uses it as it is now"))], sources);
+        }
+        return Ok(stored);
     }
     let remembered = record.latest().map(|_| details.request.package.as_str());
     if package.is_none() && remembered == Some("") {

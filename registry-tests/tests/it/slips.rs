@@ -57,6 +57,49 @@ fn an_overlay_is_the_same_with_a_leading_dot() {
 }
 
 #[test]
+fn an_upgrade_that_names_no_package_tells_of_edits_to_its_directory() {
+    let (desk, told) = (Desk::new(), ["./app differs from the release's copy", "`pkg upgrade app ./app`"]);
+    let level = || desk.get("v1", "configmaps/settings")["data"]["level"].clone();
+    desk.package("app", "1.0.0", &[&config_map("settings", json!({"level": "info"}))]);
+    desk.run("pkg install ./app");
+    desk.run("pkg diff app").lacks(&told);
+
+    desk.package("app", "1.0.0", &[&config_map("settings", json!({"level": "debug"}))]);
+    desk.run("pkg diff app").has(&told);
+    desk.run("pkg upgrade app").has(&told);
+    assert_eq!(level(), "info");
+    desk.run("pkg upgrade app ./app").lacks(&told);
+    assert_eq!(level(), "debug");
+
+    desk.write("app/templates/more.yaml", config_map("more", json!({})));
+    desk.run("pkg diff app").has(&told);
+    desk.run("pkg upgrade app ./app");
+    std::fs::remove_file(desk.path("app/templates/more.yaml")).unwrap();
+    desk.run("pkg diff app").has(&told);
+
+    desk.write("app/package.yaml", "{apiVersion: packaging.pkg/v1, kind: Package, name: other, version: 1.0.0}");
+    desk.run("pkg diff app").lacks(&told);
+    std::fs::remove_dir_all(desk.path("app")).unwrap();
+    desk.run("pkg diff app").lacks(&told);
+}
+
+#[test]
+fn a_dependency_that_was_fetched_is_no_edit_to_a_chart() {
+    let desk = Desk::new();
+    desk.write("db/Chart.yaml", "{apiVersion: v2, name: db, version: 1.0.0}");
+    desk.write("db/templates/db.yaml", config_map("db", json!({})));
+    let dependencies = "[{name: db, version: 1.0.0, repository: 'file://../db'}]";
+    desk.write(
+        "app/Chart.yaml",
+        format!("{{apiVersion: v2, name: app, version: 1.0.0, dependencies: {dependencies}}}"),
+    );
+    desk.run("pkg install ./app");
+    desk.run("pkg diff app").lacks(&["differs from"]);
+    desk.write("app/values.yaml", "size: 1");
+    desk.run("pkg diff app").has(&["./app differs from"]);
+}
+
+#[test]
 fn reuse_values_is_refused_with_what_it_would_undo() {
     let desk = Desk::new();
     desk.package("app", "1.0.0", &[&config_map("settings", json!({"level": "info"}))]);

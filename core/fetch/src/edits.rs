@@ -1,0 +1,48 @@
+//! Tells whether a package on disk is still what a release has stored of it.
+
+use std::path::Path;
+
+use pkg_bundle::Reference;
+use pkg_document::{FileSet, Sources};
+use pkg_report::PackageVersion;
+
+use crate::directory::{IGNORE_FILE, read_directory, read_ignore};
+use crate::fetched::{Fetched, base_name};
+use crate::package::read_file;
+
+/// Whether the path that a stored package came from holds that package, with other files. Nothing is fetched, so what
+/// the package takes from outside its directory is not compared.
+pub fn differs_on_disk(stored: &Fetched) -> bool {
+    let Ok(reference) = Reference::parse(&stored.reference) else { return false };
+    let Reference::Path(path) = &reference else { return false };
+    // The path may be relative, and lead to something else from here.
+    let (sources, copy, name) = (Sources::new(), stored.package.files(), &stored.info.name);
+    if path.is_file() {
+        return read_file(&sources, path, &reference)
+            .is_ok_and(|now| now.info.name == *name && differ(path, copy, now.package.files()));
+    }
+    if !copy.paths().any(|file| path.join(file).is_file()) {
+        return false;
+    }
+    let Ok(files) = read_directory(path) else { return false };
+    // A package may not open without the sources that it refers to.
+    differ(path, copy, &files)
+        && !Fetched::new(&sources, files, PackageVersion::default(), &base_name(path), &reference)
+            .is_ok_and(|now| now.info.name != *name)
+}
+
+/// `copy` was completed, which adds hidden files and dependencies, and drops what a chart in a subdirectory ignores.
+fn differ(root: &Path, copy: &FileSet, now: &FileSet) -> bool {
+    let is_hidden = |file: &str| file.split('/').any(|part| part.starts_with('.'));
+    let may_be_added = |file: &str| is_hidden(file) || file.split('/').any(|part| part == "charts");
+    let is_ignored = |file: &str| {
+        file.match_indices('/').any(|(at, _)| {
+            read_ignore(&root.join(&file[..at]).join(IGNORE_FILE)).is_ok_and(|it| it.ignores_file(&file[at + 1..]))
+        })
+    };
+    copy.paths().any(|file| !now.contains(file) && !may_be_added(file))
+        || now.iter().any(|(file, content)| match copy.get(file) {
+            Some(old) => old != content,
+            None => !is_hidden(file) && !is_ignored(file),
+        })
+}
