@@ -279,6 +279,22 @@ impl AllowFlags {
 }
 
 #[derive(Args)]
+pub(crate) struct LockFlag {
+    /// How long the release's lock outlives this process, should it die
+    #[arg(long, default_value = "15s", env = "PKG_LOCK_DURATION", value_parser = duration, value_name = "DURATION")]
+    lock_duration: Duration,
+}
+
+impl LockFlag {
+    /// What every command that takes a release's lock starts from.
+    pub(crate) fn options(&self) -> RunOptions {
+        let mut options = RunOptions::default();
+        options.lock_duration = self.lock_duration;
+        options
+    }
+}
+
+#[derive(Args)]
 #[command(next_help_heading = "The run")]
 pub(crate) struct RunFlags {
     /// Do not ask before changing anything
@@ -307,23 +323,21 @@ pub(crate) struct RunFlags {
     history_max: u16,
     #[arg(skip)]
     pub(crate) keep_history: bool,
-    /// How long the release's lock outlives this process, should it die
-    #[arg(long, default_value = "15s", env = "PKG_LOCK_DURATION", value_parser = duration, value_name = "DURATION")]
-    lock_duration: Duration,
+    #[command(flatten)]
+    lock: LockFlag,
     #[command(flatten)]
     pub(crate) allow: AllowFlags,
 }
 
 impl RunFlags {
     pub(crate) fn options(&self) -> RunOptions {
-        let mut options = RunOptions::default();
+        let mut options = self.lock.options();
         options.timeout = self.timeout;
         options.wait = !self.no_wait;
         options.hooks_wait = self.wait;
         options.rollback_on_failure = self.rollback_on_failure;
         options.history = self.history_max.into();
         options.keep_history = self.keep_history;
-        options.lock_duration = self.lock_duration;
         options
     }
 }

@@ -4,10 +4,11 @@ use std::io::{IsTerminal, stderr, stdin};
 use std::time::Duration;
 
 use clap::Args;
-use pkg_core::{Adoption, RunOptions};
+use pkg_core::Adoption;
 
 use super::{Context, Result};
 use crate::duration;
+use crate::flags::LockFlag;
 use crate::signals::stop_on_signals;
 
 #[derive(Args)]
@@ -36,17 +37,15 @@ pub(crate) struct Adopt {
     /// How many revisions to import; 0 imports all
     #[arg(long, default_value_t = 10, value_name = "COUNT")]
     history_max: u16,
-    /// How long the release's lock outlives this process, should it die
-    #[arg(long, default_value = "15s", env = "PKG_LOCK_DURATION", value_parser = duration, value_name = "DURATION")]
-    lock_duration: Duration,
+    #[command(flatten)]
+    lock: LockFlag,
 }
 
 impl Adopt {
     pub(crate) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
-        let mut options = RunOptions::default();
+        let mut options = self.lock.options();
         options.timeout = self.timeout;
         options.history = self.history_max.into();
-        options.lock_duration = self.lock_duration;
         if self.dry_run {
             let adoption = pkg.preview_adoption(&self.name, &options).await?;
             return terminal.result(&adoption, || describe(&adoption));

@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use clap::Args;
-use pkg_core::{RunOptions, TestLog};
+use pkg_core::TestLog;
 use serde_json::json;
 
 use super::{Context, Result};
 use crate::duration;
+use crate::flags::LockFlag;
 use crate::signals::stop_on_signals;
 
 #[derive(Args)]
@@ -21,11 +22,13 @@ pub(crate) struct Test {
     /// Print the logs of the tests that are Pods, also of those that pass
     #[arg(long)]
     logs: bool,
+    #[command(flatten)]
+    lock: LockFlag,
 }
 
 impl Test {
     pub(crate) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
-        let mut options = RunOptions::default();
+        let mut options = self.lock.options();
         options.timeout = self.timeout;
         stop_on_signals(&options);
         let (outcome, logs) = match self.logs {

@@ -3,11 +3,11 @@
 use std::net::SocketAddr;
 
 use clap::Args;
-use pkg_core::RunOptions;
 use pkg_document::Diagnostic;
 use pkg_web::{Options, Server};
 
 use super::{Context, Result};
+use crate::flags::LockFlag;
 use crate::signals::{asked_to_stop, stop_on_signals};
 
 #[derive(Args)]
@@ -27,13 +27,15 @@ pub(crate) struct Ui {
     /// Offer sync, stop and rollback
     #[arg(long)]
     allow_changes: bool,
+    #[command(flatten)]
+    lock: LockFlag,
 }
 
 impl Ui {
     pub(crate) async fn run(self, Context { pkg, terminal, .. }: &Context<'_>) -> Result {
         let stop = asked_to_stop().map_err(|error| Diagnostic::error(format!("cannot start: {error}")))?;
-        let Self { all_namespaces, listen, allow_changes } = self;
-        let run = RunOptions::default();
+        let Self { all_namespaces, listen, allow_changes, lock } = self;
+        let run = lock.options();
         stop_on_signals(&run);
         let options = Options { listen, all_namespaces, changes: allow_changes.then_some(run) };
         let server = Server::bind(pkg.clone(), options).await?;

@@ -86,6 +86,26 @@ fn tests_run_only_when_asked() {
 }
 
 #[test]
+fn tests_run_under_the_releases_lock_of_the_given_duration() {
+    let mut desk = Desk::new();
+    chart(&desk, "1.0.0", "", &[&showing("1"), &with(config_map("probe", json!({})), "hook", "test")]);
+    desk.run("pkg install ./app");
+    desk.set_variable("PKG_LOCK_DURATION", "47s");
+    let (api, lease) = (desk.api().clone(), desk.namespace().path("coordination.k8s.io/v1", "leases/pkg.release.app"));
+    let (sender, leases) = std::sync::mpsc::channel();
+    let proxy = desk.namespace().proxy(move |seen| {
+        if seen.is_write && seen.path.contains("/configmaps") {
+            _ = sender.send(api.get(&lease));
+        }
+        pkg_registry_tests::Fault::Pass
+    });
+    desk.run(&format!("pkg test app --kubeconfig {}", proxy.kubeconfig().display()));
+    let held = leases.try_recv().expect("the test was not written").expect("the lock was not held");
+    assert_eq!(held["spec"]["leaseDurationSeconds"], 47);
+    assert!(desk.names("coordination.k8s.io/v1", "leases").is_empty());
+}
+
+#[test]
 fn an_object_that_becomes_a_hook_is_not_pruned() {
     let desk = Desk::new();
     let settings = config_map("settings", json!({}));
