@@ -183,6 +183,16 @@ fn an_adoption_survives_each_kill() {
     survives_each_kill(prepare, "pkg adopt app");
 }
 
+#[test]
+fn giving_a_release_back_survives_each_kill() {
+    let prepare = |desk: &Desk| {
+        desk.write("one/Chart.yaml", "{apiVersion: v2, name: one, version: 1.0.0}");
+        desk.run("helm install app ./one");
+        desk.run("pkg adopt app");
+    };
+    survives_each_kill(prepare, "pkg adopt app --undo");
+}
+
 /// The first release has a hook that needs one of its objects, and the second a claim that its owner would take along.
 #[test]
 fn an_uninstall_of_two_releases_survives_each_kill() {

@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use pkg_deploy::{HelmSecrets, Lock, Revision, State};
+use pkg_deploy::{Cluster, HelmSecrets, Lock, Record, Revision, State};
 use pkg_document::{Diagnostic, Node, Sources, yaml};
 use pkg_plan::{NAME_LABEL, NAMESPACE_LABEL};
 use pkg_render::HelmVersion;
@@ -28,13 +28,23 @@ pub async fn give_back(
 ) -> Result<u32> {
     let (cluster, release) = (&session.cluster, session.release_id(name)?);
     cluster.discover().await?;
-    load_current(&session.cluster, &release).await?.latest()?;
+    let found = load_current(cluster, &release).await?;
+    // A run that was killed at its end has left an empty head with chunks, or only its lock.
+    let is_unfinished = already_given(cluster, &found.record).await?.is_some()
+        && (found.record.exists() || Lock::holder(cluster, &release).await.is_some());
+    if !is_unfinished {
+        found.latest()?;
+    }
     if !review() {
         return Err(Diagnostic::error("declined; nothing was changed").into());
     }
     let lock = Lock::acquire(cluster, &release, &holder(), &options.settings()).await?;
     let locked = async {
         let mut current = load_current(&session.cluster, &release).await?;
+        if let Some(revision) = already_given(cluster, &current.record).await? {
+            pkg_deploy::give_back(&lock, &mut current.record, &[], false).await?;
+            return Ok(revision);
+        }
         refuse_managed(session, &current).await?;
         let (secrets, applies) = helms_record(&current, HelmSecrets::load(cluster, &release).await?)?;
         let (request, revision) = (&current.details.request, current.latest()?.number);
@@ -50,6 +60,18 @@ pub async fn give_back(
     outcome
 }
 
+/// Helm's latest revision, if Helm has the release and our record has no revision left.
+async fn already_given(cluster: &Cluster, record: &Record) -> Result<Option<u32>, Diagnostic> {
+    if record.history().next().is_some() {
+        return Ok(None);
+    }
+    Ok(HelmSecrets::load(cluster, &record.release).await?.active.last().map(number))
+}
+
+fn number(secret: &Node) -> u32 {
+    secret["metadata"]["labels"]["version"].text().parse().unwrap_or(0)
+}
+
 /// The Secrets to write, and whether Helm applies the release on the server.
 fn helms_record(current: &CurrentRelease, helms: HelmSecrets) -> Result<(Vec<Node>, bool), Diagnostic> {
     let (latest, release) = (current.latest()?, &current.record.release);
@@ -60,7 +82,6 @@ fn helms_record(current: &CurrentRelease, helms: HelmSecrets) -> Result<(Vec<Nod
         let error = Diagnostic::error(format!("the latest revision of {release} did not succeed"));
         return Err(error.hint("upgrade it or roll it back first"));
     }
-    let number = |secret: &Node| secret["metadata"]["labels"]["version"].text().parse::<u32>().unwrap_or(0);
     let mut secrets = [helms.archived, helms.active].concat();
     secrets.sort_by_key(number);
     let newest = secrets.last().map(decode).transpose()?;
