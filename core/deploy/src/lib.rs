@@ -4,6 +4,7 @@
 
 mod check;
 mod cluster;
+mod crds;
 mod diagnose;
 mod drift;
 mod execute;

@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashSet};
 
 use futures::future::try_join_all;
-use pkg_document::{Diagnostic, Node, Str};
-use pkg_plan::{Action, Manifest, NEEDS_WHAT_IS_CREATED, Plan, PlanInput, Step, is_built_in};
+use pkg_document::{Diagnostic, Str};
+use pkg_plan::{Action, Manifest, NEEDS_WHAT_IS_CREATED, Plan, PlanInput, Step};
 use pkg_resource::ObjectId;
 
 use crate::Cluster;
@@ -46,11 +46,8 @@ pub(crate) async fn put_off_checks(
     if objects.is_empty() {
         return Ok(());
     }
-    let catalog = cluster.catalog();
     let used: HashSet<_> = objects.iter().map(|it| (&it.id().group, &it.id().kind)).collect();
-    let custom = catalog.kinds().filter(|it| !is_built_in(&it.group) && used.contains(&(&it.group, &it.kind)));
-    let crds: Vec<_> = custom.map(|kind| cluster.readable_crd(kind)).collect();
-    let crds: Vec<Node> = try_join_all(crds).await?.into_iter().flatten().collect();
+    let crds = cluster.custom_crds(|it| used.contains(&(&it.group, &it.kind))).await?;
     let conforming = pkg_lint::conforming(&objects, &crds);
     let mut asked = HashSet::new();
     for step in plan.steps.iter_mut().filter(|step| step.needs_check() && conforming.contains(&step.id)) {

@@ -13,7 +13,7 @@ mod table;
 use std::collections::HashSet;
 
 use pkg_document::{Diagnostic, Node, Severity, Sources};
-use pkg_resource::{ObjectId, Resource, Schemas, split_api_version};
+use pkg_resource::{ObjectId, Resource, Schemas};
 
 use custom::Definitions;
 use finding::Site;
@@ -30,12 +30,7 @@ pub fn lint(sources: &Sources, objects: &[&Resource], crds: &[Node], version: Ve
     let mut found = Vec::new();
     for &object in objects {
         let mut site = Site::new(object, version, &mut found);
-        if definitions.check(&mut site) {
-            continue;
-        }
-        if builtin::is_built_in(split_api_version(object.api_version()).0) {
-            builtin::check_object(&mut site);
-            check_repeats(&mut site);
+        if check_schema(&mut site, &mut definitions) {
             continue;
         }
         builtin::check_metadata(&mut site, object.node());
@@ -54,15 +49,8 @@ pub fn conforming<'a>(objects: &[&'a Resource], crds: &[Node]) -> HashSet<&'a Ob
     let mut definitions = Definitions::new(crds.iter());
     let conforms = |object: &&&Resource| {
         let mut found = Vec::new();
-        let mut site = Site::new(object, Version::newest(), &mut found);
-        if !definitions.check(&mut site) {
-            if !builtin::is_built_in(&object.id().group) {
-                return false;
-            }
-            builtin::check_object(&mut site);
-            check_repeats(&mut site);
-        }
-        found.iter().all(|it| it.diagnostic.severity() != Severity::Error && it.rule != Rule::Duplicate)
+        let has_schema = check_schema(&mut Site::new(object, Version::newest(), &mut found), &mut definitions);
+        has_schema && found.iter().all(|it| it.diagnostic.severity() != Severity::Error && it.rule != Rule::Duplicate)
     };
     objects.iter().filter(conforms).map(|object| object.id()).collect()
 }
@@ -77,6 +65,19 @@ pub fn lint_relations(
     let mut found = Vec::new();
     relations::check(objects, is_provided, &mut found);
     finish(sources, objects, found)
+}
+
+/// Checks an object against its CRD or its built-in schema, and tells whether it has either.
+fn check_schema(site: &mut Site<'_>, definitions: &mut Definitions<'_>) -> bool {
+    if definitions.check(site) {
+        return true;
+    }
+    let is_built_in = builtin::is_built_in(&site.object.id().group);
+    if is_built_in {
+        builtin::check_object(site);
+        check_repeats(site);
+    }
+    is_built_in
 }
 
 /// Some of these lists take a repeated key when an object is created, but none when it is applied.

@@ -1,8 +1,11 @@
 //! From an intent to a plan. `pkg diff` stops here, and every change to a release passes through here.
 
+use std::sync::Arc;
+
 use async_recursion::async_recursion as boxed;
+use pkg_document::{Diagnostic, Sources};
 use pkg_report::{Located, Result};
-use pkg_spec::Amendment;
+use pkg_spec::{Amendment, Inputs};
 
 use crate::desired::{controllers_intent, desired_revision};
 use crate::intent::{Intent, IntentKind};
@@ -17,6 +20,18 @@ pub async fn diff(session: &Session, intent: &Intent) -> Result<Plan> {
     let amendment = intent.read_inputs()?;
     let session = &scout::discover(session, intent, Purpose::Diff).await?;
     let plan = plan_discovered(session, intent, &amendment).await?;
+    point_out_unattached(session, &plan.current.record.release, &plan.desired.content, &plan.details).await;
+    Ok(plan)
+}
+
+/// Plans an upgrade from a release's record alone. Unlike [`diff`], it does not follow a `Release` resource, whose source
+/// the session has not checked.
+#[boxed]
+pub async fn diff_recorded(session: &Session, name: &str) -> Result<Plan> {
+    let intent = Intent::upgrade(name, None, Inputs::default(), false);
+    let (sources, amendment) = (intent.new_sources(), intent.read_inputs()?);
+    session.cluster.discover().await?;
+    let plan = plan_desired(session, &sources, &intent, &amendment).await.located(&sources)?;
     point_out_unattached(session, &plan.current.record.release, &plan.desired.content, &plan.details).await;
     Ok(plan)
 }
@@ -36,9 +51,19 @@ pub(crate) async fn plan_discovered(session: &Session, intent: &Intent, amendmen
         let managed = controllers_intent(session, intent).await?;
         let fetcher = if managed.is_some() { session.fetcher.confined() } else { session.fetcher.clone() };
         let (session, intent) = (&Session { fetcher, ..session.clone() }, managed.as_ref().unwrap_or(intent));
-        let (current, desired) = Box::pin(desired_revision(session, &sources, intent, amendment)).await?;
-        let peers = intent.peers(&current.record.release.namespace)?;
-        plan_revision(session, &sources, current, desired, intent.allow, &peers).await
+        plan_desired(session, &sources, intent, amendment).await
     };
     Box::pin(plan).await.located(&sources)
+}
+
+#[boxed]
+async fn plan_desired(
+    session: &Session,
+    sources: &Arc<Sources>,
+    intent: &Intent,
+    amendment: &Amendment,
+) -> Result<Plan, Diagnostic> {
+    let (current, desired) = Box::pin(desired_revision(session, sources, intent, amendment)).await?;
+    let peers = intent.peers(&current.record.release.namespace)?;
+    plan_revision(session, sources, current, desired, intent.allow, &peers).await
 }

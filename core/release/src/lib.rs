@@ -10,7 +10,6 @@ mod current;
 mod deploy;
 mod desired;
 mod diff;
-mod diff_recorded;
 mod expected;
 mod explain;
 mod hook_tests;
@@ -50,8 +49,7 @@ pub use checked_plan::{CheckedPlan, Collection, Failure};
 pub use config::Config;
 pub use deploy::{Outcome, deploy};
 pub use desired::release_of;
-pub use diff::diff;
-pub use diff_recorded::diff_recorded;
+pub use diff::{diff, diff_recorded};
 pub use explain::{explain, explain_value};
 pub use hook_tests::run_tests;
 pub use inspect::{
