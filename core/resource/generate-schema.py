@@ -3,7 +3,7 @@
 
     kubectl get --raw /openapi/v2 > 1.34.json
     ./generate-schema.py merging 1.34.json > src/schema/table.rs
-    ./generate-schema.py fields 1.*.json > ../lint/src/table.txt
+    ./generate-schema.py fields 1.*.json > src/fields.txt
 
 `merging` keeps each kind's scope, and only those fields that lead to a list that merges. `fields` keeps the type of
 every field, and the versions that have it; start those servers with `--runtime-config api/all=true`.

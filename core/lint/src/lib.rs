@@ -8,7 +8,7 @@ mod custom;
 mod finding;
 mod relations;
 mod scalars;
-mod table;
+mod version;
 
 use std::collections::HashSet;
 
@@ -18,7 +18,7 @@ use pkg_resource::{ObjectId, Resource, Schemas};
 use custom::Definitions;
 use finding::Site;
 pub use finding::{Finding, Rule};
-pub use table::Version;
+pub use version::Version;
 
 /// How many findings one call gives. Errors are kept first.
 const MAX_FINDINGS: usize = 1000;

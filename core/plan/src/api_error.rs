@@ -1,7 +1,7 @@
 //! An error response of the API server, and what it means for a plan.
 
 use pkg_document::{Diagnostic, Node, Origin, Remedy};
-use pkg_resource::{ObjectId, Path, Segment, is_quantity};
+use pkg_resource::{MUST_BE_QUANTITY, ObjectId, Path, Segment, is_quantity, is_quantity_field};
 
 use crate::Redactor;
 
@@ -116,7 +116,7 @@ impl ApiError {
         if self.is_schema_error() {
             causes = schema_causes(&self.message);
         } else if causes.is_empty() && self.message.contains("quantit") {
-            find_bad_quantities(sent, Path::default(), &mut causes);
+            find_bad_quantities(sent, sent, Path::default(), &mut causes);
         }
         let origin = |cause: &Cause| Path::parse(&cause.field).map_or(Origin::NONE, |path| path.origin_in(sent));
         let describe = |cause: &Cause| format!("{}: {}", cause.field, redactor.message(id, &cause.message));
@@ -134,20 +134,13 @@ impl ApiError {
 }
 
 /// The server does not say which field it could not read as a quantity.
-fn find_bad_quantities(node: &Node, path: Path, found: &mut Vec<Cause>) {
-    const HOLDERS: [&str; 9] =
-        ["limits", "requests", "hard", "capacity", "overhead", "max", "min", "default", "defaultRequest"];
-    let is_named =
-        |segment: &Segment, names: &[&str]| matches!(segment, Segment::Key(key) if names.contains(&key.as_str()));
-    if let (Some(text), [.., holder, key]) = (node.as_str(), &path.0[..])
-        && (is_named(holder, &HOLDERS) || is_named(key, &["sizeLimit", "divisor", "averageValue"]))
-        && !is_quantity(text)
-    {
-        found.push(Cause { field: path.to_string(), message: "must be a quantity, such as 500m, 2 or 128Mi".into() });
+fn find_bad_quantities(object: &Node, node: &Node, path: Path, found: &mut Vec<Cause>) {
+    if node.as_str().is_some_and(|text| !is_quantity(text)) && is_quantity_field(object, &path) {
+        found.push(Cause { field: path.to_string(), message: MUST_BE_QUANTITY.into() });
     }
     let fields = node.fields().map(|(key, child)| (Segment::Key(key.into()), child));
     let items = node.items().iter().enumerate().map(|(index, child)| (Segment::Index(index), child));
-    fields.chain(items).for_each(|(segment, child)| find_bad_quantities(child, path.join(segment), found));
+    fields.chain(items).for_each(|(segment, child)| find_bad_quantities(object, child, path.join(segment), found));
 }
 
 /// Splits `…: .spec.replcas: field not declared in schema`, which may hold several lines.

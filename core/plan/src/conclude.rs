@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use pkg_document::{Diagnostic, Node, Remedy, Severity, Str};
-use pkg_resource::{FieldChange, Path, Resource, Segment, diff};
+use pkg_resource::{FieldChange, Path, Resource, diff, is_quantity_field};
 
 use crate::policy::Handling;
 use crate::{
@@ -270,19 +270,15 @@ fn estimate(step: &Step) -> Vec<Change> {
             (step.previous.as_ref().and_then(|previous| change.path.get(previous)), change.after.as_ref());
         after.is_some()
             && sent == after
-            && if change.before.is_some() { is_held && is_quantity(change) } else { after.is_some_and(is_empty) }
+            && if change.before.is_some() {
+                is_held && is_quantity_field(&wanted, &change.path)
+            } else {
+                after.is_some_and(is_empty)
+            }
     };
     changes.retain(|change| !is_as_sent(change));
     changes.retain(|change| change.after.is_some() || was_sent(&change.path) || write.removes(&change.path, live));
     attribute(step, changes)
-}
-
-fn is_quantity(change: &FieldChange) -> bool {
-    change
-        .path
-        .0
-        .iter()
-        .any(|it| matches!(it, Segment::Key(key) if matches!(key.as_str(), "limits" | "requests" | "hard")))
 }
 
 fn is_empty(node: &Node) -> bool {

@@ -1,5 +1,8 @@
 //! Kubernetes' quantities, such as `500m` and `128Mi`.
 
+/// What is said of a field whose text is not one.
+pub const MUST_BE_QUANTITY: &str = "must be a quantity, such as 500m, 2 or 128Mi";
+
 pub fn is_quantity(text: &str) -> bool {
     const SUFFIXES: [&str; 16] = ["", "n", "u", "m", "k", "M", "G", "T", "P", "E", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
     let text = text.trim();

@@ -1,24 +1,23 @@
 //! Which built-in kinds a version of Kubernetes serves, and what to use in place of one that it does not.
 
 use pkg_document::{Diagnostic, Severity};
-use pkg_resource::split_api_version;
+use pkg_resource::{FIELDS, Field, split_api_version};
 
 use super::unless_newer;
 use crate::finding::{Rule, Site};
-use crate::table::{Field, TABLE};
 
 /// A CRD's group has a dot, so a group without one is built in or misspelt.
 pub(crate) fn is_built_in(group: &str) -> bool {
-    !group.contains('.') || TABLE.apis.keys().any(|api| split_api_version(api).0 == group)
+    !group.contains('.') || FIELDS.apis.keys().any(|api| split_api_version(api).0 == group)
 }
 
 /// The structure that the object is decoded into. If there is none, that is reported.
 pub(super) fn type_of(site: &mut Site<'_>) -> Option<&'static str> {
     let (object, version) = (site.object, site.version);
     let (api, kind) = (object.api_version(), object.id().kind.as_str());
-    let kinds = TABLE.apis.get(api).map(Vec::as_slice).unwrap_or_default();
+    let kinds = FIELDS.apis.get(api).map(Vec::as_slice).unwrap_or_default();
     let known = kinds.iter().find(|known| known.name == kind);
-    if let Some(known) = known.filter(|known| known.is_in(version)) {
+    if let Some(known) = known.filter(|known| known.is_in(version.0)) {
         return Some(known.of);
     }
     let error = Diagnostic::error(format!("Kubernetes {version} does not serve {kind} in `{api}`"));
@@ -45,7 +44,7 @@ pub(super) fn type_of(site: &mut Site<'_>) -> Option<&'static str> {
 /// The most mature API that serves the object's kind, in its own group if there is one.
 fn successor(site: &Site<'_>) -> Option<&'static str> {
     let id = site.object.id();
-    let serves = |kinds: &[Field]| kinds.iter().any(|kind| id.kind == kind.name && kind.is_in(site.version));
-    let candidates = TABLE.apis.iter().filter(|(_, kinds)| serves(kinds)).map(|(api, _)| *api);
+    let serves = |kinds: &[Field]| kinds.iter().any(|kind| id.kind == kind.name && kind.is_in(site.version.0));
+    let candidates = FIELDS.apis.iter().filter(|(_, kinds)| serves(kinds)).map(|(api, _)| *api);
     candidates.max_by_key(|api| (id.group == split_api_version(api).0, !api.contains("alpha"), !api.contains("beta")))
 }

@@ -4,14 +4,13 @@ mod apis;
 mod required;
 
 use pkg_document::{Diagnostic, Map, Node, Severity};
-use pkg_resource::Segment;
-use pkg_resource::is_quantity;
+use pkg_resource::{FIELDS, Field, MUST_BE_QUANTITY, Segment, is_quantity};
 
-use crate::table::{TABLE, Version};
 pub(crate) use apis::is_built_in;
 
 use crate::finding::{Rule, Site};
 use crate::scalars::{is_base64, is_integer, number};
+use crate::version::Version;
 
 /// What the server looks at in one part of an object.
 #[derive(Clone, Copy)]
@@ -64,22 +63,22 @@ fn check(site: &mut Site<'_>, node: &Node, of: &str, strictness: Strictness) {
     }
 }
 
-fn fields_of(name: &str) -> &'static [crate::table::Field] {
-    TABLE.types.get(name).map(Vec::as_slice).unwrap_or_default()
+fn fields_of(name: &str) -> &'static [Field] {
+    FIELDS.types.get(name).map(Vec::as_slice).unwrap_or_default()
 }
 
 fn check_fields(site: &mut Site<'_>, map: &Map, of: &str, strictness: Strictness) {
     let (fields, version) = (fields_of(of), site.version);
     for entry in map.entries() {
         let field = fields.iter().find(|field| entry.key == field.name);
-        if let Some(field) = field.filter(|field| field.is_in(version)) {
+        if let Some(field) = field.filter(|field| field.is_in(version.0)) {
             // The server discards a status that comes with an object.
             let strictness =
                 Strictness { missing_fields: strictness.missing_fields && field.name != "status", ..strictness };
             site.within_key(field.name, |site| check(site, &entry.node, field.of, strictness));
             continue;
         }
-        let absent = fields.iter().filter(|field| field.is_in(version) && !map.contains_key(field.name));
+        let absent = fields.iter().filter(|field| field.is_in(version.0) && !map.contains_key(field.name));
         let mut problem = site.unknown_field(entry, absent.map(|field| field.name));
         if let Some(field) = field {
             let age = if version.0 < *field.versions.start() { "newer" } else { "older" };
@@ -112,7 +111,7 @@ fn check_scalar(site: &mut Site<'_>, node: &Node, of: &str) {
     }
     let fails = match of {
         "int32" | "int-or-string" if node.as_i64().is_some_and(|it| i32::try_from(it).is_err()) => "must fit 32 bits",
-        "quantity" if is_text && !is_quantity(node.text()) => "must be a quantity, such as 500m, 2 or 128Mi",
+        "quantity" if is_text && !is_quantity(node.text()) => MUST_BE_QUANTITY,
         "byte" if !is_base64(node.text()) => "must be base64",
         _ => return,
     };

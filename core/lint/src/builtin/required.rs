@@ -12,7 +12,8 @@ use crate::finding::{Rule, Site};
 pub(super) fn check(site: &mut Site<'_>, node: &Node, of: &str) {
     let (package, name) = of.rsplit_once('.').unwrap_or(("", of));
     let version = site.version;
-    let declared = fields_of(of).iter().filter(|field| field.required && field.is_in(version)).map(|field| field.name);
+    let declared =
+        fields_of(of).iter().filter(|field| field.required && field.is_in(version.0)).map(|field| field.name);
     let depending = if package == "apiextensions.v1" { in_crd(site, name, node) } else { depending(site, name, node) };
     let undeclared = always(name).iter().chain(depending).copied();
     for need in declared.filter(|field| !may_be_absent(name, field)).chain(undeclared) {

@@ -1,4 +1,6 @@
-use pkg_plan::{Action, Allow};
+use pkg_document::Node;
+use pkg_plan::{Action, Allow, ApiError};
+use pkg_resource::ObjectId;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -44,6 +46,28 @@ fn the_stored_hashes_never_change() {
         plan(std::slice::from_ref(&map), &inventory, vec![edited], Allow::default()).steps.remove(0).action
     };
     assert_eq!((action("theirs"), action("a")), (Action::Unchanged, Action::Update));
+}
+
+#[test]
+fn the_schemas_tell_which_field_is_no_quantity() {
+    let blamed = |api_version: &str, kind: &str, spec: Value| {
+        let mut sent = object(api_version, kind, "it");
+        sent["spec"] = spec;
+        let sent = Node::from(sent);
+        let refusal = ApiError { code: 400, message: "quantities must match".into(), ..ApiError::default() };
+        refusal.explain(&ObjectId::of(&sent), &sent, &install(&[]).redactor).message().to_owned()
+    };
+    let csi = json!({"driver": "disk", "volumeAttributes": {"divisor": "none"}});
+    let volumes = json!([{"name": "a", "csi": csi}, {"name": "b", "emptyDir": {"sizeLimit": "lots"}}]);
+    let ratio = json!({"limits": [{"type": "Pod", "maxLimitRequestRatio": {"cpu": "twice"}}]});
+    let custom = json!({"default": {"mode": "calm"}, "resources": {"limits": {"cpu": "lots"}}});
+    for (message, field) in [
+        (blamed("v1", "Pod", json!({"volumes": volumes})), "spec.volumes[1].emptyDir.sizeLimit"),
+        (blamed("v1", "LimitRange", ratio), "spec.limits[0].maxLimitRequestRatio.cpu"),
+        (blamed("example.com/v1", "Gear", custom), "spec.resources.limits.cpu"),
+    ] {
+        assert!(message.ends_with(&format!("{field}: must be a quantity, such as 500m, 2 or 128Mi")), "{message}");
+    }
 }
 
 proptest! {
