@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 use pkg_core::{LintOptions, Severity};
-use pkg_document::Diagnostic;
+use pkg_document::{Diagnostic, counted};
 
 use super::{Context, Result};
 use crate::flags::InputFlags;
@@ -75,13 +75,12 @@ fn text(lint: &pkg_core::Lint) -> String {
         report.notes.extend(finding.profiles.iter().map(|profile| format!("with the profile {profile}")));
         text += &format!("{}\n\n", report.render(true));
     }
-    let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     text += &format!(
         "Checked {} for Kubernetes {}: {}, {}.\n",
-        counted(lint.objects, "object"),
+        counted(lint.objects, "object", "objects"),
         lint.kube_version,
-        counted(lint.count(Severity::Error), "error"),
-        counted(lint.count(Severity::Warning), "warning"),
+        counted(lint.count(Severity::Error), "error", "errors"),
+        counted(lint.count(Severity::Warning), "warning", "warnings"),
     );
     text
 }

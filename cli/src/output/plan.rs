@@ -1,7 +1,7 @@
 //! What a plan says, as a sheet.
 
 use pkg_core::{Change, HookRun, ObjectChange, Summary};
-use pkg_document::some_of;
+use pkg_document::{counted, some_of};
 
 use super::fields::{field, signed};
 use super::sheet::{Entry, RUN, Sheet};
@@ -96,9 +96,7 @@ fn totals(summary: &Summary) -> String {
     let mut parts: Vec<String> =
         changes.into_iter().filter(|it| count(*it) > 0).map(|it| format!("{} to {}", count(it), verb(it))).collect();
     let hooks = summary.hooks.iter().filter(|hook| hook.new || !hook.fields.is_empty()).count();
-    parts.extend(
-        (hooks > 0).then(|| format!("{hooks} new or changed {} to run", if hooks == 1 { "hook" } else { "hooks" })),
-    );
+    parts.extend((hooks > 0).then(|| counted(hooks, "new or changed hook", "new or changed hooks") + " to run"));
     if parts.is_empty() {
         return "No object changes.".into();
     }

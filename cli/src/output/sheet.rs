@@ -6,7 +6,7 @@ use std::fmt::Write;
 
 use anstyle::Style;
 use pkg_core::Change;
-use pkg_document::some_of;
+use pkg_document::{counted, some_of};
 
 use super::fields::Line;
 use super::{BOLD, DIM, GREEN, RED, YELLOW};
@@ -153,10 +153,8 @@ impl Sheet {
             left_out += usize::from(!is_named || !is_whole && !body.is_empty());
         }
         if left_out > 0 {
-            _ = write!(
-                out,
-                "\n**To fit in a comment, {left_out} of the changes are left out or only named.** `--full` prints them all.\n"
-            );
+            let some = counted(left_out, "of the changes is", "of the changes are");
+            _ = write!(out, "\n**To fit in a comment, {some} left out or only named.** `--full` prints them all.\n");
         }
         out
     }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use pkg_core::{MemberOutcome, MemberPlan, MemberStatus, ReleaseName, StackOutcome, StackStatus, StackSummary};
-use pkg_document::some_of;
+use pkg_document::{counted, some_of};
 
 use super::plan::{self, Detail};
 use super::sheet::{Entry, Sheet, code};
@@ -84,10 +84,8 @@ pub(super) fn markdown(summary: &StackSummary, detail: Detail, folds: bool) -> S
             format!("\n{}", Sheet { context: None, ..plan::sheet(&release.plan, detail, folds) }.markdown(share));
         section.extend(remarks(release).map(|line| format!("\n{}\n", code(&line))));
         if folds && section.len() > room {
-            return out
-                + &format!(
-                    "\n**To fit in a comment, {count} more releases are left out.** `--full` prints them all.\n"
-                );
+            let rest = counted(count, "more release is", "more releases are");
+            return out + &format!("\n**To fit in a comment, {rest} left out.** `--full` prints them all.\n");
         }
         out += &section;
     }

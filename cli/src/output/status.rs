@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use pkg_core::{Health, ObjectStatus, OverlayStatus, PodStatus, Status};
+use pkg_document::counted;
 
 use super::{BOLD, GREEN, RED, YELLOW, branches, indented};
 
@@ -44,7 +45,8 @@ fn describe(object: &ObjectStatus, home: &str) -> String {
     let mut pods: Vec<&PodStatus> = object.pods.iter().filter(|_| object.object.kind != "Pod").collect();
     pods.sort_by_key(|pod| pod.ready);
     let mut children: Vec<String> = pods.iter().take(PODS).map(|pod| describe_pod(pod)).collect();
-    children.extend((pods.len() > PODS).then(|| format!("and {} more Pods", pods.len() - PODS)));
+    children
+        .extend((pods.len() > PODS).then(|| format!("and {}", counted(pods.len() - PODS, "more Pod", "more Pods"))));
     children.extend(object.findings.iter().map(|finding| format!("{YELLOW}why:{YELLOW:#} {finding}")));
     format!("{}  {style}{word}{style:#}{message}\n{}", object.object.seen_from(home), branches(children))
 }

@@ -29,6 +29,11 @@ impl Registry {
     ///
     /// Without `oci://`, a host has a dot or a port, or is `localhost`.
     pub fn parse(text: &str) -> Result<Self> {
+        if text.is_empty() {
+            return Err(
+                Diagnostic::error("the registry's name is empty").hint("write host[:port][/prefix], or a directory")
+            );
+        }
         let (scheme, rest) = text.split_once("://").unwrap_or(("", text));
         let (host, prefix) = rest.split_once('/').unwrap_or((rest, ""));
         let is_host = match scheme {

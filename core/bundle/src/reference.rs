@@ -4,7 +4,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use pkg_document::Diagnostic;
+use pkg_document::{Diagnostic, counted};
 use pkg_versions::{Range, Version};
 
 use crate::location::{check_name, check_tag};
@@ -162,7 +162,7 @@ pub(crate) fn choose<'a>(package: impl fmt::Display, range: &Range, versions: &'
     }
     let mut list = versions.iter().take(SHOWN).map(Version::original).collect::<Vec<_>>().join(", ");
     if versions.len() > SHOWN {
-        list += &format!(" and {} older ones", versions.len() - SHOWN);
+        list += &format!(" and {}", counted(versions.len() - SHOWN, "older one", "older ones"));
     }
     let error = Diagnostic::error(match range.as_str() {
         "*" => format!("{package} has no stable version"),

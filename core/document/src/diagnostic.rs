@@ -235,3 +235,8 @@ pub fn some_of(names: &[String], most: usize) -> String {
     let shown = names[..names.len().min(most)].join(", ");
     if names.len() > most { format!("{shown} and {} more", names.len() - most) } else { shown }
 }
+
+/// A count with the words that agree with it: `1 Pod is`, `2 Pods are`.
+pub fn counted(count: usize, one: &str, many: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { many })
+}

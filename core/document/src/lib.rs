@@ -21,7 +21,7 @@ mod userinfo;
 pub mod yaml;
 
 pub use budget::{Budget, COLLECTION_BYTES, NODE_BYTES, Reservation};
-pub use diagnostic::{Diagnostic, ErrorKind, Remedy, Severity, nearest, some_of};
+pub use diagnostic::{Diagnostic, ErrorKind, Remedy, Severity, counted, nearest, some_of};
 pub use files::{FileSet, Links};
 pub use heap::{discard, free_after, free_discarded};
 pub use map::{Entry, Map};

@@ -12,7 +12,7 @@ mod version;
 
 use std::collections::HashSet;
 
-use pkg_document::{Diagnostic, Node, Severity, Sources};
+use pkg_document::{Diagnostic, Node, Severity, Sources, counted};
 use pkg_resource::{ObjectId, Resource, Schemas};
 
 use custom::Definitions;
@@ -90,7 +90,8 @@ fn check_repeats(site: &mut Site<'_>) {
 
 fn finish(sources: &Sources, objects: &[&Resource], mut found: Vec<Finding>) -> Vec<Finding> {
     if found.len() > MAX_FINDINGS {
-        let message = format!("{} more findings are past the limit of {MAX_FINDINGS}", found.len() - MAX_FINDINGS);
+        let rest = counted(found.len() - MAX_FINDINGS, "more finding is", "more findings are");
+        let message = format!("{rest} past the limit of {MAX_FINDINGS}");
         found.sort_by_key(|finding| finding.diagnostic.severity() != Severity::Error);
         found.truncate(MAX_FINDINGS);
         found.push(Finding { rule: Rule::Unchecked, diagnostic: Diagnostic::warning(message) });

@@ -79,9 +79,9 @@ pub async fn compare(
     let sources = &Arc::new(Sources::new());
     let compare = async {
         let mut first = Request::default();
-        first.amend(&inputs.read()?, sources)?;
+        fetcher.warn(&first.amend(&inputs.read()?, sources)?, sources);
         let mut second = first.clone();
-        second.amend(&options.to_inputs.read()?, sources)?;
+        fetcher.warn(&second.amend(&options.to_inputs.read()?, sources)?, sources);
 
         let (name, kube_version) = (options.name.clone(), options.kube_version.clone());
         let mut settings = RenderOptions { name, kube_version, ..RenderOptions::default() };

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use async_recursion::async_recursion as boxed;
 use pkg_document::{Diagnostic, Node, Sources, yaml};
 use pkg_fetch::{Fetched, Fetcher};
+use pkg_plan::hook_words;
 use pkg_render::Made;
 use pkg_report::{Documents, Located, Result};
 use pkg_resource::Resource;
@@ -76,11 +77,12 @@ fn chosen(
     options: &RenderOptions,
     source_files: Option<SourceFiles>,
 ) -> Result<Vec<Node>, Diagnostic> {
-    let is_left_out = |events: &str| {
-        let is_test = events.split(',').any(|event| matches!(event.trim(), "test" | "test-success"));
-        options.no_hooks || options.skip_tests && is_test
+    let is_left_out = |it: &Node| {
+        let is_hook = it["metadata"]["annotations"]["helm.sh/hook"].as_str().is_some();
+        options.no_hooks && is_hook
+            || options.skip_tests && hook_words(it, "helm.sh/hook").iter().any(|event| event == "test")
     };
-    documents.retain(|it| !it["metadata"]["annotations"]["helm.sh/hook"].as_str().is_some_and(is_left_out));
+    documents.retain(|it| !is_left_out(it));
 
     let name_of = |it: &Node| format!("{}/{}", it["kind"].text(), it["metadata"]["name"].text());
     let is_named =
@@ -195,7 +197,7 @@ pub(crate) async fn render_given(
     options: &RenderOptions,
 ) -> Result<Offline, Diagnostic> {
     let mut request = Request::default();
-    request.amend(&inputs.read()?, sources)?;
+    fetcher.warn(&request.amend(&inputs.read()?, sources)?, sources);
     render_offline(fetcher, sources, package, &request, &RenderOptions { shows_secrets: true, ..options.clone() }, None)
         .await
 }

@@ -95,8 +95,13 @@ pub(crate) fn runs_once(id: &ObjectId) -> bool {
     id.is("batch", "Job") || id.is("", "Pod")
 }
 
-fn words<'a>(hook: &'a Resource, annotation: &str) -> Vec<&'a str> {
-    hook.annotation(annotation).unwrap_or_default().split(',').map(str::trim).filter(|word| !word.is_empty()).collect()
+/// What one of a hook's annotations lists, as Helm reads it: in lower case, and with `test` for its old name.
+pub fn hook_words(hook: &Node, annotation: &str) -> Vec<String> {
+    let words = hook["metadata"]["annotations"][annotation].text().split(',').map(|word| word.trim().to_lowercase());
+    words
+        .filter(|word| !word.is_empty())
+        .map(|word| if word == "test-success" { "test".into() } else { word })
+        .collect()
 }
 
 impl Manifest {
@@ -115,10 +120,8 @@ impl Manifest {
     /// The hooks of one event, in the order in which they run.
     pub fn hooks_at(&self, event: HookEvent) -> Vec<Hook> {
         let name = event.to_string();
-        let is_event =
-            |word: &&str| word.eq_ignore_ascii_case(&name) || event == HookEvent::Test && *word == "test-success";
         let mut hooks: Vec<&Resource> =
-            self.hooks.iter().filter(|hook| words(hook, "helm.sh/hook").iter().any(is_event)).collect();
+            self.hooks.iter().filter(|hook| hook_words(hook.node(), "helm.sh/hook").contains(&name)).collect();
         let weight = |hook: &Resource| {
             hook.annotation("helm.sh/hook-weight").and_then(|text| text.trim().parse().ok()).unwrap_or(0_i64)
         };
@@ -130,12 +133,13 @@ impl Manifest {
             let runs = runs_once(id);
             policy.no_wait |= !(runs || id.is_crd());
             let step = Step::new(id.clone(), object.api_version(), Action::Create, policy);
-            let policies = words(object, "helm.sh/hook-delete-policy");
+            let policies = hook_words(object.node(), "helm.sh/hook-delete-policy");
             // Deleting a CRD or a Namespace would delete every object in it, whoever owns that object.
             let holds_objects = id.is_crd() || id.is("", "Namespace");
             let by_default = policies.is_empty() && !holds_data(id);
-            let deletes =
-                |when| !holds_objects && (policies.contains(&when) || by_default && when == "before-hook-creation");
+            let deletes = |when: &str| {
+                !holds_objects && (policies.iter().any(|it| it == when) || by_default && when == "before-hook-creation")
+            };
             Hook {
                 event,
                 step: Step { desired: Some(object.node().clone()), is_hook: true, ..step },

@@ -42,7 +42,7 @@ pub use guard::{
     mounted_claims, touch,
 };
 pub use handover::{Handover, Return};
-pub use hooks::{Hook, HookEvent, Operation};
+pub use hooks::{Hook, HookEvent, Operation, hook_words};
 pub use inventory::{Entry, Inventory};
 pub use keep::KeepReason;
 pub use manifest::Manifest;

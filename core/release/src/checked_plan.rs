@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::LazyLock;
 
-use pkg_plan::Readiness;
+use pkg_document::Node;
+use pkg_plan::{Readiness, hook_words};
 use pkg_report::{PackageVersion, Result};
 use serde_json::json;
 
@@ -98,8 +99,9 @@ impl CheckedPlan {
         let wanted = self.plan.steps.steps.iter().filter(|step| once_applied && step.is_ours()).map(|step| &step.id);
         let hooks = self.plan.current.content.manifest.hooks.iter();
         let hooks = hooks.chain(self.plan.desired.content.manifest.hooks.iter().filter(|_| once_applied));
-        let stays = |policy: &str| !policy.contains("hook-succeeded");
-        let hooks = hooks.filter(|it| it.annotation("helm.sh/hook-delete-policy").is_none_or(stays)).map(|it| it.id());
+        let stays =
+            |hook: &Node| hook_words(hook, "helm.sh/hook-delete-policy").iter().all(|it| it != "hook-succeeded");
+        let hooks = hooks.filter(|it| stays(it.node())).map(|it| it.id());
         let all = record.inventory.entries().map(|entry| &entry.id).chain(wanted).chain(hooks);
         let home = record.release.namespace.as_str();
         all.filter(|id| id.namespace != home && !(id.is("", "Namespace") && id.name == home))

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use pkg_document::{Diagnostic, Report, Sources};
+use pkg_document::{Diagnostic, Report, Sources, counted};
 
 /// How many problems one error lists.
 const LISTED: usize = 10;
@@ -29,7 +29,8 @@ impl Error {
         let distinct: Vec<_> = problems.into_iter().filter(|problem| seen.insert(problem.message())).collect();
         let mut reports: Vec<Report> = distinct.iter().take(LISTED).map(|problem| problem.report(sources)).collect();
         if distinct.len() > LISTED {
-            reports.push(Diagnostic::error(format!("and {} more problems", distinct.len() - LISTED)).into());
+            let more = counted(distinct.len() - LISTED, "more problem", "more problems");
+            reports.push(Diagnostic::error(format!("and {more}")).into());
         }
         (!reports.is_empty()).then_some(Self { reports })
     }

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use pkg_document::{Diagnostic, FileSet, Source, Sources, yaml};
+use pkg_document::{Diagnostic, FileSet, Node, Source, Sources, yaml};
 use pkg_render::{HelmVersion, Setting, SettingKind};
 
 use crate::{File, Request};
@@ -99,6 +99,16 @@ impl File {
         (is_same_path(&self.name, &new.name), pairs.take_while(|(old, new)| old == new).count(), self.text == new.text)
     }
 
+    /// Whether it holds a ytt overlay, or an object or a patch of one.
+    fn looks_like_overlay(&self) -> bool {
+        let text = &self.text;
+        let is_matcher = |line: &str| line.starts_with("#@overlay/match") && line.contains("by=");
+        let is_object = |it: &Node| it["kind"].as_str().is_some() && it["metadata"]["name"].as_str().is_some();
+        let has_object =
+            || yaml::parse(&Sources::new().add("", text)).is_ok_and(|parsed| parsed.documents.iter().any(is_object));
+        !text.contains("#@data/values") && (text.lines().any(is_matcher) || text.contains("metadata") && has_object())
+    }
+
     fn was_edited(&self) -> bool {
         let path = Path::new(&self.name);
         self.on_disk
@@ -156,7 +166,7 @@ fn attach(names: &mut Vec<String>, more: &[String]) {
 }
 
 impl Request {
-    /// Returns warnings about remembered files that have since been edited.
+    /// Returns warnings about remembered files that have since been edited, and about overlays given as values.
     pub fn amend(&mut self, amendment: &Amendment, sources: &Sources) -> Result<Vec<Diagnostic>, Diagnostic> {
         let inputs = &amendment.inputs;
         self.check_reuse(inputs)?;
@@ -200,7 +210,11 @@ impl Request {
             ))
             .hint(format!("pass `{flag} {}` to use it as it is now", file.name))
         };
-        Ok(files.filter(|(file, _)| file.was_edited()).map(warn).collect())
+        let misplaced = amendment.values_files.iter().filter(|file| file.looks_like_overlay()).map(|file| {
+            Diagnostic::warning(format!("{} looks like an overlay, but is given as values", file.name))
+                .hint("to change objects with it, pass it with --overlay in place of -f")
+        });
+        Ok(files.filter(|(file, _)| file.was_edited()).map(warn).chain(misplaced).collect())
     }
 
     /// A warning that names the values which are only remembered. With Helm, a script drops a value by dropping its flag.
@@ -297,7 +311,7 @@ impl Request {
 
     /// Removes the entries and the files, and returns them merged. Files stay up to the last that is
     /// encrypted, or that ytt must evaluate.
-    pub(crate) fn take_plain_values(&mut self, sources: &Sources) -> Result<pkg_document::Node, Diagnostic> {
+    pub(crate) fn take_plain_values(&mut self, sources: &Sources) -> Result<Node, Diagnostic> {
         let must_stay = |file: &File| file.text.contains("#@data/values") || file.is_encrypted();
         let computed = self.values_files.iter().rposition(must_stay).map_or(0, |last| last + 1);
         let plain = Request {

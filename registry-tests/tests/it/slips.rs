@@ -139,3 +139,24 @@ fn labels_that_are_no_map_are_refused_and_not_replaced() {
     );
     desk.fails("pkg render ./app").has(&["`metadata.labels` must be a map", "all.yaml:5"]);
 }
+
+#[test]
+fn an_empty_registry_is_said_to_be_empty() {
+    let desk = Desk::offline();
+    desk.package("app", "1.0.0", &[&config_map("settings", json!({}))]);
+    desk.fails("pkg push ./app --registry ''").has(&["the registry's name is empty", "host[:port][/prefix]"]);
+}
+
+#[test]
+fn an_overlay_that_is_given_as_values_is_pointed_out_also_when_the_render_fails() {
+    let desk = Desk::offline();
+    desk.package("app", "1.0.0", &[&config_map("settings", json!({}))]);
+    desk.write("app/values.yaml", "kind: small");
+    desk.write("object.yaml", config_map("settings", json!({"level": "debug"})));
+    desk.write("ytt.yaml", "#@overlay/match by=overlay.all\n---\ndata: {level: debug}");
+    desk.write("values.yaml", "{kind: large, metadata: {team: blue}}");
+    desk.run("pkg render ./app -f object.yaml").has(&["object.yaml looks like an overlay", "--overlay"]);
+    desk.run("pkg render ./app -f values.yaml").lacks(&["--overlay"]);
+    desk.write("app/values.schema.json", json!({"additionalProperties": false, "properties": {"kind": {}}}));
+    desk.fails("pkg render ./app -f ytt.yaml").has(&["ytt.yaml looks like an overlay", "--overlay", "unknown value"]);
+}

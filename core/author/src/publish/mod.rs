@@ -9,7 +9,7 @@ mod secrets;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pkg_document::{Diagnostic, FileSet, Node, Sources, yaml};
+use pkg_document::{Diagnostic, FileSet, Node, Sources, counted, yaml};
 use pkg_fetch::{Part, is_archive_of};
 use pkg_render::CARRIED;
 
@@ -61,7 +61,8 @@ fn refusal(refused: &[(String, String)], provenance: &Provenance<'_>) -> Diagnos
         error = error.note(format!("{name} holds {secret}, too"));
     }
     if refused.len() > MAX_NAMED {
-        error = error.note(format!("so do {} more files", refused.len() - MAX_NAMED));
+        error =
+            error.note(format!("the same goes for {}", counted(refused.len() - MAX_NAMED, "more file", "more files")));
     }
     let line = format!("!{}", name.rsplit('/').next().unwrap_or(name));
     match provenance {

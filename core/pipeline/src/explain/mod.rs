@@ -176,7 +176,7 @@ pub async fn package_subject(
     options: &ExplainOptions,
 ) -> Result<Subject, Diagnostic> {
     let mut request = Request::default();
-    request.amend(amendment, sources)?;
+    fetcher.warn(&request.amend(amendment, sources)?, sources);
     let (name, kube_version) = (options.name.clone(), options.kube_version.clone());
     let settings = RenderOptions { name, kube_version, ..RenderOptions::default() };
     let offline = render_offline(fetcher, sources, package, &request, &settings, None).await?;

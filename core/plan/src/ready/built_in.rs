@@ -68,7 +68,8 @@ fn deployment(object: &Node) -> Readiness {
     let (wanted, old) = (replicas(spec), count(status, "replicas") - count(status, "updatedReplicas"));
     match counted(wanted, status, &[("updatedReplicas", "updated"), ("availableReplicas", "available")]) {
         // Old Pods count as available, and go only once the new ones are.
-        Readiness::Ready if old > 0 => waiting(format!("{old} old Pods are still to be replaced")),
+        Readiness::Ready if old == 1 => waiting("1 old Pod is still to be replaced"),
+        Readiness::Ready if old > 1 => waiting(format!("{old} old Pods are still to be replaced")),
         Readiness::Ready if count(status, "replicas") > wanted => waiting("it is scaling down"),
         readiness => readiness,
     }

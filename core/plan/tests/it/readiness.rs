@@ -39,6 +39,18 @@ fn a_rollout_is_done_only_when_the_new_pods_are_all_there_is() {
 }
 
 #[test]
+fn one_old_pod_is_singular() {
+    let said = |total: u8| {
+        let mut live = object("apps/v1", "Deployment", "it");
+        let plan = install(std::slice::from_ref(&live));
+        live["status"] =
+            json!({"observedGeneration": 1, "replicas": total, "updatedReplicas": 1, "availableReplicas": 1});
+        plan.steps[0].readiness(&live.into()).describe().to_owned()
+    };
+    assert_eq!([said(2), said(3)], ["1 old Pod is still to be replaced", "2 old Pods are still to be replaced"]);
+}
+
+#[test]
 fn a_workload_that_is_held_back_is_not_waited_for() {
     let half = json!({"observedGeneration": 2, "replicas": 2, "readyReplicas": 2, "availableReplicas": 2, "updatedReplicas": 1});
     let set = |strategy: Value| {

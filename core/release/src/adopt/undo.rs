@@ -8,7 +8,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use pkg_deploy::{Cluster, HelmSecrets, Lock, Record, Revision, State};
 use pkg_document::{Diagnostic, Node, Sources, yaml};
-use pkg_plan::{NAME_LABEL, NAMESPACE_LABEL};
+use pkg_plan::{NAME_LABEL, NAMESPACE_LABEL, hook_words};
 use pkg_render::HelmVersion;
 use pkg_report::{Error, Result};
 use pkg_resource::{Path, Resource};
@@ -166,10 +166,7 @@ fn text_of(object: &Resource) -> String {
 }
 
 fn hook(object: &Resource) -> serde_json::Value {
-    let words = |key: &str| -> Vec<String> {
-        let listed = object.annotation(key).into_iter().flat_map(|text| text.split(','));
-        listed.map(|word| word.trim().to_lowercase().replace("test-success", "test")).collect()
-    };
+    let words = |key: &str| hook_words(object.node(), key);
     let weight: i64 = object.annotation("helm.sh/hook-weight").and_then(|it| it.trim().parse().ok()).unwrap_or(0);
     json!({
         "name": object.id().name, "kind": object.id().kind, "manifest": text_of(object), "weight": weight,

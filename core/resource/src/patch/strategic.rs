@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use pkg_document::{Diagnostic, Entry, Map, Node, Op, Origin, Sources, Value};
+use pkg_document::{Diagnostic, Entry, Map, Node, Op, Origin, Sources, Value, counted};
 
 use crate::{ListKeys, ListMerge, ObjectId, Schemas, Shape};
 
@@ -155,7 +155,7 @@ impl Merger<'_> {
             let warning = Diagnostic::warning(message)
                 .at(at)
                 .without_excerpt()
-                .note(format!("that drops {lost} of its {} items", old.len()))
+                .note(format!("that drops {lost} of its {}", counted(old.len(), "item", "items")))
                 .hint("to add to the list, use a JSON patch or a ytt overlay")
                 .hint("if you mean to replace it, add the item `- $patch: replace`");
             self.warnings.push(warning);

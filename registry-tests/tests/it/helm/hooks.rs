@@ -106,6 +106,17 @@ fn tests_run_under_the_releases_lock_of_the_given_duration() {
 }
 
 #[test]
+fn a_hooks_annotations_are_read_in_any_case() {
+    let desk = Desk::new();
+    let probe = with(config_map("probe", json!({})), "hook", " Test-Success");
+    chart(&desk, "1.0.0", "", &[&showing("1"), &with(probe, "hook-delete-policy", "Hook-Succeeded ")]);
+    desk.run("pkg render ./app --skip-tests").lacks(&["probe"]);
+    desk.run("pkg install ./app");
+    assert_eq!(desk.run("pkg test app -o json").json()["passed"], 1);
+    assert_eq!(desk.names("v1", "configmaps"), ["seen"]);
+}
+
+#[test]
 fn an_object_that_becomes_a_hook_is_not_pruned() {
     let desk = Desk::new();
     let settings = config_map("settings", json!({}));

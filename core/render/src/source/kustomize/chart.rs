@@ -55,6 +55,6 @@ pub(super) fn render(
 }
 
 fn is_test(object: &Node) -> bool {
-    let events = object["metadata"]["annotations"]["helm.sh/hook"].text();
+    let events = object["metadata"]["annotations"]["helm.sh/hook"].text().to_lowercase();
     events.split(',').any(|event| matches!(event.trim(), "test" | "test-success"))
 }
