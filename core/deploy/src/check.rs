@@ -25,9 +25,10 @@ pub(crate) async fn check_all(
 ) -> Result<Vec<(usize, Check)>, Diagnostic> {
     let mut settled = Vec::new();
     while !indices.is_empty() {
+        let mut heirs = None;
         for (index, mut check) in check_once(cluster, &plan.steps, std::mem::take(&mut indices)).await? {
             if check.answer.as_ref().is_err_and(ApiError::is_conflict_with_existing)
-                && let Some(step) = plan.without_inherited(index)
+                && let Some(step) = heirs.get_or_insert_with(|| plan.without_inherited()).remove(&index)
                 && let Some((_, rest)) = check_once(cluster, &[step], vec![0]).await?.pop()
             {
                 if rest.answer.is_ok() {

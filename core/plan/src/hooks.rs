@@ -1,5 +1,6 @@
 //! Helm's hooks: objects that are made at an event of the release, one at a time.
 
+use std::collections::HashMap;
 use std::fmt;
 
 use pkg_document::Node;
@@ -107,12 +108,13 @@ pub fn hook_words(hook: &Node, annotation: &str) -> Vec<String> {
 impl Manifest {
     /// As [`Manifest::hooks_at`], with each hook's diff against the same hook in `previous`.
     pub fn hooks_since(&self, previous: &Manifest, event: HookEvent) -> Vec<Hook> {
-        let earlier: Vec<Node> = previous.hooks_at(event).iter().map(Hook::comparable).collect();
+        // Of two with one `generateName`, the first counts.
+        let earlier: HashMap<ObjectId, Node> =
+            previous.hooks_at(event).iter().rev().map(Hook::comparable).map(|it| (ObjectId::of(&it), it)).collect();
         let mut hooks = self.hooks_at(event);
         for hook in &mut hooks {
             let object = hook.comparable();
-            hook.changes =
-                earlier.iter().find(|it| ObjectId::of(it) == ObjectId::of(&object)).map(|it| diff(it, &object));
+            hook.changes = earlier.get(&ObjectId::of(&object)).map(|it| diff(it, &object));
         }
         hooks
     }

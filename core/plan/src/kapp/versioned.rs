@@ -48,16 +48,18 @@ impl Manifest {
         let mut bases: Vec<ObjectId> = self.unversioned().map(|object| object.id().clone()).collect();
         // Referenced objects are handled first, because a new version changes their referrers before those are compared.
         bases.sort_by_key(|id| !matches!(id.kind.as_str(), "ConfigMap" | "Secret"));
-        let (mentions, rendered) = (Mentions::of(&self.objects, &bases), self.objects.len());
+        let mut mentions = Mentions::of(&self.objects, &bases);
+        let positions: HashMap<ObjectId, usize> =
+            self.objects.iter().enumerate().map(|(index, object)| (object.id().clone(), index)).collect();
         for base in bases {
-            let Some(index) = self.objects.iter().position(|object| *object.id() == base) else { continue };
+            let Some(&index) = positions.get(&base) else { continue };
             let original = self.objects[index].clone();
             let (number, live) = latest.get(&base).map_or((0, None), |(number, live)| (*number, Some(*live)));
             let mut versioned = with_version(&original, number);
             if !live.is_some_and(|live| is_same(&versioned, live, inventory)) {
                 versioned = with_version(&original, number.saturating_add(1));
             }
-            for at in mentions.objects_naming(&base.name).chain(rendered..self.objects.len()) {
+            for at in mentions.objects_naming(&base.name) {
                 if self.objects[at].id().namespace == base.namespace {
                     follow(&mut self.objects[at], &original, &versioned.id().name, &config);
                 }
@@ -66,6 +68,7 @@ impl Manifest {
             if original.annotation("kapp.k14s.io/versioned-keep-original").is_some() {
                 let mut original = original;
                 original.edit(|node| Path::of_keys(&["metadata", "annotations", ANNOTATION]).remove(node));
+                mentions.add(&original, self.objects.len());
                 self.objects.push(original);
             }
         }
@@ -85,13 +88,17 @@ impl Mentions {
         let by_name = versioned.iter().map(|id| (id.name.clone(), Vec::new())).collect();
         let mut mentions = Self { by_name, explicit: Vec::new() };
         for (index, object) in objects.iter().enumerate() {
-            if object.node()["metadata"]["annotations"].fields().any(|(key, _)| key.starts_with(EXPLICIT_REFERENCE)) {
-                mentions.explicit.push(index);
-            } else {
-                mentions.note(object.node(), index);
-            }
+            mentions.add(object, index);
         }
         mentions
+    }
+
+    fn add(&mut self, object: &Resource, index: usize) {
+        if object.node()["metadata"]["annotations"].fields().any(|(key, _)| key.starts_with(EXPLICIT_REFERENCE)) {
+            self.explicit.push(index);
+        } else {
+            self.note(object.node(), index);
+        }
     }
 
     fn note(&mut self, node: &Node, index: usize) {

@@ -90,24 +90,32 @@ pub(crate) fn conflicts(steps: &[Step]) -> Vec<Conflict> {
     found
 }
 
+/// The step without what it takes over from the specs in `given_up`.
+fn without_given_up(mut step: Step, given_up: &[&Node]) -> Option<Step> {
+    let spec = step.desired.as_mut()?.get_mut("spec")?;
+    if given_up.iter().any(|old| old["clusterIP"] == spec["clusterIP"]) {
+        ["clusterIP", "clusterIPs"].iter().for_each(|key| _ = spec.remove(key));
+    }
+    for port in spec.get_mut("ports").and_then(Node::as_seq_mut).into_iter().flatten() {
+        if given_up.iter().flat_map(|old| old["ports"].items()).any(|old| old["nodePort"] == port["nodePort"]) {
+            port.remove("nodePort");
+        }
+    }
+    Some(step)
+}
+
 impl Plan {
-    /// The step without the node ports and the address that another object is to give up, so that the server can check
-    /// the rest. `None` if it takes nothing over.
-    pub fn without_inherited(&self, index: usize) -> Option<Step> {
-        let competitors = conflicts(&self.steps).into_iter().filter(|it| it.new == index && it.is_exclusive);
-        let given_up: Vec<&Node> =
-            competitors.filter_map(|it| Some(&self.steps[it.old].live.as_ref()?["spec"])).collect();
-        let mut step = self.steps[index].clone();
-        let spec = step.desired.as_mut()?.get_mut("spec").filter(|_| !given_up.is_empty())?;
-        if given_up.iter().any(|old| old["clusterIP"] == spec["clusterIP"]) {
-            ["clusterIP", "clusterIPs"].iter().for_each(|key| _ = spec.remove(key));
+    /// The steps that take over node ports or an address which another object is to give up, by their positions. Each
+    /// is without those, so that the server can check the rest.
+    pub fn without_inherited(&self) -> HashMap<usize, Step> {
+        let mut given_up: HashMap<usize, Vec<&Node>> = HashMap::new();
+        for Conflict { old, new, .. } in conflicts(&self.steps).into_iter().filter(|it| it.is_exclusive) {
+            given_up.entry(new).or_default().extend(self.steps[old].live.as_ref().map(|live| &live["spec"]));
         }
-        for port in spec.get_mut("ports").and_then(Node::as_seq_mut).into_iter().flatten() {
-            if given_up.iter().flat_map(|old| old["ports"].items()).any(|old| old["nodePort"] == port["nodePort"]) {
-                port.remove("nodePort");
-            }
-        }
-        Some(step)
+        given_up
+            .into_iter()
+            .filter_map(|(index, specs)| Some((index, without_given_up(self.steps[index].clone(), &specs)?)))
+            .collect()
     }
 
     /// Adds a problem for each object that needs what a kept one holds.

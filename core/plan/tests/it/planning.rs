@@ -70,6 +70,27 @@ fn the_schemas_tell_which_field_is_no_quantity() {
     }
 }
 
+#[test]
+fn a_kept_original_follows_the_versions_that_are_assigned_after_it() {
+    let (mut first, mut second) = (object("v1", "Pod", "first"), object("v1", "Pod", "second"));
+    let reference = |name: &str| format!("kind: Pod\nname: {name}\n");
+    first["metadata"]["annotations"] = json!({
+        "kapp.k14s.io/versioned": "", "kapp.k14s.io/versioned-keep-original": "",
+        "kapp.k14s.io/versioned-explicit-ref": reference("second"),
+    });
+    second["metadata"]["annotations"] = json!({"kapp.k14s.io/versioned": ""});
+    let mut all = manifest("app", &[first, second]);
+    all.assign_versions(&Default::default(), &[]).unwrap();
+    let names: Vec<&str> = all.objects.iter().map(|it| it.id().name.as_str()).collect();
+    assert_eq!(names, ["first-ver-1", "second-ver-1", "first"]);
+    for at in [0, 2] {
+        assert_eq!(
+            all.objects[at].annotation("kapp.k14s.io/versioned-explicit-ref").unwrap(),
+            reference("second-ver-1")
+        );
+    }
+}
+
 proptest! {
     #![proptest_config(seeded())]
 
