@@ -98,7 +98,9 @@ impl<'a> Side<'a> {
                         ..declared
                     }));
                 }
+                let left_out = unit.left_out();
                 units.push(unit);
+                units.extend(left_out);
             }
             if seen.count > MAX_UNITS {
                 return Err(Diagnostic::error(format!("the tree is past the limit of {MAX_UNITS} releases")));
@@ -161,6 +163,7 @@ impl<'a> Side<'a> {
                 return Ok(Unit { declared, output: other.output.clone(), used: other.used.clone() });
             }
             used.generated.replace(other.used.generated.borrow().clone());
+            used.left_out.replace(other.used.left_out.borrow().clone());
         }
         let (declared, output, used) =
             self.run(declared, (index.clone(), waits_for_optional, used), Declared::render).await?;

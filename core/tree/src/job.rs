@@ -1,6 +1,7 @@
 //! What a unit is rendered with, and the record of all that it has used.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
@@ -43,6 +44,16 @@ pub(crate) struct Used {
     /// What only a lint reports.
     pub(crate) findings: RefCell<Vec<Diagnostic>>,
     pub(crate) has_decrypted: Cell<bool>,
+    /// The directories that the path's own unit was built without, by their paths in the repository.
+    pub(crate) left_out: RefCell<BTreeMap<String, LeftOut>>,
+}
+
+/// A directory whose kustomization cannot be built, on one side of a comparison or on both.
+#[derive(Clone)]
+pub(crate) struct LeftOut {
+    /// `None` if only the other side fails.
+    pub(crate) error: Option<Diagnostic>,
+    pub(crate) reads: Reads,
 }
 
 /// The objects of a unit, and where they go.

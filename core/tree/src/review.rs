@@ -88,10 +88,15 @@ impl Review {
 pub async fn review(fetcher: &Fetcher, options: &TreeOptions, base: &str, show_secrets: bool) -> Result<Review> {
     let repository = &Arc::new(Repository::open(fetcher, options)?);
     let (sources, changes) = (&repository.sources, &changes_since(&repository.root, base)?);
-    let before = Side::new(repository, changes.before.clone()).follow().await.located(sources)?;
+    let commit = || Side::new(repository, changes.before.clone());
+    let mut before = commit().follow().await.located(sources)?;
     repository.trust_no_more_hosts();
     let after = Side::new(repository, Replacements::new()).beside(&before, changes).follow().await.located(sources)?;
     after[0].error().map_or(Ok(()), Err).located(sources)?;
+    // The commit must also do without the directories that only the work tree cannot build.
+    if after[0].used.left_out.borrow().len() > before[0].used.left_out.borrow().len() {
+        before = commit().beside(&after, changes).follow().await.located(sources)?;
+    }
 
     let read = |path: &str| FileSet::read_file(&repository.root.join(path)).ok();
     let sides = Sides::new([&before, &after], Edits::new(sources, changes, [&before, &after], read));

@@ -7,8 +7,8 @@ use pkg_kustomize::FILE_NAMES;
 use pkg_resource::flatten_lists;
 use pkg_spec::{File, Request};
 
-use crate::files::Place;
-use crate::job::{Job, Output};
+use crate::files::{Place, Reads};
+use crate::job::{Job, LeftOut, Output};
 use crate::{Result, kustomize, release};
 
 const PACKAGE_HEADS: [&str; 2] = ["Chart.yaml", "kcl.mod"];
@@ -22,6 +22,10 @@ fn is_package(directory: &Place) -> bool {
 }
 
 pub(crate) fn top(job: &Job, place: &Place) -> Result<Output> {
+    // What the other side has left out is left out here too, or its objects would seem to come or go.
+    for (path, left_out) in job.used.left_out.borrow_mut().iter_mut() {
+        *left_out = try_alone(job, &job.root.join(path));
+    }
     let request = request(job)?;
     let is_ytt = |file: &Place| {
         !file.is_directory()
@@ -38,13 +42,44 @@ pub(crate) fn top(job: &Job, place: &Place) -> Result<Output> {
     } else if place.has_any(&FILE_NAMES) {
         kustomize::build(job, place, None)?
     } else {
-        kustomize::build(
-            job,
-            place,
-            Some(&kustomize::list_resources(place, |it, is_directory| holds_objects(job, it, is_directory))?),
-        )?
+        build_contents(job, place)?
     };
     Ok(Output { objects, namespace: job.namespace.to_owned(), home: Some(place.clone()) })
+}
+
+/// Builds a directory that has no kustomization. If that fails, it leaves out the kustomizations that fail by themselves.
+fn build_contents(job: &Job, place: &Place) -> Result<Vec<Node>> {
+    let list = || {
+        kustomize::list_resources(place, |it, is_directory| {
+            Ok(holds_objects(job, it, is_directory)? && !job.used.left_out.borrow().contains_key(&it.path))
+        })
+    };
+    let listed = list()?;
+    kustomize::build(job, place, Some(&listed)).or_else(|_| {
+        for directory in listed["resources"].items().iter().map(|it| place.join(it.text())).filter(Place::is_directory)
+        {
+            let tried = try_alone(job, &directory);
+            if tried.error.is_some() {
+                job.used.left_out.borrow_mut().insert(directory.path, tried);
+            }
+        }
+        kustomize::build(job, place, Some(&list()?))
+    })
+}
+
+/// Builds a directory's kustomization, if it has one, as the only resource of another.
+fn try_alone(job: &Job, directory: &Place) -> LeftOut {
+    let (reads, mut alone, mut error) = (Reads::default(), Node::empty_map(), None);
+    let directory = directory.noting(&reads);
+    if directory.has_any(&FILE_NAMES) {
+        alone.set(&["resources"], vec![Node::from(format!("./{}", directory.file_name()))]);
+        error = kustomize::build(job, &directory.join(".."), Some(&alone)).err();
+    }
+    if error.is_some() {
+        kustomize::note_unread(directory);
+    }
+    job.used.reads.extend(&reads);
+    LeftOut { error, reads }
 }
 
 /// Files of values, and the packages that releases name, lie among the objects.

@@ -7,12 +7,12 @@ use pkg_resource::{ObjectId, is_cluster_scoped};
 
 use crate::fields::given;
 use crate::files::Place;
-use crate::job::{Job, Output, Used};
+use crate::job::{Job, LeftOut, Output, Used};
 use crate::{Result, argo, flux, helmfile, release, top};
 
 #[derive(Clone)]
 pub(crate) enum Kind {
-    /// The path that the user named.
+    /// The path that the user named, or a directory that is left out of it.
     Top(String),
     Release,
     Kustomization,
@@ -126,6 +126,16 @@ impl Unit {
         } else {
             error.or_at(self.declared.object["kind"].origin).context(&self.declared.name)
         })
+    }
+
+    /// A unit without objects for each directory that this one was built without.
+    pub(crate) fn left_out(&self) -> Vec<Unit> {
+        let unit = |(path, LeftOut { error, reads }): (String, LeftOut)| Unit {
+            declared: Declared::new(Kind::Top(path), Node::default(), &self.declared.namespace),
+            output: error.map_or(Ok(Output { objects: Vec::new(), namespace: String::new(), home: None }), Err),
+            used: Used { reads, ..Used::default() },
+        };
+        self.used.left_out.borrow().clone().into_iter().map(unit).collect()
     }
 
     pub(crate) fn is_top(&self) -> bool {

@@ -2,8 +2,10 @@
 
 use std::os::unix::fs::symlink;
 
+use serde_json::{Value, json};
+
 use super::flux::{COMPARE, repository};
-use super::{chart, commit, edit};
+use super::{changes, chart, commit, edit};
 use crate::desk::Desk;
 
 const MAP: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: linked}}";
@@ -43,6 +45,44 @@ fn an_edit_to_what_a_failed_release_never_got_to_read_counts_as_a_change() {
         edit(&desk, "shared/map.yaml", "linked", "edited");
         desk.exits(2, &compare).has(&["The edit reaches what could not be compared"]);
     }
+}
+
+#[test]
+fn a_directory_that_cannot_be_built_is_listed_and_the_rest_is_compared() {
+    let desk = Desk::offline();
+    for name in ["web", "vault"] {
+        desk.write(&format!("apps/{name}/kustomization.yaml"), "resources: [map.yaml]");
+        desk.write(&format!("apps/{name}/map.yaml"), MAP.replace("linked}", &format!("{name}}}, data: {{a: one}}")));
+    }
+    desk.write("apps/vault/ksops.yaml", "{apiVersion: viaduct.ai/v1, kind: ksops, metadata: {name: all}}");
+    commit(&desk);
+    // What changes, and what is not compared, with whether the edit has reached it.
+    let compare = |code: i32| {
+        let said = desk.exits(code, "pkg compare . --base HEAD --detailed-exitcode -o json");
+        let describe = |it: &Value| json!([it["release"], it["changed"]]);
+        let unfollowed: Vec<Value> = said.json()["unfollowed"].as_array().unwrap().iter().map(describe).collect();
+        json!([changes(&said), unfollowed])
+    };
+    let reached = json!([[], [["./apps/vault", true]]]);
+
+    edit(&desk, "apps/vault/kustomization.yaml", "resources:", "generators: [ksops.yaml]\nresources:");
+    assert_eq!(compare(2), reached);
+    commit(&desk);
+    assert_eq!(compare(0), json!([[], [["./apps/vault", false]]]));
+    desk.fails("pkg render . --follow").has(&["apps/vault/ksops.yaml:1"]);
+    desk.fails("pkg lint . --follow").has(&["apps/vault/ksops.yaml:1", "Checked 1 object"]);
+
+    edit(&desk, "apps/web/map.yaml", "one", "two");
+    let change = json!(["update ConfigMap/web", "./", [["two", ["apps/web/map.yaml:1"]]]]);
+    assert_eq!(compare(2), json!([[change], [["./apps/vault", false]]]));
+    commit(&desk);
+    desk.write("apps/vault/login.enc.yaml", "word: one");
+    assert_eq!(compare(2), reached);
+    commit(&desk);
+    desk.write("apps/vault/kustomization.yaml", "resources: [map.yaml]");
+    assert_eq!(compare(2), reached);
+    std::fs::remove_dir_all(desk.path("apps/vault")).unwrap();
+    assert_eq!(compare(2), reached);
 }
 
 #[test]
