@@ -67,32 +67,40 @@ impl<'a> Edits<'a> {
         if self.files[path].is_gone { format!("{path} (removed)") } else { format!("{path}:{line}") }
     }
 
+    /// The edited lines that had a part in one side's values, each with its file.
+    fn lines_in(&self, side: usize, mut pending: Vec<&Node>) -> BTreeSet<(&'a str, usize)> {
+        let mut origins = HashSet::new();
+        while let Some(node) = pending.pop() {
+            self.sources.add_suppliers(node.origin, &mut origins);
+            pending.extend(node.items().iter().chain(node.fields().map(|(_, child)| child)));
+        }
+        let mut found = BTreeSet::new();
+        for (source, offset) in origins.into_iter().filter_map(|origin| self.sources.resolve(origin)) {
+            let Some((path, file)) = self.files.get_key_value(pkg_kustomize::join("", source.name()).as_str()) else {
+                continue;
+            };
+            let first = source.location(offset).line;
+            let edited = file.lines[side].range(first..=first + lines_of_block(source.text(), offset));
+            found.extend(edited.map(|(_, line)| (*path, *line)));
+        }
+        found
+    }
+
     /// The edited lines that had a part in the two values. If the new one has any, those of the old do not count.
     pub(crate) fn behind(&self, [before, after]: [Option<&Node>; 2]) -> Causes {
-        let lines_of = |side: usize, node: Option<&Node>| {
-            let (mut origins, mut pending) = (HashSet::new(), Vec::from_iter(node));
-            while let Some(node) = pending.pop() {
-                self.sources.add_suppliers(node.origin, &mut origins);
-                pending.extend(node.items().iter().chain(node.fields().map(|(_, child)| child)));
-            }
-            let mut found = BTreeSet::new();
-            for (source, offset) in origins.into_iter().filter_map(|origin| self.sources.resolve(origin)) {
-                let Some((path, file)) = self.files.get_key_value(pkg_kustomize::join("", source.name()).as_str())
-                else {
-                    continue;
-                };
-                let first = source.location(offset).line;
-                let edited = file.lines[side].range(first..=first + lines_of_block(source.text(), offset));
-                found.extend(edited.map(|(_, line)| (*path, *line)));
-            }
-            // Of neighbouring lines only the first is named.
-            let starts = found.iter().filter(|(path, line)| !found.contains(&(*path, line - 1)));
-            let mut names: Causes = starts.map(|(path, line)| self.name(path, *line)).collect();
-            names.dedup();
-            names.truncate(NAMED);
-            names
-        };
-        Some(lines_of(1, after)).filter(|found| !found.is_empty()).unwrap_or_else(|| lines_of(0, before))
+        let mut found = self.lines_in(1, Vec::from_iter(after));
+        if found.is_empty() {
+            found = self.lines_in(0, Vec::from_iter(before));
+        }
+        let (mut lines, further): (Vec<_>, Vec<_>) =
+            found.iter().copied().partition(|&(path, line)| !found.contains(&(path, line - 1)));
+        // A map or a list is written on many lines, and is named by where they begin.
+        if after.or(before).is_some_and(|node| node.as_map().is_none() && node.as_seq().is_none()) {
+            lines.extend(further);
+        }
+        lines.truncate(NAMED);
+        lines.sort_unstable();
+        lines.into_iter().map(|(path, line)| self.name(path, line)).collect()
     }
 
     /// The edits to what a unit is made from. It is on one side or on both.
@@ -118,11 +126,19 @@ impl<'a> Edits<'a> {
             }
         }
         if let [Some(before), Some(after)] = units {
-            for (path, file) in
-                self.files.iter().filter(|(path, _)| before.used.reads.has(path) || after.used.reads.has(path))
-            {
+            let read =
+                || self.files.iter().filter(|(path, _)| before.used.reads.has(path) || after.used.reads.has(path));
+            // The starts come first, so that one long edit does not crowd out the others.
+            for (path, file) in read() {
                 causes.extend(file.starts.iter().map(|line| self.name(path, *line)));
             }
+            for (path, file) in read() {
+                causes.extend(file.lines[1].keys().map(|line| self.name(path, *line)));
+            }
+            // A line that supplies a value is named beside that value, and is the least likely to act indirectly too.
+            let direct = self.lines_in(1, after.objects().iter().collect());
+            let direct: HashSet<String> = direct.into_iter().map(|(path, line)| self.name(path, line)).collect();
+            causes.sort_by_key(|cause| direct.contains(cause));
         }
         let mut seen = HashSet::new();
         causes.retain(|cause| seen.insert(cause.clone()));

@@ -21,6 +21,21 @@ fn each_side_of_a_helmfile_has_its_own_chart() {
 }
 
 #[test]
+fn of_adjacent_edited_lines_each_change_names_its_own() {
+    let desk = Desk::offline();
+    chart(&desk);
+    edit(&desk, "chart/templates/all.yaml", "web:", "{{ .Values.host }}/{{ .Values.name }}:");
+    desk.write("chart/values.yaml", "host: old\nname: old\ntag: old\nextra: false");
+    commit(&desk);
+    desk.write("chart/values.yaml", "host: new\nname: new\ntag: new\nextra: true");
+    let found = changes(&desk.run("pkg compare ./chart --base HEAD -o json"));
+    let causes = |name: &str| found.iter().find(|it| it[0] == name).unwrap()[2].clone();
+    let lines = |numbers: [u8; 3]| numbers.map(|number| format!("chart/values.yaml:{number}"));
+    assert_eq!(causes("update Deployment/chart"), json!([["new/new:new", lines([1, 2, 3])]]));
+    assert_eq!(causes("create ConfigMap/extra"), json!(lines([4, 1, 2])));
+}
+
+#[test]
 fn an_edit_to_what_a_failed_release_never_got_to_read_counts_as_a_change() {
     let application = |sources: &str| {
         format!(
