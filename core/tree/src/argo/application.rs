@@ -1,8 +1,8 @@
 //! What an Argo CD `Application` applies.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 
-use pkg_document::{Diagnostic, Node, Source};
+use pkg_document::{Diagnostic, FileSet, Node, Source};
 use pkg_kustomize::FILE_NAMES;
 use pkg_render::{Layer, Package, Setting, SettingKind};
 use pkg_resource::{ObjectId, flatten_lists};
@@ -19,8 +19,7 @@ struct Application<'a> {
     job: &'a Job<'a>,
     name: &'a str,
     namespace: &'a str,
-    /// The sources that others name in their paths, as in `$values/prod.yaml`.
-    named: HashMap<&'a str, Place>,
+    sources: &'a [Node],
 }
 
 pub(crate) fn application(job: &Job, object: &Node) -> Result<Output> {
@@ -30,56 +29,57 @@ pub(crate) fn application(job: &Job, object: &Node) -> Result<Output> {
     if sources[0].is_null() {
         return Err(unsupported("an Application without a `source`", spec));
     }
-    apply(job, object, sources).inspect_err(|_| note_inputs(job, sources))
-}
-
-/// For an Application that has failed before it could read all its inputs: counts as read what its sources name.
-fn note_inputs(job: &Job, sources: &[Node]) {
-    let files_of = |source: &Node| git_source(job, &source["repoURL"], &source["targetRevision"]).ok();
-    for source in sources {
-        let top = source["path"].as_str().and_then(|_| files_of(source));
-        let directory = top.as_ref().map(|top| top.join(source["path"].text()));
-        let parameters = source["helm"]["fileParameters"].items().iter().map(|parameter| &parameter["path"]);
-        let lists = [&source["helm"]["valueFiles"], &source["kustomize"]["components"]];
-        for path in lists.into_iter().flat_map(Node::items).chain(parameters).map(Node::text) {
-            let place = match path.strip_prefix('$').and_then(|it| it.split_once('/')) {
-                Some((name, rest)) => {
-                    sources.iter().find(|it| it["ref"].text() == name).and_then(files_of).map(|top| top.join(rest))
-                }
-                None => if path.starts_with('/') { &top } else { &directory }.as_ref().map(|start| start.join(path)),
-            };
-            place.into_iter().for_each(note_unread);
-        }
-        directory.into_iter().for_each(note_unread);
-    }
-}
-
-fn apply(job: &Job, object: &Node, sources: &[Node]) -> Result<Output> {
-    let spec = &object["spec"];
-    let mut named = HashMap::new();
-    for source in sources {
-        if let Some(name) = given(&source["ref"]) {
-            named.insert(name, git_source(job, &source["repoURL"], &source["targetRevision"])?);
-        }
-    }
-    let application = Application {
-        job,
-        name: object["metadata"]["name"].text(),
-        namespace: spec["destination"]["namespace"].text(),
-        named,
-    };
-    let mut objects: Vec<Node> = Vec::new();
-    for source in sources {
-        let more = application.render(source)?;
-        // Of two sources that give one object, the later wins.
-        let ids: std::collections::HashSet<ObjectId> = more.iter().map(ObjectId::of).collect();
-        objects.retain(|object| !ids.contains(&ObjectId::of(object)));
-        objects.extend(more);
-    }
-    Ok(Output { objects, namespace: application.namespace.to_owned(), home: None })
+    let (name, namespace) = (object["metadata"]["name"].text(), spec["destination"]["namespace"].text());
+    let application = Application { job, name, namespace, sources };
+    application.apply().inspect_err(|_| application.note_inputs())
 }
 
 impl Application<'_> {
+    fn apply(&self) -> Result<Output> {
+        let mut objects: Vec<Node> = Vec::new();
+        for source in self.sources {
+            let more = self.render(source)?;
+            // Of two sources that give one object, the later wins.
+            let ids: HashSet<ObjectId> = more.iter().map(ObjectId::of).collect();
+            objects.retain(|object| !ids.contains(&ObjectId::of(object)));
+            objects.extend(more);
+        }
+        Ok(Output { objects, namespace: self.namespace.to_owned(), home: None })
+    }
+
+    /// For an Application that has failed before it could read all its inputs: counts as read what its sources name.
+    fn note_inputs(&self) {
+        for source in self.sources {
+            // A source whose own files are not at hand may still name those of another.
+            let top = source["path"].as_str().and_then(|_| self.files_of(source).ok());
+            let top = top.unwrap_or_else(|| Place::top_of(&Snapshot::in_memory("", &FileSet::default())));
+            let directory = top.join(source["path"].text());
+            let parameters = source["helm"]["fileParameters"].items().iter().map(|parameter| &parameter["path"]);
+            let lists = [&source["helm"]["valueFiles"], &source["kustomize"]["components"]];
+            let paths = lists.into_iter().flat_map(Node::items).chain(parameters);
+            paths.filter_map(|path| self.locate(source, path, &top, &directory).ok()).for_each(note_unread);
+            note_unread(directory);
+        }
+    }
+
+    fn files_of(&self, source: &Node) -> Result<Place> {
+        git_source(self.job, &source["repoURL"], &source["targetRevision"])
+    }
+
+    /// The file that a source names: from its `directory`, from its `top`, or in another, as in `$values/prod.yaml`.
+    fn locate(&self, source: &Node, path: &Node, top: &Place, directory: &Place) -> Result<Place> {
+        let text = self.expand(source, path.text());
+        if text.contains("://") {
+            return Err(unsupported("a file of values at a URL", path));
+        }
+        let Some((name, rest)) = text.strip_prefix('$').and_then(|it| it.split_once('/')) else {
+            return Ok(if text.starts_with('/') { top.join(&text) } else { directory.join(&text) });
+        };
+        let named = self.sources.iter().rfind(|it| given(&it["ref"]) == Some(name));
+        let named = named.ok_or_else(|| Diagnostic::error(format!("no source has `ref: {name}`")).at(path.origin))?;
+        Ok(self.files_of(named)?.join(rest))
+    }
+
     fn render(&self, source: &Node) -> Result<Vec<Node>> {
         let (job, url, version) = (self.job, source["repoURL"].text(), given(&source["targetRevision"]));
         if let Some(plugin) = source.get("plugin") {
@@ -91,7 +91,7 @@ impl Application<'_> {
             return self.helm(source, &package, &own, &own);
         }
         let Some(path) = source["path"].as_str() else { return Ok(Vec::new()) };
-        let top = git_source(job, &source["repoURL"], &source["targetRevision"])?;
+        let top = self.files_of(source)?;
         let directory = top.join(path);
         if !directory.is_directory() {
             return Err(
@@ -121,20 +121,8 @@ impl Application<'_> {
         inputs.chart.include_crds = !is_on(&helm["skipCrds"]);
         inputs.chart.skip_schema_validation = is_on(&helm["skipSchemaValidation"]);
 
-        let locate = |path: &Node| match self.expand(source, path.text()) {
-            text if text.contains("://") => Err(unsupported("a file of values at a URL", path)),
-            text if text.starts_with('/') => Ok(top.join(&text)),
-            text => match text.strip_prefix('$').and_then(|it| it.split_once('/')) {
-                Some((name, rest)) => self
-                    .named
-                    .get(name)
-                    .map(|source| source.join(rest))
-                    .ok_or_else(|| Diagnostic::error(format!("no source has `ref: {name}`")).at(path.origin)),
-                None => Ok(directory.join(&text)),
-            },
-        };
         for path in helm["valueFiles"].items() {
-            let file = locate(path)?;
+            let file = self.locate(source, path, top, directory)?;
             if file.kind().is_some() || !is_on(&helm["ignoreMissingValueFiles"]) {
                 inputs.values.push(job.values_at(&file).map_err(|error| error.or_at(path.origin))?);
             }
@@ -161,7 +149,7 @@ impl Application<'_> {
             }
         }
         for parameter in helm["fileParameters"].items() {
-            let file = locate(&parameter["path"])?;
+            let file = self.locate(source, &parameter["path"], top, directory)?;
             let value = Source::decode(&file.name(), &file.read()?)?.to_owned();
             inputs.values.push(Layer::Set(Setting {
                 kind: SettingKind::File,

@@ -39,14 +39,16 @@ fn of_adjacent_edited_lines_each_change_names_its_own() {
 fn an_edit_to_what_a_failed_release_never_got_to_read_counts_as_a_change() {
     let application = |sources: &str| {
         format!(
-            "{{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {{name: a}}, spec: {{sources: [{sources}]}}}}"
+            "{{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {{name: a}}, \
+             spec: {{destination: {{namespace: shared}}, sources: [{sources}]}}}}"
         )
     };
     let plugin = "{repoURL: here, path: apps, plugin: {name: p}}";
     let values = "{repoURL: here, path: absent, helm: {valueFiles: [$v/shared/map.yaml]}}, {repoURL: here, ref: v}";
+    let variable = "{repoURL: here, path: absent, helm: {valueFiles: [/$ARGOCD_APP_NAMESPACE/map.yaml]}}";
     let flux = "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: a}, \
                 spec: {path: apps, sourceRef: {kind: GitRepository, name: flux-system}}}";
-    for declaration in [application(plugin), application(values), flux.to_owned()] {
+    for declaration in [application(plugin), application(values), application(variable), flux.to_owned()] {
         let desk = Desk::offline();
         desk.write("cluster/a.yaml", &declaration);
         desk.write("apps/kustomization.yaml", "resources: [absent.yaml, ../shared]");
