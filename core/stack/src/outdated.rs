@@ -73,7 +73,8 @@ async fn check(session: &Session, member: &Member) -> Result<Option<Outdated>> {
     let wanted = match selector {
         Selector::Stable => highest(&Range::stable()),
         Selector::Range(range) => highest(range),
-        Selector::Tag(tag) => Version::parse(tag).ok(),
+        // A tag cannot hold a `+`, and has `_` in its place.
+        Selector::Tag(tag) => Version::parse(&tag.replace('_', "+")).ok(),
         Selector::Digest(_) => None,
     };
     let installed = record.last_good().and_then(|revision| Version::parse(&revision.package.version).ok());

@@ -131,3 +131,22 @@ fn outdated_lists_what_is_behind_within_its_range_and_beyond() {
         [json!(["old", "1.0.0", "1.1.0", "2.0.0"])]
     );
 }
+
+#[test]
+fn outdated_reads_the_underscore_of_a_tag_as_a_plus() {
+    let desk = Desk::new();
+    let push = |version: &str| {
+        desk.package("web", version, &[&config_map("web", json!({}))]);
+        desk.run("pkg push ./web");
+    };
+    push("1.0.0+build.1");
+    stack(&desk, &[release("web", json!({"package": "web:1.0.0_build.1"}))]);
+    assert_eq!(desk.run("pkg outdated ./all.yaml -o json").json(), json!([]));
+    desk.run("pkg apply ./all.yaml");
+    push("1.1.0+build.2");
+    let found = desk.run("pkg outdated ./all.yaml -o json").json();
+    assert_eq!(
+        json!([found[0]["installed"], found[0]["wanted"], found[0]["latest"]]),
+        json!(["1.0.0+build.1", "1.0.0+build.1", "1.1.0+build.2"])
+    );
+}
