@@ -42,7 +42,7 @@ pub use location::{Registry, Repository};
 pub use oci::{Copied, Pinned, PushOutcome, Pushed, Shipment, SignatureFormat, Signed};
 pub use pkg_net::{Proxies, check_allowed_host};
 pub use reference::{Reference, Selector};
-pub use select::{IgnoreFiles, select_files, select_files_with};
+pub use select::{IGNORE_FILE, IgnoreFiles, parse_ignore_file, select_files, select_files_with};
 pub use signature::{PrivateKey, Signer, Trust, verify_provenance};
 pub use tls::{ClientCertificate, TlsFiles};
 pub use urls::without_secrets;

@@ -8,7 +8,7 @@ use pkg_document::{Diagnostic, FileSet, Links, Source};
 
 use crate::Result;
 
-const IGNORE_FILE: &str = ".pkgignore";
+pub const IGNORE_FILE: &str = ".pkgignore";
 
 /// Reads a package's directory, without dotfiles and without what a `.pkgignore` lists.
 ///
@@ -50,7 +50,7 @@ impl Rules<'_> {
         if !path.is_file() {
             return Ok(());
         }
-        let patterns = parse(&path.display().to_string(), &FileSet::read_file(&path)?)?;
+        let patterns = parse_ignore_file(&path.display().to_string(), &FileSet::read_file(&path)?, |_| true)?;
         self.open.push((prefix.into(), patterns));
         Ok(())
     }
@@ -74,7 +74,8 @@ impl IgnoreFiles {
     pub fn of(files: &FileSet) -> Result<Self> {
         let mut found = Vec::new();
         for (path, content) in files.iter().filter(|(path, _)| base_name(path) == IGNORE_FILE) {
-            found.push((path[..path.len() - IGNORE_FILE.len()].to_owned(), parse(&files.display(path), content)?));
+            let patterns = parse_ignore_file(&files.display(path), content, |_| true)?;
+            found.push((path[..path.len() - IGNORE_FILE.len()].to_owned(), patterns));
         }
         found.sort_by_key(|(prefix, _)| prefix.len());
         Ok(Self(found))
@@ -90,9 +91,11 @@ impl IgnoreFiles {
     }
 }
 
-fn parse(name: &str, content: &[u8]) -> Result<Gitignore> {
+/// The patterns on those lines of a `.pkgignore` that `is_wanted` picks.
+pub fn parse_ignore_file(name: &str, content: &[u8], is_wanted: fn(&str) -> bool) -> Result<Gitignore> {
     let mut builder = GitignoreBuilder::new(".");
-    for (index, line) in Source::decode(name, content)?.trim_start_matches('\u{feff}').lines().enumerate() {
+    let lines = Source::decode(name, content)?.trim_start_matches('\u{feff}').lines();
+    for (index, line) in lines.enumerate().filter(|(_, line)| is_wanted(line)) {
         builder.add_line(None, line).map_err(|error| Diagnostic::error(format!("{name}:{}: {error}", index + 1)))?;
     }
     builder.build().map_err(|error| Diagnostic::error(format!("{name}: {error}")))

@@ -45,7 +45,20 @@ fn lists_releases(text: &str) -> bool {
     KEYS.into_iter().any(has) && !has("kind")
 }
 
-/// `command` is helmfile's name for what the run does.
+/// What a helmfile is read with. `command` is helmfile's name for what the run does.
+pub fn helmfile_options(options: &StackOptions, command: &str) -> pkg_helmfile::Options {
+    pkg_helmfile::Options {
+        environment: options.environment.clone(),
+        selectors: options.selectors.clone(),
+        include_needs: options.include_needs,
+        state_values: options.state_values.clone(),
+        namespace: options.namespace.clone(),
+        allow_exec: options.allow_exec,
+        command: command.to_owned(),
+        skip_content: matches!(command, "status" | "destroy"),
+    }
+}
+
 pub(crate) async fn read_helmfile(
     fetcher: &Fetcher,
     sources: &Arc<Sources>,
@@ -53,19 +66,7 @@ pub(crate) async fn read_helmfile(
     options: &StackOptions,
     command: &str,
 ) -> Result<Helmfile, Diagnostic> {
-    let StackOptions { environment, selectors, include_needs, state_values, namespace, allow_exec, .. } =
-        options.clone();
-    let (command, skip_content) = (command.to_owned(), matches!(command, "status" | "destroy"));
-    let options = pkg_helmfile::Options {
-        environment,
-        selectors,
-        include_needs,
-        state_values,
-        namespace,
-        allow_exec,
-        command,
-        skip_content,
-    };
+    let options = helmfile_options(options, command);
     let (path, host, sources) =
         (pkg_helmfile::find(path).unwrap_or(path.into()), Machine::new(fetcher.keys()), sources.clone());
     compute(move || pkg_helmfile::read(&path, &options, &host, &sources)).await

@@ -21,7 +21,7 @@ mod status;
 mod summary;
 
 pub use charts::locate_chart;
-pub use helmfile::is_helmfile;
+pub use helmfile::{helmfile_options, is_helmfile};
 pub use options::StackOptions;
 pub use outdated::{Outdated, outdated};
 pub use plan::{StackPlan, diff_stack};

@@ -4,9 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use pkg_document::{Diagnostic, Node};
-use pkg_helmfile::{Chart, Content, Options, Release, add_dependency};
+use pkg_helmfile::{Chart, Content, Release, add_dependency};
 use pkg_render::{Layer, Package};
-use pkg_stack::{StackOptions, locate_chart};
+use pkg_stack::{helmfile_options, locate_chart};
 use serde_json::json;
 
 use crate::files::Place;
@@ -16,17 +16,7 @@ use crate::{Result, kustomize};
 
 /// The selected releases, each with a document that says all of it, by which it is compared.
 pub(crate) fn read_helmfile(job: &Job, place: &Place) -> Result<Vec<(Node, Arc<Release>)>> {
-    let StackOptions { environment, selectors, include_needs, state_values, namespace, .. } =
-        job.repository.options.helmfile.clone();
-    let options = Options {
-        environment,
-        selectors,
-        include_needs,
-        state_values,
-        namespace,
-        command: "template".into(),
-        ..Options::default()
-    };
+    let options = helmfile_options(&job.repository.options.helmfile, "template");
     let names = ["helmfile.yaml", "helmfile.yaml.gotmpl", "helmfile.d"];
     let inner = names.iter().map(|name| place.join(name)).find(|it| place.is_directory() && it.kind().is_some());
     let host = Confined { top: job.root.clone(), keys: job.repository.settings().keys().with_program(None) };

@@ -2,10 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use pkg_document::{Diagnostic, FileSet, Source};
-
-pub(super) const IGNORE_FILE: &str = ".pkgignore";
+use ignore::gitignore::Gitignore;
+use pkg_bundle::{IGNORE_FILE, parse_ignore_file};
+use pkg_document::{Diagnostic, FileSet};
 
 /// A pattern such as `!*.key` can only be meant for keys.
 const KEY_EXTENSIONS: [&str; 7] = [".key", ".pem", ".der", ".p8", ".p12", ".pfx", ".jks"];
@@ -15,13 +14,7 @@ pub(super) struct Allowed(Gitignore);
 
 impl Allowed {
     fn parse(name: &str, bytes: &[u8]) -> Result<Self, Diagnostic> {
-        let mut builder = GitignoreBuilder::new(".");
-        let lines = Source::decode(name, bytes)?.trim_start_matches('\u{feff}').lines();
-        for (index, line) in lines.enumerate().filter(|(_, line)| names_files(line.trim_end())) {
-            let added = builder.add_line(None, line);
-            added.map_err(|error| Diagnostic::error(format!("{name}:{}: {error}", index + 1)))?;
-        }
-        builder.build().map(Self).map_err(|error| Diagnostic::error(format!("{name}: {error}")))
+        parse_ignore_file(name, bytes, |line| names_files(line.trim_end())).map(Self)
     }
 
     /// What the `.pkgignore` among a package's files lists. An archive has one if it was built with such files.

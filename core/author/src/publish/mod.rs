@@ -9,11 +9,12 @@ mod secrets;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use pkg_bundle::IGNORE_FILE;
 use pkg_document::{Diagnostic, FileSet, Node, Sources, counted, yaml};
 use pkg_fetch::{Part, is_archive_of};
 use pkg_render::CARRIED;
 
-use allowed::{Allowed, IGNORE_FILE};
+use allowed::Allowed;
 
 /// How many files an error names.
 const MAX_NAMED: usize = 20;
