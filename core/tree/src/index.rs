@@ -9,7 +9,11 @@ use pkg_resource::ObjectId;
 pub(crate) type Key = [String; 3];
 
 #[derive(Clone, Default)]
-pub(crate) struct Index(HashMap<Key, Node>);
+pub(crate) struct Index {
+    objects: HashMap<Key, Node>,
+    /// Where each Secret is in the list of [`clusters`].
+    positions: HashMap<ObjectId, usize>,
+}
 
 /// The key under which the Secrets that describe Argo CD's clusters are one list.
 pub(crate) fn clusters() -> Key {
@@ -22,21 +26,26 @@ impl Index {
         let id = ObjectId::of(object);
         let namespace = if id.namespace.is_empty() { namespace } else { &id.namespace };
         let key = |kind: &str, name: &str| [kind, namespace, name].map(str::to_owned);
-        if id.is_secret() && object["metadata"]["labels"]["argocd.argoproj.io/secret-type"].text() == "cluster" {
-            let mut all = self.0.remove(&clusters()).unwrap_or_default().items().to_vec();
-            all.retain(|other| ObjectId::of(other) != id);
-            self.0.insert(clusters(), [all, vec![object.clone()]].concat().into());
+        if id.is_secret()
+            && object["metadata"]["labels"]["argocd.argoproj.io/secret-type"].text() == "cluster"
+            && let Some(all) = self.objects.entry(clusters()).or_insert_with(|| Vec::<Node>::new().into()).as_seq_mut()
+        {
+            let position = *self.positions.entry(id.clone()).or_insert(all.len());
+            match all.get_mut(position) {
+                Some(old) => old.clone_from(object),
+                None => all.push(object.clone()),
+            }
         }
         if id.kind == "ArtifactGenerator" {
             for artifact in object["spec"]["artifacts"].items() {
-                self.0.insert(key("ExternalArtifact", artifact["name"].text()), object.clone());
+                self.objects.insert(key("ExternalArtifact", artifact["name"].text()), object.clone());
             }
         } else if id.is_secret() || id.is("", "ConfigMap") || id.group == "source.toolkit.fluxcd.io" {
-            self.0.insert(key(&id.kind, &id.name), object.clone());
+            self.objects.insert(key(&id.kind, &id.name), object.clone());
         }
     }
 
     pub(crate) fn get(&self, key: &Key) -> Option<&Node> {
-        self.0.get(key)
+        self.objects.get(key)
     }
 }

@@ -1,5 +1,7 @@
 //! The generators of an ApplicationSet that need no outside service. Each gives sets of parameters.
 
+use std::collections::HashMap;
+
 use glob::{MatchOptions, Pattern};
 use pkg_document::{Diagnostic, Node, yaml};
 use serde_json::json;
@@ -201,15 +203,19 @@ fn matrix(templates: Templates, options: &Node) -> Result<Vec<Node>> {
 fn merged(templates: Templates, options: &Node) -> Result<Vec<Node>> {
     let key_of = |set: &Node| {
         let flat = flatten(set);
-        options["mergeKeys"].items().iter().map(|key| flat[key.text()].clone()).collect::<Vec<_>>()
+        options["mergeKeys"].items().iter().map(|key| flat[key.text()].as_str().map(str::to_owned)).collect::<Vec<_>>()
     };
     let mut generators = options["generators"].items().iter();
     let mut sets = generators.next().map_or(Ok(Vec::new()), |first| generate(templates, first))?;
-    let keys: Vec<_> = sets.iter().map(key_of).collect();
+    let mut positions: HashMap<_, Vec<usize>> = HashMap::new();
+    for (position, set) in sets.iter().enumerate() {
+        positions.entry(key_of(set)).or_default().push(position);
+    }
     for generator in generators {
         for higher in generate(templates, generator)? {
-            let key = key_of(&higher);
-            sets.iter_mut().zip(&keys).filter(|(_, own)| **own == key).for_each(|(set, _)| merge(set, &higher));
+            for position in positions.get(&key_of(&higher)).into_iter().flatten() {
+                merge(&mut sets[*position], &higher);
+            }
         }
     }
     Ok(sets)

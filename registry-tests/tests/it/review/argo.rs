@@ -52,3 +52,34 @@ fn a_set_is_followed_through_its_files_and_its_clusters() {
     edit(&desk, "argo/set.yaml", "clusters:", "pullRequest:");
     desk.fails("pkg render ./argo --follow").has(&["`pullRequest`", "not supported", "argo/set.yaml:10"]);
 }
+
+#[test]
+fn a_merge_finds_each_cluster_by_its_key_and_a_secret_given_twice_counts_once() {
+    let desk = Desk::offline();
+    desk.write(
+        "argo/set.yaml",
+        "
+        apiVersion: argoproj.io/v1alpha1
+        kind: ApplicationSet
+        metadata: {name: all, namespace: argocd}
+        spec:
+          generators:
+          - merge:
+              mergeKeys: [name]
+              generators:
+              - clusters: {selector: {matchLabels: {stage: prod}}}
+              - list: {elements: [{name: us, project: listed}, {name: absent, project: listed}]}
+          template:
+            metadata: {name: '{{name}}-{{project}}'}
+            spec: {source: {repoURL: here}}",
+    );
+    let secret = |(name, project): (&str, &str)| {
+        let labels = json!({"argocd.argoproj.io/secret-type": "cluster", "stage": "prod"});
+        let (metadata, data) = (json!({"name": name, "labels": labels}), json!({"name": name, "project": project}));
+        format!("---\n{}\n", json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data}))
+    };
+    desk.write("given.yaml", [("eu", "first"), ("eu", "second"), ("us", "first")].map(secret).concat());
+    let rendered = desk.run("pkg render ./argo --follow --root . --given given.yaml").documents();
+    let names: Vec<_> = rendered.iter().map(|it| it["metadata"]["name"].clone()).collect();
+    assert_eq!(names, ["all", "eu-second", "us-listed"]);
+}
