@@ -39,6 +39,13 @@ fn bases_add_to_lists_and_later_parts_replace_them() {
 }
 
 #[test]
+fn a_template_is_rendered_by_parts_as_a_base_and_whole_as_values() {
+    let tree = Tree::new("bases: [both.yaml.gotmpl]\nreleases: [{name: a, chart: ./app, values: [both.yaml.gotmpl]}]")
+        .with("both.yaml.gotmpl", "commonLabels:\n  a: x{{ 1 }}\n---\ncommonLabels:\n  b: x{{ 2 }}\n");
+    assert_eq!(&*tree.content().values[0].text, "commonLabels:\n  a: x1\n---\ncommonLabels:\n  b: x2\n");
+}
+
+#[test]
 fn a_nested_helmfile_gets_only_what_its_entry_passes() {
     let parent = "values: [{parent: 1}]\ncommonLabels: {team: a}\n---\nhelmfiles:\n- {path: 'sub/*.gotmpl', ENTRY}";
     let child = format!("values: [{{own: 1, given: 0}}]\n---\n{}", ECHO.replace("./app", "../app"));

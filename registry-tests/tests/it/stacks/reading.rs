@@ -100,6 +100,21 @@ fn a_selector_takes_some_releases_and_on_request_what_they_need() {
 }
 
 #[test]
+fn a_paused_release_is_left_as_it_is_although_a_selected_one_needs_it() {
+    let desk = Desk::new();
+    simple(&desk, ["api"]);
+    let fetch = json!([{"inline": {"paths": {"all.yaml": config_map("db", json!({})).to_string()}}}]);
+    for (is_paused, expected) in [(true, vec!["api"]), (false, vec!["api", "db"])] {
+        let spec = json!({"paused": is_paused, "fetch": fetch, "template": [{"ytt": {}}], "deploy": [{"kapp": {}}]});
+        let db =
+            json!({"apiVersion": "kappctrl.k14s.io/v1alpha1", "kind": "App", "metadata": {"name": "db"}, "spec": spec});
+        stack(&desk, &[db, after("api", "db")]);
+        desk.run("pkg apply ./all.yaml --selector name=api --include-needs");
+        assert_eq!(maps(&desk), expected);
+    }
+}
+
+#[test]
 fn a_file_given_with_f_runs_in_order_and_reports_each_release_alone() {
     let desk = Desk::new();
     let [one, two] = simple(&desk, ["one", "two"]);
