@@ -25,6 +25,8 @@ struct Files {
     decrypted: HashMap<String, Arc<[u8]>>,
     /// The encrypted files that the build has read, and that `decrypted` lacks.
     encrypted: Mutex<Vec<(String, Arc<[u8]>)>>,
+    /// What fetched each remote. It keeps a Git base's checkout, to add the submodules and LFS files that are read.
+    networks: Mutex<HashMap<RemoteBase, Network>>,
 }
 
 impl FileSystem for Files {
@@ -69,11 +71,14 @@ impl FileSystem for Files {
             let _inside = self.repository.runtime.enter();
             Network::new(&self.repository.fetcher_for([url.as_str()]))
         };
-        network.fetch(remote)
+        let fetched = network.fetch(remote)?;
+        self.networks.lock().unwrap_or_else(PoisonError::into_inner).insert(remote.clone(), network);
+        Ok(fetched)
     }
 
-    fn fetch_more(&self, _: &RemoteBase, _: &str, _: bool) -> Result<Option<FileSet>> {
-        Ok(None)
+    fn fetch_more(&self, remote: &RemoteBase, path: &str, with_contents: bool) -> Result<Option<FileSet>> {
+        let networks = self.networks.lock().unwrap_or_else(PoisonError::into_inner);
+        networks.get(remote).map_or(Ok(None), |network| network.fetch_more(remote, path, with_contents))
     }
 }
 
@@ -173,6 +178,7 @@ pub(crate) fn build(job: &Job, directory: &Place, edited: Option<&Node>) -> Resu
             edited,
             decrypted,
             encrypted: Mutex::default(),
+            networks: Mutex::default(),
         });
         let package = Package::of_kustomization(job.sources(), &directory.name(), files.clone())?;
         let built = job.render(&package, &job.inputs("release", "default"));

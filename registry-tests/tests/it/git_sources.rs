@@ -121,11 +121,13 @@ fn a_submodule_is_fetched_if_it_is_needed_and_refused_if_that_fails() {
         |directory: &str| desk.write("site/kustomization.yaml", format!("resources: ['{}//{directory}']", outer.url()));
     base("overlay");
     desk.run("pkg render ./site").has(&["from inner", "from own"]);
+    desk.run("pkg render ./site --follow").has(&["from inner", "from own"]);
     desk.run("pkg pull ./site -d carried");
     desk.run("pkg render ./carried").has(&["from inner", "from own"]);
     for directory in ["root", "needy/private"] {
         base(directory);
         desk.fails("pkg render ./site").has(&["submodule `needy/private`"]);
+        desk.fails("pkg render ./site --follow").has(&["submodule `needy/private`"]);
     }
 
     add_submodule(&outer, "local", &format!("file://{}", inner.git("rev-parse --absolute-git-dir")), &pinned);
