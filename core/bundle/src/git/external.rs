@@ -8,7 +8,7 @@ use reqwest::Url;
 use serde::{Deserialize, Serialize};
 
 use super::Checkout;
-use super::lfs::Pointer;
+use super::parse::Pointer;
 use crate::archive::Budget;
 use crate::{Client, GitSource, Result};
 

@@ -9,6 +9,7 @@ use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderName, HeaderValue};
 use reqwest::{Method, StatusCode, Url};
 use serde_json::{Value, json};
 
+use super::parse::Pointer;
 use super::program::Git;
 use crate::archive::Budget;
 use crate::disk::read_if_present;
@@ -17,26 +18,6 @@ use crate::urls::{parse_any_url, parse_url, shown};
 use crate::{Client, Digest, GitSource, Login, Result, blocking};
 
 const MEDIA_TYPE: &str = "application/vnd.git-lfs+json";
-const VERSIONS: [&str; 2] = ["https://git-lfs.github.com/spec/v1", "https://hawser.github.com/spec/v1"];
-const MAX_POINTER_BYTES: usize = 1024;
-
-/// What Git holds in place of a file.
-pub(super) struct Pointer {
-    digest: Digest,
-    size: u64,
-    /// An extension is a program that changes the content on its way into LFS, and back.
-    has_extension: bool,
-}
-
-impl Pointer {
-    pub(super) fn parse(content: &[u8]) -> Option<Self> {
-        let text = str::from_utf8(Some(content).filter(|it| it.len() < MAX_POINTER_BYTES)?).ok()?;
-        text.lines().next()?.strip_prefix("version ").filter(|version| VERSIONS.contains(version))?;
-        let field = |prefix: &str| text.lines().find_map(|line| line.strip_prefix(prefix));
-        let (digest, size) = (Digest::parse(field("oid ")?).ok()?, field("size ")?.parse().ok()?);
-        Some(Self { digest, size, has_extension: field("ext-").is_some() })
-    }
-}
 
 impl Client {
     /// `server` is the URL that the repository's `.lfsconfig` gives.

@@ -5,6 +5,7 @@
 
 mod external;
 mod lfs;
+mod parse;
 mod program;
 mod route;
 mod submodule;
@@ -128,7 +129,7 @@ impl Git {
     /// The tag's full name, and its version.
     fn highest_tag(&self, url: &str, range: &Range) -> Result<(String, String)> {
         let listing = self.run(&["ls-remote", "--tags", "--refs", "--", url])?;
-        let tags: Vec<&str> = listing.lines().filter_map(|line| Some(line.split_once("\trefs/tags/")?.1)).collect();
+        let tags = parse::tags(&listing);
         let versions = versions_of(&tags);
         if versions.is_empty() {
             let error = Diagnostic::error("no tag of the repository is a version");
@@ -141,17 +142,14 @@ impl Git {
         Ok((format!("refs/tags/{}", tag.unwrap_or(&chosen)), chosen.into()))
     }
 
-    /// The name to fetch, and its commit if the repository lists it. As in Git, a tag comes before a branch.
+    /// The name to fetch, and its commit if the repository lists it.
     fn look_up(&self, url: &str, wanted: &str) -> Result<(String, Option<String>)> {
         if is_hex(wanted) && matches!(wanted.len(), SHA1_LENGTH | SHA256_LENGTH) {
             return Ok((wanted.into(), None));
         }
         let listing = self.run(&["ls-remote", "--", url, wanted, &format!("{wanted}^{{}}")])?;
-        let find = |name: &str| listing.lines().find_map(|line| line.strip_suffix(name)?.strip_suffix('\t'));
-        for name in ["", "refs/", "refs/tags/", "refs/heads/"].map(|prefix| format!("{prefix}{wanted}")) {
-            if let Some(commit) = find(&format!("{name}^{{}}")).or_else(|| find(&name)) {
-                return Ok((name, Some(commit.into())));
-            }
+        if let Some((name, commit)) = parse::find_ref(&listing, wanted) {
+            return Ok((name, Some(commit.into())));
         }
         if is_hex(wanted) { Ok((wanted.into(), None)) } else { Err(no_such(wanted)) }
     }

@@ -1,6 +1,7 @@
 //! Finds the submodule that a path of a commit leads into.
 
 use super::external::Target;
+use super::parse::{settings, submodule_url, tree_entry};
 use super::program::Git;
 use super::tree::MAX_LINK_DEPTH;
 use crate::Result;
@@ -20,7 +21,7 @@ impl Git {
             }
             let name = [walked.as_slice(), std::slice::from_ref(&step)].concat().join("/");
             let entry = self.run(&["--literal-pathspecs", "ls-tree", "-z", commit, "--", &name])?;
-            match entry.split([' ', '\t']).collect::<Vec<_>>()[..] {
+            match tree_entry(&entry).0[..] {
                 ["040000", ..] => walked.push(step),
                 ["120000", _, id, ..] if links < MAX_LINK_DEPTH => {
                     let target = self.run(&["cat-file", "blob", id])?;
@@ -33,7 +34,8 @@ impl Git {
                 ["160000", _, id, ..] => {
                     ahead.retain(|step| !matches!(step.as_str(), "" | "."));
                     ahead.reverse();
-                    let (url, inner) = (self.submodule_url(commit, &name)?, ahead.join("/"));
+                    let url = submodule_url(self.settings_in(commit, ".gitmodules")?, &name);
+                    let inner = ahead.join("/");
                     return Ok(Some(Target::Submodule { name, url, commit: id.into(), inner }));
                 }
                 _ => break,
@@ -42,19 +44,11 @@ impl Git {
         Ok(None)
     }
 
-    fn submodule_url(&self, commit: &str, path: &str) -> Result<Option<String>> {
-        let settings = self.settings_in(commit, ".gitmodules")?;
-        let mut paths = settings.iter().filter(|(_, value)| value.trim_end_matches('/') == path);
-        let wanted = paths.find_map(|(key, _)| key.strip_suffix(".path")).map(|section| format!("{section}.url"));
-        Ok(settings.into_iter().rfind(|(key, _)| Some(key) == wanted.as_ref()).map(|(_, url)| url))
-    }
-
     /// The keys and values of a committed file in Git's config format. It is only read, and takes no effect. One that
     /// is absent or invalid has none.
     pub(super) fn settings_in(&self, commit: &str, file: &str) -> Result<Vec<(String, String)>> {
         let blob = format!("--blob={commit}:{file}");
         let listing = self.attempt(&["config", "--no-includes", &blob, "--null", "--list"])?.unwrap_or_default();
-        let pairs = listing.split('\0').filter_map(|setting| setting.split_once('\n'));
-        Ok(pairs.map(|(key, value)| (key.into(), value.into())).collect())
+        Ok(settings(&listing))
     }
 }

@@ -7,7 +7,7 @@ use pkg_document::{Diagnostic, FileSet};
 
 use super::Rest;
 use super::external::{Link, Target};
-use super::lfs::Pointer;
+use super::parse::{Pointer, is_plain_path, object_header, tree_entry};
 use super::program::{Git, cannot_run};
 use crate::Result;
 use crate::archive::Budget;
@@ -66,12 +66,12 @@ impl<'a> TreeReader<'a> {
     /// `root` and `prefix` are empty or end in `/`. Together they are the tree's path in the repository.
     fn read_tree(&mut self, tree: &str, root: &str, prefix: &str, depth: usize) -> Result<()> {
         for entry in self.git.run(&["ls-tree", "-r", "-z", tree])?.split_terminator('\0') {
-            let (facts, path) = entry.split_once('\t').unwrap_or_default();
+            let (facts, path) = tree_entry(entry);
             let path = format!("{prefix}{path}");
-            if path.contains(char::is_control) || path.split('/').any(|step| matches!(step, "" | "." | "..")) {
+            if !is_plain_path(&path) {
                 return Err(Diagnostic::error(format!("{path:?} is not a plain path inside the package")));
             }
-            let object = match facts.split(' ').collect::<Vec<_>>()[..] {
+            let object = match facts[..] {
                 ["120000", ..] => self.object(&format!("{}:{root}{path}", self.commit))?,
                 [_, "blob", id] => match self.object(id)? {
                     Object::Absent => return Err(Diagnostic::error(format!("the repository lacks {root}{path}"))),
@@ -107,8 +107,7 @@ impl<'a> TreeReader<'a> {
             .write_all(format!("{name}\n").as_bytes())
             .and_then(|()| self.output.read_line(&mut header))
             .map_err(broken)?;
-        let words: Vec<&str> = header.split_whitespace().collect();
-        let Some(size) = words.last().and_then(|size| size.parse::<u64>().ok()) else {
+        let Some((words, size)) = object_header(&header) else {
             return if header.is_empty() {
                 Err(broken(io::ErrorKind::UnexpectedEof.into()))
             } else {

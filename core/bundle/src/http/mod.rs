@@ -1,6 +1,7 @@
 //! HTTP with TLS, proxies, redirects, retries, size limits and progress. No message holds a URL's user, password or
 //! query.
 
+mod parse;
 mod redirect;
 mod resolver;
 mod response;
@@ -19,6 +20,7 @@ use reqwest::header::{CONTENT_LENGTH, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, Url};
 use rustls::AlertDescription;
 
+pub(crate) use self::parse::bearer_parameters;
 use self::resolver::ConfinedResolver;
 pub(crate) use self::resolver::look_up;
 pub(crate) use self::response::Response;

@@ -8,13 +8,10 @@ use bytes::Bytes;
 use pkg_document::{Diagnostic, ErrorKind};
 use reqwest::header::{AUTHORIZATION, AsHeaderName, HeaderMap, LINK, RETRY_AFTER, WARNING};
 use reqwest::{StatusCode, Url};
-use serde_json::Value;
 
 use super::Request;
+use super::parse::{MAX_REASON_LENGTH, MAX_REASONS, next_link, reasons_in, warning_text};
 use crate::Result;
-
-const MAX_REASONS: usize = 3;
-const MAX_REASON_LENGTH: usize = 500;
 
 #[derive(Clone)]
 pub(crate) struct Response {
@@ -77,11 +74,10 @@ impl Response {
         self.reasons.iter().fold(if is_denied { error.of_kind(ErrorKind::Denied) } else { error }, Diagnostic::note)
     }
 
-    /// The texts of the `Warning` headers in the one form that the distribution specification allows: `299 - "text"`.
+    /// The texts of the `Warning` headers.
     pub(crate) fn warnings(&self) -> impl Iterator<Item = String> {
         let headers = self.headers.get_all(WARNING).iter().filter_map(|header| header.to_str().ok());
-        let texts = headers.filter_map(|header| header.strip_prefix("299 - \"")?.strip_suffix('"'));
-        texts.take(MAX_REASONS).map(|text| text.replace("\\\"", "\"").chars().take(MAX_REASON_LENGTH).collect())
+        headers.filter_map(warning_text).take(MAX_REASONS)
     }
 
     /// `Retry-After` holds seconds or a date.
@@ -92,44 +88,11 @@ impl Response {
         text.parse().ok().map(Duration::from_secs).or_else(until)
     }
 
-    /// The next page, by the `Link` header. Like Helm, this takes a link without a `rel` for the next one.
+    /// The next page, by the `Link` header.
     pub(crate) fn next_page(&self) -> Option<Url> {
-        let is_next = |parameters: &str| {
-            let mut pairs = parameters.split([';', ',']).filter_map(|parameter| parameter.split_once('='));
-            pairs
-                .find(|(name, _)| name.trim().eq_ignore_ascii_case("rel"))
-                .is_none_or(|(_, kinds)| kinds.split([' ', '"']).any(|kind| kind.eq_ignore_ascii_case("next")))
-        };
         let headers = self.headers.get_all(LINK).iter().filter_map(|header| header.to_str().ok());
-        let mut links = headers.flat_map(|header| header.split('<')).filter_map(|link| link.split_once('>'));
-        self.url.join(links.find(|(_, parameters)| is_next(parameters))?.0).ok()
+        self.url.join(next_link(headers)?).ok()
     }
-}
-
-/// Reads the distribution specification's `errors`, the single objects that token services and proxies send, or plain
-/// text. Pages of HTML and XML are passed over.
-fn reasons_in(body: &[u8]) -> Vec<String> {
-    let describe = |error: &Value| {
-        let fields = ["code", "error", "message", "error_description", "detail", "details"].map(|key| &error[key]);
-        let mut parts: Vec<String> = fields.into_iter().filter_map(text_of).collect();
-        parts.dedup();
-        Some(parts.join(": ")).filter(|reason| !reason.is_empty())
-    };
-    match serde_json::from_slice::<Value>(body) {
-        Ok(body) => match body["errors"].as_array() {
-            Some(errors) => errors.iter().filter_map(describe).take(MAX_REASONS).collect(),
-            None => describe(&body).into_iter().collect(),
-        },
-        Err(_) => {
-            let text = str::from_utf8(body).unwrap_or_default().trim();
-            text.lines().next().filter(|_| !text.starts_with('<')).map(str::to_owned).into_iter().collect()
-        }
-    }
-}
-
-fn text_of(value: &Value) -> Option<String> {
-    let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    (!matches!(text.as_str(), "" | "null" | "{}" | "[]")).then_some(text)
 }
 
 /// The login and the query's values, in each form in which they may come back.

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use reqwest::Method;
 use reqwest::header::{AUTHORIZATION, WWW_AUTHENTICATE};
 
-use crate::http::{Request, Response};
+use crate::http::{Request, Response, bearer_parameters};
 use crate::urls::parse_url;
 use crate::{Login, Result};
 
@@ -13,24 +13,9 @@ use crate::{Login, Result};
 pub(super) struct BearerChallenge(HashMap<String, String>);
 
 impl BearerChallenge {
-    /// A header may list several challenges, as in `Basic realm="a", Bearer realm="b",service=c`.
     pub(super) fn of(response: &Response) -> Option<Self> {
         let headers = response.headers.get_all(WWW_AUTHENTICATE).iter().filter_map(|header| header.to_str().ok());
-        let mut parameters: Option<HashMap<String, String>> = None;
-        for item in headers.flat_map(split_list) {
-            let (names, value) = item.split_once('=').map_or((&*item, None), |(names, value)| (names, Some(value)));
-            let mut words: Vec<&str> = names.split_whitespace().collect();
-            let name = value.and_then(|_| words.pop());
-            match words.first() {
-                Some(_) if parameters.is_some() => break,
-                Some(scheme) if scheme.eq_ignore_ascii_case("bearer") => parameters = Some(HashMap::new()),
-                _ => {}
-            }
-            if let Some((parameters, (name, value))) = parameters.as_mut().zip(name.zip(value)) {
-                parameters.entry(name.to_ascii_lowercase()).or_insert(value.trim().into());
-            }
-        }
-        parameters.map(Self)
+        bearer_parameters(headers).map(Self)
     }
 
     /// Asks for `scope`, and for whatever else the challenge names.
@@ -56,19 +41,4 @@ impl BearerChallenge {
         let request = Request::new(Method::POST, realm).body("application/x-www-form-urlencoded", body.into());
         Ok(Request { has_secret_body: true, ..request })
     }
-}
-
-/// Splits a header at the commas that are not quoted, and takes the quotes and escapes out of each item.
-fn split_list(header: &str) -> Vec<String> {
-    let (mut items, mut item, mut is_quoted, mut characters) = (Vec::new(), String::new(), false, header.chars());
-    while let Some(character) = characters.next() {
-        match character {
-            '"' => is_quoted = !is_quoted,
-            '\\' if is_quoted => item.extend(characters.next()),
-            ',' if !is_quoted => items.push(std::mem::take(&mut item)),
-            other => item.push(other),
-        }
-    }
-    items.push(item);
-    items
 }
