@@ -5,18 +5,24 @@ mod documents;
 mod encrypted;
 mod go_templates;
 mod helmfiles;
+mod kubeconfigs;
 mod packages;
+mod passwords;
 #[path = "../../../core/document/tests/it/readers.rs"]
 mod readers;
 mod references;
 mod requests;
+mod responses;
 mod scripts;
+mod secrecy;
 mod selectors;
 mod settings;
 mod variables;
 mod versions;
 mod ytt_templates;
 
+// The product's files that the checks include look for this at the root of their crate.
+use pkg_bundle::Digest;
 use pkg_document::{Diagnostic, FileSet, Sources};
 
 pub use archives::archive;
@@ -27,6 +33,7 @@ pub use helmfiles::helmfile;
 pub use packages::{chart, kustomize, package};
 pub use references::reference;
 pub use requests::request;
+pub use responses::responses;
 pub use scripts::starlark;
 pub use selectors::selector;
 pub use settings::set;
@@ -51,6 +58,12 @@ fn files_in(text: &str) -> FileSet {
         }
     }
     files
+}
+
+/// Lines `--` divide the text. The parts that it lacks are empty.
+fn parts_of<const N: usize>(text: &str) -> [&str; N] {
+    let mut parts = text.splitn(N, "\n--\n");
+    std::array::from_fn(|_| parts.next().unwrap_or_default())
 }
 
 /// Shows an error as a user would see it, which cuts the source at the error's positions.

@@ -13,7 +13,8 @@ pub fn selector(text: &str) -> bool {
     let mut taken = true;
     for line in text.lines() {
         let proxies = Proxies::read(|name| (name == "NO_PROXY").then(|| line.to_owned()));
-        proxies.is_exempt(&"https://api.example.com:6443".parse().expect("it is a URL"));
+        let url = "https://api.example.com:6443".parse().expect("it is a URL");
+        _ = (proxies.is_exempt(&url), proxies.for_git(&url));
         _ = (pkg_net::parse_proxy("a proxy", line), pkg_net::check_allowed_host(line));
         let labels = LabelSelector::parse(&line.into()).map(|selector| selector.matches(&object["metadata"]["labels"]));
         taken &= path(line, &object) | labels.is_ok();
