@@ -10,7 +10,8 @@ use crate::policy::is_marked_to_keep;
 pub fn is_stuck(set: &Node, pod: &Node) -> bool {
     let (strategy, status) = (&set["spec"]["updateStrategy"], &set["status"]);
     let ordinal = pod["metadata"]["name"].text().rsplit('-').next().and_then(|number| number.parse::<i64>().ok());
-    let position = ordinal.map(|ordinal| ordinal - set["spec"]["ordinals"]["start"].as_i64().unwrap_or(0));
+    let first = set["spec"]["ordinals"]["start"].as_i64().unwrap_or(0);
+    let position = ordinal.map(|ordinal| ordinal.saturating_sub(first));
     let revision = &pod["metadata"]["labels"]["controller-revision-hash"];
     let is_due = set["apiVersion"].text() == "apps/v1"
         && set["kind"].text() == "StatefulSet"

@@ -65,7 +65,7 @@ fn deployment(object: &Node) -> Readiness {
     {
         return Readiness::Failed(describe(stalled));
     }
-    let (wanted, old) = (replicas(spec), count(status, "replicas") - count(status, "updatedReplicas"));
+    let (wanted, old) = (replicas(spec), count(status, "replicas").saturating_sub(count(status, "updatedReplicas")));
     match counted(wanted, status, &[("updatedReplicas", "updated"), ("availableReplicas", "available")]) {
         // Old Pods count as available, and go only once the new ones are.
         Readiness::Ready if old == 1 => waiting("1 old Pod is still to be replaced"),
@@ -83,7 +83,7 @@ fn on_delete(rolled_out: Readiness) -> Readiness {
 fn stateful_set(spec: &Node, status: &Node) -> Readiness {
     let wanted = replicas(spec);
     let held_back = count(&spec["updateStrategy"]["rollingUpdate"], "partition");
-    let updated = counted(wanted - held_back, status, &[("updatedReplicas", "updated")]);
+    let updated = counted(wanted.saturating_sub(held_back), status, &[("updatedReplicas", "updated")]);
     match counted(wanted, status, &[("readyReplicas", "ready"), ("availableReplicas", "available")]) {
         _ if !updated.is_done() => updated,
         Readiness::Ready if count(status, "replicas") > wanted => waiting("it is scaling down"),
