@@ -6,6 +6,7 @@ mod encrypted;
 mod go_templates;
 mod helmfiles;
 mod kubeconfigs;
+mod objects;
 mod packages;
 mod passwords;
 #[path = "../../../core/document/tests/it/readers.rs"]
@@ -30,6 +31,7 @@ pub use documents::{format, yaml};
 pub use encrypted::sops;
 pub use go_templates::gotemplate;
 pub use helmfiles::helmfile;
+pub use objects::objects;
 pub use packages::{chart, kustomize, package};
 pub use references::reference;
 pub use requests::request;

@@ -47,6 +47,6 @@ macro_rules! targets {
 }
 
 targets!(
-    archive, chart, envsubst, format, gotemplate, helmfile, kustomize, package, reference, request, responses,
+    archive, chart, envsubst, format, gotemplate, helmfile, kustomize, objects, package, reference, request, responses,
     selector, set, sops, starlark, version, yaml, ytt
 );
