@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use glob::{MatchOptions, Pattern};
-use pkg_document::{Diagnostic, Node, yaml};
+use pkg_document::{Budget, Diagnostic, Node, yaml};
 use serde_json::json;
 
 use super::git_source;
@@ -14,6 +14,9 @@ use crate::{Result, index};
 
 /// How many sets of parameters one generator may give.
 const MAX_SETS: usize = 10_000;
+/// What a generator's run, and each set that it gives, counts towards the budget. Nested matrices can take any time
+/// while they give no set at all.
+const STEPS_PER_SET: usize = 64;
 
 pub(super) fn generate(templates: Templates, generator: &Node) -> Result<Vec<Node>> {
     let Some((kind, options)) = generator.fields().find(|(key, _)| *key != "selector") else {
@@ -27,6 +30,7 @@ pub(super) fn generate(templates: Templates, generator: &Node) -> Result<Vec<Nod
         "merge" => merged(templates, options)?,
         _ => return Err(unsupported(format_args!("the generator `{kind}`, which asks a service,"), options)),
     };
+    Budget::current().take_steps((1 + sets.len()) * STEPS_PER_SET).map_err(|error| error.at(options.origin))?;
     sets.retain(|set| is_selected(&generator["selector"], &flatten(set)));
     Ok(sets)
 }

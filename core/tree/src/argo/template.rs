@@ -1,6 +1,6 @@
 //! Fills an ApplicationSet's parameters into its templates.
 
-use pkg_document::{Map, Node};
+use pkg_document::{Budget, Map, Node};
 use pkg_gotemplate::helmfile::value_of;
 use pkg_gotemplate::{Engine, Generated};
 use pkg_worker::Host;
@@ -20,7 +20,7 @@ impl Templates<'_> {
     /// Fills each string, and each key.
     pub(super) fn fill(self, template: &Node, parameters: &Node) -> Result<Node> {
         let mut filled = template.clone();
-        if let Some(text) = template.as_str() {
+        if let Some(text) = template.as_str().filter(|text| text.contains("{{")) {
             filled =
                 Node::new(self.text(text, parameters).map_err(|error| error.or_at(template.origin))?, template.origin);
         } else if let Some(items) = filled.as_seq_mut() {
@@ -37,18 +37,23 @@ impl Templates<'_> {
         if !text.contains("{{") {
             return Ok(text.to_owned());
         }
+        // In a matrix, what one generator has filled in is a parameter of the next, so a text can grow at each level.
+        let budget = Budget::current();
         if self.is_go {
             let (host, generated) = (Host::offline(), Generated::default());
             let mut engine = Engine::new(self.job.sources(), &*host, &generated);
             let output = engine.render_text(&text.into(), &value_of(parameters))?;
+            budget.allocate(output.text.len())?;
             return engine.report_steps().map(|()| output.text);
         }
         let (mut out, mut rest) = (String::new(), text);
         while let Some((before, (name, after))) =
             rest.split_once("{{").and_then(|(before, tag)| Some((before, tag.split_once("}}")?)))
         {
+            let value = parameters.get(name.trim()).map_or_else(|| format!("{{{{{name}}}}}"), scalar_text);
+            budget.allocate(value.len())?;
             out += before;
-            out += &parameters.get(name.trim()).map_or_else(|| format!("{{{{{name}}}}}"), scalar_text);
+            out += &value;
             rest = after;
         }
         Ok(out + rest)
