@@ -175,9 +175,18 @@ impl Application<'_> {
             ("SOURCE_REPO_URL", source["repoURL"].text()),
             ("SOURCE_TARGET_REVISION", source["targetRevision"].text()),
         ];
-        variables.into_iter().fold(text.to_owned(), |text, (name, value)| {
-            text.replace(&format!("${{ARGOCD_APP_{name}}}"), value).replace(&format!("$ARGOCD_APP_{name}"), value)
-        })
+        // A value is not searched again, since one that names variables would multiply at each turn.
+        let mut parts = text.split('$');
+        let mut expanded = parts.next().unwrap_or_default().to_owned();
+        for part in parts {
+            let found = variables.iter().find_map(|(name, value)| {
+                let spellings = [format!("{{ARGOCD_APP_{name}}}"), format!("ARGOCD_APP_{name}")];
+                let rest = spellings.iter().find_map(|spelling| part.strip_prefix(spelling.as_str()))?;
+                Some([*value, rest])
+            });
+            expanded.extend(found.unwrap_or(["$", part]));
+        }
+        expanded
     }
 }
 
