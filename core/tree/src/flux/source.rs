@@ -72,6 +72,10 @@ fn generated(job: &Job, generator: &Node, name: &str) -> Result<Place> {
         let is_into = directory.is_none() && (to.is_empty() || to.ends_with('/'));
         let to = Path::new(to).join(if is_into { from.file_name() } else { "" }).display().to_string();
         match from.is_directory() {
+            // A file without a name would be a directory that holds itself.
+            false if pkg_kustomize::join(&to, "").is_empty() => {
+                return Err(Diagnostic::error("a file cannot take the place of the artifact").at(copy["to"].origin));
+            }
             true => from
                 .load()?
                 .iter()
