@@ -5,7 +5,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use pkg_document::yaml::{self, Dialect};
 use pkg_document::{Diagnostic, FileSet, Node, Origin, Source};
-use pkg_fetch::Network;
 use pkg_helmfile::{Patches, YamlFile};
 use pkg_kustomize::{EntryKind, FILE_NAMES};
 use pkg_render::{FileSystem, Package, RemoteBase};
@@ -13,7 +12,7 @@ use pkg_render::{FileSystem, Package, RemoteBase};
 use crate::Result;
 use crate::files::Place;
 use crate::job::Job;
-use crate::repository::Repository;
+use crate::repository::{Network, Repository};
 
 /// A kustomization may read any file of its source, as under Flux.
 struct Files {
@@ -64,13 +63,7 @@ impl FileSystem for Files {
     }
 
     fn fetch(&self, remote: &RemoteBase) -> Result<(FileSet, String)> {
-        let (RemoteBase::Git { repository: url, .. }
-        | RemoteBase::File { url }
-        | RemoteBase::Chart { repository: url, .. }) = remote;
-        let network = {
-            let _inside = self.repository.runtime.enter();
-            Network::new(&self.repository.fetcher_for([url.as_str()]))
-        };
+        let network = self.repository.network_for(remote);
         let fetched = network.fetch(remote)?;
         self.networks.lock().unwrap_or_else(PoisonError::into_inner).insert(remote.clone(), network);
         Ok(fetched)

@@ -7,7 +7,8 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use pkg_bundle::GitSource;
 use pkg_document::{Diagnostic, Node, Sources, yaml};
 use pkg_fetch::Fetcher;
-use pkg_render::Package;
+pub(crate) use pkg_fetch::Network;
+use pkg_render::{Package, RemoteBase};
 use pkg_resource::flatten_lists;
 use pkg_spec::File;
 use tokio::runtime::Handle;
@@ -131,6 +132,15 @@ impl Repository {
         let is_trusted = self.trusted_hosts.get().is_none_or(|trusted| hosts.is_subset(trusted));
         self.seen_hosts.lock().unwrap_or_else(PoisonError::into_inner).extend(hosts);
         if is_trusted { self.fetcher.clone() } else { self.fetcher.confined() }
+    }
+
+    /// For what a kustomization names by a URL.
+    pub(crate) fn network_for(&self, remote: &RemoteBase) -> Network {
+        let (RemoteBase::Git { repository: url, .. }
+        | RemoteBase::File { url }
+        | RemoteBase::Chart { repository: url, .. }) = remote;
+            let _inside = self.runtime.enter();
+            Network::new(&self.fetcher_for([url.as_str()]))
     }
 
     /// The user's settings and keys. It is not for fetching.

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use pkg_deploy::{Query, RequestError};
-use pkg_document::{Node, Sources};
+use pkg_deploy::RequestError;
+use pkg_document::{Node, Sources, counted};
 use pkg_report::Located;
 use serde_json::{Value, json};
 
@@ -80,7 +80,7 @@ impl Reconcile<'_> {
             self.publish(kind, &of_kind).await.map_err(because("PublishFailed"))?;
             count = of_kind.len();
         }
-        self.enter(State::Synced, "Published", &format!("it holds {count} Packages"));
+        self.enter(State::Synced, "Published", &format!("it holds {}", counted(count, "Package")));
         Ok(())
     }
 
@@ -96,7 +96,7 @@ impl Reconcile<'_> {
         let name_of = |object: &Node| object["metadata"]["name"].text().to_owned();
         let is_new = |object: &Node| object["metadata"].get("resourceVersion").is_none();
         let own = format!("{PUBLISHER}={uid}");
-        let listed = resources.list(Query { labels: &own, ..Query::default() }).await.map_err(failed)?;
+        let listed = resources.list(&own, false).await.map_err(failed)?;
         let mut stale: HashMap<String, Resource> = listed.into_iter().map(|it| (name_of(&it), it.into())).collect();
         let mut changed = Vec::new();
         for document in documents {
@@ -116,7 +116,7 @@ impl Reconcile<'_> {
         // Of two repositories with one Package, the first keeps it.
         if changed.iter().any(is_new) {
             let others = format!("{PUBLISHER}!={uid}");
-            let others = resources.list(Query { labels: &others, fields: "", metadata_only: true }).await;
+            let others = resources.list(&others, true).await;
             let taken: HashSet<String> = others.map_err(failed)?.iter().map(name_of).collect();
             changed.retain(|object| !taken.contains(&name_of(object)));
         }

@@ -38,8 +38,8 @@ impl Resources {
     }
 
     #[boxed]
-    pub async fn list<'q>(&self, query: Query<'q>) -> Result<Vec<Node>, Error> {
-        self.cluster.list(&self.address, query).await
+    pub async fn list(&self, labels: &str, metadata_only: bool) -> Result<Vec<Node>, Error> {
+        self.cluster.list(&self.address, Query { labels, fields: "", metadata_only }).await
     }
 
     /// Lists one object, to learn whether the kind is served and this user may list it.
