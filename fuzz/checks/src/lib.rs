@@ -1,39 +1,49 @@
 //! What must hold for any input to our parsers. A check panics if it does not.
 
+// The files of `core/tree` take their clock and randomness from this crate, where both are fixed.
+extern crate self as pkg_worker;
+
 mod archives;
 mod documents;
 mod encrypted;
+mod gitops;
 mod go_templates;
 mod helmfiles;
 mod kubeconfigs;
 mod objects;
-mod packages;
 mod passwords;
 #[path = "../../../core/document/tests/it/readers.rs"]
 mod readers;
 mod references;
+mod renders;
 mod requests;
 mod responses;
 mod scripts;
 mod secrecy;
 mod selectors;
 mod settings;
+#[allow(dead_code, reason = "only what renders one unit is checked")]
+mod tree;
 mod variables;
 mod versions;
 mod ytt_templates;
 
-// The product's files that the checks include look for this at the root of their crate.
-use pkg_bundle::Digest;
 use pkg_document::{Diagnostic, FileSet, Sources};
+
+// The product's files that the checks include look for these at the root of their crate, or of `pkg_worker`.
+use go_templates::Offline as Host;
+use pkg_bundle::Digest;
+use tree::{DEFAULT_KUBE_VERSION, Result, envsubst, fields, files, index, job, kustomize, packages, repository};
 
 pub use archives::archive;
 pub use documents::{format, yaml};
 pub use encrypted::sops;
+pub use gitops::gitops;
 pub use go_templates::gotemplate;
 pub use helmfiles::helmfile;
 pub use objects::objects;
-pub use packages::{chart, kustomize, package};
 pub use references::reference;
+pub use renders::{chart, kustomize, package};
 pub use requests::request;
 pub use responses::responses;
 pub use scripts::starlark;

@@ -1,7 +1,6 @@
 //! Flux's substitution of variables.
 
-#[path = "../../../core/tree/src/envsubst.rs"]
-mod parser;
+use crate::tree::envsubst as parser;
 
 pub fn envsubst(text: &str) -> bool {
     let substitute =
