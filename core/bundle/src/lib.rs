@@ -31,7 +31,7 @@ pub use archive::{pack, unpack};
 pub use bundle::{Artifact, Bundle, Metadata, Package};
 pub use cache::{CachePart, CacheUsage};
 pub use charts::{ChartIndex, ChartRepository, ChartVersion};
-pub use client::{Client, Direction, Event, Settings, SshIdentity};
+pub use client::{Client, Direction, Event, LoginHosts, Settings, SshIdentity};
 pub use credentials::{Login, docker_config_path, helm_repositories_path, other_auth_files};
 pub use digest::Digest;
 pub use disk::{lock, write_directory, write_file, write_with_mode};

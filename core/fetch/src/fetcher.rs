@@ -72,7 +72,7 @@ impl Fetcher {
 
     /// The same, for a request that someone else wrote: it cannot reach this machine's files and credentials.
     pub fn confined(&self) -> Self {
-        self.with_client(pkg_bundle::Settings { confined: true, docker_config: None, ..self.client.settings().clone() })
+        self.with_client(self.client.settings().confined())
     }
 
     pub fn is_confined(&self) -> bool {

@@ -1,10 +1,10 @@
 //! What all the units of a run share: the repository, the sources that stand for URLs, and what has been fetched.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use pkg_bundle::GitSource;
+use pkg_bundle::{GitSource, LoginHosts, Settings};
 use pkg_document::{Diagnostic, Node, Sources, yaml};
 use pkg_fetch::Fetcher;
 pub(crate) use pkg_fetch::Network;
@@ -42,11 +42,9 @@ pub(crate) struct Repository {
     checkouts: Memo<Arc<Snapshot>>,
     fetcher: Fetcher,
     remotes: Vec<String>,
-    /// By the [`address`] of the URL that each stands for.
+    /// By the [address](GitSource::address_of) of the URL that each stands for.
     directories: HashMap<String, GivenDirectory>,
-    /// The hosts that the user's logins may go to, once they are fixed.
-    trusted_hosts: OnceLock<HashSet<String>>,
-    seen_hosts: Mutex<HashSet<String>>,
+    login_hosts: Arc<LoginHosts>,
 }
 
 /// A directory that the user gave for a URL.
@@ -54,15 +52,6 @@ enum GivenDirectory {
     /// Its path in the repository. Each side of a comparison has its own version of it.
     Inside(String),
     Outside(Arc<Snapshot>),
-}
-
-/// Normalises a URL, so that all spellings that reach one repository are equal.
-fn address(url: &str) -> String {
-    let url = GitSource::url_of(url);
-    let rest =
-        url.split_once("://").map_or(url.as_str(), |(_, rest)| rest).trim_end_matches('/').trim_end_matches(".git");
-    let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
-    format!("{}/{path}", authority.rsplit('@').next().unwrap_or(authority).trim_end_matches(":22")).to_lowercase()
 }
 
 fn real(path: &Path) -> Result<PathBuf> {
@@ -84,8 +73,10 @@ impl Repository {
             let directory = real(given)?;
             let inside = directory.strip_prefix(&root).map(|inner| inner.to_string_lossy().into_owned());
             let own = || Snapshot::on_disk(&given.display().to_string(), directory.clone(), Replacements::new());
-            directories
-                .insert(address(url), inside.map_or_else(|_| GivenDirectory::Outside(own()), GivenDirectory::Inside));
+            directories.insert(
+                GitSource::address_of(url),
+                inside.map_or_else(|_| GivenDirectory::Outside(own()), GivenDirectory::Inside),
+            );
         }
         let (sources, mut given) = (Sources::new(), Vec::new());
         for path in &options.given {
@@ -96,6 +87,8 @@ impl Repository {
             ));
         }
         let remotes = if options.root.is_none() { git::remote_urls(&root) } else { Vec::new() };
+        let login_hosts = Arc::<LoginHosts>::default();
+        let settings = Settings { login_hosts: Some(login_hosts.clone()), ..fetcher.client.settings().clone() };
         Ok(Self {
             options: options.clone(),
             sources,
@@ -104,11 +97,10 @@ impl Repository {
             given,
             packages: Memo::new(),
             checkouts: Memo::new(),
-            fetcher: fetcher.clone(),
-            remotes: remotes.iter().map(|url| address(url)).collect(),
+            fetcher: fetcher.with_client(settings),
+            remotes: remotes.iter().map(|url| GitSource::address_of(url)).collect(),
             directories,
-            trusted_hosts: OnceLock::new(),
-            seen_hosts: Mutex::default(),
+            login_hosts,
         })
     }
 
@@ -119,18 +111,12 @@ impl Repository {
 
     /// From now on, only the hosts that were fetched from so far get the user's logins.
     pub(crate) fn trust_no_more_hosts(&self) {
-        self.trusted_hosts.get_or_init(|| self.seen_hosts.lock().unwrap_or_else(PoisonError::into_inner).clone());
+        self.login_hosts.close();
     }
 
     /// A fetcher for these URLs. Unless all their hosts are trusted, it has no login and reads no file of this machine.
     pub(crate) fn fetcher_for<'a>(&self, urls: impl IntoIterator<Item = &'a str>) -> Fetcher {
-        let host_of = |url: &str| match address(url).split_once('/') {
-            Some((host, _)) if !host.is_empty() => host.to_owned(),
-            _ => url.to_owned(),
-        };
-        let hosts: HashSet<String> = urls.into_iter().map(host_of).collect();
-        let is_trusted = self.trusted_hosts.get().is_none_or(|trusted| hosts.is_subset(trusted));
-        self.seen_hosts.lock().unwrap_or_else(PoisonError::into_inner).extend(hosts);
+        let is_trusted = urls.into_iter().all(|url| self.login_hosts.admits(url));
         if is_trusted { self.fetcher.clone() } else { self.fetcher.confined() }
     }
 
@@ -139,8 +125,8 @@ impl Repository {
         let (RemoteBase::Git { repository: url, .. }
         | RemoteBase::File { url }
         | RemoteBase::Chart { repository: url, .. }) = remote;
-            let _inside = self.runtime.enter();
-            Network::new(&self.fetcher_for([url.as_str()]))
+        let _inside = self.runtime.enter();
+        Network::new(&self.fetcher_for([url.as_str()]))
     }
 
     /// The user's settings and keys. It is not for fetching.
@@ -150,7 +136,7 @@ impl Repository {
 
     /// The directory that the user gave for a URL. `root` is the repository on the side that asks.
     pub(crate) fn given_directory(&self, root: &Place, url: &str) -> Option<Place> {
-        Some(match self.directories.get(&address(url))? {
+        Some(match self.directories.get(&GitSource::address_of(url))? {
             GivenDirectory::Outside(snapshot) => Place::top_of(snapshot),
             GivenDirectory::Inside(inner) => root.join(inner),
         })
@@ -164,7 +150,7 @@ impl Repository {
         revision: Option<&str>,
         range: Option<&str>,
     ) -> Result<Place> {
-        let is_root = self.options.root.is_some() || self.remotes.contains(&address(url));
+        let is_root = self.options.root.is_some() || self.remotes.contains(&GitSource::address_of(url));
         if let Some(place) = self.given_directory(root, url).or_else(|| is_root.then(|| root.clone())) {
             return Ok(place);
         }

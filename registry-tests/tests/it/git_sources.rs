@@ -78,7 +78,7 @@ fn a_token_in_a_url_logs_in_and_is_neither_printed_nor_recorded() {
 }
 
 /// Commits a submodule, without cloning it.
-fn add_submodule(server: &GitServer, path: &str, url: &str, commit: &str) {
+pub(crate) fn add_submodule(server: &GitServer, path: &str, url: &str, commit: &str) {
     server.git(&format!("config --file .gitmodules submodule.{path}.path {path}"));
     server.git(&format!("config --file .gitmodules submodule.{path}.url {url}"));
     server.git(&format!("update-index --add --cacheinfo 160000,{commit},{path}"));

@@ -126,7 +126,7 @@ impl Client {
             && let Reference::Oci { repository: home, selector } = Reference::parse(&entry.url)?
         {
             let selector = if selector == Selector::Stable { Selector::parse(&entry.version)? } else { selector };
-            let package = self.pull_listed(&home, &selector, Some(&repository.base)).await?;
+            let package = self.for_link(&entry.url).pull_listed(&home, &selector, Some(&repository.base)).await?;
             (package, self.needs_signature(&Place::of_repository(&home), &repository.base)?)
         } else {
             let url = repository.join(&entry.url)?;

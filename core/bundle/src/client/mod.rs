@@ -1,6 +1,7 @@
 //! The handle through which packages are fetched and pushed, its settings and its progress events.
 
 mod deadline;
+mod login_hosts;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -12,6 +13,7 @@ use reqwest::Url;
 use reqwest::header::HeaderValue;
 
 use self::deadline::Deadline;
+pub use self::login_hosts::LoginHosts;
 use crate::credentials::Scope;
 use crate::{ClientCertificate, Login, Proxies, Result, TlsFiles, Trust};
 
@@ -50,6 +52,8 @@ pub struct Settings {
     pub confined: bool,
     /// The only hosts that a confined client connects to, in the forms of `NO_PROXY`. If empty, it allows any.
     pub allowed_hosts: Vec<String>,
+    /// If given, what fetched content names on any other host is fetched by a confined client.
+    pub login_hosts: Option<Arc<LoginHosts>>,
 }
 
 #[derive(Clone)]
@@ -83,7 +87,13 @@ impl Settings {
             ssh: None,
             confined: false,
             allowed_hosts: Vec::new(),
+            login_hosts: None,
         }
+    }
+
+    /// The same, for fetching on behalf of others.
+    pub fn confined(&self) -> Self {
+        Self { confined: true, docker_config: None, ..self.clone() }
     }
 
     pub(crate) fn tls(&self) -> TlsFiles {

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use pkg_document::{Diagnostic, FileSet, Node, Source};
 use pkg_kustomize::FILE_NAMES;
+use pkg_plan::hook_words;
 use pkg_render::{Layer, Package, Setting, SettingKind};
 use pkg_resource::{ObjectId, flatten_lists};
 
@@ -159,9 +160,7 @@ impl Application<'_> {
         }
 
         let mut objects = job.render(package, &inputs)?;
-        let is_test = |object: &Node| {
-            object["metadata"]["annotations"]["helm.sh/hook"].text().split(',').any(|it| it.trim().starts_with("test"))
-        };
+        let is_test = |object: &Node| hook_words(object, "helm.sh/hook").iter().any(|it| it.starts_with("test"));
         objects.retain(|object| !is_on(&helm["skipTests"]) || !is_test(object));
         Ok(objects)
     }

@@ -2,11 +2,12 @@
 
 use std::sync::{Arc, Mutex};
 
-use pkg_registry_tests::{Fault, Proxy, Sandbox};
+use pkg_registry_tests::{Fault, GitServer, Proxy, Registry, Sandbox};
 
 use super::flux::{COMPARE, repository};
 use super::{chart, commit, edit};
-use crate::desk::Desk;
+use crate::desk::{Desk, config_map};
+use crate::git_sources::add_submodule;
 use crate::stacks::encrypted::{encrypt, with_key};
 
 #[test]
@@ -79,4 +80,31 @@ fn a_login_goes_only_to_the_hosts_that_the_commit_has() {
         assert!(!logins.is_empty() && logins.iter().any(|login| !login.is_empty()) == is_sent, "{logins:?}");
         commit(&desk);
     }
+}
+
+#[test]
+fn a_trusted_host_cannot_pass_a_login_on_to_a_submodule_elsewhere() {
+    let (mut desk, public, private) = (Desk::offline(), GitServer::open().unwrap(), GitServer::private().unwrap());
+    let object = |word: &str| config_map(word, serde_json::json!({"word": word})).to_string();
+    let pinned =
+        private.commit(&[("all.yaml", &object("confidential")), ("kustomization.yaml", "resources: [all.yaml]")]);
+    public.commit(&[("plain/all.yaml", &object("plain")), ("plain/kustomization.yaml", "resources: [all.yaml]")]);
+    add_submodule(&public, "linked", &private.url(), &pinned);
+    desk.write(".home/.gitconfig", "[credential]\nhelper = store");
+    desk.write(
+        ".home/.git-credentials",
+        format!("http://{}:{}@{}", Registry::USER, Registry::PASSWORD, private.host()),
+    );
+    desk.set_variable("HOME", desk.path(".home").display());
+    let base = |directory: &str| {
+        desk.write("site/kustomization.yaml", format!("resources: ['{}//{directory}']", public.url()))
+    };
+    base("plain");
+    commit(&desk);
+
+    base("linked");
+    desk.fails("pkg compare ./site --base HEAD").has(&["submodule `linked`"]).lacks(&["confidential"]);
+    commit(&desk);
+    base("plain");
+    desk.run("pkg compare ./site --base HEAD").has(&["ConfigMap/confidential"]);
 }
