@@ -40,19 +40,20 @@ fn release() -> Value {
 
 /// A column is a heading, a JSON path and a priority.
 fn definition(kind: Kind, schema: Value, columns: &[(&str, &str, u8)]) -> Value {
-    let resource = kind.resource();
+    let (api_version, plural) = (kind.api_version(), kind.plural());
+    let (group, version) = pkg_resource::split_api_version(&api_version);
     let column = |(name, path, priority): &(&str, &str, u8)| json!({"name": name, "type": "string", "jsonPath": path, "priority": priority});
     let age = json!({"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"});
     json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        "metadata": {"name": format!("{}.{}", resource.plural, resource.group)},
+        "metadata": {"name": format!("{plural}.{group}")},
         "spec": {
-            "group": resource.group,
+            "group": group,
             "scope": "Namespaced",
-            "names": {"kind": resource.kind, "plural": resource.plural, "singular": resource.kind.to_lowercase()},
+            "names": {"kind": kind, "plural": plural, "singular": format!("{kind:?}").to_lowercase()},
             "versions": [{
-                "name": resource.version,
+                "name": version,
                 "served": true,
                 "storage": true,
                 "subresources": {"status": {}},

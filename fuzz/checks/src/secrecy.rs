@@ -8,11 +8,12 @@ mod keys;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
+use pkg_bundle::IGNORE_FILE;
 use pkg_document::{FileSet, HIDDEN, Node, SHORTEST_SECRET, Secrets};
 use pkg_plan::Redactor;
 use pkg_resource::{ObjectId, Path};
 
-use self::allowed::{Allowed, IGNORE_FILE};
+use self::allowed::Allowed;
 use crate::parts_of;
 
 /// A secret, and the text before and after it. It is taken if the secret can be told from chance.

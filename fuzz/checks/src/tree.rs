@@ -71,8 +71,20 @@ pub(crate) mod repository {
             Ok(root.clone())
         }
 
-        pub(crate) fn fetch_base(&self, _: &RemoteBase) -> Result<(FileSet, String)> {
+        pub(crate) fn network_for(&self, _: &RemoteBase) -> Network {
+            Network
+        }
+    }
+
+    pub(crate) struct Network;
+
+    impl Network {
+        pub(crate) fn fetch(&self, _: &RemoteBase) -> Result<(FileSet, String)> {
             Err(Diagnostic::error("nothing is fetched"))
+        }
+
+        pub(crate) fn fetch_more(&self, _: &RemoteBase, _: &str, _: bool) -> Result<Option<FileSet>> {
+            Ok(None)
         }
     }
 }

@@ -64,8 +64,7 @@ impl Reconcile<'_> {
     }
 
     pub(crate) async fn publish_packages(&mut self) -> Reconciled {
-        let (account, mut repository) = (self.policy.account.as_deref().unwrap_or_default(), json!(self.object));
-        repository["kind"] = "PackageRepository".into();
+        let (account, repository) = (self.policy.account.as_deref().unwrap_or_default(), json!(self.object));
         let uid = &self.object.metadata.uid;
         let fetch = async {
             let session = self.controller.acting_as(&self.key.namespace, (account, uid), Arc::new(drop)).await?;
@@ -80,7 +79,7 @@ impl Reconcile<'_> {
             self.publish(kind, &of_kind).await.map_err(because("PublishFailed"))?;
             count = of_kind.len();
         }
-        self.enter(State::Synced, "Published", &format!("it holds {}", counted(count, "Package")));
+        self.enter(State::Synced, "Published", &format!("it holds {}", counted(count, "Package", "Packages")));
         Ok(())
     }
 

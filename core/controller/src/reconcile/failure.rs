@@ -96,5 +96,5 @@ impl Reconcile<'_> {
 }
 
 fn gave_up(Failure { hook_failures, cause, .. }: &Failure) -> String {
-    format!("gave up after {hook_failures} tries: {cause}")
+    format!("gave up after {}: {cause}", pkg_document::counted(*hook_failures as usize, "try", "tries"))
 }

@@ -34,9 +34,7 @@ impl Reconcile<'_> {
             self.trigger.enqueue(Cause::Health);
             return Ok(());
         }
-        let mut resource = json!(self.object);
-        let kind = self.key.kind.resource();
-        (resource["apiVersion"], resource["kind"]) = (kind.api_version.into(), kind.kind.into());
+        let resource = json!(self.object);
         let plan = async { session.tenant.plan(&resource, self.packages().await).await };
         let planned = self.read("PlanFailed", plan).await;
         self.memory.status.warnings = session.progress.warnings();
