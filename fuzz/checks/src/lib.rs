@@ -12,6 +12,7 @@ mod helmfiles;
 mod kubeconfigs;
 mod objects;
 mod passwords;
+mod provenance;
 #[path = "../../../core/document/tests/it/readers.rs"]
 mod readers;
 mod references;
@@ -42,6 +43,7 @@ pub use gitops::gitops;
 pub use go_templates::gotemplate;
 pub use helmfiles::helmfile;
 pub use objects::objects;
+pub use provenance::openpgp;
 pub use references::reference;
 pub use renders::{chart, kustomize, package};
 pub use requests::request;

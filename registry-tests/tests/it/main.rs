@@ -42,6 +42,7 @@ mod lint;
 mod main_job;
 mod manual;
 mod nested;
+mod openpgp;
 mod ordering;
 mod ownership;
 mod patches;

@@ -2,6 +2,7 @@
 
 mod identity;
 pub(crate) mod key;
+mod openpgp;
 pub(crate) mod provenance;
 pub(crate) mod rules;
 

@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
-use pgp::composed::{CleartextSignedMessage, Deserializable, SignedPublicKey, SignedPublicSubKey};
-use pgp::packet::SignatureType;
-use pkg_document::{Diagnostic, FileSet, Sources, yaml};
+use pkg_document::{Diagnostic, FileSet, Sources, counted, yaml};
 
+use super::openpgp::{self, Keyring, Refusal};
 use crate::{Digest, Result};
 
 pub(crate) const MAX_PROVENANCE_BYTES: u64 = 1 << 20;
@@ -25,13 +24,7 @@ pub(crate) fn check(provenance: &[u8], keyring: &Path, digest: Digest, is_name: 
     if provenance.len() as u64 > MAX_PROVENANCE_BYTES {
         return Err(Diagnostic::error("the provenance file is past the limit of 1 MiB"));
     }
-    let (message, _) = CleartextSignedMessage::from_armor(provenance)
-        .map_err(|_| Diagnostic::error("the provenance file is not a clear-signed OpenPGP message"))?;
-    if !keys.iter().any(|key| has_signed(key, &message)) {
-        let error = format!("the provenance file's signature verifies with no key in {}", keyring.display());
-        return Err(Diagnostic::error(error).hint("it was signed with another or a revoked key, or was altered"));
-    }
-    let text = message.signed_text().replace("\r\n", "\n");
+    let text = openpgp::verify(provenance, &keys).map_err(|refusal| refused(refusal, &keys, keyring))?;
     let sums = text.rsplit_once("\n...\n").map_or("", |(_, sums)| sums);
     let sums = yaml::parse_one(&Sources::new().add("provenance", sums)).unwrap_or_default();
     match sums["files"].fields().find(|(name, _)| is_name(name)) {
@@ -46,27 +39,34 @@ pub(crate) fn check(provenance: &[u8], keyring: &Path, digest: Digest, is_name: 
     }
 }
 
-fn has_signed(key: &SignedPublicKey, message: &CleartextSignedMessage) -> bool {
-    let may_sign = |subkey: &&SignedPublicSubKey| {
-        subkey.verify_bindings(&key.primary_key).is_ok()
-            && subkey.signatures.iter().any(|binding| binding.key_flags().sign())
-            && subkey.signatures.iter().all(|binding| binding.typ() != Some(SignatureType::SubkeyRevocation))
-    };
-    key.details.revocation_signatures.is_empty()
-        && (message.verify(key).is_ok()
-            || key.public_subkeys.iter().filter(may_sign).any(|subkey| message.verify(subkey).is_ok()))
+fn refused(refusal: Refusal, keys: &Keyring, keyring: &Path) -> Diagnostic {
+    match refusal {
+        Refusal::NotClearSigned => Diagnostic::error("the provenance file is not a clear-signed OpenPGP message"),
+        Refusal::TooManySignatures => Diagnostic::error(format!(
+            "the provenance file is past the limit of {} signatures",
+            openpgp::MAX_SIGNATURES
+        )),
+        Refusal::Unsupported(what) => {
+            Diagnostic::error(format!("the provenance file's signature uses {what}, which is not supported"))
+                .hint("sign the chart with `helm package --sign`")
+        }
+        Refusal::NoKey => {
+            let error = format!("the provenance file's signature verifies with no key in {}", keyring.display());
+            let error = Diagnostic::error(error).hint("it was signed with another or a revoked key, or was altered");
+            match keys.unsupported() {
+                0 => error,
+                count => error.note(format!(
+                    "{} of a kind that is not supported",
+                    counted(count, "key there is", "keys there are")
+                )),
+            }
+        }
+    }
 }
 
-/// A key that cannot be read, such as one of an unknown algorithm, hides no other.
-fn read_keyring(path: &Path) -> Result<Vec<SignedPublicKey>> {
-    let content = FileSet::read_file(path)?;
-    let keys: Vec<SignedPublicKey> = match SignedPublicKey::from_reader_many(content.as_slice()) {
-        Ok((keys, _)) => keys.flatten().collect(),
-        Err(_) => Vec::new(),
-    };
-    if keys.is_empty() {
-        let error = Diagnostic::error(format!("{} holds no OpenPGP public key", path.display()));
-        return Err(error.hint("write a keyring with `gpg --export`; GnuPG's own .kbx files are not supported"));
-    }
-    Ok(keys)
+fn read_keyring(path: &Path) -> Result<Keyring> {
+    Keyring::read(&FileSet::read_file(path)?).ok_or_else(|| {
+        Diagnostic::error(format!("{} holds no OpenPGP public key", path.display()))
+            .hint("write a keyring with `gpg --export`; GnuPG's own .kbx files are not supported")
+    })
 }

@@ -4,6 +4,7 @@ mod archives;
 mod charts;
 mod git;
 mod layout;
+mod provenance;
 mod references;
 mod select;
 

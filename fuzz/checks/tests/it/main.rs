@@ -47,6 +47,6 @@ macro_rules! targets {
 }
 
 targets!(
-    archive, chart, envsubst, format, gitops, gotemplate, helmfile, kustomize, objects, package, reference, request,
-    responses, selector, set, sops, starlark, version, yaml, ytt
+    archive, chart, envsubst, format, gitops, gotemplate, helmfile, kustomize, objects, openpgp, package, reference,
+    request, responses, selector, set, sops, starlark, version, yaml, ytt
 );
