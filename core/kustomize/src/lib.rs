@@ -10,6 +10,7 @@ mod directory;
 mod field_path;
 mod field_spec;
 mod finish;
+mod folded;
 mod generate;
 mod helm;
 mod host;

@@ -130,7 +130,9 @@ impl Resource {
 
     /// The objects of some documents, with each `List` replaced by its items.
     pub(crate) fn all(cx: &Context, documents: Vec<Node>) -> Result<Vec<Self>> {
-        flatten_lists(documents).into_iter().map(|node| Self::new(cx, node)).collect()
+        let mut objects = flatten_lists(documents);
+        objects.iter_mut().for_each(|object| crate::folded::rewrite(cx, object));
+        objects.into_iter().map(|node| Self::new(cx, node)).collect()
     }
 
     pub(crate) fn original_id(&self) -> &Id {

@@ -236,3 +236,23 @@ fn files_outside_the_directory_are_read_only_from_disk_and_when_allowed() {
     fs::remove_dir_all(desk.path("repo")).unwrap();
     assert_eq!(desk.run("pkg render app@1 --raw").documents(), theirs);
 }
+
+#[test]
+fn folded_strings_change_as_they_do_in_kustomize() {
+    let (desk, mut random) = (Desk::offline(), fastrand::Rng::with_seed(1));
+    let lines = ["text", "more text", "", "", "  indented", "with\ttab", "spaced ", "# no comment", "é", "🙂"];
+    let mut object = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: texts}\ndata:\n".to_owned();
+    for key in 0..400 {
+        object += &format!("  k{key}: {}\n", random.choice([">2", ">2-", ">+2 # comment", "|2"]).unwrap());
+        for _ in 0..random.usize(1..6) {
+            object += &format!("    {}\n", random.choice(lines).unwrap());
+        }
+    }
+    desk.write("site/kustomization.yaml", "resources: [texts.yaml]");
+    fs::write(desk.path("site/texts.yaml"), object + "  quoted: # >\n    \"a\\n  b\"\n").unwrap();
+    let (ours, theirs) =
+        (desk.run("pkg render ./site --raw").documents(), desk.run("kustomize build site").documents());
+    for (key, text) in theirs[0]["data"].as_object().unwrap() {
+        assert_eq!(&ours[0]["data"][key], text, "{key}");
+    }
+}
