@@ -57,6 +57,8 @@
   output: "{\"big\":2500000,\"list\":[1,\"a\",null],\"map\":{\"B\":0.5,\"_x\":\"a\\nb\",\"b10\":1,\"b2\":\"yes\"},\"n\":3,\"word\":\"hi\"} \"\\u003ca\\u003e\" \"<a>\" [\n  1,\n  \"a\",\n  null\n] null"
 - template: '{{ toToml (dict "a" 1 "t" (dict "b" "c" "u" (dict "d" 1.0)) "l" (list (dict "e" true))) }}'
   output: "a = 1\n\n[[l]]\n  e = true\n\n[t]\n  b = \"c\"\n  [t.u]\n    d = 1.0\n"
+- template: '{{ toToml (dict "a" (float64 "Inf") "b" (float64 "-Inf") "c" (float64 "NaN")) }}'
+  output: "a = inf\nb = -inf\nc = nan\n"
 - template: '{{ fromYaml "a: 1" }} {{ fromJsonArray "[1,null]" }} {{ hasKey (fromYaml "a") "Error" }} {{ fromToml "a = 1" }}'
   output: "map[a:1] [1 <nil>] true map[a:1]"
 - template: '{{ $a := dict "x" 1 }}{{ $b := $a }}{{ $c := deepCopy $a }}{{ $_ := set $b "y" 2 }}{{ $a }} {{ $c }}'

@@ -63,6 +63,7 @@ fn toml_table(out: &mut String, table: &Value, path: &mut Vec<String>) -> Result
 fn toml_value(value: &Value) -> Result<String> {
     Ok(match &value.data {
         Data::Missing | Data::Nil => return Err(Diagnostic::error("toml: cannot encode array with nil element")),
+        Data::Float(number) if !number.is_finite() => number.to_string().to_lowercase(),
         Data::Float(number) => {
             let text = format_float(*number, 6);
             if text.contains(['.', 'e']) { text } else { text + ".0" }
