@@ -68,6 +68,7 @@ impl Controller {
                         _ => self.notice(key, &mut seen, &hasher),
                     }
                 }
+                Change::Unreadable(cause) => self.log(Entry::warning(format!("cannot read a {kind:?}: {cause}"))),
                 Change::Failed(error) => {
                     self.log(Entry::warning(format!("cannot watch {kind:?} resources: {}", error.message())));
                 }

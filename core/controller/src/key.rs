@@ -3,7 +3,7 @@
 use pkg_deploy::{Cluster, Resources};
 use pkg_spec::{Dependency, Manager, SYNC_REQUEST, SyncPolicy, SyncRequest};
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::resource::Resource;
 
@@ -43,6 +43,19 @@ impl Kind {
     /// The resources of this kind in a namespace, or in all, with the rights of `cluster`'s user.
     pub(crate) fn resources(self, cluster: &Cluster, namespace: Option<&str>) -> Resources {
         cluster.resources(&self.api_version(), &format!("{self:?}"), self.plural(), namespace.unwrap_or_default())
+    }
+
+    /// A resource of this kind as an entry of `ownerReferences`.
+    pub(crate) fn owner(self, resource: &Resource) -> Value {
+        let metadata = &resource.metadata;
+        json!({"apiVersion": self.api_version(), "kind": self, "name": metadata.name, "uid": metadata.uid})
+    }
+
+    /// A resource of this kind as what an Event is about.
+    pub(crate) fn reference(self, resource: &Resource) -> Value {
+        let mut reference = self.owner(resource);
+        reference["namespace"] = resource.metadata.namespace.as_str().into();
+        reference
     }
 
     /// `None` for a kind that stands for no release.

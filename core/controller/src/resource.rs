@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 
 use pkg_document::Node;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-
-use crate::key::Kind;
+use serde_json::Value;
 
 #[derive(Serialize)]
 pub(crate) struct Resource {
@@ -48,19 +46,6 @@ impl From<Node> for Resource {
 impl Resource {
     pub(crate) fn is_being_deleted(&self) -> bool {
         self.metadata.deletion_timestamp.is_some()
-    }
-
-    /// As an entry of `ownerReferences`.
-    pub(crate) fn as_owner(&self, kind: Kind) -> Value {
-        let Metadata { name, uid, .. } = &self.metadata;
-        json!({"apiVersion": kind.api_version(), "kind": kind, "name": name, "uid": uid})
-    }
-
-    /// As what an Event is about.
-    pub(crate) fn reference(&self, kind: Kind) -> Value {
-        let mut reference = self.as_owner(kind);
-        reference["namespace"] = self.metadata.namespace.as_str().into();
-        reference
     }
 
     /// Without what is large and never read.

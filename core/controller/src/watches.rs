@@ -167,7 +167,7 @@ impl Watches {
                         "cannot watch {plural}, so changes to them may wait for the interval: {cause}"
                     )));
                 }
-                (Change::Failed(_), _) => {}
+                (Change::Failed(_) | Change::Unreadable(_), _) => {}
             }
         }
     }

@@ -85,7 +85,7 @@ impl Reconcile<'_> {
 
     /// An object that this resource owns.
     fn owned(&self, kind: Kind, name: &str, spec: &Value) -> Node {
-        let metadata = json!({"name": name, "ownerReferences": [self.object.as_owner(self.key.kind)]});
+        let metadata = json!({"name": name, "ownerReferences": [self.key.kind.owner(self.object)]});
         json!({"apiVersion": kind.api_version(), "kind": kind, "metadata": metadata, "spec": spec}).into()
     }
 

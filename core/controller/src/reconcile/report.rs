@@ -115,7 +115,7 @@ impl Reconcile<'_> {
     pub(super) async fn record_event(&mut self, is_warning: bool, reason: &str, text: &str) {
         let (controller, key, object) = (self.controller, self.key, self.object);
         controller.log(if is_warning { Entry::warning(text) } else { Entry::info(text) }.about(key));
-        let (event, about) = (Event::new(is_warning, reason, text), object.reference(key.kind));
+        let (event, about) = (Event::new(is_warning, reason, text), key.kind.reference(object));
         self.memory.series = controller.publish_event(event, &about, self.memory.series.take()).await;
     }
 }

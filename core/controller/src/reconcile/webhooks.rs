@@ -109,7 +109,7 @@ impl Reconcile<'_> {
         let own = controller.options.webhook.iter().map(|webhook| (None, webhook));
         for (secret, webhook) in own.chain(notified.webhooks.iter().map(|(secret, it)| (Some(secret.clone()), it))) {
             let queue = notified.queues.entry(secret).or_insert_with_key(|secret| {
-                let ((sender, receiver), resource) = (channel(QUEUE), self.object.reference(self.key.kind));
+                let ((sender, receiver), resource) = (channel(QUEUE), self.key.kind.reference(self.object));
                 controller.tasks.spawn(deliver(controller.clone(), secret.clone(), resource, receiver));
                 sender
             });

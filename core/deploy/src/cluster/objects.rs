@@ -34,28 +34,6 @@ pub struct Query<'a> {
     pub metadata_only: bool,
 }
 
-/// One answer to a list.
-pub(super) struct Page {
-    pub(super) objects: Vec<Node>,
-    /// The token of the next page, which is empty on the last.
-    pub(super) next: String,
-    /// The resource version from which a watch misses nothing.
-    pub(super) version: String,
-}
-
-impl Page {
-    pub(super) fn of(mut answer: Node, address: &Address) -> Self {
-        let mut objects = answer.get_mut("items").and_then(Node::as_seq_mut).map(std::mem::take).unwrap_or_default();
-        // The items of a built-in kind's list do not say what they are.
-        for object in &mut objects {
-            object.set(&["apiVersion"], address.api_version.clone());
-            object.set(&["kind"], address.kind.clone());
-        }
-        let field = |name: &str| answer["metadata"][name].text().to_owned();
-        Self { objects, next: field("continue"), version: field("resourceVersion") }
-    }
-}
-
 impl Address {
     pub(crate) fn new(api_version: &str, kind: &str, plural: &str, namespace: &str) -> Self {
         let root = match split_api_version(api_version) {
@@ -83,6 +61,13 @@ impl Address {
 
     pub(crate) fn get(&self, name: &str) -> Call {
         Call::get(self.path_of(name))
+    }
+
+    /// The items of a built-in kind's list do not say what they are.
+    pub(super) fn with_type(&self, mut item: Node) -> Node {
+        item.set(&["apiVersion"], self.api_version.clone());
+        item.set(&["kind"], self.kind.clone());
+        item
     }
 
     /// Asks for the page that `token` names, or for the first if that is empty.
@@ -143,10 +128,10 @@ impl Cluster {
         let mut objects = Vec::new();
         let mut next = String::new();
         loop {
-            let Some(answer) = self.find(address.page(query, PAGE_SIZE, &next)).await? else { return Ok(objects) };
-            let page = Page::of(answer, address);
-            objects.extend(page.objects);
-            next = page.next;
+            let Some(mut page) = self.find(address.page(query, PAGE_SIZE, &next)).await? else { return Ok(objects) };
+            let items = page.get_mut("items").and_then(Node::as_seq_mut).map(std::mem::take).unwrap_or_default();
+            objects.extend(items.into_iter().map(|item| address.with_type(item)));
+            next = page["metadata"]["continue"].text().to_owned();
             if next.is_empty() {
                 return Ok(objects);
             }

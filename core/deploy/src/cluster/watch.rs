@@ -10,10 +10,11 @@ use http_body_util::BodyExt;
 use pkg_document::{Diagnostic, Node};
 use pkg_net::jitter;
 use pkg_plan::ApiError;
+use serde::Deserialize;
+use serde_json::value::RawValue;
 use tokio_util::codec::{FramedRead, LinesCodec, LinesCodecError};
 use tokio_util::io::StreamReader;
 
-use super::objects::Page;
 use super::{Address, Call, Cluster, Error, Query};
 
 const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
@@ -21,6 +22,8 @@ const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadata;g=meta.k8
 const PAGE_SIZE: usize = 250;
 /// A watch from this version begins with the objects that exist.
 const ANY_VERSION: &str = "0";
+/// The statuses for a version that is too old, and for one that is too new after a server was restored from a backup.
+const OUT_OF_DATE: [u16; 2] = [410, 504];
 /// Keeps a server that closes every watch at once from being asked again and again.
 const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
 /// After a failure the pause doubles from the first of these to the second, as in client-go.
@@ -36,6 +39,8 @@ pub enum Change {
     Applied(Node),
     /// The object is gone, or no longer matches the selector.
     Deleted(Node),
+    /// An object is passed over, for this reason.
+    Unreadable(String),
     /// It is tried again after a pause.
     Failed(Error),
 }
@@ -71,11 +76,20 @@ impl Cluster {
                     Change::Applied(object) => Some(WatchEvent::Applied(object)),
                     Change::Deleted(object) => Some(WatchEvent::Deleted(object)),
                     Change::Failed(error) => Some(WatchEvent::Interrupted { is_unreachable: error.code() == 0 }),
+                    Change::Unreadable(_) => Some(WatchEvent::Interrupted { is_unreachable: false }),
                     Change::ListStarted | Change::Listed(_) | Change::ListEnded => None,
                 })
             })
             .chain(futures::stream::iter([WatchEvent::Interrupted { is_unreachable: false }]))
     }
+}
+
+/// One answer to a list. Its items are parsed one by one, so that one which is nested too deeply hides no other.
+#[derive(Deserialize)]
+struct Page<'a> {
+    metadata: Node,
+    #[serde(borrow)]
+    items: Option<Vec<&'a RawValue>>,
 }
 
 type Lines = BoxStream<'static, Result<String, LinesCodecError>>;
@@ -158,9 +172,8 @@ impl Watcher {
             },
             Stage::Connecting => match self.connect().await {
                 Ok(lines) => Stage::Watching(lines),
-                // The server was not reached or is busy, so the version may still be good.
-                Err(error) if matches!(error.code(), 0 | 429) => self.fail(error, Stage::Connecting),
-                Err(error) => self.fail(error, Stage::Start),
+                Err(error) if OUT_OF_DATE.contains(&error.code()) => self.fail(error, Stage::Start),
+                Err(error) => self.fail(error, Stage::Connecting),
             },
             Stage::Watching(mut lines) => match lines.next().await {
                 Some(Ok(line)) => self.read(&line, lines),
@@ -175,9 +188,13 @@ impl Watcher {
 
     async fn list(&mut self, token: &str) -> Result<Stage, Error> {
         let query = Query { labels: &self.labels, fields: "", metadata_only: self.metadata_only };
-        let answer = self.cluster.call(self.address.page(query, PAGE_SIZE, token).once()).await?;
-        let Page { objects, next, version } = Page::of(answer, &self.address);
-        self.unreported.extend(objects.into_iter().map(Change::Listed));
+        let answer = self.cluster.bytes(&self.address.page(query, PAGE_SIZE, token).once()).await?;
+        let Page { metadata, items } = serde_json::from_slice(&answer).map_err(|error| self.broken(error))?;
+        self.unreported.extend(items.into_iter().flatten().map(|item| match Node::from_json(item.get().as_bytes()) {
+            Ok(object) => Change::Listed(self.address.with_type(object)),
+            Err(error) => Change::Unreadable(error.to_string()),
+        }));
+        let [next, version] = ["continue", "resourceVersion"].map(|key| metadata[key].text().to_owned());
         if !next.is_empty() {
             return Ok(Stage::Listing(next));
         }
@@ -211,7 +228,12 @@ impl Watcher {
     fn read(&mut self, line: &str, rest: Lines) -> Stage {
         let event = match Node::from_json(line.as_bytes()) {
             Ok(event) => event,
-            Err(error) => return self.fail(self.broken(error), Stage::Connecting),
+            Err(error) if error.is_eof() => return self.fail(self.broken(error), Stage::Connecting),
+            // It would come again, and keep the other objects' changes from being seen.
+            Err(error) => {
+                self.unreported.push_back(Change::Unreadable(error.to_string()));
+                return Stage::Watching(rest);
+            }
         };
         let object = event["object"].clone();
         if event["type"].text() == "ERROR" {

@@ -17,6 +17,7 @@ mod renders;
 mod retries;
 mod sources;
 mod tenancy;
+mod watching;
 
 use std::fs;
 use std::path::PathBuf;
