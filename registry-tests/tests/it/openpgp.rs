@@ -65,7 +65,7 @@ impl Signer {
 #[test]
 fn each_kind_of_key_verifies_what_it_signed_and_nothing_else() {
     let signer = Signer::new();
-    let algorithms = ["rsa2048", "dsa1024", "ed25519", "nistp256", "nistp384", "nistp521", "secp256k1"];
+    let algorithms = ["rsa2048", "dsa2048", "ed25519", "nistp256", "nistp384", "nistp521", "secp256k1"];
     let keys = algorithms.map(|algorithm| signer.generate(algorithm, algorithm, "sign"));
     for key in &keys {
         signer.export("--armor");
@@ -129,11 +129,16 @@ fn a_revoked_key_verifies_nothing_nor_do_its_subkeys() {
     // GnuPG keeps a revocation for each key, with a colon that guards against importing it by mistake.
     let revocation = fs::read_to_string(signer.home.path().join(format!("openpgp-revocs.d/{owner}.rev"))).unwrap();
     fs::write(signer.desk.path("revocation"), revocation.replace(":-----BEGIN", "-----BEGIN")).unwrap();
+    signer.gpg("--output revocation.gpg --dearmor revocation");
+    let read = |name: &str| fs::read(signer.desk.path(name)).unwrap();
+    let other = signer.generate("other", "ed25519", "sign");
+    let (other, armoured) = (signer.export(&other), signer.export("--armor"));
     signer.gpg("--import revocation");
     let after = signer.export(&owner);
     for provenance in signed {
         fs::write(signer.desk.path("web-1.0.0.tgz.prov"), provenance).unwrap();
-        for parts in [&[&after[..]][..], &[&before, &after]] {
+        let (binary, text) = (read("revocation.gpg"), read("revocation"));
+        for parts in [&[&after[..]][..], &[&before, &after], &[&before, &other, &binary], &[&armoured, &text]] {
             signer.keyring(parts);
             signer.is_refused();
         }

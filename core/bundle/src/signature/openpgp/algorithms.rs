@@ -128,6 +128,9 @@ impl<'a> PublicKey<'a> {
                 let signature = signature.normalize_s().unwrap_or(signature);
                 k256::ecdsa::VerifyingKey::from_sec1_bytes(point).ok()?.verify_prehash(hashed, &signature).ok()
             }
+            // The standard allows these no hash that is weaker than their curve.
+            Self::LegacyEd25519(_) | Self::Ed25519(_) if hashed.len() < 32 => None,
+            Self::Ed448(_) if hashed.len() < 64 => None,
             Self::LegacyEd25519(key) => UnparsedPublicKey::new(&ED25519, key).verify(hashed, &pair(reader, 32)?).ok(),
             Self::Ed25519(key) => UnparsedPublicKey::new(&ED25519, key).verify(hashed, value).ok(),
             Self::Ed448(key) => {

@@ -3,13 +3,13 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 
-/// The packets of each block of public keys, passing over the text around the blocks.
-pub(super) fn key_blocks(text: &str) -> Vec<Vec<u8>> {
-    let (mut lines, mut blocks) = (lines_of(text), Vec::new());
-    while lines.any(|line| line == "-----BEGIN PGP PUBLIC KEY BLOCK-----") {
-        blocks.extend(block(&mut lines));
+/// The packets of all blocks, passing over the text around them.
+pub(super) fn packets_in(text: &str) -> Vec<u8> {
+    let (mut lines, mut packets) = (lines_of(text), Vec::new());
+    while lines.any(|line| line.starts_with("-----BEGIN PGP ")) {
+        packets.extend(block(&mut lines).unwrap_or_default());
     }
-    blocks
+    packets
 }
 
 /// The lines that are signed, and the packets that sign them.

@@ -7,6 +7,8 @@ use super::signature::{Signature, kind, kind_of};
 
 pub(crate) struct Keyring {
     certificates: Vec<Certificate>,
+    /// Those of primary keys, wherever they stand. One may have been appended to the file, after other keys.
+    revocations: Vec<Vec<u8>>,
 }
 
 /// A primary key with its subkeys.
@@ -24,10 +26,34 @@ struct Key {
 impl Keyring {
     /// Takes what `gpg --export` writes, with or without armour. `None` if it holds no public key.
     pub(crate) fn read(content: &[u8]) -> Option<Self> {
-        // A key's packet is never UTF-8.
-        let blocks = str::from_utf8(content).map_or_else(|_| vec![content.to_vec()], armor::key_blocks);
-        let certificates: Vec<Certificate> = blocks.iter().flat_map(|block| certificates(block)).collect();
-        (!certificates.is_empty()).then_some(Self { certificates })
+        let keyring = match packet::packets(content).next() {
+            Some(first) if packet::BEGIN_KEYRING.contains(&first.tag) => Self::of(content),
+            _ => Self::of(&armor::packets_in(&String::from_utf8_lossy(content))),
+        };
+        (!keyring.certificates.is_empty()).then_some(keyring)
+    }
+
+    fn of(bytes: &[u8]) -> Self {
+        let (mut certificates, mut revocations, mut open) = (Vec::new(), Vec::new(), None::<Certificate>);
+        for packet::Packet { tag, body } in packet::packets(bytes) {
+            let key = || Key { body: body.to_vec(), signatures: Vec::new() };
+            if tag == packet::SIGNATURE && kind_of(body) == Some(kind::KEY_REVOCATION) {
+                revocations.push(body.to_vec());
+            }
+            match (tag, &mut open) {
+                (packet::PUBLIC_KEY, _) => {
+                    certificates.extend(open.replace(Certificate { primary: key(), subkeys: Vec::new() }))
+                }
+                (packet::SECRET_KEY, _) => certificates.extend(open.take()),
+                (packet::PUBLIC_SUBKEY, Some(certificate)) => certificate.subkeys.push(key()),
+                (packet::SIGNATURE, Some(Certificate { primary, subkeys })) => {
+                    subkeys.last_mut().unwrap_or(primary).signatures.push(body.to_vec());
+                }
+                _ => {}
+            }
+        }
+        certificates.extend(open);
+        Self { certificates, revocations }
     }
 
     /// How many keys and subkeys are of a version or an algorithm that is not supported, though it is for signing.
@@ -42,6 +68,11 @@ impl Keyring {
         let is_revoked = |key: &Key| {
             let mut copies = all().flat_map(|it| it.subkeys.iter().chain([&it.primary]));
             copies.any(|copy| copy.body == key.body && copy.has_revocation())
+                || self
+                    .revocations
+                    .iter()
+                    .filter_map(|body| Signature::read(body))
+                    .any(|it| key.has_made(&it, &key.as_hashed()))
         };
         all().any(|Certificate { primary, subkeys }| {
             let is_signer = |key: &Key| key.has_signed(signature, digest) && !is_revoked(key);
@@ -49,26 +80,6 @@ impl Keyring {
                 || subkeys.iter().any(|it| is_signer(it) && primary.vouches_for(it) && !is_revoked(primary))
         })
     }
-}
-
-fn certificates(bytes: &[u8]) -> Vec<Certificate> {
-    let (mut all, mut open) = (Vec::new(), None::<Certificate>);
-    for packet::Packet { tag, body } in packet::packets(bytes) {
-        let key = || Key { body: body.to_vec(), signatures: Vec::new() };
-        match (tag, &mut open) {
-            (packet::PUBLIC_KEY, _) => all.extend(open.replace(Certificate { primary: key(), subkeys: Vec::new() })),
-            (packet::SECRET_KEY, _) => all.extend(open.take()),
-            (packet::PUBLIC_SUBKEY, Some(certificate)) => certificate.subkeys.push(key()),
-            (packet::SIGNATURE, Some(Certificate { primary, subkeys })) => {
-                // A key's revocation may have been appended to its file.
-                let subkey = subkeys.last_mut().filter(|_| kind_of(body) != Some(kind::KEY_REVOCATION));
-                subkey.unwrap_or(primary).signatures.push(body.to_vec());
-            }
-            _ => {}
-        }
-    }
-    all.extend(open);
-    all
 }
 
 impl Key {
@@ -91,16 +102,22 @@ impl Key {
         })
     }
 
-    /// A revocation is believed without a check, since it can only take trust away.
+    fn has_made(&self, signature: &Signature<'_>, data: &[u8]) -> bool {
+        signature.digest(data).is_ok_and(|digest| self.has_signed(signature, &digest))
+    }
+
+    /// A revocation in its proper place is believed without a check, since another key may have the right to make it.
     fn has_revocation(&self) -> bool {
-        self.signatures.iter().any(|it| matches!(kind_of(it), Some(kind::KEY_REVOCATION | kind::SUBKEY_REVOCATION)))
+        // That of a primary key comes before its other signatures.
+        self.signatures.first().is_some_and(|it| kind_of(it) == Some(kind::KEY_REVOCATION))
+            || self.signatures.iter().any(|it| kind_of(it) == Some(kind::SUBKEY_REVOCATION))
     }
 
     /// Whether this key has signed that the subkey may sign, and the subkey that it belongs to this key.
     fn vouches_for(&self, subkey: &Key) -> bool {
         let both = [self.as_hashed(), subkey.as_hashed()].concat();
         let binds = |signer: &Key, signature: &Signature<'_>, kind: u8| {
-            signature.kind == kind && signature.digest(&both).is_ok_and(|digest| signer.has_signed(signature, &digest))
+            signature.kind == kind && signer.has_made(signature, &both)
         };
         subkey.signatures.iter().filter_map(|body| Signature::read(body)).any(|binding| {
             binding.allows_signing()

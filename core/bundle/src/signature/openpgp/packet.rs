@@ -4,6 +4,9 @@ pub(super) const SIGNATURE: u8 = 2;
 pub(super) const SECRET_KEY: u8 = 5;
 pub(super) const PUBLIC_KEY: u8 = 6;
 pub(super) const PUBLIC_SUBKEY: u8 = 14;
+const MARKER: u8 = 10;
+/// The packets with which a keyring that is not text may begin.
+pub(super) const BEGIN_KEYRING: [u8; 4] = [SIGNATURE, SECRET_KEY, PUBLIC_KEY, MARKER];
 
 pub(super) struct Packet<'a> {
     pub(super) tag: u8,

@@ -15,9 +15,9 @@ pub(super) mod kind {
 
 const KEY_FLAGS: u8 = 27;
 const EMBEDDED_SIGNATURE: u8 = 32;
-/// The subpackets that may be marked as critical: the above, the times of creation and expiry, and the issuer's names.
-/// A signature with any other critical subpacket is void.
-const UNDERSTOOD: [u8; 7] = [KEY_FLAGS, EMBEDDED_SIGNATURE, 2, 3, 9, 16, 33];
+/// The subpackets that may be marked as critical: the above, the times of creation and expiry, the issuer's names, and
+/// the URLs of a key server and of a policy. A signature with any other critical subpacket is void.
+const UNDERSTOOD: [u8; 9] = [KEY_FLAGS, EMBEDDED_SIGNATURE, 2, 3, 9, 16, 33, 24, 26];
 const CRITICAL: u8 = 0x80;
 const MAY_SIGN: u8 = 0x02;
 
