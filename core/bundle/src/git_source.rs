@@ -94,15 +94,6 @@ impl GitSource {
         }
     }
 
-    /// Normalises a URL to `host/path`, so that all spellings that reach one repository are equal.
-    pub fn address_of(url: &str) -> String {
-        let url = Self::url_of(url);
-        let rest =
-            url.split_once("://").map_or(url.as_str(), |(_, rest)| rest).trim_end_matches('/').trim_end_matches(".git");
-        let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
-        format!("{}/{path}", authority.rsplit('@').next().unwrap_or(authority).trim_end_matches(":22")).to_lowercase()
-    }
-
     /// Over HTTP, it has no user.
     pub fn url(&self) -> &str {
         &self.url

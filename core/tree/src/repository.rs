@@ -42,7 +42,7 @@ pub(crate) struct Repository {
     checkouts: Memo<Arc<Snapshot>>,
     fetcher: Fetcher,
     remotes: Vec<String>,
-    /// By the [address](GitSource::address_of) of the URL that each stands for.
+    /// By the [`address`] of the URL that each stands for.
     directories: HashMap<String, GivenDirectory>,
     login_hosts: Arc<LoginHosts>,
 }
@@ -52,6 +52,15 @@ enum GivenDirectory {
     /// Its path in the repository. Each side of a comparison has its own version of it.
     Inside(String),
     Outside(Arc<Snapshot>),
+}
+
+/// Normalises a URL to `host/path`, so that all spellings that reach one repository are equal.
+fn address(url: &str) -> String {
+    let url = GitSource::url_of(url);
+    let rest =
+        url.split_once("://").map_or(url.as_str(), |(_, rest)| rest).trim_end_matches('/').trim_end_matches(".git");
+    let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
+    format!("{}/{path}", authority.rsplit('@').next().unwrap_or(authority).trim_end_matches(":22")).to_lowercase()
 }
 
 fn real(path: &Path) -> Result<PathBuf> {
@@ -73,10 +82,8 @@ impl Repository {
             let directory = real(given)?;
             let inside = directory.strip_prefix(&root).map(|inner| inner.to_string_lossy().into_owned());
             let own = || Snapshot::on_disk(&given.display().to_string(), directory.clone(), Replacements::new());
-            directories.insert(
-                GitSource::address_of(url),
-                inside.map_or_else(|_| GivenDirectory::Outside(own()), GivenDirectory::Inside),
-            );
+            directories
+                .insert(address(url), inside.map_or_else(|_| GivenDirectory::Outside(own()), GivenDirectory::Inside));
         }
         let (sources, mut given) = (Sources::new(), Vec::new());
         for path in &options.given {
@@ -98,7 +105,7 @@ impl Repository {
             packages: Memo::new(),
             checkouts: Memo::new(),
             fetcher: fetcher.with_client(settings),
-            remotes: remotes.iter().map(|url| GitSource::address_of(url)).collect(),
+            remotes: remotes.iter().map(|url| address(url)).collect(),
             directories,
             login_hosts,
         })
@@ -115,8 +122,9 @@ impl Repository {
     }
 
     /// A fetcher for these URLs. Unless all their hosts are trusted, it has no login and reads no file of this machine.
+    /// Where a mere name leads, and what is fetched because of these, the client checks in its turn.
     pub(crate) fn fetcher_for<'a>(&self, urls: impl IntoIterator<Item = &'a str>) -> Fetcher {
-        let is_trusted = urls.into_iter().all(|url| self.login_hosts.admits(url));
+        let is_trusted = urls.into_iter().filter(|url| url.contains(':')).all(|url| self.login_hosts.admits(url));
         if is_trusted { self.fetcher.clone() } else { self.fetcher.confined() }
     }
 
@@ -136,7 +144,7 @@ impl Repository {
 
     /// The directory that the user gave for a URL. `root` is the repository on the side that asks.
     pub(crate) fn given_directory(&self, root: &Place, url: &str) -> Option<Place> {
-        Some(match self.directories.get(&GitSource::address_of(url))? {
+        Some(match self.directories.get(&address(url))? {
             GivenDirectory::Outside(snapshot) => Place::top_of(snapshot),
             GivenDirectory::Inside(inner) => root.join(inner),
         })
@@ -150,7 +158,7 @@ impl Repository {
         revision: Option<&str>,
         range: Option<&str>,
     ) -> Result<Place> {
-        let is_root = self.options.root.is_some() || self.remotes.contains(&GitSource::address_of(url));
+        let is_root = self.options.root.is_some() || self.remotes.contains(&address(url));
         if let Some(place) = self.given_directory(root, url).or_else(|| is_root.then(|| root.clone())) {
             return Ok(place);
         }

@@ -87,7 +87,10 @@ impl Client {
     /// The repository's index as it is now. An unchanged one is neither parsed nor, given an ETag, downloaded again.
     #[boxed]
     pub async fn chart_index(&self, repository: &ChartRepository) -> Result<ChartIndex> {
-        self.with_deadline().with_tls(&repository.tls).refresh_index(repository, self.stored_index(repository)).await
+        self.for_url(repository.base.as_str())
+            .with_tls(&repository.tls)
+            .refresh_index(repository, self.stored_index(repository))
+            .await
     }
 
     /// The index as it was last fetched, if it was.
@@ -98,7 +101,8 @@ impl Client {
     /// An exact version, or an archive's digest, that was pulled before needs no network.
     #[boxed]
     pub async fn pull_chart(&self, repository: &ChartRepository, chart: &str, selector: &Selector) -> Result<Package> {
-        let (client, stored) = (self.with_deadline().with_tls(&repository.tls), self.stored_index(repository));
+        let (client, stored) =
+            (self.for_url(repository.base.as_str()).with_tls(&repository.tls), self.stored_index(repository));
         let is_fixed = match selector {
             Selector::Stable => false,
             Selector::Range(range) => range.exact().is_some(),
@@ -126,7 +130,7 @@ impl Client {
             && let Reference::Oci { repository: home, selector } = Reference::parse(&entry.url)?
         {
             let selector = if selector == Selector::Stable { Selector::parse(&entry.version)? } else { selector };
-            let package = self.for_link(&entry.url).pull_listed(&home, &selector, Some(&repository.base)).await?;
+            let package = self.for_repository(&home).pull_listed(&home, &selector, Some(&repository.base)).await?;
             (package, self.needs_signature(&Place::of_repository(&home), &repository.base)?)
         } else {
             let url = repository.join(&entry.url)?;

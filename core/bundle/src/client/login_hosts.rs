@@ -3,8 +3,10 @@
 use std::collections::HashSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use reqwest::Url;
+
 use super::Client;
-use crate::GitSource;
+use crate::{GitSource, Repository};
 
 /// The hosts that may get the user's logins: any at first, and once it is closed, those that were asked about till then.
 #[derive(Debug, Default)]
@@ -35,19 +37,35 @@ impl LoginHosts {
     }
 }
 
-/// A URL that has no host, such as that of a file, stands for itself.
-fn host_of(url: &str) -> String {
-    let address = GitSource::address_of(url);
-    address.split('/').next().filter(|host| !host.is_empty()).unwrap_or(url).to_owned()
+/// With its port. A URL that has no host, such as that of a file, stands for itself.
+fn host_of(text: &str) -> String {
+    // A scheme such as `git+https` has the rules of the one after the plus.
+    let url = GitSource::url_of(text);
+    let scheme = url.split(':').next().unwrap_or_default();
+    let url = Url::parse(&url[scheme.rfind('+').map_or(0, |plus| plus + 1)..]).ok();
+    let authority = url.as_ref().filter(|url| url.has_host()).and_then(|url| url.authority().rsplit('@').next());
+    authority.map_or_else(|| text.to_owned(), |host| host.trim_end_matches(":22").to_lowercase())
 }
 
 impl Client {
-    /// The client for a URL that fetched content names: a submodule, an LFS server, or a chart in an index.
-    pub(crate) fn for_link(&self, url: &str) -> Self {
-        if self.settings().login_hosts.as_ref().is_none_or(|hosts| hosts.admits(url)) {
-            return self.clone();
+    pub fn may_log_in_to(&self, url: &str) -> bool {
+        self.settings().login_hosts.as_ref().is_none_or(|hosts| hosts.admits(url))
+    }
+
+    /// This client, or a confined one if the URL's host may get no login. Every fetch begins with it, whoever named the URL.
+    pub(crate) fn for_url(&self, url: &str) -> Self {
+        if self.may_log_in_to(url) {
+            return self.with_deadline();
         }
         let on_event = self.shared.on_event.clone();
-        self.sibling(self.settings().confined(), move |event| on_event(event))
+        self.sibling(self.settings().confined(), move |event| on_event(event)).with_deadline()
+    }
+
+    /// A directory that serves as a registry counts as a host.
+    pub(crate) fn for_repository(&self, repository: &Repository) -> Self {
+        match repository {
+            Repository::Server { .. } => self.for_url(&repository.to_string()),
+            Repository::Layout(path) => self.for_url(&path.parent().unwrap_or(path).to_string_lossy()),
+        }
     }
 }

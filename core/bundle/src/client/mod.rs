@@ -52,7 +52,7 @@ pub struct Settings {
     pub confined: bool,
     /// The only hosts that a confined client connects to, in the forms of `NO_PROXY`. If empty, it allows any.
     pub allowed_hosts: Vec<String>,
-    /// If given, what fetched content names on any other host is fetched by a confined client.
+    /// If given, what lies on any other host is fetched by a confined client.
     pub login_hosts: Option<Arc<LoginHosts>>,
 }
 

@@ -102,8 +102,7 @@ impl Client {
                         return Err(Diagnostic::error(message));
                     }
                     let fetch = async {
-                        let source = submodule(&repository, url.as_deref(), &commit)?;
-                        let whole = client.for_link(source.url()).fetch_git_tree(&source).await?;
+                        let whole = client.fetch_git_tree(&submodule(&repository, url.as_deref(), &commit)?).await?;
                         mount(whole, &inner, &path)
                     };
                     let context = format!("the submodule `{name}` of {} is needed", repository.url());
@@ -112,7 +111,7 @@ impl Client {
                 Target::Lfs { pointer, server } => {
                     let context = format!("cannot fetch {}, which is kept in Git LFS", checkout.files.display(&path));
                     let pointer = Pointer::parse(pointer.as_bytes()).ok_or_else(|| Diagnostic::error(&context))?;
-                    let client = client.for_link(server.as_deref().unwrap_or(repository.url()));
+                    let client = client.for_url(server.as_deref().unwrap_or(repository.url()));
                     let content = client.fetch_lfs_object(&repository, server.as_deref(), &pointer).await;
                     let hint = "commit the file itself, or publish the package from a checkout with `pkg push`";
                     let mut files = FileSet::default();

@@ -67,7 +67,7 @@ impl Client {
     /// Fetches only what the commit itself holds, for a caller that can tell which of the rest it needs.
     #[boxed]
     pub async fn fetch_git_tree(&self, source: &GitSource) -> Result<Checkout> {
-        let (client, source) = (self.with_deadline(), source.clone());
+        let (client, source) = (self.for_url(source.url()), source.clone());
         blocking(move || client.checkout(&source).map_err(|error| error.context(format_args!("cannot fetch {source}"))))
             .await
     }

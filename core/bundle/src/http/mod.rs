@@ -111,7 +111,7 @@ impl Client {
         let login = self.given_login(&url).and_then(crate::Login::header);
         let expected =
             sha256.map(|digest| (digest, "the file was changed or is damaged; check the digest that is given"));
-        self.with_deadline().download_trusted(url, expected, login, None).await.map(Vec::from)
+        self.for_url(url.as_str()).download_trusted(url, expected, login, None).await.map(Vec::from)
     }
 
     /// Posts to a webhook, and fails unless the status is 2xx. It sends no login but the URL's own. No error or event

@@ -46,20 +46,20 @@ impl Client {
     /// The tags that are versions, highest first.
     #[boxed]
     pub async fn versions(&self, repository: &Repository) -> Result<Vec<Version>> {
-        Ok(versions_of(&self.with_deadline().reader(repository).tags().await?))
+        Ok(versions_of(&self.for_repository(repository).reader(repository).tags().await?))
     }
 
     /// Finds what a selector stands for, without fetching the package.
     #[boxed]
     pub async fn resolve(&self, repository: &Repository, selector: &Selector) -> Result<Pinned> {
-        let (tag, manifest) = self.with_deadline().reader(repository).find(selector).await?;
+        let (tag, manifest) = self.for_repository(repository).reader(repository).find(selector).await?;
         Ok(Pinned { tag, digest: Digest::of(&manifest) })
     }
 
     /// Whether the registry has this manifest in this repository now, whatever the cache holds.
     #[boxed]
     pub async fn holds(&self, repository: &Repository, digest: Digest) -> Result<bool> {
-        Ok(match self.with_deadline().reader(repository).backend().await? {
+        Ok(match self.for_repository(repository).reader(repository).backend().await? {
             Backend::Remote(remote) => remote.has_manifest(digest).await?,
             Backend::Layout(layout) => layout.blob(digest)?.is_some(),
         })
@@ -68,7 +68,7 @@ impl Client {
     /// A digest that was pulled before needs no network.
     #[boxed]
     pub async fn pull(&self, repository: &Repository, selector: &Selector) -> Result<Package> {
-        self.with_deadline().pull_listed(repository, selector, None).await
+        self.for_repository(repository).pull_listed(repository, selector, None).await
     }
 
     /// Every pull passes here. `listed_by` is the chart repository whose index led to it.

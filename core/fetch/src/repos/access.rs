@@ -116,6 +116,9 @@ pub(crate) fn helms_repository(fetcher: &Fetcher, name: &str) -> Result<Option<C
 }
 
 fn open_charts(fetcher: &Fetcher, url: &str, mut access: Access) -> Result<ChartRepository, Diagnostic> {
+    if !fetcher.client.may_log_in_to(url) {
+        access = Access::default();
+    }
     access.pass_credentials |= fetcher.settings.pass_credentials;
     access.open(url)
 }

@@ -83,12 +83,14 @@ fn a_login_goes_only_to_the_hosts_that_the_commit_has() {
 }
 
 #[test]
-fn a_trusted_host_cannot_pass_a_login_on_to_a_submodule_elsewhere() {
+fn what_a_trusted_host_serves_cannot_pass_a_login_on_to_another() {
     let (mut desk, public, private) = (Desk::offline(), GitServer::open().unwrap(), GitServer::private().unwrap());
     let object = |word: &str| config_map(word, serde_json::json!({"word": word})).to_string();
     let pinned =
         private.commit(&[("all.yaml", &object("confidential")), ("kustomization.yaml", "resources: [all.yaml]")]);
     public.commit(&[("plain/all.yaml", &object("plain")), ("plain/kustomization.yaml", "resources: [all.yaml]")]);
+    let nested = format!("resources: ['{}']", private.url());
+    public.commit(&[("nested/kustomization.yaml", &nested)]);
     add_submodule(&public, "linked", &private.url(), &pinned);
     desk.write(".home/.gitconfig", "[credential]\nhelper = store");
     desk.write(
@@ -96,15 +98,61 @@ fn a_trusted_host_cannot_pass_a_login_on_to_a_submodule_elsewhere() {
         format!("http://{}:{}@{}", Registry::USER, Registry::PASSWORD, private.host()),
     );
     desk.set_variable("HOME", desk.path(".home").display());
-    let base = |directory: &str| {
-        desk.write("site/kustomization.yaml", format!("resources: ['{}//{directory}']", public.url()))
+    let package = |directory: &str| {
+        let spec = serde_json::json!({"package": format!("git+{}//{directory}", public.url())});
+        desk.write("site/web.yaml", crate::stacks::release("web", spec));
     };
-    base("plain");
-    commit(&desk);
+    const COMPARE: &str = "pkg compare ./site --base HEAD --follow";
+    for directory in ["linked", "nested"] {
+        package("plain");
+        commit(&desk);
+        package(directory);
+        desk.run(COMPARE).has(&["Release default/web", &private.host()]).lacks(&["confidential"]);
+        commit(&desk);
+        package("plain");
+        desk.run(COMPARE).has(&["ConfigMap/confidential"]);
+        _ = std::fs::remove_dir_all(desk.path(".home/XDG_CACHE_HOME"));
+    }
+}
 
-    base("linked");
-    desk.fails("pkg compare ./site --base HEAD").has(&["submodule `linked`"]).lacks(&["confidential"]);
+#[test]
+fn a_chart_repository_gets_its_login_by_its_real_host_however_it_is_named() {
+    let (desk, logins) = (Desk::offline(), Arc::new(Mutex::new(Vec::<String>::new())));
+    let seen = logins.clone();
+    let absent = || Fault::Answer(404, Vec::new(), Vec::new());
+    let known = Proxy::new(Sandbox::shared().registry(), move |_| absent());
+    let private = Proxy::new(Sandbox::shared().registry(), move |request| {
+        seen.lock().unwrap().push(request.header("authorization").to_owned());
+        absent()
+    });
+    let (known, private) = (known.host(), private.host());
+    let repositories = serde_json::json!([
+        {"name": "known", "url": format!("http://{known}")},
+        {"name": "private", "url": format!("http://{private}"), "username": "user", "password": "pass"},
+    ]);
+    desk.write(".home/XDG_CONFIG_HOME/helm/repositories.yaml", serde_json::json!({"repositories": repositories}));
+    let depend_on = |repository: &str| {
+        let dependencies = [serde_json::json!({"name": "db", "version": "1.0.0", "repository": repository})];
+        let chart =
+            serde_json::json!({"apiVersion": "v2", "name": "web", "version": "1.0.0", "dependencies": dependencies});
+        desk.write("site/web/Chart.yaml", chart);
+    };
+    desk.write("site/web.yaml", crate::stacks::release("web", serde_json::json!({"package": "./web"})));
+    let logins_sent = || {
+        desk.run("pkg compare ./site/web.yaml --base HEAD --follow");
+        let logins = std::mem::take(&mut *logins.lock().unwrap());
+        assert!(!logins.is_empty());
+        logins.iter().any(|login| !login.is_empty())
+    };
+    let url = format!("http://{known}");
+    for (before, after) in
+        [(url.as_str(), format!("http://{private}?@{known}")), ("alias:known", "alias:private".into())]
+    {
+        depend_on(before);
+        commit(&desk);
+        depend_on(&after);
+        assert!(!logins_sent(), "{after}");
+    }
     commit(&desk);
-    base("plain");
-    desk.run("pkg compare ./site --base HEAD").has(&["ConfigMap/confidential"]);
+    assert!(logins_sent());
 }
