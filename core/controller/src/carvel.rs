@@ -1,18 +1,18 @@
 //! The status of Carvel's resources, which kctrl, kapp and `kubectl wait` read.
 
+use kube::api::DynamicObject;
 use serde_json::{Value, json};
 
 use crate::key::Kind;
-use crate::resource::Resource;
 use crate::status::{State, Status, now};
 
 /// Whether an App only shows how the PackageInstall of its name is doing.
-pub(crate) fn is_mirror(app: &Resource) -> bool {
-    app.metadata.owner_references.iter().any(|owner| owner["kind"] == "PackageInstall")
+pub(crate) fn is_mirror(app: &DynamicObject) -> bool {
+    app.metadata.owner_references.iter().flatten().any(|owner| owner.kind == "PackageInstall")
 }
 
-pub(crate) fn carvel_status(kind: Kind, object: &Resource, status: &Status) -> Value {
-    let (message, is_terminating) = (status.message(), object.is_being_deleted());
+pub(crate) fn carvel_status(kind: Kind, object: &DynamicObject, status: &Status) -> Value {
+    let (message, is_terminating) = (status.message(), object.metadata.deletion_timestamp.is_some());
     let gist = message.lines().next().unwrap_or_default();
     let (condition, description) = match status.state {
         Some(State::Synced) => (Some("ReconcileSucceeded"), "Reconcile succeeded".to_owned()),

@@ -40,20 +40,19 @@ fn release() -> Value {
 
 /// A column is a heading, a JSON path and a priority.
 fn definition(kind: Kind, schema: Value, columns: &[(&str, &str, u8)]) -> Value {
-    let (api_version, plural) = (kind.api_version(), kind.plural());
-    let (group, version) = pkg_resource::split_api_version(&api_version);
+    let resource = kind.resource();
     let column = |(name, path, priority): &(&str, &str, u8)| json!({"name": name, "type": "string", "jsonPath": path, "priority": priority});
     let age = json!({"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"});
     json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        "metadata": {"name": format!("{plural}.{group}")},
+        "metadata": {"name": format!("{}.{}", resource.plural, resource.group)},
         "spec": {
-            "group": group,
+            "group": resource.group,
             "scope": "Namespaced",
-            "names": {"kind": kind, "plural": plural, "singular": format!("{kind:?}").to_lowercase()},
+            "names": {"kind": resource.kind, "plural": resource.plural, "singular": resource.kind.to_lowercase()},
             "versions": [{
-                "name": version,
+                "name": resource.version,
                 "served": true,
                 "storage": true,
                 "subresources": {"status": {}},

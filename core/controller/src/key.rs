@@ -1,11 +1,9 @@
 //! The kinds of resource that the controller follows, and the key of one resource.
 
-use pkg_deploy::{Cluster, Resources};
+use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
 use pkg_spec::{Dependency, Manager, SYNC_REQUEST, SyncPolicy, SyncRequest};
 use serde::Serialize;
-use serde_json::{Value, json};
-
-use crate::resource::Resource;
+use serde_json::json;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 pub(crate) enum Kind {
@@ -18,44 +16,16 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
-    pub(crate) fn api_version(self) -> String {
-        let (group, version) = match self {
-            Self::Release => (Manager::Release.group(), "v1"),
-            Self::PackageInstall => (Manager::PackageInstall.group(), "v1alpha1"),
-            Self::App => (Manager::App.group(), "v1alpha1"),
-            Self::PackageRepository => ("packaging.carvel.dev", "v1alpha1"),
-            Self::Package | Self::PackageMetadata => ("data.packaging.carvel.dev", "v1alpha1"),
+    pub(crate) fn resource(self) -> ApiResource {
+        let (group, version, plural) = match self {
+            Self::Release => (Manager::Release.group(), "v1", "releases"),
+            Self::PackageInstall => (Manager::PackageInstall.group(), "v1alpha1", "packageinstalls"),
+            Self::App => (Manager::App.group(), "v1alpha1", "apps"),
+            Self::PackageRepository => ("packaging.carvel.dev", "v1alpha1", "packagerepositories"),
+            Self::Package => ("data.packaging.carvel.dev", "v1alpha1", "packages"),
+            Self::PackageMetadata => ("data.packaging.carvel.dev", "v1alpha1", "packagemetadatas"),
         };
-        format!("{group}/{version}")
-    }
-
-    pub(crate) fn plural(self) -> &'static str {
-        match self {
-            Self::Release => "releases",
-            Self::PackageInstall => "packageinstalls",
-            Self::App => "apps",
-            Self::PackageRepository => "packagerepositories",
-            Self::Package => "packages",
-            Self::PackageMetadata => "packagemetadatas",
-        }
-    }
-
-    /// The resources of this kind in a namespace, or in all, with the rights of `cluster`'s user.
-    pub(crate) fn resources(self, cluster: &Cluster, namespace: Option<&str>) -> Resources {
-        cluster.resources(&self.api_version(), &format!("{self:?}"), self.plural(), namespace.unwrap_or_default())
-    }
-
-    /// A resource of this kind as an entry of `ownerReferences`.
-    pub(crate) fn owner(self, resource: &Resource) -> Value {
-        let metadata = &resource.metadata;
-        json!({"apiVersion": self.api_version(), "kind": self, "name": metadata.name, "uid": metadata.uid})
-    }
-
-    /// A resource of this kind as what an Event is about.
-    pub(crate) fn reference(self, resource: &Resource) -> Value {
-        let mut reference = self.owner(resource);
-        reference["namespace"] = resource.metadata.namespace.as_str().into();
-        reference
+        ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(group, version, &format!("{self:?}")), plural)
     }
 
     /// `None` for a kind that stands for no release.
@@ -87,16 +57,17 @@ impl Key {
         policy.dependencies.iter().map(key).collect()
     }
 
-    pub(crate) fn of(kind: Kind, object: &Resource) -> Self {
-        Self::new(kind, &object.metadata.namespace, &object.metadata.name)
+    pub(crate) fn of(kind: Kind, object: &DynamicObject) -> Self {
+        let metadata = &object.metadata;
+        Self::new(kind, metadata.namespace.as_deref().unwrap_or_default(), metadata.name.as_deref().unwrap_or_default())
     }
 }
 
-pub(crate) fn sync_request(object: &Resource) -> Option<SyncRequest> {
-    object.metadata.annotations.get(SYNC_REQUEST).cloned().map(SyncRequest)
+pub(crate) fn sync_request(object: &DynamicObject) -> Option<SyncRequest> {
+    object.metadata.annotations.as_ref()?.get(SYNC_REQUEST).cloned().map(SyncRequest)
 }
 
-pub(crate) fn policy_of(kind: Kind, object: &Resource) -> SyncPolicy {
+pub(crate) fn policy_of(kind: Kind, object: &DynamicObject) -> SyncPolicy {
     let resource = json!({"metadata": {"annotations": object.metadata.annotations}, "spec": object.data["spec"]});
     SyncPolicy::of(&format!("{kind:?}"), &resource.into())
 }

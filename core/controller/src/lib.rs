@@ -8,17 +8,15 @@ mod carvel;
 mod concurrency;
 mod controller;
 mod crd;
-mod events;
 mod follow;
 mod key;
 mod log;
 mod metrics;
 mod notify;
+mod readable;
 mod reconcile;
-mod resource;
 mod serve;
 mod status;
-mod store;
 mod trigger;
 mod watches;
 
@@ -29,7 +27,7 @@ use std::time::Duration;
 pub use crd::definitions;
 pub use log::{Entry, Level};
 pub use notify::Webhook;
-use pkg_deploy::{Lock, RequestError};
+use pkg_deploy::Lock;
 use pkg_document::Diagnostic;
 use pkg_release::{Config, Connector, RunOptions, Summary, holder};
 use pkg_report::{Error, Events};
@@ -132,8 +130,14 @@ fn failure(message: impl Into<String>, hint: Option<&str>) -> Error {
 }
 
 /// An error that begins with `cannot {what}`.
-fn cannot(what: impl std::fmt::Display, error: &RequestError) -> Error {
-    failure(format!("cannot {what}: {}", error.message()), None)
+fn cannot(what: impl std::fmt::Display, error: &kube::Error) -> Error {
+    let cause = if let kube::Error::Api(status) = error { status.message.clone() } else { error.to_string() };
+    failure(format!("cannot {what}: {cause}"), None)
+}
+
+/// The HTTP status of a refusal, else 0.
+fn code(error: &kube::Error) -> u16 {
+    if let kube::Error::Api(status) = error { status.code } else { 0 }
 }
 
 /// At most so many bytes, with a mark if that is not all.

@@ -9,16 +9,17 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use futures::StreamExt;
-use pkg_deploy::{Change, Cluster, Query, Resources};
+use kube::api::{Api, ApiResource, DynamicObject, GroupVersionKind, ListParams, ObjectMeta, PartialObjectMeta};
+use kube::runtime::watcher::{Config, Event};
+use kube::runtime::{WatchStreamExt, watcher};
 use pkg_plan::{NAME_LABEL, NAMESPACE_LABEL, RECORD_LABEL};
 use pkg_release::Collection;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::key::{Key, Kind};
 use crate::log::Entry;
-use crate::resource::{Metadata, Resource};
 use crate::trigger::{Cause, Triggers};
-use crate::{Options, locked};
+use crate::{Options, code, locked};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Purpose {
@@ -45,7 +46,7 @@ struct Running {
 
 pub(crate) struct Watches {
     /// With the controller's own rights.
-    cluster: Cluster,
+    client: kube::Client,
     triggers: Arc<Triggers>,
     options: Options,
     running: Mutex<HashMap<Target, Running>>,
@@ -53,14 +54,20 @@ pub(crate) struct Watches {
     rights: Mutex<HashMap<Collection, bool>>,
 }
 
-fn resources(cluster: &Cluster, collection: &Collection) -> Resources {
-    cluster.resources(&collection.api_version, &collection.kind, &collection.plural, &collection.namespace)
+fn api(client: kube::Client, collection: &Collection) -> Api<PartialObjectMeta<DynamicObject>> {
+    let (group, version) = collection.api_version.split_once('/').unwrap_or(("", &collection.api_version));
+    let kind = GroupVersionKind::gvk(group, version, &collection.kind);
+    let resource = ApiResource::from_gvk_with_plural(&kind, &collection.plural);
+    match collection.namespace.as_str() {
+        "" => Api::all_with(client, &resource),
+        namespace => Api::namespaced_with(client, namespace, &resource),
+    }
 }
 
 impl Watches {
-    pub(crate) fn new(cluster: Cluster, triggers: Arc<Triggers>, options: &Options) -> Arc<Self> {
+    pub(crate) fn new(client: kube::Client, triggers: Arc<Triggers>, options: &Options) -> Arc<Self> {
         Arc::new(Self {
-            cluster,
+            client,
             triggers,
             options: options.clone(),
             running: Mutex::default(),
@@ -68,13 +75,13 @@ impl Watches {
         })
     }
 
-    /// Replaces what is watched for a resource and a purpose. `cluster` has the rights of its service account.
+    /// Replaces what is watched for a resource and a purpose. `client` has the rights of its service account.
     pub(crate) async fn watch(
         self: &Arc<Self>,
         key: &Key,
         purpose: Purpose,
         wanted: impl IntoIterator<Item = (Collection, Vec<String>)>,
-        (account, cluster): (&str, &Cluster),
+        (account, client): (&str, &kube::Client),
     ) {
         let mut targets = HashMap::new();
         for (collection, names) in wanted {
@@ -94,11 +101,10 @@ impl Watches {
             !watch.users.is_empty()
         });
         for (target, names) in targets {
-            let cluster = if target.account.is_some() { cluster } else { &self.cluster };
+            let client = if target.account.is_some() { client } else { &self.client };
             let watch = running.entry(target).or_insert_with_key(|target| {
                 let is_live = Arc::<AtomicBool>::default();
-                let resources = resources(cluster, &target.collection);
-                let task = tokio::spawn(self.clone().relay(target.clone(), resources, is_live.clone()));
+                let task = tokio::spawn(self.clone().relay(target.clone(), client.clone(), is_live.clone()));
                 Running { users: HashMap::new(), is_live, _task: AbortOnDropHandle::new(task) }
             });
             watch.users.insert(key.clone(), names);
@@ -121,61 +127,60 @@ impl Watches {
         if let Some(known) = locked(&self.rights).get(collection) {
             return *known;
         }
-        let answer = resources(&self.cluster, collection).try_listing().await;
-        if answer.as_ref().err().is_none_or(|error| error.code() == 403) {
+        let answer = api(self.client.clone(), collection).list(&ListParams::default().limit(1)).await;
+        if answer.as_ref().err().is_none_or(|error| code(error) == 403) {
             locked(&self.rights).insert(collection.clone(), answer.is_ok());
         }
         answer.is_ok()
     }
 
-    async fn relay(self: Arc<Self>, target: Target, resources: Resources, is_live: Arc<AtomicBool>) {
+    async fn relay(self: Arc<Self>, target: Target, client: kube::Client, is_live: Arc<AtomicBool>) {
         let labels = match target.purpose {
             Purpose::Objects => NAME_LABEL.to_owned(),
             Purpose::Inputs => format!("!{RECORD_LABEL}"),
         };
-        let mut changes = resources.follow(Query { labels: &labels, fields: "", metadata_only: true });
-        let (mut shapes, mut has_failed) = (Shapes::default(), false);
-        let metadata = |object| Resource::from(object).metadata;
-        while let Some(change) = changes.next().await {
-            let is_behind = matches!(change, Change::Failed(_) | Change::ListStarted | Change::Listed(_));
-            is_live.store(!is_behind, Ordering::Relaxed);
-            match (change, target.purpose) {
-                (Change::ListStarted, _) => shapes = Shapes::default(),
-                (Change::Listed(object), Purpose::Objects) => _ = shapes.note(&metadata(object)),
-                (Change::Listed(_), Purpose::Inputs) => {}
+        let events = watcher(api(client, &target.collection), Config::default().labels(&labels));
+        let (mut events, mut shapes, mut has_failed) = (events.default_backoff().boxed(), Shapes::default(), false);
+        while let Some(event) = events.next().await {
+            is_live.store(!matches!(event, Err(_) | Ok(Event::Init | Event::InitApply(_))), Ordering::Relaxed);
+            match (event, target.purpose) {
+                (Ok(Event::Init), _) => shapes = Shapes::default(),
+                (Ok(Event::InitApply(object)), Purpose::Objects) => _ = shapes.note(&object.metadata),
+                (Ok(Event::InitApply(_)), Purpose::Inputs) => {}
                 // Anything may have changed while nothing was watching.
-                (Change::ListEnded, purpose) => {
+                (Ok(Event::InitDone), purpose) => {
                     has_failed = false;
-                    let cause = if purpose == Purpose::Inputs { Cause::Source } else { Cause::Object };
-                    self.enqueue_users(&target, None, cause);
+                    self.enqueue_users(
+                        &target,
+                        None,
+                        if purpose == Purpose::Inputs { Cause::Source } else { Cause::Object },
+                    );
                 }
-                (Change::Applied(object) | Change::Deleted(object), Purpose::Inputs) => {
-                    self.enqueue_users(&target, Some(&metadata(object)), Cause::Request);
+                (Ok(Event::Apply(object) | Event::Delete(object)), Purpose::Inputs) => {
+                    self.enqueue_users(&target, Some(&object.metadata), Cause::Request);
                 }
-                (Change::Applied(object), Purpose::Objects) => {
-                    let object = metadata(object);
-                    self.enqueue_owner(&object, shapes.note(&object));
+                (Ok(Event::Apply(object)), Purpose::Objects) => {
+                    self.enqueue_owner(&object.metadata, shapes.note(&object.metadata))
                 }
-                (Change::Deleted(object), Purpose::Objects) => {
-                    let object = metadata(object);
-                    shapes.forget(&object);
-                    self.enqueue_owner(&object, Cause::Object);
+                (Ok(Event::Delete(object)), Purpose::Objects) => {
+                    shapes.forget(&object.metadata);
+                    self.enqueue_owner(&object.metadata, Cause::Object);
                 }
-                (Change::Failed(error), _) if !std::mem::replace(&mut has_failed, true) => {
-                    let (plural, cause) = (&target.collection.plural, error.message());
+                (Err(error), _) if !std::mem::replace(&mut has_failed, true) => {
+                    let plural = &target.collection.plural;
                     (self.options.log)(Entry::warning(format!(
-                        "cannot watch {plural}, so changes to them may wait for the interval: {cause}"
+                        "cannot watch {plural}, so changes to them may wait for the interval: {error}"
                     )));
                 }
-                (Change::Failed(_) | Change::Unreadable(_), _) => {}
+                (Err(_), _) => {}
             }
         }
     }
 
     /// Those that attach `input`, or all.
-    fn enqueue_users(&self, target: &Target, input: Option<&Metadata>, cause: Cause) {
-        let attaches = |key: &Key, names: &[String], input: &Metadata| {
-            input.namespace == key.namespace && names.contains(&input.name)
+    fn enqueue_users(&self, target: &Target, input: Option<&ObjectMeta>, cause: Cause) {
+        let attaches = |key: &Key, names: &[String], input: &ObjectMeta| {
+            input.namespace.as_ref() == Some(&key.namespace) && input.name.as_ref().is_some_and(|it| names.contains(it))
         };
         for (key, names) in locked(&self.running).get(target).into_iter().flat_map(|watch| &watch.users) {
             if input.is_none_or(|input| attaches(key, names, input)) {
@@ -184,8 +189,8 @@ impl Watches {
         }
     }
 
-    fn enqueue_owner(&self, object: &Metadata, cause: Cause) {
-        let label = |key| object.labels.get(key);
+    fn enqueue_owner(&self, object: &ObjectMeta, cause: Cause) {
+        let label = |key| object.labels.as_ref()?.get(key);
         if let Some((namespace, name)) = label(NAMESPACE_LABEL).zip(label(NAME_LABEL)) {
             for kind in [Kind::Release, Kind::PackageInstall, Kind::App] {
                 self.triggers.enqueue(&Key::new(kind, namespace, name), cause);
@@ -202,14 +207,14 @@ struct Shapes {
 }
 
 impl Shapes {
-    fn note(&mut self, object: &Metadata) -> Cause {
+    fn note(&mut self, object: &ObjectMeta) -> Cause {
         let Some(generation) = object.generation else { return Cause::Object };
         let shape = self.hasher.hash_one((generation, &object.labels, &object.annotations));
         let before = self.by_uid.insert(self.hasher.hash_one(&object.uid), shape);
         if before == Some(shape) { Cause::Health } else { Cause::Object }
     }
 
-    fn forget(&mut self, object: &Metadata) {
+    fn forget(&mut self, object: &ObjectMeta) {
         self.by_uid.remove(&self.hasher.hash_one(&object.uid));
     }
 }

@@ -24,9 +24,7 @@ mod settings;
 mod survey;
 mod takeover;
 
-pub use cluster::{
-    Change, Cluster, ClusterOverrides, Connection, Error as RequestError, Query, Resources, SharedLists,
-};
+pub use cluster::{Cluster, ClusterOverrides, Connection, SharedLists};
 pub use diagnose::{PodStatus, SourceMap};
 pub use drift::{plan_put_back, put_back};
 pub use health::{Health, ObjectStatus, health, owners};

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use pkg_deploy::RequestError;
-use pkg_document::{Node, Sources, counted};
+use kube::api::{DeleteParams, DynamicObject, ListParams, PostParams};
+use kube::{Resource, ResourceExt};
+use pkg_document::{Sources, counted};
 use pkg_report::Located;
 use serde_json::{Value, json};
 
@@ -14,23 +15,22 @@ use super::{Reconcile, Reconciled, because};
 use crate::carvel::{carvel_status, is_mirror};
 use crate::controller::Controller;
 use crate::key::{Key, Kind};
-use crate::resource::Resource;
 use crate::status::{State, Status};
 use crate::trigger::Depth;
-use crate::{Result, cannot, locked};
+use crate::{Result, cannot, code, locked};
 
 /// Holds the UID of the PackageRepository that published a Package.
 const PUBLISHER: &str = "packaging.pkg/published-by";
 /// Time for the watch to bring all of a repository's Packages, so that no install picks from a part of them.
 const SETTLE: Duration = Duration::from_millis(300);
 
-fn wanted_name(install: &Resource) -> &Value {
+fn wanted_name(install: &DynamicObject) -> &Value {
     &install.data["spec"]["packageRef"]["refName"]
 }
 
 impl Controller {
     /// `None` if any may have changed.
-    pub(crate) fn package_changed(&self, package: Option<&Resource>) {
+    pub(crate) fn package_changed(&self, package: Option<&DynamicObject>) {
         for install in self.known(Kind::PackageInstall) {
             if package.is_none_or(|package| package.data["spec"]["refName"] == *wanted_name(&install))
                 && let Some(trigger) = locked(&self.triggers.all).get(&Key::of(Kind::PackageInstall, &install))
@@ -50,12 +50,12 @@ impl Reconcile<'_> {
         let _whole = self.controller.publishing.read().await;
         let (all, mut versions) = (self.controller.all(Kind::Package).await, BTreeMap::new());
         for namespace in self.controller.options.carvel.iter().chain([&self.key.namespace]) {
-            for package in all.iter().filter(|package| package.metadata.namespace == *namespace) {
-                let (spec, kind) = (&package.data["spec"], Kind::Package);
+            for package in all.iter().filter(|package| package.metadata.namespace.as_ref() == Some(namespace)) {
+                let (spec, kind) = (&package.data["spec"], Kind::Package.resource());
                 if spec["refName"] == *wanted_name(self.object) {
                     let metadata = json!({"name": package.metadata.name});
                     let document =
-                        json!({"apiVersion": kind.api_version(), "kind": kind, "metadata": metadata, "spec": spec});
+                        json!({"apiVersion": kind.api_version, "kind": kind.kind, "metadata": metadata, "spec": spec});
                     versions.insert(spec["version"].to_string(), document);
                 }
             }
@@ -64,8 +64,9 @@ impl Reconcile<'_> {
     }
 
     pub(crate) async fn publish_packages(&mut self) -> Reconciled {
-        let (account, repository) = (self.policy.account.as_deref().unwrap_or_default(), json!(self.object));
-        let uid = &self.object.metadata.uid;
+        let (account, mut repository) = (self.policy.account.as_deref().unwrap_or_default(), json!(self.object));
+        repository["kind"] = "PackageRepository".into();
+        let uid = self.object.metadata.uid.as_deref().unwrap_or_default();
         let fetch = async {
             let session = self.controller.acting_as(&self.key.namespace, (account, uid), Arc::new(drop)).await?;
             let sources = Sources::new();
@@ -75,7 +76,7 @@ impl Reconcile<'_> {
         let documents = self.read("FetchFailed", fetch).await?;
         let mut count = 0;
         for kind in [Kind::PackageMetadata, Kind::Package] {
-            let of_kind: Vec<&Value> = documents.iter().filter(|it| it["kind"] == json!(kind)).collect();
+            let of_kind: Vec<&Value> = documents.iter().filter(|it| it["kind"] == kind.resource().kind).collect();
             self.publish(kind, &of_kind).await.map_err(because("PublishFailed"))?;
             count = of_kind.len();
         }
@@ -83,20 +84,13 @@ impl Reconcile<'_> {
         Ok(())
     }
 
-    /// An object that this resource owns.
-    fn owned(&self, kind: Kind, name: &str, spec: &Value) -> Node {
-        let metadata = json!({"name": name, "ownerReferences": [self.key.kind.owner(self.object)]});
-        json!({"apiVersion": kind.api_version(), "kind": kind, "metadata": metadata, "spec": spec}).into()
-    }
-
     async fn publish(&self, kind: Kind, documents: &[&Value]) -> Result {
-        let (resources, uid) = (self.controller.api(kind, Some(&self.key.namespace)), &self.object.metadata.uid);
-        let failed = |error: RequestError| cannot(format_args!("publish a {kind:?}"), &error);
-        let name_of = |object: &Node| object["metadata"]["name"].text().to_owned();
-        let is_new = |object: &Node| object["metadata"].get("resourceVersion").is_none();
-        let own = format!("{PUBLISHER}={uid}");
-        let listed = resources.list(&own, false).await.map_err(failed)?;
-        let mut stale: HashMap<String, Resource> = listed.into_iter().map(|it| (name_of(&it), it.into())).collect();
+        let (resources, uid) =
+            (self.controller.api(kind, Some(&self.key.namespace)), self.object.uid().unwrap_or_default());
+        let failed = |error: kube::Error| cannot(format_args!("publish a {kind:?}"), &error);
+        let listed =
+            resources.list(&ListParams::default().labels(&format!("{PUBLISHER}={uid}"))).await.map_err(failed)?;
+        let mut stale: HashMap<String, DynamicObject> = listed.into_iter().map(|it| (it.name_any(), it)).collect();
         let mut changed = Vec::new();
         for document in documents {
             // kapp-controller's own API server takes names that a custom resource cannot have.
@@ -104,32 +98,35 @@ impl Reconcile<'_> {
                 document["metadata"]["name"].as_str().unwrap_or_default().to_lowercase().replace(['+', '_'], "-");
             let old = stale.remove(&name);
             if old.as_ref().is_none_or(|old| old.data["spec"] != document["spec"]) {
-                let mut new = self.owned(kind, &name, &document["spec"]);
-                new.set(&["metadata", "labels", PUBLISHER], uid.as_str());
-                if let Some(old) = old {
-                    new.set(&["metadata", "resourceVersion"], old.metadata.resource_version);
-                }
+                let mut new = DynamicObject::new(&name, &kind.resource()).data(json!({"spec": document["spec"]}));
+                new.metadata.resource_version = old.and_then(|old| old.metadata.resource_version);
+                new.metadata.owner_references =
+                    self.object.owner_ref(&self.key.kind.resource()).map(|owner| vec![owner]);
+                new.labels_mut().insert(PUBLISHER.into(), uid.clone());
                 changed.push(new);
             }
         }
         // Of two repositories with one Package, the first keeps it.
-        if changed.iter().any(is_new) {
-            let others = format!("{PUBLISHER}!={uid}");
-            let others = resources.list(&others, true).await;
-            let taken: HashSet<String> = others.map_err(failed)?.iter().map(name_of).collect();
-            changed.retain(|object| !taken.contains(&name_of(object)));
+        if changed.iter().any(|object| object.metadata.resource_version.is_none()) {
+            let others = ListParams::default().labels(&format!("{PUBLISHER}!={uid}"));
+            let others = resources.list_metadata(&others).await.map_err(failed)?;
+            let taken: HashSet<String> = others.into_iter().filter_map(|it| it.metadata.name).collect();
+            changed.retain(|object| !taken.contains(&object.name_any()));
         }
         if changed.is_empty() && stale.is_empty() {
             return Ok(());
         }
         let _partly = self.controller.publishing.write().await;
         for object in &changed {
-            let written = if is_new(object) { resources.create(object).await } else { resources.replace(object).await };
+            let written = match object.metadata.resource_version {
+                Some(_) => resources.replace(&object.name_any(), &PostParams::default(), object).await,
+                None => resources.create(&PostParams::default(), object).await,
+            };
             // Another writer was quicker.
-            written.map(drop).or_else(|error| if error.code() == 409 { Ok(()) } else { Err(failed(error)) })?;
+            written.map(drop).or_else(|error| if code(&error) == 409 { Ok(()) } else { Err(failed(error)) })?;
         }
         for name in stale.keys() {
-            resources.delete(name).await.map_err(failed)?;
+            resources.delete(name, &DeleteParams::default()).await.map_err(failed)?;
         }
         tokio::time::sleep(SETTLE).await;
         Ok(())
@@ -139,15 +136,16 @@ impl Reconcile<'_> {
     pub(crate) async fn mirror(&self, own: &Status) -> Result {
         let Key { namespace, name, .. } = self.key;
         let apps = self.controller.api(Kind::App, Some(namespace));
-        let app = match apps.get(name).await.map_err(|error| cannot("read the App", &error))? {
+        let app = match apps.get_opt(name).await.map_err(|error| cannot("read the App", &error))? {
             Some(app) => app,
-            None if self.object.is_being_deleted() => return Ok(()),
+            None if self.object.metadata.deletion_timestamp.is_some() => return Ok(()),
             None => {
-                let app = self.owned(Kind::App, name, &json!({}));
-                apps.create(&app).await.map_err(|error| cannot("create the App", &error))?
+                let mut app = DynamicObject::new(name, &Kind::App.resource()).data(json!({"spec": {}}));
+                app.metadata.owner_references =
+                    self.object.owner_ref(&self.key.kind.resource()).map(|owner| vec![owner]);
+                apps.create(&PostParams::default(), &app).await.map_err(|error| cannot("create the App", &error))?
             }
         };
-        let app = Resource::from(app);
         let wanted = carvel_status(Kind::App, &app, own);
         if !is_mirror(&app) || app.data["status"] == wanted {
             return Ok(());

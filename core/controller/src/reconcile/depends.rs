@@ -3,12 +3,13 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use kube::Api;
+use kube::api::DynamicObject;
 use serde::Deserialize;
 
 use super::session::ReleaseSession;
 use super::{Halt, Reconcile, Reconciled};
 use crate::key::{Key, Kind, policy_of};
-use crate::resource::Resource;
 use crate::status::{State, Status};
 use crate::trigger::Depth;
 use crate::{cannot, failure};
@@ -16,7 +17,7 @@ use crate::{cannot, failure};
 /// For a Release that this controller does not watch.
 const POLL: Duration = Duration::from_secs(10);
 
-fn is_ready(release: &Resource) -> bool {
+fn is_ready(release: &DynamicObject) -> bool {
     let status = Status::deserialize(&release.data["status"]).unwrap_or_default();
     status.observed_generation == release.metadata.generation && status.ready().is_some_and(|it| it.status == "True")
 }
@@ -40,15 +41,16 @@ impl Reconcile<'_> {
             let is_near = dependency.namespace == self.key.namespace;
             let name =
                 if is_near { dependency.name.clone() } else { format!("{}/{}", dependency.namespace, dependency.name) };
-            let cluster = if is_near { &self.controller.cluster } else { session.cluster() };
-            let releases = Kind::Release.resources(cluster, Some(&dependency.namespace));
+            let client = if is_near { &self.controller.client } else { &session.client };
+            let releases =
+                Api::<DynamicObject>::namespaced_with(client.clone(), &dependency.namespace, &Kind::Release.resource());
             let get = async {
                 releases
-                    .get(&dependency.name)
+                    .get_opt(&dependency.name)
                     .await
                     .map_err(|error| cannot(format_args!("read the Release `{name}`"), &error))
             };
-            let state = match self.read("DependencyNotReady", get).await?.map(Resource::from) {
+            let state = match self.read("DependencyNotReady", get).await? {
                 Some(release) if is_ready(&release) => continue,
                 Some(_) => "is not ready",
                 None => "does not exist",
@@ -67,7 +69,8 @@ impl Reconcile<'_> {
 
     /// Whether a Release that depends on this one is being deleted too, and has not gone yet.
     pub(super) fn awaits_dependent(&mut self) -> bool {
-        let going = self.controller.known(Kind::Release).into_iter().filter(|it| it.is_being_deleted());
+        let going =
+            self.controller.known(Kind::Release).into_iter().filter(|it| it.metadata.deletion_timestamp.is_some());
         let mut going = going.map(|release| (Key::of(Kind::Release, &release), release));
         // Another namespace has no say in when this one's releases go.
         let dependent = going.find(|(key, release)| {

@@ -2,16 +2,19 @@
 
 use std::time::Duration;
 
+use k8s_openapi::api::authorization::v1::SelfSubjectAccessReview;
+use k8s_openapi::api::core::v1::ObjectReference;
+use kube::api::{Api, Patch, PatchParams, PostParams};
 use pkg_spec::FINALIZER;
 use serde_json::json;
 
+use super::report::event;
 use super::session::ReleaseSession;
 use super::{Halt, Reconcile, Reconciled};
-use crate::cannot;
-use crate::events::Event;
 use crate::key::Key;
 use crate::notify::NotificationKind;
 use crate::status::State;
+use crate::{cannot, code};
 
 /// Resources that are deleted by one command arrive one by one.
 const GATHER: Duration = Duration::from_millis(300);
@@ -30,7 +33,7 @@ fn is_ours(finalizer: &str) -> bool {
 
 impl Reconcile<'_> {
     fn finalizers(&self) -> &[String] {
-        &self.object.metadata.finalizers
+        self.object.metadata.finalizers.as_deref().unwrap_or_default()
     }
 
     pub(super) async fn add_finalizer(&mut self) -> Reconciled {
@@ -44,9 +47,9 @@ impl Reconcile<'_> {
         let patch =
             json!({"metadata": {"finalizers": finalizers, "resourceVersion": self.object.metadata.resource_version}});
         let resources = self.controller.api(self.key.kind, Some(&self.key.namespace));
-        match resources.merge(&self.key.name, &patch.into()).await {
+        match resources.patch_metadata(&self.key.name, &PatchParams::default(), &Patch::Merge(patch)).await {
             Ok(_) => Ok(()),
-            Err(error) if matches!(error.code(), 404 | 409) => Err(Halt::Requeue),
+            Err(error) if matches!(code(&error), 404 | 409) => Err(Halt::Requeue),
             Err(error) => Err(Halt::Failed("FinalizerFailed", cannot("set the finalizer", &error))),
         }
     }
@@ -119,9 +122,14 @@ impl Reconcile<'_> {
         );
         if !elsewhere.is_empty() {
             text += &format!("; after that, delete these with kubectl: {}", elsewhere.join(", "));
-            let about = json!({"apiVersion": "v1", "kind": "Namespace", "name": namespace});
-            let event = Event::new(true, "Orphaned", &format!("{kind:?} `{name}`: {text}"));
-            self.controller.publish_event(event, &about, None).await;
+            let about = ObjectReference {
+                api_version: Some("v1".into()),
+                kind: Some("Namespace".into()),
+                name: Some(namespace.clone()),
+                ..ObjectReference::default()
+            };
+            let event = event(true, "Orphaned", &format!("{kind:?} `{name}`: {text}"));
+            _ = self.controller.recorder().publish(&event, &about).await;
         }
         self.record_event(true, "Orphaned", &text).await;
         self.notify(NotificationKind::Orphaned, "Orphaned", &text);
@@ -129,17 +137,14 @@ impl Reconcile<'_> {
 
     /// Whether the service account can still read the release's record. An uninstall cannot begin without that.
     async fn has_rights(&self, session: &ReleaseSession) -> Reconciled<bool> {
-        let wanted = json!({"verb": "get", "resource": "secrets", "namespace": self.key.namespace});
-        let reviews = session.cluster().resources(
-            "authorization.k8s.io/v1",
-            "SelfSubjectAccessReview",
-            "selfsubjectaccessreviews",
-            "",
-        );
+        let mut review = SelfSubjectAccessReview::default();
+        let wanted = review.spec.resource_attributes.get_or_insert_default();
+        (wanted.verb, wanted.resource) = (Some("get".into()), Some("secrets".into()));
+        wanted.namespace = Some(self.key.namespace.clone());
         let ask = async {
-            let answer = reviews.create(&json!({"spec": {"resourceAttributes": wanted}}).into()).await;
+            let answer = Api::all(session.client.clone()).create(&PostParams::default(), &review).await;
             let answer = answer.map_err(|error| cannot("check the service account's rights", &error))?;
-            Ok(answer["status"]["allowed"].as_bool() == Some(true))
+            Ok(answer.status.is_some_and(|status| status.allowed))
         };
         self.read("NoServiceAccount", ask).await
     }

@@ -18,6 +18,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
+use kube::api::DynamicObject;
+use kube::runtime::events::Recorder;
 use pkg_document::ErrorKind;
 use pkg_report::Error;
 use pkg_spec::{SyncPolicy, SyncRequest};
@@ -28,10 +30,8 @@ use tokio_util::sync::CancellationToken;
 use crate::carvel::is_mirror;
 use crate::concurrency::LONGEST_TURN;
 use crate::controller::Controller;
-use crate::events::Series;
 use crate::key::{Key, Kind, policy_of, sync_request};
 use crate::log::{Entry, Level};
-use crate::resource::Resource;
 use crate::status::{Package, State, Status};
 use crate::trigger::{Cause, Depth, Trigger};
 use crate::{Result, failure};
@@ -51,14 +51,14 @@ pub(crate) struct Worker {
 /// What is kept from one reconcile to the next. The watch may lag behind what was last written.
 #[derive(Default)]
 struct Memory {
-    uid: String,
+    uid: Option<String>,
     status: Status,
     /// The status as the resource has it.
     written: Option<serde_json::Value>,
     /// What the last Event and log entry said.
     told: Option<(State, String)>,
-    /// The last Event.
-    series: Option<Series>,
+    /// The last Event's text, and what counts its repeats.
+    series: Option<(String, Recorder)>,
     failures: u32,
     /// How many repairs have come in quick succession, and when the next no longer counts as one of them.
     repairs: Option<(u32, Instant)>,
@@ -72,7 +72,7 @@ struct Memory {
 pub(crate) struct Reconcile<'a> {
     pub(crate) controller: &'a Arc<Controller>,
     pub(crate) key: &'a Key,
-    pub(crate) object: &'a Resource,
+    pub(crate) object: &'a DynamicObject,
     pub(crate) policy: &'a SyncPolicy,
     trigger: &'a Trigger,
     memory: &'a mut Memory,
@@ -128,7 +128,7 @@ impl Worker {
         slot
     }
 
-    async fn reconcile(&mut self, object: &Resource, depth: Depth, slot: CancellationToken) {
+    async fn reconcile(&mut self, object: &DynamicObject, depth: Depth, slot: CancellationToken) {
         let Self { controller, key, trigger, memory } = self;
         let (policy, started) = (&policy_of(key.kind, object), Instant::now());
         let request = sync_request(object).filter(|request| memory.answered.as_ref() != Some(request));
@@ -152,7 +152,7 @@ impl Worker {
 }
 
 impl Memory {
-    fn of(kind: Kind, object: &Resource) -> Self {
+    fn of(kind: Kind, object: &DynamicObject) -> Self {
         let status = &object.data["status"];
         let mut known = Status::deserialize(status).ok().filter(|_| kind == Kind::Release).unwrap_or_default();
         if let Some(version) = status["version"].as_str().filter(|_| kind == Kind::PackageInstall) {
@@ -173,7 +173,7 @@ impl Reconcile<'_> {
             (depth, self.memory.rest) = (Depth::Source, None);
         }
         let is_passive = self.key.kind == Kind::App && is_mirror(self.object);
-        if self.object.is_being_deleted() {
+        if self.object.metadata.deletion_timestamp.is_some() {
             return if depth == Depth::Source { Box::pin(self.finalize(is_passive)).await } else { Ok(()) };
         }
         if is_passive {
@@ -207,7 +207,7 @@ impl Reconcile<'_> {
             Err(Halt::Failed(..)) if depth == Depth::Objects && self.memory.status.state == Some(State::Failed) => {}
             Err(Halt::Failed(reason, error)) => {
                 let mut message = advice::worded(&error, self.key.kind);
-                if self.object.is_being_deleted() {
+                if self.object.metadata.deletion_timestamp.is_some() {
                     let field = if self.key.kind == Kind::Release { "onDelete: keep" } else { "noopDelete: true" };
                     message += &format!("\n = hint: with `{field}` the resource goes, and leaves the release as it is");
                 }

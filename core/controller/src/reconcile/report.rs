@@ -1,6 +1,8 @@
 //! Tells how a reconcile went: in the status, an Event, the log and the metrics. At rest it writes nothing.
 
-use pkg_deploy::RequestError;
+use kube::Resource;
+use kube::api::{DynamicObject, Patch, PatchParams};
+use kube::runtime::events::{Event, EventType, Recorder, Reporter};
 use pkg_release::{CheckedPlan, OverlayStatus};
 use pkg_spec::SYNC_REQUEST;
 use serde_json::{Value, json};
@@ -8,14 +10,14 @@ use serde_json::{Value, json};
 use super::Reconcile;
 use crate::carvel::carvel_status;
 use crate::controller::Controller;
-use crate::events::Event;
 use crate::key::{Key, Kind};
 use crate::log::Entry;
-use crate::resource::Resource;
 use crate::status::{Effect, Package, State};
 use crate::{Result, cannot, cut, failure};
 
 const MAX_MESSAGE_BYTES: usize = 8 << 10;
+/// The API server's limit.
+const MAX_EVENT_BYTES: usize = 1 << 10;
 const LISTED: usize = 20;
 
 pub(super) fn package(plan: &CheckedPlan) -> Package {
@@ -38,15 +40,37 @@ pub(super) fn effects(overlays: &[OverlayStatus], home: &str) -> Vec<Effect> {
 }
 
 /// A failed test and a status that the schema refuses have the same code. Only the second is called invalid.
-fn is_overtaken(error: &RequestError) -> bool {
-    error.code() == 404 || error.code() == 422 && !error.message().contains(" is invalid")
+fn is_overtaken(error: &kube::Error) -> bool {
+    let kube::Error::Api(status) = error else { return false };
+    status.code == 404 || status.code == 422 && !status.message.contains(" is invalid")
+}
+
+pub(super) fn event(is_warning: bool, reason: &str, text: &str) -> Event {
+    Event {
+        type_: if is_warning { EventType::Warning } else { EventType::Normal },
+        reason: reason.into(),
+        note: Some(cut(text, MAX_EVENT_BYTES)),
+        action: "Reconcile".into(),
+        secondary: None,
+    }
 }
 
 impl Controller {
+    pub(super) fn recorder(&self) -> Recorder {
+        Recorder::new(self.client.clone(), Reporter::from("pkg-controller"))
+    }
+
     /// Sends a JSON patch that begins with a test. One that fails its test, or finds nothing, has been overtaken.
-    async fn patch(&self, key: &Key, subresource: Option<&str>, operations: Value) -> Result {
-        let (resources, operations) = (self.api(key.kind, Some(&key.namespace)), operations.into());
-        let send = resources.patch(&key.name, subresource, &operations);
+    async fn patch(&self, key: &Key, is_status: bool, operations: Value) -> Result {
+        let resources = self.api(key.kind, Some(&key.namespace));
+        let patch = Patch::<()>::Json(serde_json::from_value(operations).expect("it is a JSON patch"));
+        let parameters = PatchParams { field_manager: Some("pkg-controller".into()), ..PatchParams::default() };
+        let send = async {
+            match is_status {
+                true => resources.patch_status(&key.name, &parameters, &patch).await,
+                false => resources.patch(&key.name, &parameters, &patch).await,
+            }
+        };
         match tokio::time::timeout(std::time::Duration::from_secs(30), send).await {
             Ok(Err(error)) if !is_overtaken(&error) => Err(cannot("write the status", &error)),
             Ok(_) => Ok(()),
@@ -55,9 +79,9 @@ impl Controller {
     }
 
     /// Replaces the status whole, so nothing stays of another controller's.
-    pub(crate) async fn set_status(&self, key: &Key, object: &Resource, status: &Value) -> Result {
+    pub(crate) async fn set_status(&self, key: &Key, object: &DynamicObject, status: &Value) -> Result {
         let same = json!({"op": "test", "path": "/metadata/uid", "value": object.metadata.uid});
-        self.patch(key, Some("status"), json!([same, {"op": "add", "path": "/status", "value": status}])).await
+        self.patch(key, true, json!([same, {"op": "add", "path": "/status", "value": status}])).await
     }
 }
 
@@ -79,7 +103,7 @@ impl Reconcile<'_> {
         if let Some(request) = self.request.take() {
             let path = format!("/metadata/annotations/{}", SYNC_REQUEST.replace('/', "~1"));
             let operations = json!([{"op": "test", "path": path, "value": request.0}, {"op": "remove", "path": path}]);
-            self.controller.patch(self.key, None, operations).await?;
+            self.controller.patch(self.key, false, operations).await?;
             self.memory.answered = Some(request);
         }
         // A diagnosis changes with every restart of a container, and its first line does not.
@@ -115,7 +139,13 @@ impl Reconcile<'_> {
     pub(super) async fn record_event(&mut self, is_warning: bool, reason: &str, text: &str) {
         let (controller, key, object) = (self.controller, self.key, self.object);
         controller.log(if is_warning { Entry::warning(text) } else { Entry::info(text) }.about(key));
-        let (event, about) = (Event::new(is_warning, reason, text), key.kind.reference(object));
-        self.memory.series = controller.publish_event(event, &about, self.memory.series.take()).await;
+        let event = event(is_warning, reason, text);
+        // kube's recorder counts an Event with the same reason as a repeat and keeps the old text, so a new text needs
+        // a new recorder.
+        self.memory.series.take_if(|(last, _)| last.as_str() != text);
+        let start = || (text.to_owned(), controller.recorder());
+        let (_, recorder) = self.memory.series.get_or_insert_with(start);
+        // A namespace that is being deleted takes no Events, and the log has it anyway.
+        _ = recorder.publish(&event, &object.object_ref(&key.kind.resource())).await;
     }
 }

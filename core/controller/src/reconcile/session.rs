@@ -2,28 +2,23 @@
 
 use std::sync::Arc;
 
-use pkg_deploy::Cluster;
+use k8s_openapi::api::core::v1::ServiceAccount;
+use kube::Api;
 use pkg_release::Tenant;
 use pkg_report::Error;
 use pkg_spec::is_name;
 
 use super::progress::Progress;
 use super::{Reconcile, Reconciled};
-use crate::{cache, cannot, failure};
+use crate::{cache, cannot, code, failure};
 
 const OWN_NAMESPACE: &str = "the controller acts only with the rights of a service account in the same namespace";
 
 pub(super) struct ReleaseSession {
     pub(super) tenant: Tenant,
     pub(super) account: String,
+    pub(super) client: kube::Client,
     pub(super) progress: Arc<Progress>,
-}
-
-impl ReleaseSession {
-    /// With the service account's rights.
-    pub(super) fn cluster(&self) -> &Cluster {
-        &self.tenant.session.cluster
-    }
 }
 
 impl Reconcile<'_> {
@@ -38,25 +33,24 @@ impl Reconcile<'_> {
             return Ok(Err(failure(format!("{account:?} is not a service account's name"), Some(OWN_NAMESPACE))));
         }
         let open = async {
-            let accounts = controller.cluster.resources("v1", "ServiceAccount", "serviceaccounts", &key.namespace);
-            let uid = match accounts.get(account).await {
-                Ok(Some(found)) => found["metadata"]["uid"].text().to_owned(),
-                Err(error) if error.code() != 403 => {
-                    return Err(cannot(format_args!("read the service account `{account}`"), &error));
-                }
-                missing => {
+            let accounts = Api::<ServiceAccount>::namespaced(controller.client.clone(), &key.namespace);
+            let uid = match accounts.get_metadata(account).await {
+                Ok(found) => found.metadata.uid.unwrap_or_default(),
+                Err(error) if matches!(code(&error), 403 | 404) => {
                     controller.watches.unwatch(key);
                     cache::forget(controller.connector.tenants_cache(), &key.namespace, account).await;
-                    return Ok(Err(unusable(account, missing.is_ok())));
+                    return Ok(Err(unusable(account, code(&error) == 404)));
                 }
+                Err(error) => return Err(cannot(format_args!("read the service account `{account}`"), &error)),
             };
             let progress = Arc::new(Progress::new(self.slot.clone()));
             let (listener, manager) = (progress.clone(), key.kind.manager().expect("it stands for a release"));
             let session = controller
                 .acting_as(&key.namespace, (account, &uid), Arc::new(move |it| listener.on_event(it)))
                 .await?;
+            let client = session.cluster.transport();
             let tenant = Tenant::new(session, manager, &key.name, self.policy.allow)?;
-            Ok(Ok(ReleaseSession { tenant, account: account.clone(), progress }))
+            Ok(Ok(ReleaseSession { tenant, account: account.clone(), client, progress }))
         };
         self.read("NoServiceAccount", open).await
     }

@@ -34,7 +34,9 @@ impl Reconcile<'_> {
             self.trigger.enqueue(Cause::Health);
             return Ok(());
         }
-        let resource = json!(self.object);
+        let mut resource = json!(self.object);
+        let kind = self.key.kind.resource();
+        (resource["apiVersion"], resource["kind"]) = (kind.api_version.into(), kind.kind.into());
         let plan = async { session.tenant.plan(&resource, self.packages().await).await };
         let planned = self.read("PlanFailed", plan).await;
         self.memory.status.warnings = session.progress.warnings();
@@ -133,7 +135,7 @@ impl Reconcile<'_> {
                 names.clone(),
             ));
         }
-        self.controller.watches.watch(self.key, Purpose::Inputs, wanted, (&session.account, session.cluster())).await;
+        self.controller.watches.watch(self.key, Purpose::Inputs, wanted, (&session.account, &session.client)).await;
     }
 
     /// Lists the objects outside the namespace in the status, because the record is deleted with the namespace.
@@ -146,6 +148,6 @@ impl Reconcile<'_> {
     async fn watch_objects(&mut self, session: &ReleaseSession, plan: &CheckedPlan) {
         self.note_objects_elsewhere(plan, false);
         let wanted: Vec<_> = plan.collections().into_iter().map(|collection| (collection, Vec::new())).collect();
-        self.controller.watches.watch(self.key, Purpose::Objects, wanted, (&session.account, session.cluster())).await;
+        self.controller.watches.watch(self.key, Purpose::Objects, wanted, (&session.account, &session.client)).await;
     }
 }

@@ -4,16 +4,17 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use k8s_openapi::api::core::v1::ObjectReference;
+use kube::Resource;
 use pkg_fetch::{Fetcher, files_of};
 use pkg_resource::ObjectId;
-use serde_json::Value;
 use tokio::sync::broadcast::error::RecvError;
 use tokio::sync::broadcast::{Receiver, Sender, channel};
 
 use super::Reconcile;
+use super::report::event;
 use super::session::ReleaseSession;
 use crate::controller::Controller;
-use crate::events::Event;
 use crate::log::Entry;
 use crate::notify::{Notification, NotificationKind, Webhook};
 use crate::status::{Pending, State, Status, now};
@@ -109,7 +110,8 @@ impl Reconcile<'_> {
         let own = controller.options.webhook.iter().map(|webhook| (None, webhook));
         for (secret, webhook) in own.chain(notified.webhooks.iter().map(|(secret, it)| (Some(secret.clone()), it))) {
             let queue = notified.queues.entry(secret).or_insert_with_key(|secret| {
-                let ((sender, receiver), resource) = (channel(QUEUE), self.key.kind.reference(self.object));
+                let ((sender, receiver), resource) =
+                    (channel(QUEUE), self.object.object_ref(&self.key.kind.resource()));
                 controller.tasks.spawn(deliver(controller.clone(), secret.clone(), resource, receiver));
                 sender
             });
@@ -119,7 +121,12 @@ impl Reconcile<'_> {
 }
 
 /// Posts what is queued for one webhook, until its resource is gone. Without a `secret` it is the controller's own.
-async fn deliver(controller: Arc<Controller>, secret: Option<String>, resource: Value, mut queue: Receiver<Delivery>) {
+async fn deliver(
+    controller: Arc<Controller>,
+    secret: Option<String>,
+    resource: ObjectReference,
+    mut queue: Receiver<Delivery>,
+) {
     let name =
         secret.as_ref().map_or("the controller's webhook".into(), |it| format!("the webhook in the Secret `{it}`"));
     let post_all = async {
@@ -135,8 +142,8 @@ async fn deliver(controller: Arc<Controller>, secret: Option<String>, resource: 
             if let Err(error) = Box::pin(notification.post(&webhook, &fetcher.client, &controller.stop)).await {
                 let text = format!("cannot notify {name}: {}", error.message());
                 controller.log(Entry::warning(&text).about(&notification.about));
-                Box::pin(controller.publish_event(Event::new(true, "NotificationFailed", &text), &resource, None))
-                    .await;
+                let (recorder, event) = (controller.recorder(), event(true, "NotificationFailed", &text));
+                _ = Box::pin(recorder.publish(&event, &resource)).await;
             }
         }
     };

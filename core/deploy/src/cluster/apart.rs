@@ -31,6 +31,7 @@ impl Cluster {
         let catalog = self.catalog();
         let shared = Shared {
             transport: self.shared.transport.clone(),
+            client: self.shared.transport.client(self.namespace(), user.clone()),
             user,
             impersonates: self.shared.impersonates,
             is_one_of_many: true,

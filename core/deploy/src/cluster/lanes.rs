@@ -6,10 +6,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use http::{Request, Response};
+use http_body_util::BodyExt;
 use http_body_util::combinators::UnsyncBoxBody;
-use http_body_util::{BodyExt, Full};
 use hyper::body::Bytes;
 use hyper_util::client::legacy::ResponseFuture;
+use kube::client::Body;
 use tokio::time::Instant;
 use tower::BoxError;
 
@@ -18,7 +19,7 @@ const STREAMS: usize = 100;
 /// If a request has had no answer for this long when its sender gives up, the connection may be dead.
 const SUSPICIOUS: Duration = Duration::from_secs(2);
 
-pub(super) type Lane = Box<dyn Fn(Request<Full<Bytes>>) -> ResponseFuture + Send + Sync>;
+pub(super) type Lane = Box<dyn Fn(Request<Body>) -> ResponseFuture + Send + Sync>;
 pub(super) type ResponseBody = UnsyncBoxBody<Bytes, hyper::Error>;
 
 pub(super) struct Lanes {
@@ -32,7 +33,7 @@ impl Lanes {
         Self { open: Box::new(open), usable: Mutex::default() }
     }
 
-    pub(super) async fn send(&self, request: Request<Full<Bytes>>) -> Result<Response<ResponseBody>, BoxError> {
+    pub(super) async fn send(&self, request: Request<Body>) -> Result<Response<ResponseBody>, BoxError> {
         let lane = self.with_room();
         let mut unanswered = Unanswered { lanes: self, lane: Some(&lane), since: Instant::now() };
         let response = lane(request).await;

@@ -12,7 +12,6 @@ mod lanes;
 mod objects;
 mod pool;
 mod read_ahead;
-mod resources;
 mod send;
 mod session;
 mod shared_lists;
@@ -34,16 +33,12 @@ use tokio::time::Instant;
 pub use config::{ClusterOverrides, Connection};
 use discovery::Discovered;
 pub(crate) use fence::{Fence, LockState};
-pub(crate) use objects::Address;
-pub use objects::Query;
+pub(crate) use objects::{Address, Query};
 use read_ahead::ReadAhead;
-pub use resources::Resources;
-pub use send::Error;
-pub(crate) use send::{Call, describe};
+pub(crate) use send::{Call, Error, describe};
 use session::Sessions;
 pub use shared_lists::SharedLists;
 use transport::Transport;
-pub use watch::Change;
 pub(crate) use watch::WatchEvent;
 
 use crate::{Event, Events};
@@ -66,6 +61,7 @@ pub struct Cluster {
 
 struct Shared {
     transport: Arc<Transport>,
+    client: kube::Client,
     /// The user on whose behalf every request is made, if not the connection's own.
     user: Option<HeaderValue>,
     /// Whether the kubeconfig or a flag says to act as someone else.
@@ -108,9 +104,11 @@ impl Cluster {
             leadership: OnceLock::new(),
             quickest: u32::MAX.into(),
         });
+        let client = transport.client(&namespace, None);
         let (user, discovered, reached, state) = Default::default();
         let shared = Shared {
             transport,
+            client,
             user,
             impersonates,
             is_one_of_many: false,
@@ -123,6 +121,11 @@ impl Cluster {
             state,
         };
         Ok(Self { shared: Arc::new(shared), fence: None, lists: Weak::new(), ahead: None })
+    }
+
+    /// For requests that are not about a release, made as the same user.
+    pub fn transport(&self) -> kube::Client {
+        self.shared.client.clone()
     }
 
     /// The API server's address.

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::{Call, Cluster, Error};
 
-const PAGE_SIZE: usize = 1000;
+const PAGE: &str = "1000";
 const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
 pub(super) fn escape(text: &str) -> impl std::fmt::Display {
@@ -28,10 +28,10 @@ pub(crate) struct Address {
 
 /// Which objects of a collection to list.
 #[derive(Clone, Copy, Default)]
-pub struct Query<'a> {
-    pub labels: &'a str,
-    pub fields: &'a str,
-    pub metadata_only: bool,
+pub(crate) struct Query<'a> {
+    pub(crate) labels: &'a str,
+    pub(crate) fields: &'a str,
+    pub(crate) metadata_only: bool,
 }
 
 impl Address {
@@ -61,22 +61,6 @@ impl Address {
 
     pub(crate) fn get(&self, name: &str) -> Call {
         Call::get(self.path_of(name))
-    }
-
-    /// The items of a built-in kind's list do not say what they are.
-    pub(super) fn with_type(&self, mut item: Node) -> Node {
-        item.set(&["apiVersion"], self.api_version.clone());
-        item.set(&["kind"], self.kind.clone());
-        item
-    }
-
-    /// Asks for the page that `token` names, or for the first if that is empty.
-    pub(super) fn page(&self, query: Query<'_>, size: usize, token: &str) -> Call {
-        let first = Call::get(&*self.path).query("limit", &size.to_string());
-        let parameters = [("labelSelector", query.labels), ("fieldSelector", query.fields), ("continue", token)];
-        let given = parameters.into_iter().filter(|(_, value)| !value.is_empty());
-        let call = given.fold(first, |call, (key, value)| call.query(key, value));
-        if query.metadata_only { call.accept(METADATA_ONLY) } else { call }
     }
 
     pub(crate) fn list_named(&self, name: &str) -> Call {
@@ -128,9 +112,22 @@ impl Cluster {
         let mut objects = Vec::new();
         let mut next = String::new();
         loop {
-            let Some(mut page) = self.find(address.page(query, PAGE_SIZE, &next)).await? else { return Ok(objects) };
-            let items = page.get_mut("items").and_then(Node::as_seq_mut).map(std::mem::take).unwrap_or_default();
-            objects.extend(items.into_iter().map(|item| address.with_type(item)));
+            let parameters = [
+                ("limit", PAGE),
+                ("labelSelector", query.labels),
+                ("fieldSelector", query.fields),
+                ("continue", &next),
+            ];
+            let given = parameters.into_iter().filter(|(_, value)| !value.is_empty());
+            let call = given.fold(Call::get(&*address.path), |call, (key, value)| call.query(key, value));
+            let call = if query.metadata_only { call.accept(METADATA_ONLY) } else { call };
+            let Some(mut page) = self.find(call).await? else { return Ok(objects) };
+            for mut object in page.get_mut("items").and_then(Node::as_seq_mut).map(std::mem::take).unwrap_or_default() {
+                // The items of a built-in kind's list do not say what they are.
+                object.set(&["apiVersion"], address.api_version.clone());
+                object.set(&["kind"], address.kind.clone());
+                objects.push(object);
+            }
             next = page["metadata"]["continue"].text().to_owned();
             if next.is_empty() {
                 return Ok(objects);

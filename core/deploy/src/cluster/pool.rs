@@ -7,8 +7,6 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use http::{HeaderValue, Request, Response, StatusCode, Uri, header};
-use http_body_util::Full;
-use hyper::body::Bytes;
 use hyper::rt::{Read, ReadBufCursor, Write};
 use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
 use hyper_timeout::TimeoutConnector;
@@ -16,6 +14,7 @@ use hyper_util::client::legacy::Builder;
 use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
 use hyper_util::client::legacy::connect::{Connected, Connection, HttpConnector};
 use hyper_util::rt::{TokioExecutor, TokioTimer};
+use kube::client::Body;
 use pkg_document::Diagnostic;
 use pkg_net::{Identity, Proxies, Trust};
 use rustls::ClientConfig;
@@ -117,17 +116,18 @@ impl Pool {
         builder.http2_keep_alive_interval(KEEPALIVE).http2_keep_alive_timeout(KEEPALIVE / 2);
         builder.http2_initial_connection_window_size(CONNECTION_WINDOW);
         let lanes = Lanes::new(move || {
-            let client = builder.build::<_, Full<Bytes>>(connector.clone());
+            let client = builder.build::<_, Body>(connector.clone());
             Box::new(move |request| client.request(request))
         });
         Self { lanes: lanes.into(), proxy_login: None }
     }
 
     /// Sends a request, and follows redirects that stay on its server. Its credentials must not go to another.
-    pub(super) async fn send(&self, request: Request<Bytes>) -> Result<Response<ResponseBody>, BoxError> {
+    pub(super) async fn send(&self, request: Request<Body>) -> Result<Response<ResponseBody>, BoxError> {
         let (mut head, body) = request.into_parts();
         head.headers.insert(header::USER_AGENT, HeaderValue::from_static(concat!("pkg/", env!("CARGO_PKG_VERSION"))));
         head.headers.extend(self.proxy_login.clone().map(|login| (header::PROXY_AUTHORIZATION, login)));
+        let body = body.collect_bytes().await?;
         for _ in 0..=MAX_REDIRECTS {
             let response = self.lanes.send(Request::from_parts(head.clone(), body.clone().into())).await?;
             let keeps_method =

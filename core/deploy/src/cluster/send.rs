@@ -1,13 +1,11 @@
 //! Sends one request, and retries it while the failure may be transient.
 
-use super::auth::IMPERSONATE_USER;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use http::{HeaderName, HeaderValue, Method, Request, Response, header};
-use http_body_util::BodyExt;
-use hyper::body::Bytes;
+use http::{HeaderValue, Method, Request, Response, header};
+use kube::client::Body;
 use pkg_document::{Diagnostic, ErrorKind, Node};
 use pkg_net::jitter;
 use pkg_plan::ApiError;
@@ -15,7 +13,7 @@ use tokio::time::{Instant, sleep};
 
 use super::Cluster;
 use super::session::Session;
-use super::transport::{Attempt, Body, Transport};
+use super::transport::{Attempt, Transport};
 use super::waiting::announced;
 use crate::Event;
 
@@ -23,24 +21,15 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 /// An internal error, or a server that has never answered, rarely recovers and so gets fewer retries.
 const FEW_ATTEMPTS: u32 = 6;
 
-/// Why a request has failed.
 #[derive(Clone, Debug)]
-pub enum Error {
+pub(crate) enum Error {
     Api(ApiError),
     Failed(Diagnostic),
 }
 
 impl Error {
-    /// The HTTP status of a refusal, else 0.
-    pub fn code(&self) -> u16 {
+    pub(crate) fn code(&self) -> u16 {
         if let Self::Api(api_error) = self { api_error.code } else { 0 }
-    }
-
-    pub fn message(&self) -> &str {
-        match self {
-            Self::Api(api_error) => &api_error.message,
-            Self::Failed(diagnostic) => diagnostic.message(),
-        }
     }
 
     /// A diagnostic that begins with `cannot {what}`.
@@ -83,7 +72,7 @@ pub(crate) struct Call {
     path: String,
     accept: &'static str,
     content_type: &'static str,
-    body: Bytes,
+    body: Vec<u8>,
     /// The tag of an answer that is already known. If it still holds, the answer is 304.
     known: Option<HeaderValue>,
     dry_run: bool,
@@ -99,7 +88,7 @@ impl Call {
             path: path.into(),
             accept: json,
             content_type: json,
-            body: Bytes::new(),
+            body: Vec::new(),
             known: None,
             dry_run: false,
             once: false,
@@ -121,7 +110,7 @@ impl Call {
     }
 
     pub(crate) fn body(self, content_type: &'static str, body: &Node) -> Self {
-        Self { content_type, body: body.to_json().into(), ..self }
+        Self { content_type, body: body.to_json().into_bytes(), ..self }
     }
 
     pub(crate) fn unless(self, known: Option<HeaderValue>) -> Self {
@@ -214,7 +203,7 @@ impl Cluster {
             let exchange = async {
                 let attempt = Attempt { session: session.clone(), time_left };
                 let (head, body) = self.send(call, Some(attempt)).await?.into_parts();
-                Ok::<_, String>((head, body.collect().await.map_err(|error| describe(&*error))?.to_bytes()))
+                Ok::<_, String>((head, body.collect_bytes().await.map_err(|error| describe(&error))?))
             };
             let (error, cause, is_transient, asked) = match exchange.await {
                 Ok((head, body)) if head.status.is_success() || head.status == 304 => {
@@ -268,12 +257,16 @@ impl Cluster {
             .uri(&call.path)
             .header(header::ACCEPT, call.accept)
             .header(header::CONTENT_TYPE, call.content_type)
-            .body(call.body.clone())
+            .body(Body::from(call.body.clone()))
             .map_err(|error| describe(&error))?;
         request.headers_mut().extend(call.known.clone().map(|tag| (header::IF_NONE_MATCH, tag)));
-        let user = self.shared.user.clone();
-        request.headers_mut().extend(user.map(|user| (HeaderName::from_static(IMPERSONATE_USER), user)));
-        let response = self.shared.transport.send(request, attempt).await.map_err(|error| describe(&*error));
+        if let Some(attempt) = attempt {
+            request.extensions_mut().insert(attempt);
+        }
+        let response = self.transport().send(request).await.map_err(|error| match error {
+            kube::Error::Service(cause) => describe(&*cause),
+            error => describe(&error),
+        });
         let outcome = response.as_ref().map_or_else(String::clone, |response| response.status().as_u16().to_string());
         self.emit(Event::Request { description: format!("{} {}: {outcome}", call.method, call.path) });
         let response = response?;

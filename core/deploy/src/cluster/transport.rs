@@ -1,14 +1,15 @@
-//! Gives every request its address, its credentials and a deadline.
+//! Gives every request its address, its credentials and a deadline. The controller's requests pass through here too.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures::StreamExt;
-use http::{Method, Request, Response, StatusCode, Version, header};
+use http::{HeaderValue, Method, Request, Response, StatusCode, Version, header};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, BodyStream, Full, StreamBody};
 use hyper::body::Bytes;
+use kube::client::Body;
 use tokio::time::{Instant, sleep, timeout_at};
 use tower::BoxError;
 
@@ -20,8 +21,6 @@ use super::session::{Session, Sessions};
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(75);
 /// How long a watch that names no time may last. The server ends it within an hour.
 const LONGEST_WATCH: Duration = Duration::from_secs(3600);
-
-pub(super) type Body = UnsyncBoxBody<Bytes, BoxError>;
 
 pub(super) struct Transport {
     /// The server's URL, without a slash at the end.
@@ -35,19 +34,31 @@ pub(super) struct Transport {
     pub(super) quickest: AtomicU32,
 }
 
-/// The credentials and the time limit of one attempt.
+/// The credentials and the time limit of one attempt, passed as an extension of its request.
+#[derive(Clone)]
 pub(super) struct Attempt {
     pub(super) session: Arc<Session>,
     pub(super) time_left: Duration,
 }
 
 impl Transport {
-    pub(super) async fn send(
-        &self,
-        mut request: Request<Bytes>,
-        attempt: Option<Attempt>,
-    ) -> Result<Response<Body>, BoxError> {
-        let Attempt { session, time_left } = match attempt {
+    /// A client that makes every request as `user`, if there is one.
+    pub(super) fn client(self: &Arc<Self>, namespace: &str, user: Option<HeaderValue>) -> kube::Client {
+        let transport = self.clone();
+        let send = move |mut request: Request<Body>| {
+            request
+                .headers_mut()
+                .extend(user.clone().map(|user| (http::HeaderName::from_static(IMPERSONATE_USER), user)));
+            transport.clone().send(request)
+        };
+        kube::Client::new(tower::service_fn(send), namespace)
+    }
+
+    async fn send(
+        self: Arc<Self>,
+        mut request: Request<Body>,
+    ) -> Result<Response<UnsyncBoxBody<Bytes, BoxError>>, BoxError> {
+        let Attempt { session, time_left } = match request.extensions_mut().remove() {
             Some(attempt) => attempt,
             None => {
                 let session = self.sessions.current().await.map_err(|error| error.message().to_owned())?;

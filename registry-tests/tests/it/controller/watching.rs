@@ -1,43 +1,34 @@
-//! What the controller does when its watch is refused, cut, out of date, or brings what cannot be read.
-
-use std::sync::{Arc, Mutex};
+//! What the controller does when a list or a watch brings what cannot be read.
 
 use pkg_registry_tests::Fault;
 use serde_json::json;
 
 use super::{Controller, publish, reaches, release, settings, tenant};
 
+/// The proxy stands in for such a Release, which would disturb the tests that list those of all namespaces.
 #[test]
-fn a_watch_resumes_where_it_stopped_and_lists_again_only_when_it_must() {
+fn a_release_that_is_nested_too_deeply_holds_no_other_up() {
     let desk = tenant();
     publish(&desk, "app", "1.0.0", &[settings("info")]);
     release(&desk, "app", json!({}));
 
-    let too_deep = format!("{}{}", "[".repeat(200), "]".repeat(200));
-    let bookmark = json!({"type": "BOOKMARK", "object": {"metadata": {"resourceVersion": "7"}}});
-    let mut answers = [
-        (200, format!(r#"{{"metadata": {{"continue": "next"}}, "items": [{{"spec": {too_deep}}}]}}"#)),
-        (200, json!({"metadata": {"resourceVersion": "5"}, "items": []}).to_string()),
-        (403, json!({"message": "not yet"}).to_string()),
-        (200, format!("{{\"type\": \"ADDED\", \"object\": {too_deep}}}\n{bookmark}\n{{\"type\": \"MODI")),
-        (200, json!({"type": "ERROR", "object": {"code": 410, "message": "too old"}}).to_string()),
-    ]
-    .into_iter();
-    let asked = Arc::new(Mutex::new(Vec::<String>::new()));
-    let noted = asked.clone();
-    let proxy = desk.namespace().proxy(move |seen| {
-        if !seen.path.ends_with("/releases") || !seen.query.contains("labelSelector") {
-            return Fault::Pass;
-        }
-        let start = seen.query.split('&').find(|it| it.starts_with("continue=") || it.starts_with("resourceVersion="));
-        noted.lock().unwrap().push(start.unwrap_or("list").to_owned());
-        answers.next().map_or(Fault::Pass, |(status, body)| Fault::Answer(status, Vec::new(), body.into()))
-    });
+    let nested = format!("{}1{}", r#"{"a":"#.repeat(200), "}".repeat(200));
+    let metadata =
+        format!(r#"{{"name": "deep", "resourceVersion": "1", "managedFields": [{{"fieldsV1": {nested}}}]}}"#);
+    let deep = format!(r#"{{"metadata": {metadata}, "spec": {{"values": {nested}}}}}"#);
+    let app = desk.get(super::API, "releases/app");
+    let list = format!(
+        r#"{{"metadata": {}, "items": [{deep}, {app}]}}"#,
+        json!({"resourceVersion": app["metadata"]["resourceVersion"]})
+    );
+    let proxy =
+        desk.namespace().proxy(move |seen| match seen.path.ends_with("/releases") && !seen.query.contains("watch=") {
+            true => Fault::Answer(200, Vec::new(), list.clone().into()),
+            false => Fault::Pass,
+        });
     let controller = Controller::start(&desk, &format!("--kubeconfig {}", proxy.kubeconfig().display()));
 
     reaches(&desk, "app", "Synced", &[]);
-    let expected = ["list", "continue=next", "resourceVersion=5", "resourceVersion=5", "resourceVersion=7", "list"];
-    assert_eq!(asked.lock().unwrap()[..6], expected);
-    assert_eq!(controller.log().matches("cannot read a Release").count(), 2);
-    controller.says("cannot watch Release resources: not yet");
+    let said = controller.says("cannot read the resource");
+    assert!(controller.entries().iter().any(|entry| entry["name"] == "deep" && entry["message"] == said));
 }

@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::{STANDARD as BASE64, URL_SAFE_NO_PAD};
 use http::{HeaderValue, Request, StatusCode, header};
 use http_body_util::{BodyExt, Limited};
-use hyper::body::Bytes;
+use kube::client::Body;
 use pkg_document::{Diagnostic, FileSet, Node};
 use pkg_net::Trust;
 use tokio::time::timeout;
@@ -128,7 +128,7 @@ impl Issuer<'_> {
             Some(_) => Request::post(url.as_str()).header(header::CONTENT_TYPE, "application/x-www-form-urlencoded"),
             None => Request::get(url.as_str()),
         };
-        let body = Bytes::from(form.unwrap_or_default().to_owned());
+        let body = Body::from(form.unwrap_or_default().as_bytes().to_vec());
         let mut request = request.body(body).map_err(|error| failed(&error))?;
         request.headers_mut().extend(login.map(|login| (header::AUTHORIZATION, login)));
         let exchange = async {
