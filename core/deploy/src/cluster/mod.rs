@@ -9,6 +9,7 @@ mod config;
 mod discovery;
 mod fence;
 mod lanes;
+mod link;
 mod objects;
 mod pool;
 mod read_ahead;

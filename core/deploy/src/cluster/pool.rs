@@ -1,29 +1,26 @@
 //! The HTTP connections to one server, directly or through a proxy.
 
-use std::io;
-use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll};
 use std::time::Duration;
 
 use http::{HeaderValue, Request, Response, StatusCode, Uri, header};
-use hyper::rt::{Read, ReadBufCursor, Write};
 use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
 use hyper_timeout::TimeoutConnector;
 use hyper_util::client::legacy::Builder;
+use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
-use hyper_util::client::legacy::connect::{Connected, Connection, HttpConnector};
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use kube::client::Body;
 use pkg_document::Diagnostic;
 use pkg_net::{Identity, Proxies, Trust};
 use rustls::ClientConfig;
 use rustls::pki_types::ServerName;
-use tower::{BoxError, Service, ServiceExt};
+use tower::{BoxError, ServiceExt};
 use url::{Position, Url};
 
 use super::auth::basic;
 use super::lanes::{Lanes, ResponseBody};
+use super::link::{Links, links};
 
 /// These values are client-go's. Keep-alive probes end a watch whose connection a load balancer has dropped.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -79,7 +76,8 @@ impl Pool {
         let name = route.server_name.clone();
         // The variable is client-go's, for gateways that offer HTTP/2 and get it wrong.
         let http2 = std::env::var_os("DISABLE_HTTP2").is_none_or(|value| value.is_empty());
-        let Some(proxy) = &route.proxy else { return Ok(Self::over(with_tls(tcp, tls, name, http2))) };
+        let over = |links| Self::over(with_tls(links, tls, name, http2));
+        let Some(proxy) = &route.proxy else { return Ok(over(links(tcp, false))) };
 
         let decode = |part: &str| percent_encoding::percent_decode_str(part).decode_utf8_lossy().into_owned();
         let login = (!proxy.username().is_empty())
@@ -90,25 +88,20 @@ impl Pool {
         if scheme.starts_with("socks") {
             let socks = SocksV5::new(address, tcp);
             let socks = login.into_iter().fold(socks, |socks, (user, password)| socks.with_auth(user, password));
-            return Ok(Self::over(with_tls(socks, tls, name, http2)));
+            return Ok(over(links(socks, false)));
         }
         let login = login.map(|(user, password)| basic(&user, &password)).transpose()?;
         // Go checks an HTTPS proxy against the cluster's authorities. A company's proxy is known to the system's.
         let to_proxy = with_tls(tcp, pkg_net::client_config(route.trust.clone().with_system(), None)?, None, false);
         if route.is_tls {
             let tunnel = login.into_iter().fold(Tunnel::new(address, to_proxy), Tunnel::with_auth);
-            return Ok(Self::over(with_tls(tunnel, tls, name, http2)));
+            return Ok(over(links(tunnel, false)));
         }
-        let forwarding = to_proxy.map_request(move |_: Uri| address.clone()).map_response(Forwarding);
-        Ok(Self { proxy_login: login, ..Self::over(forwarding) })
+        let forwarding = to_proxy.map_request(move |_: Uri| address.clone());
+        Ok(Self { proxy_login: login, ..over(links(forwarding, true)) })
     }
 
-    fn over<C>(connector: C) -> Self
-    where
-        C: Service<Uri, Error = BoxError> + Clone + Send + Sync + 'static,
-        C::Response: Read + Write + Connection + Send + Unpin,
-        C::Future: Send,
-    {
+    fn over(connector: HttpsConnector<Links>) -> Self {
         let mut connector = TimeoutConnector::new(connector);
         connector.set_connect_timeout(Some(CONNECT_TIMEOUT));
         let mut builder = Builder::new(TokioExecutor::new());
@@ -158,33 +151,4 @@ fn with_tls<C>(connector: C, tls: ClientConfig, name: Option<ServerName<'static>
     }
     let builder = builder.enable_http1();
     if http2 { builder.enable_http2().wrap_connector(connector) } else { builder.wrap_connector(connector) }
-}
-
-/// A connection to a proxy that forwards plain HTTP. It tells hyper to put the whole URL in each request.
-struct Forwarding<T>(T);
-
-impl<T: Connection> Connection for Forwarding<T> {
-    fn connected(&self) -> Connected {
-        self.0.connected().proxy(true)
-    }
-}
-
-impl<T: Read + Unpin> Read for Forwarding<T> {
-    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: ReadBufCursor<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.0).poll_read(cx, buffer)
-    }
-}
-
-impl<T: Write + Unpin> Write for Forwarding<T> {
-    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.0).poll_write(cx, bytes)
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.0).poll_flush(cx)
-    }
-
-    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.0).poll_shutdown(cx)
-    }
 }
