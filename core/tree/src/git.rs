@@ -63,9 +63,11 @@ pub(crate) struct Changes {
 pub(crate) fn changes_since(root: &Path, reference: &str) -> Result<Changes> {
     let commit = text(root, &["rev-parse", "--verify", "--end-of-options", &format!("{reference}^{{commit}}")])
         .map_err(|error| {
-            error
-                .context(format_args!("cannot find `{reference}`"))
-                .hint("a shallow clone must fetch it first: `git fetch origin BRANCH`")
+            let hint = match work_tree(root) {
+                Some(_) => "a shallow clone must fetch it first: `git fetch origin BRANCH`",
+                None => "--base compares a path in a Git work tree with one of that repository's commits",
+            };
+            error.context(format_args!("cannot find `{reference}`")).hint(hint)
         })?;
     let listed = text(
         root,

@@ -63,7 +63,18 @@ fn build_contents(job: &Job, place: &Place) -> Result<Vec<Node>> {
                 job.used.left_out.borrow_mut().insert(directory.path, tried);
             }
         }
-        kustomize::build(job, place, Some(&list()?))
+        let rest = list()?;
+        kustomize::build(job, place, Some(&rest)).map_err(|error| {
+            let mut entries = rest["resources"].items().iter().map(|it| place.join(it.text()));
+            match entries.rfind(|it| it.has_any(&FILE_NAMES)) {
+                Some(example) => error.note(format!(
+                    "the path has no kustomization, so all that lies below it is built together; to build one \
+                     kustomization, name its directory, such as {}",
+                    example.name()
+                )),
+                None => error,
+            }
+        })
     })
 }
 

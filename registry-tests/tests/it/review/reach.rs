@@ -175,3 +175,14 @@ fn what_a_substitution_makes_of_a_secret_is_hidden_in_names_too() {
     let said = desk.run(&format!("{COMPARE} -o json"));
     assert!(said.stdout.contains("Deployment") && !said.all().to_lowercase().contains("hunter"), "{}", said.all());
 }
+
+#[test]
+fn a_path_outside_git_or_above_a_base_and_its_overlay_is_explained() {
+    let desk = Desk::offline();
+    desk.write("base/kustomization.yaml", "resources: [map.yaml]");
+    desk.write("base/map.yaml", MAP);
+    desk.write("prod/kustomization.yaml", "resources: [../base]");
+    desk.fails("pkg compare ./prod --base HEAD").has(&["in a Git work tree"]).lacks(&["shallow"]);
+    commit(&desk);
+    desk.fails("pkg compare . --base HEAD").has(&["defined twice", "name its directory, such as prod"]);
+}
