@@ -16,19 +16,28 @@ pub const IGNORE_FILE: &str = ".pkgignore";
 /// A line such as `!.env` in a `.pkgignore` keeps one too. A symbolic link is read as a copy of its target,
 /// which must be inside `root`.
 pub fn select_files(root: &Path, dotfiles: &[&str]) -> Result<FileSet> {
-    select_files_with(root, Links::Inside, dotfiles)
+    let is_usual = |path: &str| !base_name(path).starts_with('.') || dotfiles.iter().any(|named| names(named, path));
+    select_files_with(root, Links::Inside, |path, _, is_asked_for| is_asked_for || is_usual(path))
 }
 
-/// As [`select_files`], with a choice of where links may lead.
-pub fn select_files_with(root: &Path, links: Links, dotfiles: &[&str]) -> Result<FileSet> {
+/// Reads what `is_wanted` picks among the paths that no `.pkgignore` lists. It is told whether the path is a directory,
+/// and whether a `.pkgignore` asks for it as a dotfile.
+pub fn select_files_with(
+    root: &Path,
+    links: Links,
+    mut is_wanted: impl FnMut(&str, bool, bool) -> bool,
+) -> Result<FileSet> {
     if !root.is_dir() {
         return Err(Diagnostic::error(format!("{} is not a directory", root.display())));
     }
-    let mut rules = Rules { root, dotfiles, open: Vec::new() };
+    let mut rules = Rules { root, open: Vec::new() };
     rules.enter("")?;
     let mut failure = None;
     let files = FileSet::load_with(root, links, |path, is_directory| {
-        let keep = failure.is_none() && rules.keeps(path, is_directory);
+        let keep = failure.is_none()
+            && rules
+                .verdict(path, is_directory)
+                .is_some_and(|is_asked_for| is_wanted(path, is_directory, is_asked_for));
         if keep && is_directory {
             failure = rules.enter(&format!("{path}/")).err();
         }
@@ -39,7 +48,6 @@ pub fn select_files_with(root: &Path, links: Links, dotfiles: &[&str]) -> Result
 
 struct Rules<'a> {
     root: &'a Path,
-    dotfiles: &'a [&'a str],
     /// The ignore files of the directories now being read, outermost first.
     open: Vec<(String, Gitignore)>,
 }
@@ -55,14 +63,15 @@ impl Rules<'_> {
         Ok(())
     }
 
-    fn keeps(&mut self, path: &str, is_directory: bool) -> bool {
+    /// `None` if the path is listed, and otherwise whether it is asked for as a dotfile.
+    fn verdict(&mut self, path: &str, is_directory: bool) -> Option<bool> {
         self.open.retain(|(prefix, _)| path.starts_with(prefix));
         let verdicts = self.open.iter().map(|(prefix, patterns)| patterns.matched(&path[prefix.len()..], is_directory));
         match verdicts.rev().find(|verdict| !verdict.is_none()) {
-            Some(Match::Ignore(_)) => false,
+            Some(Match::Ignore(_)) => None,
             // `!*/` must not let `.git` in: only a pattern that spells the dot keeps a dotfile.
-            Some(Match::Whitelist(glob)) if base_name(&glob.original()[1..]).starts_with('.') => true,
-            _ => !base_name(path).starts_with('.') || self.dotfiles.iter().any(|named| names(named, path)),
+            Some(Match::Whitelist(glob)) => Some(base_name(&glob.original()[1..]).starts_with('.')),
+            _ => Some(false),
         }
     }
 }

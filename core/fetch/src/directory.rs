@@ -15,35 +15,31 @@ pub(crate) const IGNORE_FILE: &str = ".helmignore";
 pub fn read_directory(directory: &Path) -> Result<FileSet, Diagnostic> {
     let has = |name: &str| directory.join(name).is_file();
     if has("Chart.yaml") && !has("package.yaml") && !has("package.yml") {
-        read_chart(directory, || pkg_bundle::select_files_with(directory, Links::InWorkTree, &DOTFILES))
+        read_chart(directory)
     } else {
         pkg_bundle::select_files(directory, &DOTFILES)
     }
 }
 
-/// Reads a chart as Helm does, less the dotfiles at its top that it does not name. With a `.pkgignore`, `select` chooses first.
-fn read_chart(directory: &Path, select: impl FnOnce() -> Result<FileSet, Diagnostic>) -> Result<FileSet, Diagnostic> {
+/// Reads a chart as Helm does, less what a `.pkgignore` lists, and the dotfiles at its top that it does not name.
+fn read_chart(directory: &Path) -> Result<FileSet, Diagnostic> {
     let ignore = read_ignore(&directory.join(IGNORE_FILE))?;
-    if directory.join(".pkgignore").is_file() {
-        let mut files = select()?;
-        files.retain(|path| !ignore.ignores_file(path));
-        return Ok(files);
-    }
-    let is_hidden = |path: &str| path.starts_with('.') && path != IGNORE_FILE || path.ends_with("/.git");
+    let is_never_read =
+        |path: &str| [".git", pkg_bundle::IGNORE_FILE].iter().any(|name| Path::new(path).ends_with(name));
+    let is_hidden = |path: &str| path.starts_with('.') && !path.contains('/') && path != IGNORE_FILE;
+    let read = |is_wanted: &mut dyn FnMut(&str) -> bool| {
+        pkg_bundle::select_files_with(directory, Links::InWorkTree, |path, is_directory, is_asked_for| {
+            !ignore.ignores(path, is_directory)
+                && (is_asked_for || !is_never_read(path) && (!is_hidden(path) || is_wanted(path)))
+        })
+    };
     let mut passed_over = Vec::new();
-    let files = FileSet::load_with(directory, Links::InWorkTree, |path, is_directory| {
-        let is_listed = ignore.ignores(path, is_directory);
-        passed_over.extend((is_hidden(path) && !is_listed && !path.ends_with(".git")).then(|| path.to_owned()));
-        !is_hidden(path) && !is_listed
+    let files = read(&mut |path| {
+        passed_over.push(path.to_owned());
+        false
     })?;
     passed_over.retain(|name| is_named(&files, name));
-    if passed_over.is_empty() {
-        return Ok(files);
-    }
-    let is_wanted = |path: &str| passed_over.iter().any(|name| Path::new(path).starts_with(name));
-    FileSet::load_with(directory, Links::InWorkTree, |path, is_directory| {
-        (!is_hidden(path) || is_wanted(path)) && !ignore.ignores(path, is_directory)
-    })
+    if passed_over.is_empty() { Ok(files) } else { read(&mut |path| passed_over.iter().any(|name| name == path)) }
 }
 
 /// Whether a template hands `.Files` a path that is, or begins with, this entry of the chart's directory.
