@@ -10,8 +10,8 @@ use crate::directory::{IGNORE_FILE, read_directory, read_ignore};
 use crate::fetched::{Fetched, base_name};
 use crate::package::read_file;
 
-/// Whether the path that a stored package came from holds that package, with other files. Nothing is fetched, so what
-/// the package takes from outside its directory is not compared.
+/// Whether the path that a stored package came from holds that package, with other files. Nothing is fetched, so a
+/// chart's dependencies are not compared.
 pub fn differs_on_disk(stored: &Fetched) -> bool {
     let Ok(reference) = Reference::parse(&stored.reference) else { return false };
     let Reference::Path(path) = &reference else { return false };
@@ -40,9 +40,23 @@ fn differ(root: &Path, copy: &FileSet, now: &FileSet) -> bool {
             read_ignore(&root.join(&file[..at]).join(IGNORE_FILE)).is_ok_and(|it| it.ignores_file(&file[at + 1..]))
         })
     };
+    let was_edited = |file: &str, old: &[u8]| {
+        let path = root.join(origin_of(file));
+        path.is_file() && FileSet::read_file(&path).is_ok_and(|content| content != old)
+    };
     copy.paths().any(|file| !now.contains(file) && !may_be_added(file))
+        || copy.iter().any(|(file, old)| !now.contains(file) && is_hidden(file) && was_edited(file, old))
         || now.iter().any(|(file, content)| match copy.get(file) {
             Some(old) => old != content,
             None => !is_hidden(file) && !is_ignored(file),
         })
+}
+
+/// The path from which a package's file was taken: `../../base/a` for a kustomization's carried `up-2/base/a`.
+fn origin_of(file: &str) -> String {
+    let carried = || {
+        let (levels, rest) = file.strip_prefix(pkg_render::CARRIED)?.strip_prefix("/up-")?.split_once('/')?;
+        Some("../".repeat(levels.parse::<u8>().ok()?.into()) + rest)
+    };
+    carried().unwrap_or_else(|| file.to_owned())
 }
