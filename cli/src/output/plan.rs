@@ -72,7 +72,8 @@ fn title(summary: &Summary) -> String {
         (None, None) => String::new(),
     };
     let target = summary.restores.map(|revision| format!(" to revision {revision}")).unwrap_or_default();
-    format!("Plan: {} {} in namespace {}{target} ({package})", summary.operation, summary.name, summary.namespace)
+    let package = if package.is_empty() { package } else { format!(" ({package})") };
+    format!("Plan: {} {} in namespace {}{target}{package}", summary.operation, summary.name, summary.namespace)
 }
 
 fn preamble(summary: &Summary) -> Vec<String> {

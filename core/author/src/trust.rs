@@ -102,6 +102,6 @@ async fn verified_digest(
 }
 
 fn unsignable(reference: &Reference) -> Diagnostic {
-    Diagnostic::error(format!("`{reference}` has no signature to verify"))
-        .hint("name a package in a registry, or a chart's archive with --keyring")
+    Diagnostic::error(format!("`{reference}` has no signature that a registry keeps"))
+        .hint("name a package in a registry; for a chart's archive with a provenance file, pass --keyring")
 }

@@ -91,8 +91,13 @@ impl Resource {
             if parent[key].text().is_empty() {
                 let error = Diagnostic::error(format!("this object has no `{path}`")).without_excerpt();
                 let error = error.at(parent.origin.or(node.origin));
+                let is_kustomization = node["kind"].text() == "Kustomization" && node.get("spec").is_none()
+                    || node.get("kind").is_none() && node["resources"].as_seq().is_some();
                 return Err(match parent.get("generateName") {
                     Some(_) => error.hint("a release needs a fixed name to find it again; `generateName` gives none"),
+                    None if is_kustomization => {
+                        error.hint("to build a kustomization, name its directory; --follow builds all below a path")
+                    }
                     None => error.hint("every rendered document must be a Kubernetes object"),
                 });
             }

@@ -103,10 +103,14 @@ impl File {
     fn looks_like_overlay(&self) -> bool {
         let text = &self.text;
         let is_matcher = |line: &str| line.starts_with("#@overlay/match") && line.contains("by=");
-        let is_object = |it: &Node| it["kind"].as_str().is_some() && it["metadata"]["name"].as_str().is_some();
+        let is_object = |it: &Node| {
+            it["kind"].as_str().is_some() && it["metadata"]["name"].as_str().is_some()
+                || it["target"].as_map().is_some() && it["patch"][0].get("op").is_some()
+        };
         let has_object =
             || yaml::parse(&Sources::new().add("", text)).is_ok_and(|parsed| parsed.documents.iter().any(is_object));
-        !text.contains("#@data/values") && (text.lines().any(is_matcher) || text.contains("metadata") && has_object())
+        !text.contains("#@data/values")
+            && (text.lines().any(is_matcher) || (text.contains("metadata") || text.contains("target")) && has_object())
     }
 
     fn was_edited(&self) -> bool {
@@ -212,7 +216,7 @@ impl Request {
         };
         let misplaced = amendment.values_files.iter().filter(|file| file.looks_like_overlay()).map(|file| {
             Diagnostic::warning(format!("{} looks like an overlay, but is given as values", file.name))
-                .hint("to change objects with it, pass it with --overlay in place of -f")
+                .hint("to change objects with it, pass it with --overlay; -f also replaces the remembered values files")
         });
         Ok(files.filter(|(file, _)| file.was_edited()).map(warn).chain(misplaced).collect())
     }
@@ -221,6 +225,7 @@ impl Request {
     pub fn not_given_by(&self, amendment: &Amendment) -> Option<Diagnostic> {
         let files = self.values_files.iter().filter(|_| amendment.values_files.is_empty()).map(|it| it.name.clone());
         let settings = self.settings.iter().filter(|old| amendment.settings.iter().all(|new| new.path != old.path));
+        let has_settings = settings.clone().next().is_some();
         let secrets = self.values_secrets.iter().filter(|name| !amendment.inputs.values_secrets.contains(name));
         let kept: Vec<String> = files
             .chain(secrets.map(|name| format!("secret/{name}")))
@@ -231,7 +236,10 @@ impl Request {
                 "the release keeps values that this command does not give: {}",
                 pkg_document::some_of(&kept, 20)
             ))
-            .hint("--reset-values drops them all, and --unset one")
+            .hint(match has_settings {
+                true => "--reset-values drops them all, and --unset one that --set gave",
+                false => "--reset-values drops them all; to drop some, pass the others with -f",
+            })
         })
     }
 

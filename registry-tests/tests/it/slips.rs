@@ -160,3 +160,59 @@ fn an_overlay_that_is_given_as_values_is_pointed_out_also_when_the_render_fails(
     desk.write("app/values.schema.json", json!({"additionalProperties": false, "properties": {"kind": {}}}));
     desk.fails("pkg render ./app -f ytt.yaml").has(&["ytt.yaml looks like an overlay", "--overlay", "unknown value"]);
 }
+
+#[test]
+fn an_edit_to_a_kustomizations_base_or_dotfile_is_told_of() {
+    let (desk, told) = (Desk::new(), ["./prod differs from the release's copy"]);
+    desk.write("base/kustomization.yaml", "resources: [map.yaml]");
+    desk.write("base/map.yaml", config_map("base", json!({"level": "info"})));
+    desk.write("prod/kustomization.yaml", "{resources: [../base], configMapGenerator: [{name: own, envs: [.env]}]}");
+    desk.write("prod/.env", "A=1");
+    desk.run("pkg install app ./prod");
+    for (file, text) in [("prod/.env", "A=2".to_owned()), ("base/map.yaml", config_map("base", json!({})).to_string())]
+    {
+        desk.run("pkg diff app").lacks(&told);
+        desk.write(file, text);
+        desk.run("pkg diff app").has(&told);
+        desk.run("pkg upgrade app ./prod");
+    }
+}
+
+#[test]
+fn a_pkgignore_takes_from_a_chart_only_what_it_lists() {
+    let desk = Desk::offline();
+    desk.write("web/Chart.yaml", "{apiVersion: v2, name: web, version: 1.0.0}");
+    let names = "{{ range $name, $_ := .Files.Glob `**` }}{{ $name }} {{ end }}";
+    let template = config_map("files", json!({"names": names})).to_string();
+    desk.write("web/templates/all.yaml", format!("# {{{{ .Files.Get \".named\" | len }}}}\n{template}"));
+    for file in [".named", ".unnamed", ".asked", "files/.inner", "files/.listed", "notes/todo"] {
+        desk.write(&format!("web/{file}"), "text");
+    }
+    let names = || desk.run("pkg render ./web --raw").documents()[0]["data"]["names"].clone();
+    assert_eq!(names(), ".named files/.inner files/.listed notes/todo ");
+    desk.write("web/.pkgignore", "notes/\n.listed\n!.asked");
+    assert_eq!(names(), ".asked .named files/.inner ");
+}
+
+#[test]
+fn a_json_patch_given_as_values_and_a_directory_of_kustomizations_get_a_hint() {
+    let desk = Desk::offline();
+    desk.write("web/Chart.yaml", "{apiVersion: v2, name: web, version: 1.0.0}");
+    desk.write("web/templates/all.yaml", config_map("web", json!({})));
+    desk.write("patch.yaml", "{target: {kind: ConfigMap}, patch: [{op: add, path: /data/a, value: b}]}");
+    desk.run("pkg render ./web -f patch.yaml").has(&["looks like an overlay", "--overlay"]);
+    desk.write("apps/one/kustomization.yaml", "resources: [map.yaml]");
+    desk.write("apps/one/map.yaml", config_map("one", json!({})));
+    desk.fails("pkg render ./apps").has(&["name its directory; --follow"]);
+}
+
+#[test]
+fn a_release_that_helm_already_has_is_not_given_again() {
+    let desk = Desk::new();
+    desk.write("web/Chart.yaml", "{apiVersion: v2, name: web, version: 1.0.0}");
+    desk.write("web/templates/all.yaml", config_map("web", json!({})));
+    desk.run("pkg install ./web");
+    desk.run("pkg adopt web --undo").lacks(&["already"]);
+    desk.run("pkg adopt web --undo").has(&["Helm already has", "nothing was changed"]);
+    desk.fails("pkg adopt other --undo").has(&["there is no release `other`"]);
+}

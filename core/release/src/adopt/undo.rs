@@ -29,11 +29,17 @@ pub async fn give_back(
     let (cluster, release) = (&session.cluster, session.release_id(name)?);
     cluster.discover().await?;
     let found = load_current(cluster, &release).await?;
-    // A run that was killed at its end has left an empty head with chunks, or only its lock.
-    let is_unfinished = already_given(cluster, &found.record).await?.is_some()
-        && (found.record.exists() || Lock::holder(cluster, &release).await.is_some());
-    if !is_unfinished {
-        found.latest()?;
+    match already_given(cluster, &found.record).await? {
+        // A run that was killed at its end has left an empty head with chunks, or only its lock.
+        Some(_) if found.record.exists() || Lock::holder(cluster, &release).await.is_some() => {}
+        Some(revision) => {
+            session.warn(
+                &[Diagnostic::warning(format!("Helm already has {release}; nothing was changed"))],
+                &Sources::new(),
+            );
+            return Ok(revision);
+        }
+        None => _ = found.latest()?,
     }
     if !review() {
         return Err(Diagnostic::error("declined; nothing was changed").into());

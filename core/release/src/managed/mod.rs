@@ -200,5 +200,5 @@ fn refusal(release: &ReleaseId, kind: &str, source: &str) -> Diagnostic {
             "change it there: `kubectl -n {namespace} edit {} {name}`, or in Git if that is where it is kept",
             kind.to_lowercase()
         ))
-        .hint(format!("`pkg sync {name}` applies it now; after `pkg suspend {name}` it can be changed from here"))
+        .hint(format!("`pkg sync {name} -n {namespace}` applies it now; after `pkg suspend {name} -n {namespace}` it can be changed from here"))
 }
