@@ -39,9 +39,10 @@ impl<'a> Edits<'a> {
         units: [&[Unit]; 2],
         read: impl Fn(&str) -> Option<Vec<u8>>,
     ) -> Self {
-        let is_read = |path: &str| units.iter().copied().flatten().any(|unit| unit.used.reads.has(path));
+        let were_read: HashSet<String> =
+            units.iter().copied().flatten().flat_map(|unit| unit.used.reads.all()).collect();
         let mut files = BTreeMap::new();
-        for (path, before) in changes.before.iter().filter(|(path, _)| is_read(path)) {
+        for (path, before) in changes.before.iter().filter(|(path, _)| were_read.contains(*path)) {
             let after = read(path);
             let texts = [before.as_deref(), after.as_deref()]
                 .map(|it| String::from_utf8_lossy(it.unwrap_or_default()).replace("\r\n", "\n"));
@@ -126,8 +127,8 @@ impl<'a> Edits<'a> {
             }
         }
         if let [Some(before), Some(after)] = units {
-            let read =
-                || self.files.iter().filter(|(path, _)| before.used.reads.has(path) || after.used.reads.has(path));
+            let paths = &before.used.reads.all() | &after.used.reads.all();
+            let read = || paths.iter().filter_map(|path| self.files.get_key_value(path.as_str()));
             // The starts come first, so that one long edit does not crowd out the others.
             for (path, file) in read() {
                 causes.extend(file.starts.iter().map(|line| self.name(path, *line)));

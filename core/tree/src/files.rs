@@ -1,6 +1,6 @@
 //! The files of a repository or of a source, and the record of which of them a unit has looked at.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -131,15 +131,26 @@ impl Reads {
         self.paths().extend(more);
     }
 
-    pub(crate) fn has(&self, path: &str) -> bool {
-        self.paths().contains(path)
+    pub(crate) fn all(&self) -> BTreeSet<String> {
+        self.paths().clone()
     }
 
-    /// Whether a change to the file could give another result.
-    pub(crate) fn are_affected_by(&self, path: &str, is_added_or_removed: bool) -> bool {
-        let paths = self.paths();
-        let mut around = Path::new(path).ancestors().filter_map(Path::to_str);
-        around.any(|it| paths.contains(it) || is_added_or_removed && paths.contains(&format!("{it}/")))
+    /// Whether one of the changed files could give another result.
+    pub(crate) fn are_affected_by(&self, changed: &Changed) -> bool {
+        self.paths().iter().any(|path| changed.0.contains(path))
+    }
+}
+
+/// The reads that the changed files affect, in the form that [`Reads`] has them.
+#[derive(Default)]
+pub(crate) struct Changed(HashSet<String>);
+
+impl Changed {
+    pub(crate) fn add(&mut self, path: &str, is_added_or_removed: bool) {
+        for around in Path::new(path).ancestors().filter_map(Path::to_str) {
+            self.0.insert(around.to_owned());
+            self.0.extend(is_added_or_removed.then(|| format!("{around}/")));
+        }
     }
 }
 

@@ -204,7 +204,7 @@ impl Names {
 
 /// Whether a file that the unit depends on has changed.
 pub(crate) fn is_reached(unit: &Unit, changes: &Changes) -> bool {
-    changes.is_added_or_removed.iter().any(|(path, is_new)| unit.used.reads.are_affected_by(path, *is_new))
+    unit.used.reads.are_affected_by(&changes.changed)
 }
 
 pub async fn render_tree(fetcher: &Fetcher, options: &TreeOptions) -> pkg_report::Result<Documents> {

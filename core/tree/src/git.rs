@@ -1,13 +1,12 @@
 //! Asks Git where a work tree is, and how it differs from a commit. It changes neither.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use pkg_document::{Diagnostic, FileSet};
 
 use crate::Result;
-use crate::files::Replacements;
+use crate::files::{Changed, Replacements};
 
 fn git(directory: &Path, arguments: &[&str]) -> Result<Vec<u8>> {
     let mut command = Command::new("git");
@@ -54,8 +53,7 @@ fn as_checked_out(root: &Path, path: &str, blob: Vec<u8>) -> Result<Vec<u8>> {
 pub(crate) struct Changes {
     /// Each file that differs, as the commit has it.
     pub(crate) before: Replacements,
-    /// Whether each of them is missing on one side.
-    pub(crate) is_added_or_removed: BTreeMap<String, bool>,
+    pub(crate) changed: Changed,
     /// The links and submodules that differ. What they once led to is not known.
     pub(crate) opaque: Vec<String>,
 }
@@ -86,12 +84,12 @@ pub(crate) fn changes_since(root: &Path, reference: &str) -> Result<Changes> {
                 continue;
             }
         };
-        changes.is_added_or_removed.insert(path.to_owned(), content.is_none() || new_mode == "000000");
+        changes.changed.add(path, content.is_none() || new_mode == "000000");
         changes.before.insert(path.to_owned(), content);
     }
     for path in text(root, &["ls-files", "-z", "--others", "--exclude-standard"])?.split_terminator('\0') {
         changes.before.entry(path.trim_end_matches('/').to_owned()).or_insert(None);
-        changes.is_added_or_removed.insert(path.to_owned(), true);
+        changes.changed.add(path, true);
     }
     Ok(changes)
 }
